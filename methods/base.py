@@ -1,0 +1,139 @@
+"""The one interface: a method is a module with settings, a sequence of stages and `predict`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from torch import Tensor, nn
+
+from methods.data import Task, TrainData
+from methods.parts.layers import fit_weight_norm, weight_norm_layers
+from methods.parts.optim import Adam
+from methods.settings import Backbone, Settings
+
+Terms = dict[str, Tensor]
+"""Named scalar loss terms, already weighted: their sum is what gets minimised."""
+
+Recipe = dict[str, Any]
+"""Settings that differ from the defaults."""
+
+
+SHORT_RUN = (
+    "quick: small networks, a higher rate with warm-up and a final linear decay, and dense "
+    "networks that leave out nearly constant pixels. The settings below give the values."
+)
+PLUMBING = (
+    "All budgets: batches are drawn with replacement, weights start from PyTorch's defaults "
+    "(or from data, under weight normalisation), and noise and dropout masks are random "
+    "windows of a long sequence drawn once."
+)
+
+
+@dataclass(frozen=True)
+class Info:
+    """A method's entry in the survey. Its objective is its module's docstring."""
+
+    title: str
+    family: str
+    idea: str
+    year: int | None = None
+    citation: str = ""
+    bibtex: str = ""
+    assumption: str = ""
+    components: tuple[str, ...] = ("classifier",)
+    departures: tuple[str, ...] = ()
+    """From the paper, beyond the sizes and weights that the table of settings shows."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`steps` calls of `step(progress)`, where progress is a scalar tensor that runs from 0 to 1.
+
+    A static step has fixed shapes, reads nothing back to the host and updates its state in place.
+    `predicts` is false for a stage during which `predict` means nothing yet.
+    """
+
+    name: str
+    steps: int
+    step: Callable[[Tensor], Terms]
+    static: bool = True
+    predicts: bool = True
+
+    @classmethod
+    def once(cls, name: str, action: Callable[[], None]) -> "Stage":
+        """A preparation that runs a single time, eagerly."""
+
+        def step(progress: Tensor) -> Terms:
+            action()
+            return {}
+
+        return cls(name, 1, step, static=False, predicts=False)
+
+
+class Method(nn.Module):
+    """Owns its networks and optimisers; the runner owns the loop, evaluation and storage.
+
+    `__init__` builds the model, which is what gets saved. State that only training needs,
+    such as optimisers, is attached in `stages`. A method with one optimiser writes only `loss`.
+    """
+
+    name: ClassVar[str]
+    info: ClassVar[Info]
+    settings_type: ClassVar[type[Settings]] = Settings
+    backbones: ClassVar[tuple[Backbone, ...]] = ("mlp", "cnn", "wrn")
+    """The backbones that it accepts; the first is its default."""
+    budgets: ClassVar[dict[str, Recipe]] = {"smoke": {"steps": 50}}
+    """Recipes for `smoke` and `paper`, applied last."""
+    backbone_recipes: ClassVar[dict[str, Recipe]] = {}
+    """Recipes for backbones other than the default; `wrn` falls back on that of `cnn`."""
+    uses_unlabelled: ClassVar[bool] = True
+
+    def __init__(self, settings: Any, task: Task, backbone: Backbone) -> None:
+        super().__init__()
+        self.settings = settings
+        self.task = task
+        self.backbone = backbone
+
+    @classmethod
+    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+        """Why the method cannot run on this task, if it cannot."""
+        if task.kind == "vector" and backbone != "mlp":
+            return f"the {backbone} backbone needs images, and these rows are vectors"
+        if cls.uses_unlabelled and not task.n_unlabelled:
+            return "it needs unlabelled rows, and this label budget leaves none"
+        return None
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        return [*self.calibration(data), self.minimising("train", self, data)]
+
+    def minimising(self, name: str, network: nn.Module, data: TrainData) -> Stage:
+        """The stage in which one optimiser fits `network` to `loss`."""
+        self.optimiser = Adam(network.parameters(), self.settings)
+
+        def step(progress: Tensor) -> Terms:
+            return self.optimiser.minimise(self.loss(data, progress), progress)
+
+        return Stage(name, self.settings.steps, step)
+
+    def calibration(self, data: TrainData) -> list[Stage]:
+        """The stage that sets a weight-normalised classifier's scales from data, if it has any."""
+        classifier = getattr(self, "classifier", None)
+        if classifier is None or not weight_norm_layers(classifier):
+            return []
+
+        def fit() -> None:
+            x = data.unlabelled(500) if self.uses_unlabelled else data.labelled(500)[0]
+            fit_weight_norm(classifier, x)
+
+        return [Stage.once("calibrate", fit)]
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        raise NotImplementedError(f"{type(self).__name__} must define `loss` or `stages`")
+
+    def predict(self, x: Tensor) -> Tensor:
+        """Class probabilities of each row on its own. Called in eval mode, without gradients."""
+        return self.get_submodule("classifier")(x).softmax(1)
+
+    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+        """A generative method's image grids by name, each (rows, columns, *shape) in [0, 1]."""
+        return {}

@@ -1,0 +1,59 @@
+"""All that a method knows of the data: labelled pairs, unlabelled inputs and their statistics."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Task:
+    """The shape of a problem. With the settings, it is enough to build a method's networks.
+
+    Images are stored as uint8 (channels, height, width) and vectors as floats.
+    `mean` and `sd` are per feature, over the training rows, in those stored units.
+    """
+
+    shape: tuple[int, ...]
+    classes: int
+    n_labelled: int
+    n_unlabelled: int
+    augmentation: str
+    mean: Tensor
+    sd: Tensor
+
+    @property
+    def kind(self) -> Literal["grey", "colour", "vector"]:
+        if len(self.shape) == 1:
+            return "vector"
+        return "grey" if self.shape[0] == 1 else "colour"
+
+    def scale(self, stored: Tensor) -> Tensor:
+        """Stored rows as networks see them: pixels in [0, 1], vectors standardised."""
+        if self.kind != "vector":
+            return stored.to(torch.float32, copy=True).div_(255)
+        return (stored.float() - self.mean) / torch.where(self.sd > 0, self.sd, 1)
+
+
+@dataclass(frozen=True)
+class TrainData:
+    """The training rows as stored, on the device. Batches come scaled, drawn with replacement."""
+
+    task: Task
+    x_labelled: Tensor
+    y_labelled: Tensor
+    x_unlabelled: Tensor
+
+    @property
+    def device(self) -> torch.device:
+        return self.x_labelled.device
+
+    def labelled(self, size: int) -> tuple[Tensor, Tensor]:
+        rows = torch.randint(len(self.x_labelled), (size,), device=self.device)
+        x = self.task.scale(self.x_labelled.index_select(0, rows))
+        return x, self.y_labelled.index_select(0, rows)
+
+    def unlabelled(self, size: int) -> Tensor:
+        rows = torch.randint(len(self.x_unlabelled), (size,), device=self.device)
+        return self.task.scale(self.x_unlabelled.index_select(0, rows))

@@ -1,0 +1,1 @@
+"""Generative adversarial networks, one file per paper."""

@@ -1,0 +1,68 @@
+"""Weak augmentation: one random smooth map per image, batched on the device."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+WAVES = 4  # per axis, in the field that warps an image
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The largest change of each kind. `shift` and `warp` are shares of the image's side.
+
+    `warp` bounds each of the cosine waves that add up to an elastic distortion.
+    """
+
+    shift: float = 0.0
+    degrees: float = 0.0
+    stretch: float = 0.0
+    shear: float = 0.0
+    warp: float = 0.0
+    mirror: bool = False
+    padding: str = "zeros"
+
+
+POLICIES = {
+    "none": Policy(),
+    "handwriting": Policy(shift=0.06, degrees=12, stretch=0.15, shear=0.2, warp=0.03),
+    "garments": Policy(shift=0.05, stretch=0.05, mirror=True),
+    "house-numbers": Policy(shift=0.125, padding="reflection"),
+    "photos": Policy(shift=0.125, mirror=True, padding="reflection"),
+}
+
+
+class Augment(nn.Module):
+    basis: Tensor
+    limits: Tensor
+
+    def __init__(self, policy: Policy, height: int, width: int) -> None:
+        super().__init__()
+        self.policy = p = policy
+        centres = F.affine_grid(torch.eye(2, 3)[None], [1, 1, height, width], align_corners=False)
+        x, y = centres.view(-1, 2).T
+        phases = math.pi / 2 * torch.arange(1, WAVES + 1)[:, None]
+        waves = ((phases * (x + 1)).cos()[:, None] * (phases * (y + 1)).cos()).flatten(0, 1)
+        basis = torch.stack([x, y, torch.ones_like(x), *(2 * p.warp * waves)])
+        self.register_buffer("basis", basis, persistent=False)
+        affine = [math.radians(p.degrees), p.stretch, p.stretch, p.shear, 2 * p.shift, 2 * p.shift]
+        limits = torch.tensor([*affine, 1, *[1] * 2 * len(waves)])
+        self.register_buffer("limits", limits, persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or self.policy == POLICIES["none"]:
+            return x
+        n = len(x)
+        draws = (2 * torch.rand(n, len(self.limits), device=x.device) - 1) * self.limits
+        angle, log_sx, log_sy, shear, dx, dy, coin = draws[:, :7].unbind(1)
+        cos, sin, sx, sy = angle.cos(), angle.sin(), log_sx.exp(), log_sy.exp()
+        if self.policy.mirror:
+            sx = sx.copysign(coin)
+        affine = torch.stack([sx * cos, sy * (shear - sin), dx, sx * sin, sy * cos, dy], 1)
+        maps = torch.cat([affine.view(n, 2, 3), draws[:, 7:].view(n, 2, -1)], 2)
+        # One matrix product for the whole batch; F.affine_grid takes a small one per image.
+        grid = (maps @ self.basis).view(n, 2, *x.shape[2:]).permute(0, 2, 3, 1)
+        return F.grid_sample(x, grid, padding_mode=self.policy.padding, align_corners=False)

@@ -1,0 +1,16 @@
+"""Schedules are tensor functions of progress in [0, 1], so they stretch with `--scale`."""
+
+import torch
+from torch import Tensor
+
+
+def ramp(progress: Tensor, start: float, end: float) -> Tensor:
+    """0 before `start`, 1 from `end` on, and linear between."""
+    if end <= start:
+        return (progress >= start).to(progress.dtype)
+    return ((progress - start) / (end - start)).clamp(0, 1)
+
+
+def trapezoid(progress: Tensor, warmup: float, decay: float, final: float) -> Tensor:
+    """Rises to 1 over the first `warmup`, and falls to `final` over the last `decay`."""
+    return torch.minimum(ramp(progress, 0, warmup), 1 - (1 - final) * ramp(progress, 1 - decay, 1))

@@ -1,0 +1,1 @@
+"""Pseudo-labelling methods, one file per paper."""

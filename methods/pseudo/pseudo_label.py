@@ -1,0 +1,99 @@
+"""Lee (2013): train on the network's own predictions as if they were labels.
+
+y' = argmax p(y|u), taken without noise
+loss = mean -log p(y|x) + weight * ramp(t) * mean 1[max p(y|u) >= threshold] * -log p(y'|u)
+"""
+
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+from methods.base import PLUMBING, SHORT_RUN, Info, Method, Terms
+from methods.data import Task, TrainData
+from methods.parts.backbones import build_classifier
+from methods.parts.layers import clean
+from methods.parts.schedules import ramp
+from methods.registry import register
+from methods.settings import (
+    AS_PUBLISHED,
+    NO_NOISE,
+    Backbone,
+    Batch,
+    ClassifierSettings,
+    Rate,
+    Share,
+)
+
+
+class PseudoLabelSettings(ClassifierSettings):
+    steps: PositiveInt = 16_000
+    input_noise: NonNegativeFloat = 0.3
+    dropout: Rate = 0.3
+    unlabelled_batch: Batch = 128
+    """Unlabelled rows per step."""
+    weight: NonNegativeFloat = 1.0
+    """Final weight of the pseudo-labels."""
+    ramp_start: Share = 0.05
+    """Progress at which that weight leaves zero."""
+    ramp_end: Share = 0.6
+    """Progress at which it is full."""
+    threshold: Rate = 0.0
+    """Confidence below which a pseudo-label is ignored; the paper has none."""
+
+
+@register
+class PseudoLabel(Method):
+    name = "pseudo_label"
+    info = Info(
+        title="Pseudo-Label",
+        family="pseudo",
+        year=2013,
+        idea="Use the most likely class of each unlabelled row as its label.",
+        assumption="low density: boundaries pass between clusters",
+        citation="Lee. Pseudo-Label: The Simple and Efficient Semi-Supervised Learning Method "
+        "for Deep Neural Networks. ICML 2013 Workshop on Challenges in Representation Learning.",
+        bibtex="""@inproceedings{lee2013pseudo,
+  title = {Pseudo-Label: The Simple and Efficient Semi-Supervised Learning Method
+    for Deep Neural Networks},
+  author = {Lee, Dong-Hyun},
+  booktitle = {ICML Workshop on Challenges in Representation Learning},
+  year = {2013}
+}""",
+        departures=(
+            SHORT_RUN,
+            "All budgets: Adam and a softmax, where the paper has momentum SGD and sigmoids, "
+            "and no pre-training with a denoising autoencoder.",
+            "Pseudo-labels come from a pass without noise or augmentation; quick adds Gaussian "
+            "noise to the input of the pass that learns from them.",
+            "paper: no author's code is known, the recipe was not checked against the paper's "
+            "text, and its length of 1,000 epochs is a guess.",
+            PLUMBING,
+        ),
+    )
+    settings_type = PseudoLabelSettings
+    budgets = {
+        "smoke": {"steps": 150},
+        "paper": AS_PUBLISHED | NO_NOISE | {
+            "steps": 234_000, "lr": 3e-4, "widths": (5000,), "input_dropout": 0.2, "dropout": 0.5,
+            "unlabelled_batch": 256, "weight": 3.0, "ramp_start": 0.1, "ramp_end": 0.6,
+            "augment": False,
+        },
+    }  # fmt: skip
+    backbone_recipes = {"cnn": {"steps": 4000, "input_noise": 0.0, "unlabelled_batch": 96}}
+
+    def __init__(self, settings: PseudoLabelSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.classifier = build_classifier(task, settings, backbone)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
+        with clean(self.classifier):
+            confidence, guess = self.classifier(u).softmax(1).max(1)
+        labelled, unlabelled = self.classifier(torch.cat([x, u])).split([len(x), len(u)])
+        each = F.cross_entropy(unlabelled, guess, reduction="none") * (confidence >= s.threshold)
+        return {
+            "cross_entropy": F.cross_entropy(labelled, y),
+            "pseudo_label": s.weight * ramp(progress, s.ramp_start, s.ramp_end) * each.mean(),
+        }

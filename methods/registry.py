@@ -1,0 +1,50 @@
+"""The registry: every module of this package is imported, and its methods add themselves."""
+
+import importlib
+import pkgutil
+import re
+from functools import cache
+from typing import TypeVar
+
+from methods.base import Info, Method
+
+FAMILIES = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
+
+M = TypeVar("M", bound=type[Method])
+_methods: dict[str, type[Method]] = {}
+
+
+def register(method: M) -> M:
+    """Class decorator that makes a method available under its `name`."""
+    name, info = getattr(method, "name", ""), getattr(method, "info", None)
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or name in (*FAMILIES, "all"):
+        raise ValueError(
+            f"{method.__name__}.name is {name!r}; use lower-case letters, digits and _, "
+            "and not a family's name"
+        )
+    if not isinstance(info, Info) or info.family not in FAMILIES:
+        raise ValueError(f"{name} needs an `info` whose family is one of {', '.join(FAMILIES)}")
+    for other in registered().values() if not _built_in(method) else _methods.values():
+        if other.name.replace("_", "") == name.replace("_", ""):
+            raise ValueError(f"the name {name!r} is taken by {other.info.title}; choose another")
+    _methods[name] = method
+    return method
+
+
+def registered() -> dict[str, type[Method]]:
+    """All methods by name, ordered by family, year and name."""
+    _import_built_in()
+    order = sorted(
+        _methods.values(), key=lambda m: (FAMILIES.index(m.info.family), m.info.year or 0, m.name)
+    )
+    return {method.name: method for method in order}
+
+
+def _built_in(method: type[Method]) -> bool:
+    return method.__module__.startswith("methods.")
+
+
+@cache
+def _import_built_in() -> None:
+    for module in pkgutil.walk_packages(importlib.import_module("methods").__path__, "methods."):
+        importlib.import_module(module.name)

@@ -1,0 +1,79 @@
+"""Typed, validated settings. A class's defaults are the `quick` recipe on the default backbone."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(ge=0, lt=1)]
+Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+Batch = Annotated[int, Field(ge=2)]  # batch normalisation needs two rows
+Activation = Literal["relu", "silu", "softplus"]
+Backbone = Literal["mlp", "cnn", "wrn"]
+
+SHARED_MLP = (256, 128, 128)
+MIN_SD = 0.1
+
+AS_PUBLISHED: dict[str, Any] = {
+    "warmup": 0.0, "decay": 0.0, "weight_decay": 0.0, "decoupled": False, "min_sd": 0.0,
+}  # fmt: skip
+"""Where a `paper` recipe starts from: none of the devices that make short runs work."""
+
+NO_NOISE: dict[str, Any] = dict.fromkeys(
+    ("input_noise", "input_dropout", "hidden_noise", "dropout"), 0.0
+)
+
+
+class Settings(BaseModel):
+    """What every method has. `--scale` multiplies each setting whose name ends in `steps`."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    steps: PositiveInt = 2000
+    """Updates in the main stage."""
+    lr: PositiveFloat = 3e-3
+    """Adam's peak learning rate."""
+    beta1: Rate = 0.9
+    """Adam's momentum."""
+    warmup: Share = 0.02
+    """Share of a stage over which the rate rises from zero."""
+    decay: Share = 0.5
+    """Final share of a stage over which the rate falls linearly."""
+    final_lr: Share = 0.0
+    """Where the rate ends, as a share of its peak."""
+    weight_decay: NonNegativeFloat = 0.0
+    """Strength of the pull on the parameters towards zero."""
+    decoupled: bool = True
+    """Apply weight decay as AdamW does, rather than as an L2 penalty."""
+    max_norm: PositiveFloat | None = None
+    """Cap on the norm of a gradient; null for none."""
+    labelled_batch: Batch = 32
+    """Labelled rows per step."""
+    min_sd: NonNegativeFloat = MIN_SD
+    """Dense networks leave out pixels whose sd over the training rows is below this."""
+
+
+class ClassifierSettings(Settings):
+    """For a method whose classifier is a network on one of the shared backbones."""
+
+    shared_network: ClassVar[dict[str, Any]] = {"widths": SHARED_MLP, "min_sd": MIN_SD, "augment": True}
+    """The values that `--backbone` fixes."""
+
+    widths: Widths = SHARED_MLP
+    """Hidden layers of the classifier on the mlp backbone."""
+    augment: bool = True
+    """Apply the dataset's weak augmentation on the cnn and wrn backbones."""
+    activation: Activation = "relu"
+    """Hidden units of the classifier on the mlp backbone."""
+    norm: Literal["none", "batch", "weight"] = "none"
+    """Normalisation on the mlp backbone; `weight` has frozen scales, set from the data."""
+    input_noise: NonNegativeFloat = 0.0
+    """Sd of the Gaussian noise on the classifier's input in training."""
+    input_dropout: Rate = 0.0
+    """Dropout on the classifier's input."""
+    hidden_noise: NonNegativeFloat = 0.0
+    """Sd of the Gaussian noise after each dense hidden layer of the classifier."""
+    dropout: Rate = 0.0
+    """Dropout after each dense hidden layer of the classifier."""

@@ -1,0 +1,48 @@
+"""The labels-only baseline, with the same backbone and augmentation as the methods beside it.
+
+loss = mean over labelled rows of -log p(y|x)
+"""
+
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+from methods.base import Info, Method, Terms
+from methods.data import Task, TrainData
+from methods.parts.backbones import build_classifier
+from methods.registry import register
+from methods.settings import NO_NOISE, Backbone, Batch, ClassifierSettings, Rate
+
+
+class SupervisedSettings(ClassifierSettings):
+    steps: PositiveInt = 4000
+    labelled_batch: Batch = 64
+    weight_decay: NonNegativeFloat = 1e-3
+    decoupled: bool = False
+    input_noise: NonNegativeFloat = 0.3
+    input_dropout: Rate = 0.5
+
+
+@register
+class Supervised(Method):
+    name = "supervised"
+    info = Info(
+        title="Supervised",
+        family="baseline",
+        idea="Train on the labelled rows alone.",
+        assumption="none",
+    )
+    settings_type = SupervisedSettings
+    budgets = {"smoke": {"steps": 100}, "paper": {"steps": 50_000, "min_sd": 0.0, "augment": False}}
+    backbone_recipes = {
+        "cnn": NO_NOISE | {"steps": 4000, "dropout": 0.3, "weight_decay": 0.03, "decoupled": True}
+    }
+    uses_unlabelled = False
+
+    def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.classifier = build_classifier(task, settings, backbone)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        x, y = data.labelled(self.settings.labelled_batch)
+        return {"cross_entropy": F.cross_entropy(self.classifier(x), y)}

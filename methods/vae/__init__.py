@@ -1,0 +1,1 @@
+"""Variational autoencoders, one file per paper's model."""

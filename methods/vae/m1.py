@@ -1,0 +1,120 @@
+"""Kingma, Rezende, Mohamed and Welling (2014), the latent-feature model M1.
+
+1. fit a VAE without labels: loss = -E log p(x|z) + KL(q(z|x) || N(0,I))
+2. freeze it, and classify the means of q(z|x) with either
+   tsvm:     l2/2 |w|^2 + mean hinge(y f(z)) + unlabelled_weight * mean hinge(|f(z_u)|),
+             one class against the rest, with mean f(z_u) = mean y
+   logistic: l2/2 |w|^2 + mean -log softmax(f(z))_y
+"""
+
+from typing import Any, Literal
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from methods.base import PLUMBING, SHORT_RUN, Info, Method, Stage, Terms
+from methods.data import Task, TrainData
+from methods.parts.autoencoder import DEPARTURES, PAPER, SMOKE, Autoencoder, AutoencoderSettings
+from methods.parts.likelihoods import Normal
+from methods.parts.pictures import COLUMNS, grid
+from methods.parts.schedules import ramp
+from methods.parts.svm import TransductiveSVM
+from methods.registry import register
+from methods.settings import Backbone, Batch
+
+KINGMA: dict[str, Any] = {
+    "year": 2014,
+    "citation": "Kingma, Rezende, Mohamed and Welling. "
+    "Semi-supervised Learning with Deep Generative Models. NeurIPS 2014.",
+    "bibtex": """@inproceedings{kingma2014semi,
+  title = {Semi-supervised Learning with Deep Generative Models},
+  author = {Kingma, Diederik P. and Rezende, Danilo J. and Mohamed, Shakir and Welling, Max},
+  booktitle = {Advances in Neural Information Processing Systems},
+  year = {2014}
+}""",
+}
+
+
+class M1Settings(AutoencoderSettings):
+    steps: PositiveInt = 3000
+    lr: PositiveFloat = 0.03
+    labelled_batch: Batch = 100
+    classifier: Literal["tsvm", "logistic"] = "tsvm"
+    """The paper's transductive SVM, or multinomial regression on the labels alone."""
+    l2: NonNegativeFloat = 1e-3
+    """Penalty on the classifier's weights."""
+    unlabelled_batch: Batch = 256
+    """Unlabelled rows per step of the SVM."""
+    unlabelled_weight: NonNegativeFloat = 3.0
+    """Final weight of the SVM's unlabelled hinge, which rises over the first half."""
+    landmarks: PositiveInt = 600
+    """Unlabelled rows that span the SVM's kernel."""
+    sharpness: PositiveFloat = 2.0
+    """The RBF kernel's gamma, times the total variance of the features."""
+
+
+@register
+class M1(Method):
+    name = "m1"
+    info = Info(
+        title="M1",
+        family="vae",
+        idea="Learn features with a VAE, then fit a transductive SVM to them.",
+        assumption="manifold: classes are easier to separate in the learned code",
+        components=("generator", "encoder", "classifier"),
+        departures=(
+            SHORT_RUN,
+            *DEPARTURES,
+            "The transductive SVM sees the unlabelled training rows, never the rows that it is "
+            "scored on. It has an RBF kernel through landmarks and is fitted by Adam in the "
+            "primal; the authors' solver and settings are not known.",
+            "The classifier reads posterior means, in the dimensions that the VAE uses. The SVM's "
+            "probabilities are a softmax of its margins, and are not calibrated.",
+            PLUMBING,
+        ),
+        **KINGMA,
+    )
+    settings_type = M1Settings
+    backbones = ("mlp",)
+    budgets = {"smoke": SMOKE | {"landmarks": 200}, "paper": PAPER | {"steps": 10_000, "lr": 0.01}}
+
+    def __init__(self, settings: M1Settings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.vae = Autoencoder(task, settings)
+        self.classifier: TransductiveSVM | nn.Linear = (
+            TransductiveSVM(settings.m1_z, task.classes, settings.landmarks)
+            if settings.classifier == "tsvm"
+            else nn.Linear(settings.m1_z, task.classes)
+        )
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        stages = self.vae.stages(data)
+        if isinstance(svm := self.classifier, TransductiveSVM):
+
+            def prepare() -> None:
+                z = Normal.from_output(self.vae.unlabelled_codes).mean * self.vae.active
+                svm.prepare(z, data.y_labelled, self.settings.sharpness)
+
+            stages.append(Stage.once("kernel", prepare))
+        return [*stages, self.minimising("classify", self.classifier, data)]
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        q_z, y = self.vae.labelled(data, s.labelled_batch)
+        if isinstance(self.classifier, TransductiveSVM):
+            z = torch.cat([q_z.mean, self.vae.unlabelled(s.unlabelled_batch).mean])
+            weight = s.unlabelled_weight * ramp(progress, 0, 0.5)
+            return self.classifier.terms(z * self.vae.active, y, s.l2, weight)
+        return {
+            "cross_entropy": F.cross_entropy(self.classifier(q_z.mean * self.vae.active), y),
+            "l2": 0.5 * s.l2 * self.classifier.weight.square().sum(),
+        }
+
+    def predict(self, x: Tensor) -> Tensor:
+        return self.classifier(self.vae.features(x)).softmax(1)
+
+    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+        z = torch.randn(COLUMNS**2, self.settings.m1_z, device=data.device)
+        return {"samples": grid(self.vae.draw(z))}

@@ -1,0 +1,172 @@
+"""Kingma, Rezende, Mohamed and Welling (2014), the generative semi-supervised model M2.
+
+model p(y) p(z) p(x|y,z), with uniform p(y); inference q(y|x) q(z|x,y)
+L(x,y) = -E log p(x|y,z) + kl_weight * KL(q(z|x,y) || N(0,I)) + log K
+U(x)   = sum_y q(y|x) L(x,y) - H(q(y|x))
+loss   = labelled_weight * mean L + mean U + alpha * mean -log q(y|x)
+"""
+
+import math
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from methods.base import PLUMBING, SHORT_RUN, Info, Method, Terms
+from methods.data import Task, TrainData
+from methods.parts.backbones import build_classifier
+from methods.parts.layers import Pixels, after_first_layer, mlp, one_hot
+from methods.parts.likelihoods import Normal, likelihood_for
+from methods.parts.marginal import Pairs
+from methods.parts.pictures import COLUMNS, class_rows, grid
+from methods.registry import register
+from methods.settings import (
+    AS_PUBLISHED,
+    NO_NOISE,
+    Activation,
+    Backbone,
+    Batch,
+    ClassifierSettings,
+    Rate,
+    Share,
+    Widths,
+)
+from methods.vae.m1 import KINGMA
+
+
+class M2Settings(ClassifierSettings):
+    steps: PositiveInt = 13_000
+    lr: PositiveFloat = 4e-3
+    decay: Share = 0.7
+    weight_decay: NonNegativeFloat = 0.03
+    labelled_batch: PositiveInt = 16
+    input_dropout: Rate = 0.5
+    unlabelled_batch: Batch = 112
+    """Unlabelled rows per step."""
+    z: PositiveInt = 10
+    """Size of the style code z."""
+    encoder: Widths = (128,)
+    """Hidden layers of q(z|x,y)."""
+    decoder: Widths = (128, 256)
+    """Hidden layers of p(x|y,z)."""
+    vae_activation: Activation = "silu"
+    """Hidden units of the encoder and decoder."""
+    binarise: bool = False
+    """Draw grey pixels from {0, 1} for every batch."""
+    top_classes: PositiveInt | None = 2
+    """Sum U over this many likeliest classes; null sums over all."""
+    kl_weight: PositiveFloat = 2.0
+    """Weight of the KL on z. Above 1, z is too costly to carry the class."""
+    labelled_weight: NonNegativeFloat = 0.05
+    """Weight of the mean labelled bound."""
+    alpha: NonNegativeFloat = 5.0
+    """Weight of the mean labelled cross-entropy."""
+
+
+PAPER = AS_PUBLISHED | NO_NOISE | {
+    "steps": 300_000, "lr": 3e-4, "weight_decay": 2e-5,
+    "labelled_batch": 1, "unlabelled_batch": 499,
+    "widths": (500,), "encoder": (500,), "decoder": (500,), "z": 50, "norm": "none",
+    "activation": "softplus", "vae_activation": "softplus", "binarise": True, "augment": False,
+    "top_classes": None, "kl_weight": 1.0, "labelled_weight": 0.002, "alpha": 0.1,
+}  # fmt: skip
+ON_CNN = NO_NOISE | {"dropout": 0.2, "unlabelled_batch": 100}
+BOUND_DEPARTURES = (
+    "quick: U sums over each row's few likeliest classes, with q(y|.) renormalised on them. The "
+    "classifier's input is noised, and the labelled terms weigh more than their share of the data.",
+    "paper: the weights of the labelled terms are the authors' for 100 labels on MNIST, whatever "
+    "the label budget.",
+)
+COSTLY_Z = (
+    "quick: z is small and its KL has a weight above 1, or else it would carry the class. Grey "
+    "pixels are modelled as they are, not as binary draws."
+)
+
+
+@register
+class M2(Method):
+    name = "m2"
+    info = Info(
+        title="M2",
+        family="vae",
+        idea="Treat the class as a latent variable of a VAE and sum it out where it is missing.",
+        assumption="generative: the class is a cause of the input",
+        components=("generator", "encoder", "classifier"),
+        departures=(
+            SHORT_RUN,
+            COSTLY_Z,
+            *BOUND_DEPARTURES,
+            "paper: the authors released only the stacked model, so the schedule is M1+M2's.",
+            "A row's classes share one draw of the noise in z.",
+            PLUMBING,
+        ),
+        **KINGMA,
+    )
+    settings_type = M2Settings
+    budgets = {"smoke": {"steps": 150}, "paper": PAPER}
+    backbone_recipes = {"cnn": ON_CNN | {"steps": 4500}}
+
+    def __init__(self, settings: M2Settings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        s, classes = settings, task.classes
+        self.classifier = build_classifier(task, s, backbone)
+        self.pixels = Pixels(task, s.min_sd)
+        self.likelihood = likelihood_for(task, self.pixels.size, s.binarise)
+        self.encode_x = nn.Linear(self.pixels.size, s.encoder[0])
+        self.encode_y = nn.Linear(classes, s.encoder[0], bias=False)
+        self.encoder = after_first_layer(s.encoder, 2 * s.z, s.vae_activation)
+        self.decoder = mlp(s.z + classes, s.decoder, self.likelihood.outputs, s.vae_activation)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        x, y = data.labelled(self.settings.labelled_batch)
+        return self.terms(torch.cat([x, data.unlabelled(self.settings.unlabelled_batch)]), y)
+
+    def terms(self, x: Tensor, y: Tensor) -> Terms:
+        """The loss on rows `x`, of which the first have the labels `y`."""
+        s = self.settings
+        pairs, bound = self.bound(self.likelihood.observe(x), y)
+        labelled, unlabelled = pairs.bounds(bound)
+        return {
+            "labelled_bound": s.labelled_weight * labelled,
+            "unlabelled_bound": unlabelled,
+            "cross_entropy": s.alpha * pairs.cross_entropy,
+        }
+
+    def bound(self, x: Tensor, y: Tensor) -> tuple[Pairs, Tensor]:
+        """The (row, class) pairs, and L for each."""
+        pairs = Pairs(self.classifier(x), y, self.settings.top_classes)
+        x = self.pixels(x)
+        return pairs, self.explain(x, self.encode_x(x), pairs)[0]
+
+    def explain(self, x: Tensor, encoded: Tensor, pairs: Pairs) -> tuple[Tensor, Tensor]:
+        """L and the decoder's input (z, y) per pair, from the encoder's first layer per row."""
+        q_z = Normal.from_output(self.encoder(pairs.spread(encoded) + self.encode_y(pairs.y)))
+        zy = torch.cat([q_z.at(pairs.noise(self.settings.z)), pairs.y], 1)
+        nll = self.likelihood.nll(self.decoder(zy), pairs.spread(x))
+        return nll + self.settings.kl_weight * q_z.kl() + math.log(self.task.classes), zy
+
+    def draw(self, z: Tensor, y: Tensor) -> Tensor:
+        """The mean of p(x|y,z)."""
+        output = self.decoder(torch.cat([z, one_hot(y, self.task.classes)], 1))
+        return self.pixels.restore(self.likelihood.mean(output))
+
+    def style(self, x: Tensor) -> Tensor:
+        """The mean of z at each row's predicted class."""
+        y = one_hot(self.predict(x).argmax(1), self.task.classes)
+        hidden = self.encoder_input(self.pixels(x)) + self.encode_y(y)
+        return Normal.from_output(self.encoder(hidden)).mean
+
+    def encoder_input(self, x: Tensor) -> Tensor:
+        return self.encode_x(x)
+
+    def samples_and_analogies(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Each class in styles drawn from the prior, and in the styles of the rows `x`."""
+        y = class_rows(self.task.classes, x.device)
+        styles = torch.randn(COLUMNS, self.settings.z, device=x.device), self.style(x)
+        samples, analogies = (self.draw(z.repeat(len(y) // COLUMNS, 1), y) for z in styles)
+        return samples, analogies
+
+    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+        x = data.unlabelled(COLUMNS)
+        samples, analogies = self.samples_and_analogies(x)
+        return {"samples": grid(samples), "analogies": grid(torch.cat([x, analogies]))}
