@@ -24,8 +24,14 @@ def register(method: M) -> M:
         )
     if not isinstance(info, Info) or info.family not in FAMILIES:
         raise ValueError(f"{name} needs an `info` whose family is one of {', '.join(FAMILIES)}")
-    for other in registered().values() if not _built_in(method) else _methods.values():
-        if other.name.replace("_", "") == name.replace("_", ""):
+    if not method.__module__.startswith("methods."):
+        _import_built_in()  # so that a clash is the newcomer's error
+    for other in _methods.values():
+        redefined = (other.__module__, other.__qualname__) == (
+            method.__module__,
+            method.__qualname__,
+        )
+        if other.name.replace("_", "") == name.replace("_", "") and not redefined:
             raise ValueError(f"the name {name!r} is taken by {other.info.title}; choose another")
     _methods[name] = method
     return method
@@ -38,10 +44,6 @@ def registered() -> dict[str, type[Method]]:
         _methods.values(), key=lambda m: (FAMILIES.index(m.info.family), m.info.year or 0, m.name)
     )
     return {method.name: method for method in order}
-
-
-def _built_in(method: type[Method]) -> bool:
-    return method.__module__.startswith("methods.")
 
 
 @cache

@@ -58,7 +58,11 @@ class Settings(BaseModel):
 class ClassifierSettings(Settings):
     """For a method whose classifier is a network on one of the shared backbones."""
 
-    shared_network: ClassVar[dict[str, Any]] = {"widths": SHARED_MLP, "min_sd": MIN_SD, "augment": True}
+    shared_network: ClassVar[dict[str, Any]] = {
+        "widths": SHARED_MLP,
+        "min_sd": MIN_SD,
+        "augment": True,
+    }
     """The values that `--backbone` fixes."""
 
     widths: Widths = SHARED_MLP

@@ -33,14 +33,19 @@ from methods.settings import NO_NOISE, Backbone, Batch, Rate, Share, Widths
 class TripleGANSettings(GanSettings):
     shared_network: ClassVar[dict[str, Any]] = GanSettings.shared_network | {"authors_cnn": False}
 
-    steps: PositiveInt = 2000
+    steps: PositiveInt = 1300
     beta1: Rate = 0.9
+    dropout: Rate = 0.2
     unlabelled_batch: Batch = 96
     fake_batch: Batch = 64
-    pretrain_steps: PositiveInt = 1000
+    pretrain_steps: PositiveInt = 4200
     """Updates of C alone, before the game."""
-    gan_lr: PositiveFloat = 1e-3
-    """Peak learning rate of D and G, whose momentum is 0.5."""
+    d_lr: PositiveFloat = 5e-3
+    """Peak learning rate of D, whose momentum is 0.5."""
+    g_lr: PositiveFloat = 1e-3
+    """Peak learning rate of G, likewise."""
+    discriminator_noise: NonNegativeFloat = 0.2
+    """Noise in D, as a multiple of the authors': sd 0.3 on the input and 0.5 on hidden layers."""
     authors_cnn: bool = False
     """On the cnn backbone, use the authors' MNIST convnet for C."""
     discriminator_widths: Widths = (128, 128)
@@ -55,13 +60,13 @@ class TripleGANSettings(GanSettings):
     """Progress of the game at which that term starts."""
     generated_batch: PositiveInt = 8
     """Generated pairs that C sees per step, at most `fake_batch`."""
-    entropy: NonNegativeFloat = 0.5
+    entropy: NonNegativeFloat = 1.0
     """Weight of the entropy of C on unlabelled rows."""
     entropy_ramp: Share = 0.3
     """Share of all C's updates over which that weight rises from zero."""
-    balance: NonNegativeFloat = 0.5
+    balance: NonNegativeFloat = 1.0
     """Weight of the class-balance term in the game."""
-    pretrain_balance: NonNegativeFloat = 0.5
+    pretrain_balance: NonNegativeFloat = 1.0
     """Weight of the class-balance term before the game."""
 
 
@@ -72,7 +77,9 @@ class PairDiscriminator(nn.Module):
         super().__init__()
         self.classes, self.pixels = task.classes, Pixels(task, s.min_sd)
         sizes = [self.pixels.size, *s.discriminator_widths]
-        self.noises = nn.ModuleList(Noise(n, 0.5 if i else 0.3) for i, n in enumerate(sizes))
+        self.noises = nn.ModuleList(
+            Noise(n, s.discriminator_noise * (0.5 if i else 0.3)) for i, n in enumerate(sizes)
+        )
         self.layers = nn.ModuleList(
             WeightNormLinear(n + task.classes, m) for n, m in pairwise(sizes)
         )
@@ -136,7 +143,7 @@ class TripleGAN(Method):
             "authors_cnn": True, "discriminator_widths": (1000, 500, 250, 250, 250),
             "fake_batch": 200, "generated_batch": 100, "true_labelled": 1, "average": 1.7e-4,
             "adversarial": 1.0, "entropy": 0.3, "entropy_ramp": 0.0, "balance": 1e-3,
-            "pretrain_balance": 0.3,
+            "pretrain_balance": 0.3, "d_lr": 1e-3, "g_lr": 1e-3, "discriminator_noise": 1.0,
         },
     }  # fmt: skip
     backbone_recipes = {
@@ -160,11 +167,11 @@ class TripleGAN(Method):
 
     def stages(self, data: TrainData) -> list[Stage]:
         s = self.settings
-        game = s.model_copy(update={"lr": s.gan_lr, "beta1": 0.5})
+        game = s.model_copy(update={"beta1": 0.5})
         self.c_optimiser = Adam(self.classifier.parameters(), s)
         self.update_average = self.averaged.following(self.classifier)
-        self.d_optimiser = Adam(self.discriminator.parameters(), game)
-        self.g_optimiser = Adam(self.generator.parameters(), game)
+        self.d_optimiser = Adam(self.discriminator.parameters(), game, s.d_lr)
+        self.g_optimiser = Adam(self.generator.parameters(), game, s.g_lr)
         early = s.pretrain_steps / (s.pretrain_steps + s.steps)  # C has one schedule over both
 
         def pretrain(progress: Tensor) -> Terms:

@@ -28,7 +28,7 @@ class Policy:
 
 POLICIES = {
     "none": Policy(),
-    "handwriting": Policy(shift=0.06, degrees=12, stretch=0.15, shear=0.2, warp=0.03),
+    "handwriting": Policy(shift=0.08, degrees=18, stretch=0.25, shear=0.3, warp=0.035),
     "garments": Policy(shift=0.05, stretch=0.05, mirror=True),
     "house-numbers": Policy(shift=0.125, padding="reflection"),
     "photos": Policy(shift=0.125, mirror=True, padding="reflection"),

@@ -31,7 +31,8 @@ class AutoencoderSettings(Settings):
     m1_binarise: bool = False
     """Draw grey pixels from {0, 1} for every batch."""
     m1_kl_weight: PositiveFloat = 0.7
-    """Weight of the VAE's KL term."""
+    """Weight of the VAE's KL on grey images. Elsewhere it is 1: with less, a likelihood that
+    learns its variance would make the code copy the noise."""
 
 
 SMOKE = {"m1_steps": 300, "steps": 100}
@@ -57,6 +58,7 @@ class Autoencoder(nn.Module):
     def __init__(self, task: Task, s: AutoencoderSettings) -> None:
         super().__init__()
         self.settings = s
+        self.kl_weight = s.m1_kl_weight if task.kind == "grey" else 1.0
         self.pixels = Pixels(task, s.min_sd)
         self.likelihood = likelihood_for(task, self.pixels.size, s.m1_binarise)
         self.encoder = mlp(self.pixels.size, s.m1_widths, 2 * s.m1_z, s.m1_activation)
@@ -68,7 +70,7 @@ class Autoencoder(nn.Module):
         q_z = Normal.from_output(self.encoder(x))
         return {
             "reconstruction": self.likelihood.nll(self.decoder(q_z.sample()), x).mean(),
-            "kl": self.settings.m1_kl_weight * q_z.kl().mean(),
+            "kl": self.kl_weight * q_z.kl().mean(),
         }
 
     def stages(self, data: TrainData) -> list[Stage]:

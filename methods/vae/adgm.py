@@ -22,9 +22,9 @@ from methods.vae.m2 import BOUND_DEPARTURES, COSTLY_Z, M2, ON_CNN, PAPER, M2Sett
 
 
 class ADGMSettings(M2Settings):
-    steps: PositiveInt = 10_000
-    a: PositiveInt = 8
-    """Size of the auxiliary variable."""
+    steps: PositiveInt = 10_500
+    a: PositiveInt = 4
+    """Size of the auxiliary variable. In a short run a large one locks in early mistakes."""
     auxiliary: Widths = (32,)
     """Hidden layers of q(a|x) and of p(a|x,y,z)."""
     train_draws: PositiveInt = 1
@@ -93,7 +93,7 @@ class ADGM(M2):
     def logits(self, trunk: Tensor, a: Tensor) -> Tensor:
         return self.classifier.head(self.classifier.top(trunk + self.classify_a(a)))
 
-    def bound(self, x: Tensor, y: Tensor) -> tuple[Pairs, Tensor]:
+    def bound(self, x: Tensor, y: Tensor) -> tuple[Pairs, Tensor, Tensor]:
         s = self.settings
         if s.train_draws > 1:
             x, y = (
@@ -103,10 +103,10 @@ class ADGM(M2):
         q_a = Normal.from_output(self.q_a(x))
         a = q_a.sample()
         pairs = Pairs(self.logits(trunk, a), y, s.top_classes)
-        bound, zy = self.explain(x, self.encode_x(x) + self.encode_a(a), pairs)
+        rest, kl, zy = self.explain(x, self.encode_x(x) + self.encode_a(a), pairs)
         p_a = Normal.from_output(self.p_a(pairs.spread(self.p_a_x(x)) + self.p_a_zy(zy)))
         log_q_a = -pairs.spread(q_a.nll(a)[:, None])[:, 0]
-        return pairs, bound + log_q_a + p_a.nll(pairs.spread(a))
+        return pairs, rest + log_q_a + p_a.nll(pairs.spread(a)), kl
 
     def encoder_input(self, x: Tensor) -> Tensor:
         return self.encode_x(x) + self.encode_a(Normal.from_output(self.q_a(x)).mean)

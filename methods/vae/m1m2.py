@@ -32,9 +32,11 @@ class M1M2Settings(m2.M2Settings, AutoencoderSettings):
     input_noise: NonNegativeFloat = 0.2
     hidden_noise: NonNegativeFloat = 0.2
     z: PositiveInt = 6
+    encoder: Widths = (128,)
     decoder: Widths = (128,)
     top_classes: PositiveInt | None = 3
     kl_weight: PositiveFloat = 1.0
+    early_kl: PositiveFloat = 1.0
     alpha: NonNegativeFloat = 0.5
 
 
@@ -83,7 +85,7 @@ class M1M2(Method):
         z1 = torch.cat(
             [q_z1.sample(), self.vae.unlabelled(self.settings.unlabelled_batch).sample()]
         )
-        return self.m2.terms(z1 * self.vae.active, y)
+        return self.m2.terms(z1 * self.vae.active, y, progress)
 
     def predict(self, x: Tensor) -> Tensor:
         return self.m2.predict(self.vae.features(x))

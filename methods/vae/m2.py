@@ -36,16 +36,15 @@ from methods.vae.m1 import KINGMA
 
 class M2Settings(ClassifierSettings):
     steps: PositiveInt = 13_000
-    lr: PositiveFloat = 4e-3
     decay: Share = 0.7
     weight_decay: NonNegativeFloat = 0.03
     labelled_batch: PositiveInt = 16
-    input_dropout: Rate = 0.5
+    input_dropout: Rate = 0.35
     unlabelled_batch: Batch = 112
     """Unlabelled rows per step."""
     z: PositiveInt = 10
     """Size of the style code z."""
-    encoder: Widths = (128,)
+    encoder: Widths = (192,)
     """Hidden layers of q(z|x,y)."""
     decoder: Widths = (128, 256)
     """Hidden layers of p(x|y,z)."""
@@ -55,11 +54,13 @@ class M2Settings(ClassifierSettings):
     """Draw grey pixels from {0, 1} for every batch."""
     top_classes: PositiveInt | None = 2
     """Sum U over this many likeliest classes; null sums over all."""
-    kl_weight: PositiveFloat = 2.0
-    """Weight of the KL on z. Above 1, z is too costly to carry the class."""
+    kl_weight: PositiveFloat = 1.5
+    """Final weight of the KL on z. Above 1, z is too costly to carry the class."""
+    early_kl: PositiveFloat = 2.5
+    """Multiple of `kl_weight` at which that weight starts; it moves linearly over the run."""
     labelled_weight: NonNegativeFloat = 0.05
     """Weight of the mean labelled bound."""
-    alpha: NonNegativeFloat = 5.0
+    alpha: NonNegativeFloat = 2.0
     """Weight of the mean labelled cross-entropy."""
 
 
@@ -68,7 +69,7 @@ PAPER = AS_PUBLISHED | NO_NOISE | {
     "labelled_batch": 1, "unlabelled_batch": 499,
     "widths": (500,), "encoder": (500,), "decoder": (500,), "z": 50, "norm": "none",
     "activation": "softplus", "vae_activation": "softplus", "binarise": True, "augment": False,
-    "top_classes": None, "kl_weight": 1.0, "labelled_weight": 0.002, "alpha": 0.1,
+    "top_classes": None, "kl_weight": 1.0, "early_kl": 1.0, "labelled_weight": 0.002, "alpha": 0.1,
 }  # fmt: skip
 ON_CNN = NO_NOISE | {"dropout": 0.2, "unlabelled_batch": 100}
 BOUND_DEPARTURES = (
@@ -78,8 +79,8 @@ BOUND_DEPARTURES = (
     "the label budget.",
 )
 COSTLY_Z = (
-    "quick: z is small and its KL has a weight above 1, or else it would carry the class. Grey "
-    "pixels are modelled as they are, not as binary draws."
+    "quick: z is small and its KL has a weight above 1, highest at the start, or else it would "
+    "carry the class. Grey pixels are modelled as they are, not as binary draws."
 )
 
 
@@ -119,31 +120,35 @@ class M2(Method):
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         x, y = data.labelled(self.settings.labelled_batch)
-        return self.terms(torch.cat([x, data.unlabelled(self.settings.unlabelled_batch)]), y)
+        return self.terms(
+            torch.cat([x, data.unlabelled(self.settings.unlabelled_batch)]), y, progress
+        )
 
-    def terms(self, x: Tensor, y: Tensor) -> Terms:
+    def terms(self, x: Tensor, y: Tensor, progress: Tensor) -> Terms:
         """The loss on rows `x`, of which the first have the labels `y`."""
         s = self.settings
-        pairs, bound = self.bound(self.likelihood.observe(x), y)
-        labelled, unlabelled = pairs.bounds(bound)
+        pairs, rest, kl = self.bound(self.likelihood.observe(x), y)
+        kl_weight = s.kl_weight * (s.early_kl + (1 - s.early_kl) * progress)
+        labelled, unlabelled = pairs.bounds(rest + kl_weight * kl)
         return {
             "labelled_bound": s.labelled_weight * labelled,
             "unlabelled_bound": unlabelled,
             "cross_entropy": s.alpha * pairs.cross_entropy,
         }
 
-    def bound(self, x: Tensor, y: Tensor) -> tuple[Pairs, Tensor]:
-        """The (row, class) pairs, and L for each."""
+    def bound(self, x: Tensor, y: Tensor) -> tuple[Pairs, Tensor, Tensor]:
+        """The (row, class) pairs and, for each, L in two parts: all but the KL on z, and that."""
         pairs = Pairs(self.classifier(x), y, self.settings.top_classes)
         x = self.pixels(x)
-        return pairs, self.explain(x, self.encode_x(x), pairs)[0]
+        rest, kl, _ = self.explain(x, self.encode_x(x), pairs)
+        return pairs, rest, kl
 
-    def explain(self, x: Tensor, encoded: Tensor, pairs: Pairs) -> tuple[Tensor, Tensor]:
-        """L and the decoder's input (z, y) per pair, from the encoder's first layer per row."""
+    def explain(self, x: Tensor, encoded: Tensor, pairs: Pairs) -> tuple[Tensor, Tensor, Tensor]:
+        """L's two parts and (z, y) per pair, from the encoder's first layer per row."""
         q_z = Normal.from_output(self.encoder(pairs.spread(encoded) + self.encode_y(pairs.y)))
         zy = torch.cat([q_z.at(pairs.noise(self.settings.z)), pairs.y], 1)
         nll = self.likelihood.nll(self.decoder(zy), pairs.spread(x))
-        return nll + self.settings.kl_weight * q_z.kl() + math.log(self.task.classes), zy
+        return nll + math.log(self.task.classes), q_z.kl(), zy
 
     def draw(self, z: Tensor, y: Tensor) -> Tensor:
         """The mean of p(x|y,z)."""

@@ -1,0 +1,187 @@
+"""The commands and their flags."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import benchmark
+from benchmark.cli import text
+from benchmark.names import look_up
+from benchmark.records import load_declined
+from benchmark.run.store import require_writable, write_atomically
+
+ENDINGS = {".md": "md", ".csv": "csv", ".json": "json", ".tex": "latex", ".html": "html"}
+
+app = typer.Typer(
+    help="Compare semi-supervised methods fairly, in minutes.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def flag(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Many = list[str] | None
+SuiteName = Annotated[
+    str | None, typer.Argument(help="A YAML file or a name from `bench list suites`.")
+]
+Set = Annotated[Many, flag("METHOD.KEY=VALUE", "Change a setting; may be repeated.", "--set")]
+InitSeed = Annotated[int | None, flag("N", "Initialise training from this, not the split's seed.")]
+Device = Annotated[str | None, flag("NAME", "auto (default), cpu, cuda or cuda:N.")]
+Jobs = Annotated[int | None, flag("N", "Runs at a time. Default: as cores and memory allow.")]
+Plugin = Annotated[Many, flag("FILE", "A Python file with methods of your own; may be repeated.")]
+DataDir = Annotated[Path | None, flag("DIR", "Default: BENCH_DATA_DIR, or your cache folder.")]
+Format = Annotated[str, flag("FORMAT", "table (default) or json.")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """Flags that were left out must not override a suite."""
+    return {k: v for k, v in options.items() if v is not None and v is not False and v != []}
+
+
+@app.command()
+def run(
+    suite: SuiteName = None,
+    methods: Annotated[Many, flag("NAMES", "Methods, families or all (default).")] = None,
+    datasets: Annotated[Many, flag("NAMES", "Default: mnist, or mnist-5k without it.")] = None,
+    labels: Annotated[Many, flag("N,N", "Label budgets, over all classes. Default: 100.")] = None,
+    seeds: Annotated[Many, flag("LIST", "Such as 0,3 or 0-2. Default: 0.")] = None,
+    budget: Annotated[str | None, flag("NAME", "smoke, quick (default) or paper.")] = None,
+    scale: Annotated[float | None, flag("X", "Multiply every count of steps.")] = None,
+    backbone: Annotated[str | None, flag("NAME", "Put all classifiers on mlp, cnn or wrn.")] = None,
+    set_: Set = None,
+    split: Annotated[str | None, flag("NAME", "test (default), or dev for tuning.")] = None,
+    init_seed: InitSeed = None,
+    no_supervised: Annotated[bool, flag("", "Do not add the baseline.", "--no-supervised")] = False,
+    device: Device = None,
+    jobs: Jobs = None,
+    engine: Annotated[str | None, flag("NAME", "local (default).")] = None,
+    plugin: Plugin = None,
+    data_dir: DataDir = None,
+    out: Annotated[Path | None, flag("DIR", "Where results go. Default: results/local.")] = None,
+    dry_run: Annotated[
+        bool, flag("", "Check and list the runs; train nothing.", "--dry-run")
+    ] = False,
+    force: Annotated[bool, flag("", "Retrain runs that are already finished.", "--force")] = False,
+) -> None:
+    """Train and score methods, then print the leaderboard."""
+    options = given(
+        methods=methods, datasets=datasets, labels=labels, seeds=seeds, budget=budget, scale=scale,
+        backbone=backbone, set=set_, split=split, init_seed=init_seed, no_supervised=no_supervised,
+        device=device, jobs=jobs, engine=engine, plugin=plugin, data_dir=data_dir, out=out,
+        dry_run=dry_run, force=force,
+    )  # fmt: skip
+    request = benchmark.load_suite(suite, **options)
+    if request.dry_run:
+        print(text.planned(benchmark.plan(request)), end="")
+        return
+    records = benchmark.run(request, progress=True)
+    board = benchmark.leaderboard(benchmark.load_records(request.out), load_declined(request.out))
+    print(board.render(), end="")
+    if any(record.status != "ok" for record in records):
+        raise typer.Exit(1)
+
+
+@app.command()
+def report(
+    folders: Annotated[list[Path] | None, typer.Argument(help="Default: results/local.")] = None,
+    format: Annotated[
+        str | None,
+        flag(
+            "FORMAT",
+            "table, md, csv, json, latex or html. Default: by --output's ending, or table.",
+        ),
+    ] = None,
+    output: Annotated[Path | None, flag("FILE", "Write here, not to standard output.")] = None,
+    metric: Annotated[
+        str, flag("NAME", "error (default), balanced_accuracy, macro_f1 or calibration_error.")
+    ] = "error",
+    plots: Annotated[Path | None, flag("DIR", "Also write the plots here, as PNG files.")] = None,
+    runs: Annotated[bool, flag("", "List the records themselves.", "--runs")] = False,
+) -> None:
+    """Write the tables of a survey from run records."""
+    made = benchmark.report(*folders or (), metric=metric)
+    content = made.render(format or ENDINGS.get(output.suffix if output else "", "table"), runs)
+    if plots:
+        require_writable(plots, "--plots")
+        made.save_plots(plots)
+    if output is None:
+        print(content, end="")
+    elif output.is_dir():
+        raise benchmark.InputError(f"{output} is a folder. Give --output a file's path.")
+    else:
+        require_writable(output.parent, "--output")
+        write_atomically(output, content.encode())
+
+
+@app.command()
+def check(
+    suite: SuiteName = None,
+    update: Annotated[
+        bool, flag("", "Measure the noise and write the baseline.", "--update")
+    ] = False,
+    baseline: Annotated[
+        Path | None, flag("FILE", "Default: SUITE.baseline.json, beside it.")
+    ] = None,
+    repeats: Annotated[int, flag("N", "Initial seeds for --update. Default: 5.")] = 5,
+    set_: Set = None,
+    init_seed: InitSeed = None,
+    device: Device = None,
+    jobs: Jobs = None,
+    plugin: Plugin = None,
+    data_dir: DataDir = None,
+    out: Annotated[
+        Path | None, flag("DIR", "For runs and summaries. Default: results/check.")
+    ] = None,
+) -> None:
+    """Retrain a suite (default: ci) and fail if accuracy has dropped."""
+    options = given(
+        set=set_,
+        init_seed=init_seed,
+        device=device,
+        jobs=jobs,
+        plugin=plugin,
+        data_dir=data_dir,
+        out=out,
+    )
+    verdict = benchmark.check(
+        suite or "ci", baseline=baseline, update=update, repeats=repeats, progress=True, **options
+    )
+    print(verdict.render(), end="")
+    if update:
+        print("The baseline was written." if verdict.passed else "The baseline was left as it was.")
+    if not verdict.passed:
+        raise typer.Exit(1)
+
+
+@app.command("list")
+def list_(
+    what: Annotated[str, typer.Argument(help="methods, datasets or suites.")] = "methods",
+    format: Format = "table",
+    plugin: Plugin = None,
+) -> None:
+    """List the methods, datasets or suites."""
+    what, as_json = look_up(what, ("methods", "datasets", "suites"), "list"), _is_json(format)
+    if what == "methods":
+        items = benchmark.list_methods(plugin or ())
+    else:
+        items = benchmark.list_datasets() if what == "datasets" else benchmark.list_suites()
+    print(json.dumps(items, indent=1) if as_json else text.listing(what, items).rstrip())
+
+
+@app.command()
+def describe(method: str, format: Format = "table", plugin: Plugin = None) -> None:
+    """Show a method's citation, objective, settings and departures from its paper."""
+    as_json, description = _is_json(format), benchmark.describe(method, plugin or ())
+    print(json.dumps(description, indent=1) if as_json else text.description(description).rstrip())
+
+
+def _is_json(format: str) -> bool:
+    return look_up(format, ("table", "json"), "format") == "json"

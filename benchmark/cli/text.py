@@ -1,0 +1,70 @@
+"""How plans, lists and descriptions read on a terminal."""
+
+import json
+import textwrap
+from typing import Any
+
+from benchmark.api import Planned
+from benchmark.report.table import TERMINAL_WIDTH, Table, entries, terminal
+
+LISTED = {
+    "methods": ["name", "family", "backbones", "idea"],
+    "datasets": ["name", "classes", "download", "summary"],
+    "suites": ["name", "description"],
+}
+
+
+def planned(runs: list[Planned]) -> str:
+    rows = []
+    for run in runs:
+        spec = run.spec
+        steps = sum(value or 0 for name, value in spec.settings.items() if name.endswith("steps"))
+        action = "reuse" if run.cached else "train"
+        rows.append(
+            entries(spec.method, spec.backbone, spec.dataset, spec.labels, spec.seed, steps, action)
+        )
+    first = runs[0]
+    title = (
+        f"{len(runs)} runs: {first.spec.split} split, {first.spec.budget} budget, on {first.device}"
+    )
+    header = ["method", "backbone", "dataset", "labels", "seed", "steps", "action"]
+    return terminal([Table(title, header, rows, keys=3, wraps=True)])
+
+
+def listing(what: str, items: list[dict[str, Any]]) -> str:
+    rows = [entries(*(_value(item[name]) for name in LISTED[what])) for item in items]
+    note = "A method's first backbone is its default." if what == "methods" else ""
+    return terminal([Table(what.capitalize(), LISTED[what], rows, note, prose=True)])
+
+
+def description(method: dict[str, Any]) -> str:
+    def wrapped(text: str, bullet: str = "") -> str:
+        indent = " " * len(bullet)
+        return textwrap.fill(text, TERMINAL_WIDTH, initial_indent=bullet, subsequent_indent=indent)
+
+    lines = [f"{method['title']} ({method['name']}, family {method['family']})"]
+    lines += [wrapped(text) for text in (method["idea"], method["citation"]) if text]
+    lines += [f"Backbones: {', '.join(method['backbones'])} (the first is the default)"]
+    lines += ["", "Objective", textwrap.indent(method["objective"], "  ")]
+    if method["departures"]:
+        lines += ["", "Departures from the paper"]
+        lines += [wrapped(departure, "  - ") for departure in method["departures"]]
+    changes = {b: c for b, c in method["quick_on_other_backbones"].items() if c}
+    notes = [
+        f"On {backbone}, quick has {', '.join(f'{k}={_value(v)}' for k, v in changed.items())}."
+        for backbone, changed in changes.items()
+    ]
+    header = ["name", "quick", "smoke", "paper", "help"]
+    rows = [entries(*(_value(setting[name]) for name in header)) for setting in method["settings"]]
+    title = f"Settings (--set {method['name']}.NAME=VALUE)"
+    return "\n".join(
+        [*lines, "", terminal([Table(title, header, rows, " ".join(notes), prose=True)])]
+    )
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_value, value))
+    if isinstance(value, float):
+        return f"{value:g}"
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,1 @@
+"""Datasets and their splits. Nothing here imports torch until it has to download."""

@@ -1,0 +1,77 @@
+"""Which rows are labelled, unlabelled and scored.
+
+Draws use numpy's RandomState, whose stream is frozen, so a split is the same in every release.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmark.data.dataset import Dataset, digest_of
+from benchmark.errors import InputError
+
+DEV_SHARE = 0.1
+TEST_SHARE = 0.2
+HOLD_OUT_SEED = 20140620
+
+
+@dataclass(frozen=True)
+class Split:
+    """Indices into the training rows, except `scored` on the test split: into the test rows."""
+
+    name: str
+    labelled: np.ndarray
+    unlabelled: np.ndarray
+    scored: np.ndarray
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.labelled, self.unlabelled, self.scored)
+
+    def scored_rows(self, dataset: Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Their inputs, their labels and their indices in the source."""
+        if self.name == "test":
+            return dataset.x_test, dataset.y_test, dataset.test_rows
+        rows = self.scored
+        return dataset.x_train[rows], dataset.y_train[rows], dataset.train_rows[rows]
+
+
+def hold_out(y: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+    """The kept rows and a fixed, stratified `share`. Every class keeps a row."""
+    order = np.random.RandomState(HOLD_OUT_SEED).permutation(len(y))
+    held = np.zeros(len(y), dtype=bool)
+    for label in np.unique(y):
+        rows = order[y[order] == label]
+        held[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
+    return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def draw_labelled(y: np.ndarray, budget: int, seed: int) -> np.ndarray:
+    """Deals rows out one class at a time, so a larger budget contains a smaller one."""
+    random = np.random.RandomState(seed)
+    order = random.permutation(len(y))
+    turn = random.permutation(y.max() + 1)
+    rank = np.empty(len(y), dtype=np.int64)
+    for label in np.unique(y):
+        rows = order[y[order] == label]
+        rank[rows] = np.arange(len(rows))
+    return np.sort(np.lexsort((turn[y], rank))[:budget])
+
+
+def make_split(dataset: Dataset, labels: int, seed: int, name: str) -> Split:
+    if name == "dev":
+        train, scored = hold_out(dataset.y_train, DEV_SHARE)
+    else:
+        train, scored = np.arange(len(dataset.y_train)), np.arange(len(dataset.y_test))
+    if not dataset.classes <= labels <= len(train):
+        limit = (
+            f"has {dataset.classes} classes, and each needs a label"
+            if labels < dataset.classes
+            else f"has only {len(train)} training rows on the {name} split"
+        )
+        raise InputError(
+            f"cannot draw {labels} labels: {dataset.name} {limit}. "
+            f"Give --labels from {dataset.classes} to {len(train)}."
+        )
+    labelled = train[draw_labelled(dataset.y_train[train], labels, seed)]
+    return Split(name, labelled, np.setdiff1d(train, labelled, assume_unique=True), scored)

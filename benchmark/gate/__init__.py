@@ -1,0 +1,1 @@
+"""`bench check`: retrain a suite and compare it with a committed baseline."""

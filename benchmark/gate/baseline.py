@@ -1,0 +1,142 @@
+"""The baseline file: each cell's error under several initial seeds, and its tolerance."""
+
+import json
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BaseModel, Field, PositiveInt
+
+from benchmark.errors import InputError
+from benchmark.records import Percent, Record, Spec, parse
+
+FORMAT_VERSION = 1
+CONFIDENCE = 0.995
+FLOOR_STANDARD_ERRORS = 2
+
+
+class Key(NamedTuple):
+    method: str
+    backbone: str
+    dataset: str
+    labels: int
+
+    @classmethod
+    def of(cls, run: "Spec | Expectation") -> "Key":
+        return cls(run.method, run.backbone, run.dataset, run.labels)
+
+    @property
+    def title(self) -> str:
+        return f"{self.method} ({self.backbone}) {self.dataset}/{self.labels}"
+
+
+class Expectation(BaseModel):
+    """`errors` has one value per initial seed, each a mean over the splits."""
+
+    method: str
+    backbone: str
+    dataset: str
+    labels: int
+    errors: Annotated[list[Percent], Field(min_length=2)]
+    scored_rows: PositiveInt
+    data: str
+    splits: dict[int, str]
+    code: str
+    settings: dict[str, Any]
+
+    @property
+    def mean(self) -> float:
+        return statistics.fmean(self.errors)
+
+    @property
+    def tolerance(self) -> float:
+        """The one-sided prediction interval for one more retraining.
+
+        A few retrainings can agree by luck, so it is never under two standard errors of an
+        error rate on this many rows, nor under two rows.
+        """
+        from scipy import stats
+
+        n, rate = len(self.errors), self.mean / 100
+        spread = (
+            stats.t.ppf(CONFIDENCE, n - 1) * statistics.stdev(self.errors) * math.sqrt(1 + 1 / n)
+        )
+        standard_error = max(math.sqrt(rate * (1 - rate) / self.scored_rows), 1 / self.scored_rows)
+        return max(float(spread), 100 * FLOOR_STANDARD_ERRORS * standard_error)
+
+
+class Baseline(BaseModel):
+    format_version: int = FORMAT_VERSION
+    device: str
+    versions: dict[str, str]
+    cells: Annotated[list[Expectation], Field(min_length=1)]
+
+    def dump(self) -> bytes:
+        """One cell to a line, so that a diff shows which changed."""
+        content = self.model_dump(mode="json")
+        cells = ",\n".join(f"  {json.dumps(cell)}" for cell in content.pop("cells"))
+        return f'{json.dumps(content)[:-1]}, "cells": [\n{cells}\n]}}\n'.encode()
+
+
+def read_baseline(path: Path) -> Baseline:
+    try:
+        return parse(Baseline, path, FORMAT_VERSION)
+    except (OSError, ValueError, RecursionError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise InputError(
+            f"cannot read the baseline {path}: {cause}. "
+            "Write one with `bench check --update`, or give --baseline."
+        ) from None
+
+
+def by_cell(records: Iterable[Record]) -> dict[Key, list[Record]]:
+    cells = defaultdict(list)
+    for record in records:
+        cells[Key.of(record)].append(record)
+    return dict(cells)
+
+
+def mean_error(runs: Iterable[Record]) -> float:
+    return round(statistics.fmean(run.error for run in runs if run.error is not None), 6)
+
+
+def make_baseline(records: list[Record]) -> Baseline:
+    """From runs that all ended well, over several initial seeds."""
+    cells = []
+    for key, runs in by_cell(records).items():
+        init_seeds = sorted({run.init_seed for run in runs})
+        cells.append(
+            Expectation(
+                **key._asdict(),
+                errors=[mean_error(r for r in runs if r.init_seed == seed) for seed in init_seeds],
+                scored_rows=sum(map(sum, runs[0].confusion or [])),
+                data=runs[0].digests.data,
+                splits={run.seed: run.digests.split for run in runs},
+                code=runs[0].digests.code,
+                settings=runs[0].settings,
+            )
+        )
+    return Baseline(device=records[0].device, versions=records[0].versions, cells=cells)
+
+
+def require_same_data(baseline: Baseline, specs: Iterable[Spec], path: Path) -> None:
+    """Other settings or code are what the gate judges; other data or splits make it meaningless."""
+    cells: dict[Key, list[Spec]] = defaultdict(list)
+    for spec in specs:
+        cells[Key.of(spec)].append(spec)
+    shared = [cell for cell in baseline.cells if Key.of(cell) in cells]
+    cure = "Restore the suite, or write a new baseline with `bench check --update`."
+    if not {(c.dataset, c.labels) for c in baseline.cells} & {key[2:] for key in cells}:
+        raise InputError(f"{path} was made on other datasets or label budgets. {cure}")
+    for cell in shared:
+        runs = cells[Key.of(cell)]
+        if runs[0].digests.data != cell.data:
+            raise InputError(f"{path} was made on other {cell.dataset} data. {cure}")
+        if {run.seed: run.digests.split for run in runs} != cell.splits:
+            raise InputError(
+                f"{path} was made on other splits of {cell.dataset} "
+                f"(seeds {sorted(cell.splits)}). {cure}"
+            )

@@ -1,0 +1,59 @@
+"""The gate from end to end."""
+
+from pathlib import Path
+from typing import Any
+
+from benchmark.api import plan, run
+from benchmark.errors import InputError
+from benchmark.gate.baseline import by_cell, make_baseline, read_baseline, require_same_data
+from benchmark.gate.verdict import Verdict, judge, lost
+from benchmark.run.store import require_writable, write_atomically
+from benchmark.suite import load_suite, suite_path
+
+OUT = Path("results/check")
+FIRST_NOISE_SEED = 101
+REPEATS = range(3, 101)
+
+
+def check(
+    suite: str | Path = "ci",
+    /,
+    *,
+    baseline: str | Path | None = None,
+    update: bool = False,
+    repeats: int = 5,
+    progress: bool = False,
+    **options: Any,
+) -> Verdict:
+    """Retrains a suite and judges it; `summary.md` and `junit.xml` are written to `out`.
+
+    With `update` it trains from `repeats` initial seeds and writes the baseline instead,
+    unless a run fails. The baseline defaults to SUITE.baseline.json, beside the suite.
+    """
+    request = load_suite(suite, **options | {"force": True, "dry_run": False})
+    if "out" not in request.model_fields_set:
+        request = load_suite(request, out=OUT)
+    path = (
+        Path(baseline).expanduser() if baseline else suite_path(suite).with_suffix(".baseline.json")
+    )
+    if update:
+        if repeats not in REPEATS:
+            raise InputError(f"--repeats is {repeats}; give {REPEATS[0]} to {REPEATS[-1]}.")
+        if path.is_dir():
+            raise InputError(f"the baseline {path} is a folder. Give a file's path.")
+        plan(request)
+        require_writable(path.parent, "--baseline")
+        first = FIRST_NOISE_SEED if request.init_seed is None else request.init_seed
+        seeds = range(first, first + repeats)
+        records = [r for seed in seeds for r in run(request, progress=progress, init_seed=seed)]
+        verdict = Verdict([f for key, runs in by_cell(records).items() if (f := lost(key, runs))])
+        if verdict.passed:
+            write_atomically(path, (expected := make_baseline(records)).dump())
+            verdict = judge(expected, records)
+    else:
+        expected = read_baseline(path)
+        require_same_data(expected, [planned.spec for planned in plan(request)], path)
+        verdict = judge(expected, run(request, progress=progress))
+    for name, format in (("summary.md", "md"), ("junit.xml", "junit")):
+        write_atomically(request.out.expanduser() / name, verdict.render(format).encode())
+    return verdict

@@ -1,0 +1,160 @@
+"""The stored formats that reports read: `result.json` and `declined.json`."""
+
+import json
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    ValidationError,
+    model_validator,
+)
+
+from benchmark.errors import InputError, explain
+
+FORMAT_VERSION = 1
+RESULT_FILE = "result.json"
+DECLINED_FILE = "declined.json"
+
+Percent = Annotated[float, Field(ge=0, le=100)]
+log = logging.getLogger("benchmark")
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class About(_Stored):
+    """The method's entry in the registry when it ran, so that reports need no registry."""
+
+    title: str = ""
+    idea: str = ""
+    year: int | None = None
+    citation: str = ""
+    bibtex: str = ""
+    assumption: str = ""
+    components: tuple[str, ...] = ()
+
+
+class Digests(_Stored):
+    data: str
+    split: str
+    code: str
+
+
+class Point(_Stored):
+    """On the learning curve: loss terms averaged since the last point, and a sampled error."""
+
+    step: int
+    stage: str
+    losses: dict[str, float]
+    error: Percent | None
+
+
+class Subject(_Stored):
+    """What places a run in a table."""
+
+    format_version: int = FORMAT_VERSION
+    method: str
+    family: str
+    backbone: str
+    dataset: str
+    labels: int
+    budget: str
+    scale: float = 1.0
+    split: str = "test"
+    about: About = About()
+
+
+class Declined(Subject):
+    """A method that does not apply here."""
+
+    reason: str
+
+
+class Spec(Subject):
+    """Everything that decides a run's result."""
+
+    seed: int
+    init_seed: int
+    settings: dict[str, Any]
+    overrides: tuple[str, ...] = ()
+    digests: Digests
+
+
+class Record(Spec):
+    """A finished run. docs/formats.md describes each field."""
+
+    status: Literal["ok", "diverged", "failed"]
+    error: Percent | None = None
+    calibration_error: Percent | None = None
+    confusion: list[list[NonNegativeInt]] | None = None
+    curve: list[Point] = []
+    failure: str | None = None
+    cpu_seconds: NonNegativeFloat
+    wall_seconds: NonNegativeFloat
+    finished: AwareDatetime
+    device: str
+    versions: dict[str, str] = {}
+    folder: Path | None = Field(default=None, exclude=True)
+    """Where the record was found or written; not stored in it."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.status == "ok") != (self.error is not None):
+            raise ValueError("a record has an error if and only if its status is ok")
+        matrix = self.confusion
+        if matrix is not None and (
+            {*map(len, matrix)} != {len(matrix)} or not any(map(any, matrix))
+        ):
+            raise ValueError("the confusion matrix must be square and not empty")
+        return self
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def parse(kind: type[S], path: Path, current: int = FORMAT_VERSION) -> S:
+    """Raises ValueError, with a one-line cause, for a damaged file or one from a later release."""
+    content = json.loads(path.read_bytes())
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if version != current:
+        later = isinstance(version, int) and version > current
+        cure = "; upgrade semibench to read it" if later else ""
+        raise ValueError(f"its format_version is {version!r}, not {current}{cure}")
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        raise ValueError(explain(error)) from None
+
+
+def _find(kind: type[S], name: str, folders: tuple[str | Path, ...]) -> Iterator[tuple[S, Path]]:
+    roots = [Path(folder).expanduser() for folder in folders]
+    for root in roots:
+        if not root.is_dir():
+            raise InputError(f"{root} is not a folder. Give one that `bench run --out` wrote to.")
+    for path in sorted({path for root in roots for path in root.resolve().rglob(name)}):
+        try:
+            yield parse(kind, path), path.parent
+        except (OSError, ValueError, RecursionError) as error:
+            log.warning("skipped %s: %s", path, error)
+
+
+def load_records(*folders: str | Path) -> list[Record]:
+    """Every record under the folders, oldest first. A damaged one is logged and skipped."""
+    records = []
+    for record, folder in _find(Record, RESULT_FILE, folders):
+        record.folder = folder
+        records.append(record)
+    return sorted(records, key=lambda record: record.finished)
+
+
+def load_declined(*folders: str | Path) -> list[Declined]:
+    return [declined for declined, _ in _find(Declined, DECLINED_FILE, folders)]

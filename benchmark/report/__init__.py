@@ -1,0 +1,1 @@
+"""From records to statistics, tables and plots. Nothing here imports torch."""

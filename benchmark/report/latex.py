@@ -1,0 +1,90 @@
+"""Tables as LaTeX floats that need only the booktabs package."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from benchmark.report.table import Entry, Table, one_line
+
+WIDTH = 84  # characters of \footnotesize text that fit the article class's line
+ROWS_PER_FLOAT = {False: 40, True: 9}  # by whether the table is prose
+ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "[": "{[}",  # after \\ or \midrule, a bare [ or * would be read as an argument
+    "*": "{*}",
+    "±": r"$\pm$",
+    "†": r"\dag{}",
+}
+MARKS = {"best": r"\textbf{\boldmath %s}", "tied": r"\textit{%s}", None: "%s"}
+
+
+def escape(text: str) -> str:
+    return "".join(ESCAPES.get(character, character) for character in one_line(text))
+
+
+def latex(tables: Iterable[Table], bibliography: str = "") -> str:
+    floats = []
+    for whole in tables:
+        size = ROWS_PER_FLOAT[whole.prose]
+        for table in [whole] if whole.prose else whole.cut(WIDTH):
+            starts = range(0, len(table.rows), size)
+            floats += [_float(replace(table, rows=table.rows[i : i + size])) for i in starts]
+    references = "\n".join(f"% {one_line(line)}".rstrip() for line in bibliography.splitlines())
+    return (
+        "\n\n".join(filter(None, [r"% Needs \usepackage{booktabs}.", *floats, references])) + "\n"
+    )
+
+
+def _cell(entry: Entry) -> str:
+    return MARKS[entry.mark] % escape(entry.text)
+
+
+def _float(table: Table) -> str:
+    count = len(table.header)
+    if table.prose:
+        columns, start = (
+            "".join(f"p{{{share:.3f}\\linewidth}}" for share in _shares(table)),
+            r"\raggedright ",
+        )
+        header, end = [start + escape(name) for name in table.header], r" \tabularnewline"
+    else:
+        columns, start, end = "l" * table.keys + "r" * (count - table.keys), "", r" \\"
+        stacks = (r"\\".join(map(escape, name.split(", "))) for name in table.header)
+        header = [rf"\shortstack[r]{{{stack}}}" for stack in stacks]
+    body = []
+    for index, row in enumerate(table.rows):
+        cells = [start + _cell(entry) for entry in row]
+        if table.grouped and not table.starts_group(index):
+            cells[0] = ""
+        elif index and (table.grouped or table.prose):
+            body.append(r"\addlinespace")
+        body.append(" & ".join(cells) + end)
+    return "\n".join(
+        [
+            r"\begin{table}[htbp]",
+            rf"\caption{{{escape(table.title)}. {escape(table.caption)}}}",
+            r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
+            r"\toprule",
+            " & ".join(header) + end,
+            r"\midrule",
+            *body,
+            r"\bottomrule",
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+    )
+
+
+def _shares(table: Table) -> list[float]:
+    """Each column's share of the line: room for its longest word, and more for long texts."""
+    weights = []
+    for index, name in enumerate(table.header):
+        texts = [name, *(row[index].text for row in table.rows)]
+        word = max(len(word) for text in texts for word in text.split() or [""])
+        weights.append(max(word + 1, min(max(map(len, texts)), 18)))
+    return [(1.02 - 0.024 * len(weights)) * weight / sum(weights) for weight in weights]

@@ -1,0 +1,98 @@
+"""The leaderboard: for each dataset and label budget, the methods from best to worst."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from benchmark.names import look_up
+from benchmark.records import Declined, Record
+from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
+from benchmark.report.compare import GAIN_NOTE, compared_sheets, gain_text
+from benchmark.report.metrics import METRICS
+from benchmark.report.table import Table, csv_text, duration, entries, markdown, terminal
+
+MIXED_CODE_NOTE = "† These seeds were trained by different versions of the code."
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    sheets: list[Sheet]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One flat mapping per method, dataset and label budget."""
+        return [
+            flat(sheet, row, column)
+            for sheet in self.sheets
+            for column in sheet.columns
+            for row, _ in _best_first(sheet, column)
+        ]
+
+    def render(self, format: str = "table") -> str:
+        """As `table` (for a terminal), `md` or `csv`."""
+        format = look_up(format, ("table", "md", "csv"), "format")
+        if format == "csv":
+            rows = self.rows()
+            return csv_text(rows, list(rows[0])) if rows else ""
+        tables = [_table(sheet, column) for sheet in self.sheets for column in sheet.columns]
+        return terminal(tables) if format == "table" else markdown(tables)
+
+    def __str__(self) -> str:
+        return self.render()
+
+
+def leaderboard(records: Iterable[Record], declined: Iterable[Declined] = ()) -> Leaderboard:
+    return Leaderboard(compared_sheets(records, declined, METRICS["error"]))
+
+
+def flat(sheet: Sheet, row: Row, column: Column) -> dict[str, Any]:
+    cell, metric = sheet.at(row, column), sheet.metric.name
+    gain = cell.gain._asdict() if cell.gain else dict.fromkeys(Gain._fields)
+    values = {
+        "dataset": column.data,
+        "labels": column.labels,
+        **{name: getattr(row, name) for name in ("method", "family", "backbone", "variant")},
+        **sheet.protocol._asdict(),
+        "status": cell.status,
+        f"{metric}_mean": cell.mean,
+        f"{metric}_sd": cell.sd,
+        "n": len(cell.values),
+        "failed": cell.losses["failed"],
+        "diverged": cell.losses["diverged"],
+        **{f"gain_{name}": value for name, value in gain.items()},
+        "mark": cell.mark,
+        "rank": cell.rank,
+        "seconds": cell.seconds,
+        "mixed_code": cell.mixed_code,
+    }
+    return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
+
+
+def _best_first(sheet: Sheet, column: Column) -> list[tuple[Row, Cell]]:
+    cells = sheet.present(column).items()
+    return sorted(cells, key=lambda item: (item[1].mean is None, item[1].mean or 0))
+
+
+def _table(sheet: Sheet, column: Column) -> Table:
+    cells = _best_first(sheet, column)
+    rows = [
+        entries(
+            row.title,
+            row.backbone,
+            cell.score,
+            cell.count,
+            gain_text(cell.gain),
+            "" if cell.seconds is None else duration(cell.seconds),
+        )
+        for row, cell in cells
+    ]
+    notes = [sheet.protocol.statement, GAIN_NOTE]
+    notes += [MIXED_CODE_NOTE] * any(cell.mixed_code for _, cell in cells)
+    notes += [f"{row.title}: {cell.declined}." for row, cell in cells if cell.declined]
+    return Table(
+        f"{column.title}: {sheet.protocol.title}",
+        ["method", "backbone", "error %", "seeds", "gain", "time"],
+        rows,
+        " ".join(notes),
+        keys=2,
+        wraps=True,
+    )

@@ -1,0 +1,57 @@
+"""Which code, libraries and hardware made a result."""
+
+import ast
+import hashlib
+import inspect
+import platform
+import uuid
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import torch
+
+import methods
+from methods import Method
+
+ROOT = Path(methods.__file__).parent.parent
+RUNNER = [Path(__file__).with_name(name) for name in ("handover.py", "loop.py")]
+LIBRARIES = ("semibench", "torch", "torchvision", "numpy")
+
+
+def code_digest(method: type[Method]) -> str:
+    """Of the method's own files, all that they import from `methods`, and the training loop."""
+    classes = [base for base in method.__mro__ if issubclass(base, Method)]
+    try:
+        waiting = [Path(inspect.getfile(base)) for base in classes]
+        sources = {path: path.read_text("utf-8") for path in RUNNER}
+        while waiting:
+            if (path := waiting.pop()) not in sources:
+                sources[path] = path.read_text("utf-8-sig")
+                waiting += _imported(sources[path])
+    except (OSError, TypeError):
+        return uuid.uuid4().hex[:16]  # typed into a prompt or notebook: equal to no other code
+    return hashlib.sha256("\0".join(sorted(sources.values())).encode()).hexdigest()[:16]
+
+
+def _imported(source: str) -> list[Path]:
+    names: list[str] = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    stems = [ROOT.joinpath(*name.split(".")) for name in names if name.split(".")[0] == "methods"]
+    files = [file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py")]
+    return [file for file in files if file.is_file()]
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {n: metadata.version(n) for n in LIBRARIES}
+
+
+def device_name(device: str) -> str:
+    if device == "cpu":
+        return f"cpu ({platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
+    return f"cuda ({torch.cuda.get_device_name(device)})"

@@ -1,0 +1,39 @@
+"""A worker process: pickled jobs come on standard input; progress and outcomes go back."""
+
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+from typing import Any
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a method prints must not mix with the replies
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                inbox.put(pickle.load(requests))
+        finally:
+            os._exit(0)  # the pipe closes when the parent ends, however it ends
+
+    def send(message: Any) -> None:
+        pickle.dump(message, replies)
+        replies.flush()
+
+    threading.Thread(target=listen, daemon=True).start()
+    from benchmark.run.execute import execute
+
+    while True:
+        outcome = execute(pickle.loads(inbox.get()), lambda done, total: send((done, total)))
+        sys.stdout.flush()
+        send(outcome)
+
+
+if __name__ == "__main__":
+    main()

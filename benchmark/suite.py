@@ -1,0 +1,180 @@
+"""What to run: one validated request, whether it came from flags, YAML or Python."""
+
+import re
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
+
+from benchmark.errors import InputError, explain
+from benchmark.names import look_up
+
+MAX_SEEDS = 10_000
+MAX_SUITE_BYTES = 100_000
+
+
+def _items(value: Any) -> Any:
+    """A list from a list, a single value or comma-separated text."""
+    if value is None or isinstance(value, Mapping):
+        return value
+    items: list[Any] = []
+    for item in value if isinstance(value, list | tuple | range) else [value]:
+        if isinstance(item, str):
+            items += [part.strip() for part in item.split(",") if part.strip()]
+        else:
+            items.append(item)
+    return items
+
+
+def _labels(value: Any) -> Any:
+    if re.search(r"\d,0\d\d", str(value)):
+        raise ValueError("commas separate budgets; write 1000, not 1,000")
+    return _items(value)
+
+
+def _seeds(value: Any) -> list[int]:
+    seeds: list[int] = []
+    for item in _items(value) or []:
+        match = re.fullmatch(r"(\d+)(?:\s*-\s*(\d+))?", str(item))
+        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not span:
+            raise ValueError("give whole numbers from 0 or rising ranges, such as 0,1,2 or 0-2")
+        if len(seeds) + span.stop - span.start > MAX_SEEDS:
+            raise ValueError(f"at most {MAX_SEEDS} seeds fit in one command")
+        seeds += span
+    return seeds
+
+
+def _assignments(value: Any) -> dict[str, Any]:
+    """From ["m2.lr=1e-3"], {"m2.lr": 1e-3} or {"m2": {"lr": 1e-3}}."""
+    flat: dict[str, Any] = {}
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            nested = isinstance(item, Mapping)
+            flat |= {f"{key}.{k}": v for k, v in item.items()} if nested else {key: item}
+        return flat
+    for item in value if isinstance(value, list | tuple) else [value]:
+        key, equals, text = str(item).partition("=")
+        if not equals:
+            raise ValueError("write METHOD.SETTING=VALUE, such as m2.lr=1e-3")
+        flat[key.strip()] = text.strip()
+    return flat
+
+
+def _paths(value: Any) -> Any:
+    return [value] if isinstance(value, str | Path) else value
+
+
+Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Names = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_items)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Assignments = Annotated[dict[str, Any], BeforeValidator(_assignments)]
+
+
+class Suite(BaseModel):
+    """The fields are the flags of `bench run`. Build one with `load_suite`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    description: str = ""
+    methods: Names = ("all",)
+    datasets: Names | None = None
+    labels: Annotated[tuple[int, ...], Field(min_length=1), BeforeValidator(_labels)] = (100,)
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(_seeds)] = (0,)
+    budget: Annotated[Literal["smoke", "quick", "paper"], Lower] = "quick"
+    scale: Annotated[float, Field(gt=0, le=1e6)] = 1.0
+    backbone: Annotated[Literal["mlp", "cnn", "wrn"] | None, Lower] = None
+    set: Assignments = {}
+    split: Annotated[Literal["test", "dev"], Lower] = "test"
+    init_seed: Seed | None = None
+    no_supervised: bool = False
+    device: Annotated[str, Lower] = "auto"
+    jobs: PositiveInt | None = None
+    engine: Annotated[Literal["local"], Lower] = "local"
+    plugin: Annotated[tuple[Path, ...], BeforeValidator(_paths)] = ()
+    data_dir: Path | None = None
+    out: Path = Path("results/local")
+    dry_run: bool = False
+    force: bool = False
+
+    _file_set: dict[str, Any] = {}
+    """A file's `set`, kept apart: it may name methods that a flag has since left out."""
+
+
+def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Suite:
+    """A YAML file or a shipped suite, overridden by every option that is not None."""
+    if isinstance(suite, Suite):
+        base, file_set = suite, suite._file_set
+    else:
+        base = Suite() if suite is None else _read(suite)
+        base, file_set = base.model_copy(update={"set": {}}), base.set
+    given = _validate({key: value for key, value in options.items() if value is not None}, "")
+    update = {key: getattr(given, key) for key in given.model_fields_set}
+    merged = base.model_copy(update=update | {"set": base.set | given.set})
+    merged._file_set = file_set
+    return merged
+
+
+def shipped_suites() -> dict[str, Path]:
+    folder = Path(str(resources.files("benchmark.configs")))
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def suite_path(suite: str | Path) -> Path:
+    path = Path(suite).expanduser()
+    if path.is_file() or path.suffix or len(path.parts) > 1:
+        return path
+    return shipped_suites()[look_up(str(suite), shipped_suites(), "suite")]
+
+
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text, to be read like a flag, and refuses a repeated key."""
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self.check_event(yaml.AliasEvent):
+            raise yaml.YAMLError(f"aliases (*name) are not supported, line {self.line + 1}")
+        return super().compose_node(parent, index)
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in seen[:index]:
+                raise yaml.YAMLError(f"{key.value!r} is repeated on line {key.start_mark.line + 1}")
+        return super().construct_mapping(node, deep)
+
+
+def _read(suite: str | Path) -> Suite:
+    path = suite_path(suite)
+    try:
+        if path.stat().st_size > MAX_SUITE_BYTES:
+            raise InputError(f"{path} is over {MAX_SUITE_BYTES:,} bytes, too large for a suite.")
+        with path.open("rb") as file:
+            content = yaml.load(file, _Loader)
+    except OSError as error:
+        raise InputError(
+            f"cannot read the suite {path}: {error.strerror}. Check the path."
+        ) from None
+    except (yaml.YAMLError, RecursionError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path} is not valid YAML: {cause}. Correct it and run again.") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold `key: value` lines, such as `methods: [m2, adgm]`.")
+    given = {key: value for key, value in content.items() if value not in ("", "null", "~")}
+    read = _validate(given, f"{path}: ")
+    plugins = tuple(path.parent / plugin.expanduser() for plugin in read.plugin)
+    return read.model_copy(update={"plugin": plugins})
+
+
+def _validate(values: Mapping[str, Any], where: str) -> Suite:
+    try:
+        named = {look_up(key, Suite.model_fields, "key"): value for key, value in values.items()}
+        if len(named) < len(values):
+            raise InputError("a key is given twice, in two spellings. Keep one.")
+        return Suite(**named)
+    except ValidationError as error:
+        raise InputError(f"{where}{explain(error)}.") from None
+    except InputError as error:
+        raise InputError(f"{where}{error}") from None

@@ -1,0 +1,1 @@
+"""The shipped suites and published figures, installed as `benchmark.configs`."""

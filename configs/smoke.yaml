@@ -1,0 +1,5 @@
+description: Every method for a few seconds, with no download, to try the plumbing
+methods: all
+datasets: digits
+labels: 100
+budget: smoke

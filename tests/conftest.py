@@ -1,0 +1,35 @@
+import socket
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees the user's data, their results or a network."""
+
+    def refuse(*arguments):
+        raise AssertionError("a test tried to use the network")
+
+    monkeypatch.setenv("BENCH_DATA_DIR", str(tmp_path / "data"))
+    monkeypatch.setenv("BENCH_OFFLINE", "1")
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def bench(capsys, caplog):
+    """Runs the command line in this process; gives its status, output and messages."""
+    from benchmark.cli import main
+
+    def call(*arguments):
+        caplog.clear()
+        with pytest.raises(SystemExit) as exit:
+            main([str(argument) for argument in arguments])
+        captured = capsys.readouterr()
+        return exit.value.code, captured.out, captured.err + "\n".join(caplog.messages)
+
+    return call
