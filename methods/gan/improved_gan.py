@@ -20,19 +20,23 @@ from methods.parts.generators import DEPARTURES, PAPER, GanSettings, Generator
 from methods.parts.optim import Adam, Averaged
 from methods.parts.pictures import COLUMNS, grid
 from methods.registry import register
-from methods.settings import Backbone, Batch, Share
+from methods.settings import Backbone, Batch, Share, Widths
 
 
 class ImprovedGANSettings(GanSettings):
-    steps: PositiveInt = 15_000
-    lr: PositiveFloat = 8e-3
+    steps: PositiveInt = 16_500
+    lr: PositiveFloat = 5e-3
     decay: Share = 0.7
-    weight_decay: NonNegativeFloat = 0.03
-    labelled_batch: Batch = 24
+    weight_decay: NonNegativeFloat = 0.02
+    labelled_batch: Batch = 32
+    unlabelled_batch: Batch = 128
+    fake_batch: Batch = 96
+    generator_widths: Widths = (128,)
+    average: Share = 0.05
     norm: Literal["none", "batch", "weight"] = "weight"
-    input_noise: NonNegativeFloat = 0.2
-    hidden_noise: NonNegativeFloat = 0.3
-    unlabelled_weight: NonNegativeFloat = 1.0
+    input_noise: NonNegativeFloat = 0.25
+    hidden_noise: NonNegativeFloat = 0.25
+    unlabelled_weight: NonNegativeFloat = 2.0
     """Weight of the real-against-fake terms."""
     shared_pass: bool = True
     """Update G from D's own forward pass, rather than from fresh batches after D's update."""
@@ -59,7 +63,8 @@ class ImprovedGAN(Method):
 }""",
         departures=(
             SHORT_RUN,
-            "quick: less noise in D, and D and G are updated together from one forward pass.",
+            "quick: D has less noise and more weight on its real and fake terms, and D and G are "
+            "updated together from one forward pass.",
             "On cnn and wrn, D has batch normalisation, shared by real and fake rows.",
             "Adam's epsilon is outside the square root; the authors have it inside.",
             *DEPARTURES,
@@ -72,10 +77,11 @@ class ImprovedGAN(Method):
         "paper": PAPER | {
             "steps": 180_000, "lr": 3e-3, "widths": (1000, 500, 250, 250, 250), "fake_batch": 100,
             "input_noise": 0.3, "hidden_noise": 0.5, "average": 0.056, "shared_pass": False,
+            "unlabelled_weight": 1.0,
         },
     }  # fmt: skip
     backbone_recipes = {
-        "cnn": {"steps": 3300, "lr": 3e-3, "unlabelled_batch": 64, "fake_batch": 48}
+        "cnn": {"steps": 3000, "lr": 3e-3, "unlabelled_batch": 64, "fake_batch": 48}
     }
 
     def __init__(self, settings: ImprovedGANSettings, task: Task, backbone: Backbone) -> None:

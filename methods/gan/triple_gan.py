@@ -33,19 +33,21 @@ from methods.settings import NO_NOISE, Backbone, Batch, Rate, Share, Widths
 class TripleGANSettings(GanSettings):
     shared_network: ClassVar[dict[str, Any]] = GanSettings.shared_network | {"authors_cnn": False}
 
-    steps: PositiveInt = 1300
+    steps: PositiveInt = 2000
     beta1: Rate = 0.9
     dropout: Rate = 0.2
     unlabelled_batch: Batch = 96
     fake_batch: Batch = 64
-    pretrain_steps: PositiveInt = 4200
+    pretrain_steps: PositiveInt = 3300
     """Updates of C alone, before the game."""
-    d_lr: PositiveFloat = 5e-3
+    d_lr: PositiveFloat = 1e-2
     """Peak learning rate of D, whose momentum is 0.5."""
-    g_lr: PositiveFloat = 1e-3
+    g_lr: PositiveFloat = 2e-3
     """Peak learning rate of G, likewise."""
-    discriminator_noise: NonNegativeFloat = 0.2
+    discriminator_noise: NonNegativeFloat = 1.5
     """Noise in D, as a multiple of the authors': sd 0.3 on the input and 0.5 on hidden layers."""
+    label_scale: PositiveFloat = 4.0
+    """Length of the one-hot label in D and G. Above 1, they learn to use it sooner."""
     authors_cnn: bool = False
     """On the cnn backbone, use the authors' MNIST convnet for C."""
     discriminator_widths: Widths = (128, 128)
@@ -56,7 +58,7 @@ class TripleGANSettings(GanSettings):
     """Weight of C's adversarial term."""
     generated: NonNegativeFloat = 0.1
     """Weight of C's cross-entropy on generated pairs."""
-    generated_start: Share = 0.3
+    generated_start: Share = 0.5
     """Progress of the game at which that term starts."""
     generated_batch: PositiveInt = 8
     """Generated pairs that C sees per step, at most `fake_batch`."""
@@ -76,6 +78,7 @@ class PairDiscriminator(nn.Module):
     def __init__(self, task: Task, s: TripleGANSettings) -> None:
         super().__init__()
         self.classes, self.pixels = task.classes, Pixels(task, s.min_sd)
+        self.label_scale = s.label_scale
         sizes = [self.pixels.size, *s.discriminator_widths]
         self.noises = nn.ModuleList(
             Noise(n, s.discriminator_noise * (0.5 if i else 0.3)) for i, n in enumerate(sizes)
@@ -86,9 +89,9 @@ class PairDiscriminator(nn.Module):
         self.layers.append(WeightNormLinear(sizes[-1] + task.classes, 1, train_scale=True))
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
-        h, label = self.pixels(x), one_hot(y, self.classes)
+        h, label = self.pixels(x), self.label_scale * one_hot(y, self.classes)
         for depth, (noise, layer) in enumerate(zip(self.noises, self.layers, strict=True)):
-            h = layer(torch.cat([noise(h.relu() if depth else h), label], 1))
+            h = layer(torch.cat([noise(F.leaky_relu(h, 0.2) if depth else h), label], 1))
         return h[:, 0]
 
 
@@ -123,11 +126,12 @@ class TripleGAN(Method):
         departures=(
             SHORT_RUN,
             "quick: C is the shared cnn with augmentation and spends most of its updates before "
-            "the game. R_U is ramped up and weighs more, and the adversarial term weighs less.",
+            "the game. R_U is ramped up and weighs more, and the adversarial term weighs less. "
+            "G learns the classes in so short a game, but little variety within them.",
             "All budgets: the three players are updated together from one pass. Half of C's "
             "unlabelled batch tops up D's true pairs, and the other half is C's move.",
-            "D is dense for colour images too, and R_U is the confidence term on every dataset; "
-            "for CIFAR-10 the authors use a consistency term.",
+            "D has leaky units and is dense for colour images too. R_U is the confidence term on "
+            "every dataset; for CIFAR-10 the authors use a consistency term.",
             "paper: C keeps one optimiser and batch size throughout, the rate falls linearly, and "
             "C's last layer has no L2 penalty.",
             *DEPARTURES,
@@ -144,12 +148,13 @@ class TripleGAN(Method):
             "fake_batch": 200, "generated_batch": 100, "true_labelled": 1, "average": 1.7e-4,
             "adversarial": 1.0, "entropy": 0.3, "entropy_ramp": 0.0, "balance": 1e-3,
             "pretrain_balance": 0.3, "d_lr": 1e-3, "g_lr": 1e-3, "discriminator_noise": 1.0,
+            "label_scale": 1.0, "generated_start": 0.3,
         },
     }  # fmt: skip
     backbone_recipes = {
         "mlp": NO_NOISE | {
             "pretrain_steps": 10_000, "steps": 6000,
-            "norm": "batch", "input_noise": 0.3, "hidden_noise": 0.5,
+            "norm": "weight", "input_noise": 0.5, "hidden_noise": 0.5, "lr": 6e-3,
         }
     }  # fmt: skip
 
@@ -162,7 +167,7 @@ class TripleGAN(Method):
             else build_classifier(task, s, backbone)
         )
         self.averaged = Averaged(self.classifier, s.average * s.steps)
-        self.generator = Generator(task, s, conditional=True)
+        self.generator = Generator(task, s, s.label_scale)
         self.discriminator = PairDiscriminator(task, s)
 
     def stages(self, data: TrainData) -> list[Stage]:

@@ -42,21 +42,22 @@ PAPER = AS_PUBLISHED | NO_NOISE | {
     "z": 100, "generator_widths": (500, 500), "generator_activation": "softplus",
 }  # fmt: skip
 DEPARTURES = (
-    "The dense generator's batch normalisation has a learned scale, and its output layer has no "
-    "weight normalisation. Colour images get a small convolutional generator of our own.",
+    "The dense generator's batch normalisation has a learned scale, and its output layer starts "
+    "near the mean image, without weight normalisation. Colour images get a small convolutional "
+    "generator of our own.",
     "The moving average of weights is a plain mean until its horizon fills.",
     "paper: the recipe is the authors' for MNIST, on every dataset.",
 )
 
 
 class Generator(nn.Module):
-    """G(z), or G(z, y) if `conditional`. Images come out in [0, 1], and vectors unbounded."""
+    """G(z), or G(z, y) with one-hot labels of length `label_scale`. Images come out in [0, 1]."""
 
-    def __init__(self, task: Task, s: GanSettings, conditional: bool = False) -> None:
+    def __init__(self, task: Task, s: GanSettings, label_scale: float = 0.0) -> None:
         super().__init__()
-        self.task, self.z = task, s.z
+        self.task, self.z, self.label_scale = task, s.z, label_scale
         self.pixels = Pixels(task, s.min_sd)
-        inputs = s.z + conditional * task.classes
+        inputs = s.z + (task.classes if label_scale else 0)
         if task.kind == "colour":
             self.network = _upsampler(inputs, math.ceil(s.generator_widths[0] / 8), task.shape)
             return
@@ -65,13 +66,18 @@ class Generator(nn.Module):
             self.network.append(nn.Linear(before, width, bias=False))
             self.network.append(nn.BatchNorm1d(width))
             self.network.append(ACTIVATIONS[s.generator_activation]())
-        self.network.append(nn.Linear(s.generator_widths[-1], self.pixels.size))
+        self.network.append(output := nn.Linear(s.generator_widths[-1], self.pixels.size))
         if task.kind == "grey":
+            with torch.no_grad():  # start near the mean image, not at mid-grey
+                output.bias.copy_(self.pixels.background[self.pixels.kept].logit(1e-3))
+                output.weight.mul_(0.3)
             self.network.append(nn.Sigmoid())
 
     def forward(self, size: int, y: Tensor | None = None) -> Tensor:
         z = torch.rand(size, self.z, device=self.pixels.kept.device)
-        x = self.network(z if y is None else torch.cat([z, one_hot(y, self.task.classes)], 1))
+        if y is not None:
+            z = torch.cat([z, self.label_scale * one_hot(y, self.task.classes)], 1)
+        x = self.network(z)
         if self.task.kind == "colour":
             return x[..., : self.task.shape[1], : self.task.shape[2]]
         return self.pixels.restore(x)
