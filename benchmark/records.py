@@ -1,5 +1,6 @@
 """The stored formats that reports read: `result.json` and `declined.json`."""
 
+import gc
 import json
 import logging
 from collections.abc import Iterator
@@ -149,10 +150,15 @@ def _find(kind: type[S], name: str, folders: tuple[str | Path, ...]) -> Iterator
 
 def load_records(*folders: str | Path) -> list[Record]:
     """Every record under the folders, oldest first. A damaged one is logged and skipped."""
-    records = []
-    for record, folder in _find(Record, RESULT_FILE, folders):
-        record.folder = folder
-        records.append(record)
+    records, collecting = [], gc.isenabled()
+    gc.disable()  # with thousands of records, looking for cycles would take longer than parsing
+    try:
+        for record, folder in _find(Record, RESULT_FILE, folders):
+            record.folder = folder
+            records.append(record)
+    finally:
+        if collecting:
+            gc.enable()
     return sorted(records, key=lambda record: record.finished)
 
 

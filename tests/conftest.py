@@ -21,15 +21,14 @@ def isolated(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def bench(capsys, caplog):
+def bench(capsys):
     """Runs the command line in this process; gives its status, output and messages."""
     from benchmark.cli import main
 
     def call(*arguments):
-        caplog.clear()
         with pytest.raises(SystemExit) as exit:
             main([str(argument) for argument in arguments])
         captured = capsys.readouterr()
-        return exit.value.code, captured.out, captured.err + "\n".join(caplog.messages)
+        return exit.value.code, captured.out, captured.err
 
     return call

@@ -7,10 +7,24 @@ import sys
 
 from benchmark.cli.commands import app
 from benchmark.errors import InputError
+from benchmark.report.table import one_line
+
+
+class _Notes(logging.Handler):
+    """Prints each note once, though a command may plan or read the same runs twice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (note := one_line(record.getMessage())) not in self.seen:
+            self.seen.add(note)
+            print(f"note: {note}", file=sys.stderr)
 
 
 def main(arguments: list[str] | None = None) -> None:
-    logging.basicConfig(format="note: %(message)s")
+    logging.getLogger("benchmark").handlers = [_Notes()]
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -54,6 +54,7 @@ def check(
         expected = read_baseline(path)
         require_same_data(expected, [planned.spec for planned in plan(request)], path)
         verdict = judge(expected, run(request, progress=progress))
+    require_writable(out := request.out.expanduser(), "--out")
     for name, format in (("summary.md", "md"), ("junit.xml", "junit")):
-        write_atomically(request.out.expanduser() / name, verdict.render(format).encode())
+        write_atomically(out / name, verdict.render(format).encode())
     return verdict

@@ -1,0 +1,102 @@
+import json
+from xml.etree import ElementTree
+
+import pytest
+from made_records import record
+
+import benchmark
+from benchmark.gate.baseline import Key, make_baseline, read_baseline
+from benchmark.gate.verdict import judge
+from benchmark.suite import suite_path
+
+SUITE = "methods: supervised\ndatasets: digits\nlabels: 100\nbudget: smoke\njobs: 1\n"
+
+
+def baseline_of(errors):
+    return make_baseline([record(error=e, init_seed=n) for n, e in enumerate(errors)])
+
+
+def test_tolerance_follows_the_noise_down_to_a_floor():
+    # sd 1 over 5 runs: t(0.995, 4) = 4.604, times sqrt(1 + 1/5)
+    assert baseline_of([9, 9, 10, 11, 11]).cells[0].tolerance == pytest.approx(5.0435, abs=1e-3)
+    # two standard errors of 10% on 1,000 rows
+    assert baseline_of([10, 10, 10]).cells[0].tolerance == pytest.approx(1.8974, abs=1e-3)
+    assert baseline_of([0, 0, 0]).cells[0].tolerance == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(
+    ("runs", "statuses", "passed", "message"),
+    [
+        ([record(error=11.8)], ["ok"], True, "passed"),
+        ([record(error=12)], ["regressed"], False, "dropped by 2.00 points"),
+        (
+            [record(error=12, settings={"lr": 9}, code="x")],
+            ["regressed"],
+            False,
+            "lr 0.1 to 9, the code",
+        ),
+        ([record(error=8)], ["improved"], True, "--update"),
+        (
+            [record(error=None, status="diverged", failure="at step 3")],
+            ["diverged"],
+            False,
+            "step 3",
+        ),
+        ([record(error=None, status="failed", failure="a\n<&\x1b")], ["failed"], False, "<&"),
+        ([record("adgm")], ["missing", "new"], False, "no longer runs"),
+        ([record(), record("adgm")], ["ok", "new"], True, "not judged"),
+    ],
+)
+def test_verdicts(runs, statuses, passed, message):
+    verdict = judge(baseline_of([10, 10, 10]), runs)
+    assert [finding.status for finding in verdict.findings] == statuses
+    assert verdict.passed == passed and message in verdict.render()
+    suite = ElementTree.fromstring(verdict.render("junit"))[0]
+    assert len(suite) == len(statuses)
+    assert len(suite.findall("*/failure")) == int(suite.get("failures")) == (not passed)
+
+
+def test_the_gate_from_end_to_end(bench, tmp_path):
+    (suite := tmp_path / "mine.yaml").write_text(SUITE)
+    path, out = tmp_path / "mine.baseline.json", tmp_path / "results/check"
+    status, _, err = bench("check", suite)
+    assert status == 2 and "--update" in err
+    assert bench("check", suite, "--update", "--repeats", 3)[0] == 0
+    assert len(set(read_baseline(path).cells[0].errors)) > 1
+    written = path.read_bytes()
+
+    assert bench("check", suite, "--init-seed", 101)[0] == 0
+    assert len(benchmark.load_records(out)) == 4  # retrained, though that very run was there
+    status, printed, _ = bench("check", suite, "--set", "lr=1e-6")
+    assert status == 1 and "supervised (mlp) digits/100 regressed" in printed
+    assert "FAILED" in (out / "summary.md").read_text("utf-8")
+    assert ElementTree.parse(out / "junit.xml").find(".//failure").get("type") == "regressed"
+
+    for change in ("seeds: 1", "split: dev"):
+        suite.write_text(SUITE + change)
+        status, _, err = bench("check", suite)
+        assert status == 2 and "other splits" in err
+    suite.write_text(SUITE.replace("100", "50"))
+    assert "other datasets or label budgets" in bench("check", suite)[2]
+    suite.write_text(SUITE)
+    content = json.loads(written)
+    content["cells"][0]["data"] = "other"
+    path.write_text(json.dumps(content))
+    status, _, err = bench("check", suite)
+    assert status == 2 and "other digits data" in err
+    assert len(benchmark.load_records(out)) == 5
+
+
+def test_a_diverged_run_leaves_the_baseline_alone(tmp_path, monkeypatch):
+    (tmp_path / "mine.yaml").write_text(SUITE)
+    (path := tmp_path / "mine.baseline.json").write_text("as it was")
+    diverged = [record(error=None, status="diverged")]
+    monkeypatch.setattr("benchmark.gate.check.run", lambda *suite, **options: diverged)
+    assert not benchmark.check("mine.yaml", update=True).passed
+    assert path.read_text() == "as it was"
+
+
+def test_the_shipped_baseline_covers_the_shipped_suite():
+    baseline = read_baseline(suite_path("ci").with_suffix(".baseline.json"))
+    planned = {Key.of(run.spec): run.spec.digests.data for run in benchmark.plan("ci")}
+    assert {Key.of(cell): cell.data for cell in baseline.cells} == planned
