@@ -86,5 +86,6 @@ def _shares(table: Table) -> list[float]:
     for index, name in enumerate(table.header):
         texts = [name, *(row[index].text for row in table.rows)]
         word = max(len(word) for text in texts for word in text.split() or [""])
-        weights.append(max(word + 1, min(max(map(len, texts)), 18)))
+        longest = max(map(len, texts))
+        weights.append(max(word + 3, min(longest, 16), min(longest // 3, 22)))
     return [(1.02 - 0.024 * len(weights)) * weight / sum(weights) for weight in weights]

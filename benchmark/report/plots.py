@@ -11,8 +11,9 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
 from benchmark.report.cells import BASELINE, Cell, Column, Row, Sheet
 from benchmark.report.table import one_line
@@ -77,9 +78,16 @@ def _axes(x_label: str, y_label: str) -> Axes:
     return axes
 
 
+def _plain_ticks(axis: Axis) -> None:
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axis.set_minor_locator(NullLocator())
+
+
 def _finish(axes: Axes, name: str, title: str, sheet: Sheet) -> Picture:
     axes.set_title(f"{one_line(title)}\n{sheet.protocol.title}", loc="left", fontsize=10)
-    axes.set_ylim(bottom=0 if sheet.metric.sign < 0 else None)
+    if sheet.metric.sign < 0 and axes.get_yscale() == "linear":
+        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     handles, labels = axes.get_legend_handles_labels()
     columns = 1 + len(labels) // LEGEND_ROWS
     axes.legend(
@@ -118,6 +126,8 @@ def _curves(sheet: Sheet, column: Column) -> Picture:
                     errors[point.step / max(run.curve[-1].step, 1)].append(point.error)
         x = sorted(errors)
         axes.plot(x, [statistics.fmean(errors[s]) for s in x], **_style(sheet, row, markersize=2))
+    axes.set_yscale("symlog", linthresh=1, linscale=0.3)  # logarithmic, with room for zero
+    _plain_ticks(axes.yaxis)
     return _finish(axes, f"{column.data}-curves", f"{column.title}: learning curves", sheet)
 
 
@@ -126,9 +136,8 @@ def _by_compute(sheet: Sheet, column: Column) -> Picture:
     for row, cell in _scored(sheet, column).items():
         style = _style(sheet, row, linestyle="")
         axes.errorbar([max(cell.seconds or 0, 0.01)], [cell.mean or 0], cell.sd or 0, **style)
-    axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.set_xscale("log")
+    _plain_ticks(axes.xaxis)
     title = f"{column.title}: {sheet.metric.title} against compute"
     return _finish(axes, f"{column.data}-compute", title, sheet)
 

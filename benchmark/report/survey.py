@@ -60,7 +60,7 @@ def _gain(cell: Cell) -> Entry:
 def gains(sheet: Sheet) -> Table:
     rows = [row for row in sheet.rows if row.method != BASELINE]
     return Table(
-        f"Gain in {sheet.metric.title}: {sheet.protocol.title}",
+        f"Gain over the baseline, {sheet.metric.title}: {sheet.protocol.title}",
         ROW_HEADER + [column.title for column in sheet.columns],
         [_row_entries(row) + [_gain(sheet.at(row, c)) for c in sheet.columns] for row in rows],
         f"{GAIN_NOTE} Positive is better.",

@@ -4,6 +4,8 @@ y' = argmax p(y|u), taken without noise
 loss = mean -log p(y|x) + weight * ramp(t) * mean 1[max p(y|u) >= threshold] * -log p(y'|u)
 """
 
+from typing import Literal
+
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
@@ -27,9 +29,10 @@ from methods.settings import (
 
 
 class PseudoLabelSettings(ClassifierSettings):
-    steps: PositiveInt = 16_000
-    input_noise: NonNegativeFloat = 0.3
-    dropout: Rate = 0.3
+    steps: PositiveInt = 9000
+    norm: Literal["none", "batch", "weight"] = "batch"
+    input_noise: NonNegativeFloat = 0.4
+    hidden_noise: NonNegativeFloat = 0.3
     unlabelled_batch: Batch = 128
     """Unlabelled rows per step."""
     weight: NonNegativeFloat = 1.0
@@ -64,8 +67,8 @@ class PseudoLabel(Method):
             SHORT_RUN,
             "All budgets: Adam and a softmax, where the paper has momentum SGD and sigmoids, "
             "and no pre-training with a denoising autoencoder.",
-            "Pseudo-labels come from a pass without noise or augmentation; quick adds Gaussian "
-            "noise to the input of the pass that learns from them.",
+            "Pseudo-labels come from a pass without noise or augmentation; quick has batch "
+            "normalisation, and Gaussian noise in place of dropout.",
             "paper: no author's code is known, the recipe was not checked against the paper's "
             "text, and its length of 1,000 epochs is a guess.",
             PLUMBING,
@@ -77,10 +80,10 @@ class PseudoLabel(Method):
         "paper": AS_PUBLISHED | NO_NOISE | {
             "steps": 234_000, "lr": 3e-4, "widths": (5000,), "input_dropout": 0.2, "dropout": 0.5,
             "unlabelled_batch": 256, "weight": 3.0, "ramp_start": 0.1, "ramp_end": 0.6,
-            "augment": False,
+            "augment": False, "norm": "none",
         },
     }  # fmt: skip
-    backbone_recipes = {"cnn": {"steps": 4000, "input_noise": 0.0, "unlabelled_batch": 96}}
+    backbone_recipes = {"cnn": NO_NOISE | {"steps": 4000, "dropout": 0.3, "unlabelled_batch": 96}}
 
     def __init__(self, settings: PseudoLabelSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

@@ -1,0 +1,30 @@
+# Fails when a change costs accuracy. To use it in your own project, install semibench in the
+# install step and name your suite: bench check my-suite.yaml
+name: accuracy
+on:
+  pull_request:
+  push:
+    branches: [main]
+permissions:
+  contents: read
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: pip install .
+      - run: bench check
+      - if: ${{ !cancelled() && hashFiles('results/check/summary.md') != '' }}
+        run: cat results/check/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: accuracy
+          path: |
+            results/check/summary.md
+            results/check/junit.xml
