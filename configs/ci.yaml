@@ -11,4 +11,4 @@ set:
   adgm.steps: 2000
   improved_gan.steps: 3500
   triple_gan: {pretrain_steps: 500, steps: 300}
-  pseudo_label.steps: 3000
+  pseudo_label.steps: 2000

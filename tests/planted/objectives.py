@@ -1,0 +1,36 @@
+"""Three faults for the gate to catch: bench check --plugin tests/planted/objectives.py
+
+M2 (and so ADGM and M1+M2) loses its unlabelled bound, ImprovedGAN loses its unlabelled loss, and
+Pseudo-Label's targets are shuffled.
+"""
+
+import torch
+from torch.nn import functional as F
+
+from methods.gan.improved_gan import ImprovedGAN
+from methods.pseudo import pseudo_label
+from methods.vae.m2 import M2
+
+m2_terms, gan_losses = M2.terms, ImprovedGAN.losses
+
+
+def without_unlabelled_bound(*arguments):
+    return {name: term for name, term in m2_terms(*arguments).items() if name != "unlabelled_bound"}
+
+
+def without_unlabelled_loss(*arguments):
+    d_terms, g_terms = gan_losses(*arguments)
+    return {"cross_entropy": d_terms["cross_entropy"]}, g_terms
+
+
+class Shuffling:
+    @staticmethod
+    def cross_entropy(logits, y, reduction="mean"):
+        guessed = reduction == "none"
+        y = y[torch.randperm(len(y))] if guessed else y
+        return F.cross_entropy(logits, y, reduction=reduction)
+
+
+M2.terms = without_unlabelled_bound
+ImprovedGAN.losses = without_unlabelled_loss
+pseudo_label.F = Shuffling
