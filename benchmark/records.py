@@ -20,6 +20,7 @@ from pydantic import (
 
 from benchmark.errors import InputError, explain
 
+BASELINE = "supervised"
 FORMAT_VERSION = 1
 RESULT_FILE = "result.json"
 DECLINED_FILE = "declined.json"

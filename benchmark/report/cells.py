@@ -12,7 +12,6 @@ from benchmark.records import About, Declined, Record, Subject
 from benchmark.report.metrics import Metric
 
 FAMILY_ORDER = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
-BASELINE = "supervised"
 MAX_VARIANT_SETTINGS = 3
 
 

@@ -4,8 +4,8 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable
 
-from benchmark.records import Declined, Record
-from benchmark.report.cells import BASELINE, Cell, Gain, Row, Sheet, make_sheets
+from benchmark.records import BASELINE, Declined, Record
+from benchmark.report.cells import Cell, Gain, Row, Sheet, make_sheets
 from benchmark.report.metrics import Metric
 
 MIN_SEEDS = 3

@@ -15,7 +15,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
-from benchmark.report.cells import BASELINE, Cell, Column, Row, Sheet
+from benchmark.records import BASELINE
+from benchmark.report.cells import Cell, Column, Row, Sheet
 from benchmark.report.table import one_line
 
 GRIDS = {

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
-from benchmark.records import About
-from benchmark.report.cells import BASELINE, Cell, Row, Sheet
+from benchmark.records import BASELINE, About
+from benchmark.report.cells import Cell, Row, Sheet
 from benchmark.report.compare import GAIN_NOTE, LEVEL, MIN_SEEDS, gain_text
 from benchmark.report.leaderboard import MIXED_CODE_NOTE
 from benchmark.report.table import Entry, Table, duration, entries

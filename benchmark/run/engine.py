@@ -44,14 +44,14 @@ def run_jobs(
     events: queue.SimpleQueue[tuple[int, Outcome | tuple[int, int] | Exception]] = (
         queue.SimpleQueue()
     )
+    methods = registered()
+    kinds, local = [methods[job.spec.method] for job in jobs], []
     # Runs without unlabelled data are short, so they go last, to fill the gaps.
-    order = sorted(
-        range(len(jobs)), key=lambda i: not registered()[jobs[i].spec.method].uses_unlabelled
-    )
-    local = [index for index in order if not _importable(jobs[index])]
-    for index in order:
-        if index not in local:
+    for index in sorted(range(len(jobs)), key=lambda i: not kinds[i].uses_unlabelled):
+        if _importable(kinds[index].__module__, jobs[index]):
             waiting.put(index)
+        else:
+            local.append(index)
     left = waiting.qsize()
 
     def serve(worker: _Worker) -> None:
@@ -84,9 +84,8 @@ def run_jobs(
         yield index, execute(jobs[index], partial(report, index))
 
 
-def _importable(job: Job) -> bool:
+def _importable(module: str, job: Job) -> bool:
     """False for a method defined in the calling program, which only that process can run."""
-    module = registered()[job.spec.method].__module__
     return module.startswith("methods.") or (module.startswith(PREFIX) and bool(job.plugins))
 
 

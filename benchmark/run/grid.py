@@ -16,7 +16,7 @@ from benchmark.data.sources import SOURCES, load_dataset
 from benchmark.data.splits import Split, make_split
 from benchmark.errors import InputError
 from benchmark.names import look_up
-from benchmark.records import About, Declined, Digests, Spec
+from benchmark.records import BASELINE, About, Declined, Digests, Spec
 from benchmark.run.handover import hand_over
 from benchmark.run.plugins import load_plugins
 from benchmark.run.provenance import code_digest
@@ -25,7 +25,6 @@ from benchmark.suite import Suite
 from methods import Method, Task
 from methods.registry import FAMILIES, registered
 
-BASELINE = "supervised"
 MAX_RUNS = 100_000
 log = logging.getLogger("benchmark")
 
