@@ -1,5 +1,6 @@
 """The stored formats that reports read: `result.json` and `declined.json`."""
 
+import contextlib
 import gc
 import json
 import logging
@@ -125,7 +126,15 @@ S = TypeVar("S", bound=BaseModel)
 
 def parse(kind: type[S], path: Path, current: int = FORMAT_VERSION) -> S:
     """Raises ValueError, with a one-line cause, for a damaged file or one from a later release."""
-    content = json.loads(path.read_bytes())
+    raw = path.read_bytes()
+    with contextlib.suppress(ValidationError):  # the fast way, for a sound file
+        stored = kind.model_validate_json(raw)
+        if (
+            "format_version" in stored.model_fields_set
+            and vars(stored)["format_version"] == current
+        ):
+            return stored
+    content = json.loads(raw)
     version = content.get("format_version") if isinstance(content, dict) else None
     if version != current:
         later = isinstance(version, int) and version > current

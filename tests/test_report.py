@@ -165,6 +165,17 @@ def test_published_figures_stand_beside_test_results_only(tmp_path):
         assert "11.97" not in benchmark.report(folder).render("md")
 
 
+def test_the_taxonomy_can_cover_the_whole_registry(bench, tmp_path):
+    stored(tmp_path, [record(), record("mine")])
+
+    def listed(*flags):
+        printed = bench("report", tmp_path, "--format", "json", *flags)[1]
+        return [method["name"] for method in json.loads(printed)["methods"]]
+
+    assert listed() == ["m2", "mine"]
+    assert listed("--registry") == [*(m["name"] for m in benchmark.list_methods()), "mine"]
+
+
 def test_names_stay_text_in_every_format(tmp_path):
     folder = stored(tmp_path / "r", [record()])
     (path,) = folder.rglob("result.json")

@@ -105,9 +105,12 @@ def report(
     ] = "error",
     plots: Annotated[Path | None, flag("DIR", "Also write the plots here, as PNG files.")] = None,
     runs: Annotated[bool, flag("", "List the records themselves.", "--runs")] = False,
+    registry: Annotated[
+        bool, flag("", "Put every method in the taxonomy, run or not.", "--registry")
+    ] = False,
 ) -> None:
     """Write the tables of a survey from run records."""
-    made = benchmark.report(*folders or (), metric=metric)
+    made = benchmark.report(*folders or (), metric=metric, registry=registry)
     content = made.render(format or ENDINGS.get(output.suffix if output else "", "table"), runs)
     if plots:
         require_writable(plots, "--plots")

@@ -9,9 +9,10 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from benchmark.api import list_methods
 from benchmark.errors import InputError
 from benchmark.names import look_up
-from benchmark.records import Declined, Record, load_declined, load_records
+from benchmark.records import About, Declined, Record, load_declined, load_records
 from benchmark.report import survey
 from benchmark.report.cells import Sheet
 from benchmark.report.compare import compared_sheets
@@ -33,6 +34,7 @@ class Report:
     records: list[Record]
     declined: list[Declined]
     metric: Metric
+    registry: bool = False
 
     def render(self, format: str = "table", runs: bool = False) -> str:
         """The survey's tables or, with `runs`, every record, superseded ones included."""
@@ -66,7 +68,12 @@ class Report:
 
     @cached_property
     def _methods(self) -> list[dict[str, Any]]:
-        return list(survey.methods_in(self._sheets).values())
+        found = survey.methods_in(self._sheets)
+        if self.registry:
+            fields = ("name", "family", *About.model_fields)
+            known = {entry["name"]: {f: entry[f] for f in fields} for entry in list_methods()}
+            found = known | {name: entry for name, entry in found.items() if name not in known}
+        return list(found.values())
 
     @cached_property
     def _pictures(self) -> list[Any]:
@@ -130,15 +137,18 @@ class Report:
         return json.dumps(content, indent=1) + "\n"
 
 
-def report(*folders: str | Path, metric: str = "error") -> Report:
-    """Merges the records under the folders; the default is `results/local`."""
+def report(*folders: str | Path, metric: str = "error", registry: bool = False) -> Report:
+    """Merges the records under the folders; the default is `results/local`.
+
+    With `registry` the taxonomy covers every registered method, which takes importing torch.
+    """
     chosen = METRICS[look_up(metric, METRICS, "metric")]
     folders = folders or ("results/local",)
     records = load_records(*folders)
     if not records:
         where = ", ".join(map(str, folders))
         raise InputError(f"no readable result.json under {where}. Run `bench run` first.")
-    return Report(records, load_declined(*folders), chosen)
+    return Report(records, load_declined(*folders), chosen, registry)
 
 
 def _page(tables: Iterable[Table], bibliography: str, pictures: list[Any]) -> str:

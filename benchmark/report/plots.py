@@ -1,19 +1,24 @@
 """Plots and sample grids, as PNG images."""
 
 import io
+import math
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
+from PIL import Image
 
 from benchmark.records import BASELINE
 from benchmark.report.cells import Cell, Column, Row, Sheet
@@ -25,7 +30,8 @@ GRIDS = {
 }
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 MAX_LABEL = 40
-LEGEND_ROWS = 18
+LEGEND_ROWS = 20
+HEIGHT, DPI = 4, 130
 
 
 @dataclass(frozen=True)
@@ -73,7 +79,8 @@ def _style(sheet: Sheet, row: Row, **changes: Any) -> dict[str, Any]:
 
 
 def _axes(x_label: str, y_label: str) -> Axes:
-    axes = Figure(figsize=(5.6, 3.8)).add_subplot(xlabel=x_label, ylabel=f"{y_label} (%)")
+    figure = Figure((5.2, HEIGHT), DPI)
+    axes = figure.add_axes((0.13, 0.13, 0.85, 0.75), xlabel=x_label, ylabel=f"{y_label} (%)")
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     return axes
@@ -85,19 +92,41 @@ def _plain_ticks(axis: Axis) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def _finish(axes: Axes, name: str, title: str, sheet: Sheet) -> Picture:
-    axes.set_title(f"{one_line(title)}\n{sheet.protocol.title}", loc="left", fontsize=10)
+def _finish(axes: Axes, name: str, title: str, sheet: Sheet, rows: Iterable[Row]) -> Picture:
+    heading = f"{one_line(title)}\n{sheet.protocol.title}"
+    axes.set_title(heading, loc="left", fontsize=10, y=1.0)
     if sheet.metric.sign < 0 and axes.get_yscale() == "linear":
         axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
-    handles, labels = axes.get_legend_handles_labels()
-    columns = 1 + len(labels) // LEGEND_ROWS
-    axes.legend(
-        handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=columns
-    )
-    figure, buffer = axes.get_figure(root=True), io.BytesIO()
-    assert figure is not None
-    figure.savefig(buffer, format="png", dpi=130, bbox_inches="tight")
+    plot = _image(axes.figure)
+    legend = _legend(tuple(tuple(_style(sheet, row).items()) for row in rows))
+    whole, buffer = Image.new("RGB", (plot.width + legend.width, plot.height)), io.BytesIO()
+    whole.paste(plot)
+    whole.paste(legend, (plot.width, 0))
+    whole.save(buffer, "png")
     return Picture(name, title, buffer.getvalue())
+
+
+@lru_cache(maxsize=8)
+def _legend(styles: tuple[tuple[tuple[str, Any], ...], ...]) -> Image.Image:
+    """Drawn once for all the plots that share it: a long legend costs more than its plot."""
+    lines = [Line2D([], [], **dict(style)) for style in styles]
+    columns = math.ceil(len(lines) / LEGEND_ROWS)
+    longest = max(len(str(line.get_label())) for line in lines)
+    figure = Figure((columns * (0.7 + 0.075 * longest), HEIGHT), DPI)
+    figure.legend(handles=lines, loc="center left", frameon=False, ncols=columns)
+    return _image(figure)
+
+
+def _image(figure: Any) -> Image.Image:
+    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+    return Image.frombytes("RGBA", size, pixels)
+
+
+def _with_spread(axes: Axes, x: Any, y: Any, sd: Any, style: dict[str, Any]) -> None:
+    """Error bars as one broken line, which costs a fraction of `errorbar`."""
+    axes.plot(x, y, **style)
+    bars = [v for mid, half in zip(y, sd, strict=True) for v in (mid - half, mid + half, math.nan)]
+    axes.plot([at for at in x for _ in range(3)], bars, color=style["color"], linewidth=0.8)
 
 
 def _by_labels(sheet: Sheet, columns: list[Column]) -> Picture:
@@ -106,15 +135,15 @@ def _by_labels(sheet: Sheet, columns: list[Column]) -> Picture:
         cells = [(c.labels, cell) for c in columns if (cell := sheet.at(row, c)).values]
         if cells:
             x, y, sd = zip(*((n, cell.mean, cell.sd or 0) for n, cell in cells), strict=True)
-            axes.errorbar(x, y, sd, elinewidth=0.8, **_style(sheet, row))
+            _with_spread(axes, x, y, sd, _style(sheet, row))
     budgets = [column.labels for column in columns]
     axes.set_xscale("log")
     axes.set_xticks(budgets, map(str, budgets))
     axes.minorticks_off()
     data = columns[0].data
-    return _finish(
-        axes, f"{data}-labels", f"{data}: {sheet.metric.title} against labels, ± sd", sheet
-    )
+    rows = [row for row in sheet.rows if any(sheet.at(row, c).values for c in columns)]
+    title = f"{data}: {sheet.metric.title} against labels, ± sd"
+    return _finish(axes, f"{data}-labels", title, sheet, rows)
 
 
 def _curves(sheet: Sheet, column: Column) -> Picture:
@@ -129,18 +158,19 @@ def _curves(sheet: Sheet, column: Column) -> Picture:
         axes.plot(x, [statistics.fmean(errors[s]) for s in x], **_style(sheet, row, markersize=2))
     axes.set_yscale("symlog", linthresh=1, linscale=0.3)  # logarithmic, with room for zero
     _plain_ticks(axes.yaxis)
-    return _finish(axes, f"{column.data}-curves", f"{column.title}: learning curves", sheet)
+    title = f"{column.title}: learning curves"
+    return _finish(axes, f"{column.data}-curves", title, sheet, _scored(sheet, column))
 
 
 def _by_compute(sheet: Sheet, column: Column) -> Picture:
     axes = _axes("seconds per run (core time, or wall time on a GPU)", sheet.metric.title)
     for row, cell in _scored(sheet, column).items():
         style = _style(sheet, row, linestyle="")
-        axes.errorbar([max(cell.seconds or 0, 0.01)], [cell.mean or 0], cell.sd or 0, **style)
+        _with_spread(axes, [max(cell.seconds or 0, 0.01)], [cell.mean or 0], [cell.sd or 0], style)
     axes.set_xscale("log")
     _plain_ticks(axes.xaxis)
     title = f"{column.title}: {sheet.metric.title} against compute"
-    return _finish(axes, f"{column.data}-compute", title, sheet)
+    return _finish(axes, f"{column.data}-compute", title, sheet, _scored(sheet, column))
 
 
 def _grids(sheet: Sheet, column: Column) -> Iterator[Picture]:
