@@ -1,15 +1,13 @@
 """What the command line calls. Each function imports torch only when it is called."""
 
 from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
-from benchmark.records import Record, Spec, load_declined, load_records
-from benchmark.report.leaderboard import leaderboard
-from benchmark.run.store import Store, require_writable, write_atomically
+from benchmark.records import Record, Spec
+from benchmark.run.store import Store
 from benchmark.suite import Suite, load_suite, shipped_suites
 
 
@@ -42,32 +40,25 @@ def run(
     The options are the flags of `bench run`. Records and the leaderboard are written to `out`.
     """
     suite = load_suite(suite, **options)
-    from benchmark.run.engine import default_jobs, run_jobs
-    from benchmark.run.grid import build_grid
-    from benchmark.run.progress import Progress
-
-    grid, store = build_grid(suite), Store(suite.out)
     if suite.dry_run:
+        plan(suite)
         return []
-    require_writable(store.root, "--out")
-    for declined in grid.declined:
-        store.save_declined(declined)
-    records = [None if suite.force else store.finished(job.spec) for job in grid.jobs]
-    places = [place for place, record in enumerate(records) if record is None]
-    jobs = [grid.jobs[place] for place in places]
-    workers = suite.jobs or default_jobs(grid.jobs[0].device)
-    with (
-        Progress(jobs, len(records) - len(jobs), workers, progress) as display,
-        closing(run_jobs(jobs, workers, display.advance)) as outcomes,
-    ):
-        for index, outcome in outcomes:
-            store.save(outcome.record, outcome.files)
-            records[places[index]] = outcome.record
-            display.finish(index, outcome.record)
-    board = leaderboard(load_records(store.root), load_declined(store.root))
-    for format in ("md", "csv"):
-        write_atomically(store.root / f"leaderboard.{format}", board.render(format).encode())
-    return [record for record in records if record is not None]
+    from benchmark.run.runner import run_suite
+
+    return run_suite(suite, progress)[0]
+
+
+def measure_speed(*, seconds: float = 2.0, **options: Any) -> list[dict[str, Any]]:
+    """Per stage of each method, its steps per second, peak memory and share of the matrix rate.
+
+    The options are those of `run`. Each stage is timed for about `seconds`.
+    """
+    if not 0 < seconds <= 3600:
+        raise InputError(f"--seconds is {seconds}; give more than 0 and at most 3600.")
+    suite = load_suite(**options | {"no_supervised": True})
+    from benchmark.speed.steps import measure_suite
+
+    return measure_suite(suite, seconds)
 
 
 def predict(run_dir: str | Path, x: Any, *, plugin: Iterable[str | Path] = ()) -> Any:

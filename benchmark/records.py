@@ -106,6 +106,9 @@ class Record(Spec):
     finished: AwareDatetime
     device: str
     versions: dict[str, str] = {}
+    graphs: bool = False
+    resumed: list[int] = []
+    notes: list[str] = []
     folder: Path | None = Field(default=None, exclude=True)
     """Where the record was found or written; not stored in it."""
 

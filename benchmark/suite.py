@@ -93,7 +93,12 @@ class Suite(BaseModel):
     no_supervised: bool = False
     device: Annotated[str, Lower] = "auto"
     jobs: PositiveInt | None = None
-    engine: Annotated[Literal["local"], Lower] = "local"
+    eager: bool = False
+    engine: Annotated[Literal["local", "ray"], Lower] = "local"
+    ray_address: str | None = None
+    ray_cpus: Annotated[float, Field(ge=0.01)] = 1.0
+    ray_gpus: Annotated[float, Field(ge=0.01, le=1)] = 0.25
+    ray_retries: Annotated[int, Field(ge=0)] = 3
     plugin: Annotated[tuple[Path, ...], BeforeValidator(_paths)] = ()
     data_dir: Path | None = None
     out: Path = Path("results/local")

@@ -1,5 +1,5 @@
-description: The accuracy gate, every method on mnist-5k for long enough that unlabelled rows help
-methods: [supervised, m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label]
+description: The accuracy gate, eight methods on mnist-5k for long enough that unlabelled rows help
+methods: [adgm, m2, pseudo_label, improved_gan, triple_gan, m1m2, m1, supervised]
 datasets: mnist-5k
 labels: 100
 seeds: 0
@@ -7,8 +7,9 @@ set:
   supervised.steps: 600
   m1: {m1_steps: 2000, steps: 600}
   m1m2: {m1_steps: 2000, steps: 1500}
-  m2.steps: 2000
-  adgm.steps: 2000
+  # Heavier labelled terms and a slower ramp steady these short runs, which narrows their tolerance.
+  m2: {steps: 3500, alpha: 8, labelled_weight: 0.3}
+  adgm: {steps: 3500, alpha: 8, labelled_weight: 0.3}
+  pseudo_label: {steps: 5000, ramp_start: 0.2, ramp_end: 0.9}
   improved_gan.steps: 3500
   triple_gan: {pretrain_steps: 500, steps: 300}
-  pseudo_label.steps: 2000

@@ -87,6 +87,8 @@ class Method(nn.Module):
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
     """Recipes for backbones other than the default; `wrn` falls back on that of `cnn`."""
     uses_unlabelled: ClassVar[bool] = True
+    tf32: ClassVar[bool] = True
+    """False if it takes small differences of large numbers, which TF32 on a GPU would blur."""
 
     def __init__(self, settings: Any, task: Task, backbone: Backbone) -> None:
         super().__init__()

@@ -1,8 +1,10 @@
 import socket
 
 import pytest
+import torch
 from hypothesis import settings
 
+torch.set_num_threads(1)  # the tests run side by side
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 

@@ -9,7 +9,7 @@ from benchmark.data.dataset import Dataset
 from benchmark.data.sources import load_dataset
 from benchmark.data.splits import make_split
 from benchmark.run.handover import hand_over
-from benchmark.run.loop import seeded, train
+from benchmark.run.loop import Position, seeded, train
 from benchmark.run.recipes import resolve
 from methods.registry import registered
 
@@ -54,7 +54,7 @@ def build(name, data, backbone=None, budget="smoke", scale=1.0, **overrides):
 def fit(name, data, seed=0, **options):
     with seeded(seed, data.device):
         method = build(name, data, **options)
-        list(train(method, data))
+        list(train(method, method.stages(data), Position()))
     return method
 
 
@@ -100,3 +100,10 @@ def assert_terms(terms, expected):
     assert set(terms) == set(expected)
     for name, value in expected.items():
         torch.testing.assert_close(terms[name].item(), value.item(), rtol=2e-4, atol=1e-5, msg=name)
+
+
+BRISK = """
+from benchmark.run import execute
+execute.CHECKPOINT_SECONDS = 0.1
+"""
+"""A plugin that makes a worker's checkpoints frequent."""

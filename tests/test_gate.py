@@ -91,7 +91,7 @@ def test_a_diverged_run_leaves_the_baseline_alone(tmp_path, monkeypatch):
     (tmp_path / "mine.yaml").write_text(SUITE)
     (path := tmp_path / "mine.baseline.json").write_text("as it was")
     diverged = [record(error=None, status="diverged")]
-    monkeypatch.setattr("benchmark.gate.check.run", lambda *suite, **options: diverged)
+    monkeypatch.setattr("benchmark.gate.check.retrain", lambda *suite, **options: diverged)
     assert not benchmark.check("mine.yaml", update=True).passed
     assert path.read_text() == "as it was"
 

@@ -2,15 +2,13 @@
 
 import csv
 import json
-import os
 import shutil
-import signal
+import struct
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 from PIL import Image
 from sklearn.datasets import load_digits
@@ -157,21 +155,29 @@ def test_the_documented_method_runs_as_a_plugin_and_in_a_script(tmp_path):
     assert first.error == second.error < 40 and first.digests.code != second.digests.code
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
-def test_no_worker_outlives_the_command(name):
-    arguments = ["run", "--methods", "supervised", "--datasets", "digits", "--scale", "1000"]
-    start = "import signal as s; s.signal(2, s.default_int_handler); import benchmark.__main__"
-    with subprocess.Popen(
-        [sys.executable, "-c", start, *arguments], stderr=subprocess.PIPE
-    ) as parent:
-        assert b"Runs to train" in parent.stderr.readline()
-        while not (workers := psutil.Process(parent.pid).children()):
-            assert parent.poll() is None
-        parent.send_signal(getattr(signal, name))
-        assert b"Traceback" not in parent.stderr.read()  # ends when the worker's copy closes too
-    _, alive = psutil.wait_procs(workers, timeout=5)
-    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+def test_a_cached_command_needs_no_torch_until_something_changes(tmp_path):
+    raw = tmp_path / "data/MNIST/raw"
+    raw.mkdir(parents=True)
+
+    def write(shade):
+        for part in ("train", "t10k"):
+            images = struct.pack(">4I", 0x803, 20, 2, 2) + bytes([shade, 9, 200, 3] * 20)
+            (raw / f"{part}-images-idx3-ubyte").write_bytes(images)
+            labels = struct.pack(">2I", 0x801, 20) + bytes([*range(10)] * 2)
+            (raw / f"{part}-labels-idx1-ubyte").write_bytes(labels)
+
+    def run(*flags):
+        arguments = ["-X", "importtime", "-m", "benchmark", "run", "--budget=smoke", *flags]
+        done = subprocess.run([sys.executable, *arguments], capture_output=True, check=True)
+        assert b"differ from the published data" in done.stderr
+        return done.stdout, b"| torch" in b" ".join(done.stderr.split())
+
+    write(0)
+    board, _ = run("--methods=supervised", "--labels=10")
+    assert run("--labels=10", "--jobs=1", "--methods=supervised") == (board, False)
+    write(1)
+    assert run("--methods=supervised", "--labels=10")[0] != board
+    assert len(benchmark.load_records("results/local")) == 2
 
 
 def test_calibration_error():

@@ -91,6 +91,19 @@ def test_bounds_and_their_gradients(name, shape, options, draws):
     torch.testing.assert_close(ours, theirs, rtol=1e-2, atol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["m2", "adgm"])
+def test_a_batch_taken_in_blocks_has_the_same_bounds(name, draws, monkeypatch):
+    method, data = ready(name, top_classes=None)
+    batches = FixedBatches(data, 3, 5)
+    monkeypatch.setattr("methods.parts.marginal.BLOCK_PAIRS", 20)
+    draws.clear()
+    terms = method.eval().loss(batches, HALF)
+    a, z = draws[:-4], draws[-4:]
+    assert [len(block) for block in z] == [3, 2, 2, 1]
+    x = torch.cat([batches.x, batches.u])
+    assert_terms(terms, slow_terms(method, x, batches.y, torch.cat(z), *a))
+
+
 def test_adgm_averages_several_draws(draws):
     method, data = ready("adgm", train_draws=2)
     batches = FixedBatches(data, 2, 2)

@@ -34,5 +34,6 @@ def main(arguments: list[str] | None = None) -> None:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
     except OSError as error:
-        print(f"error: {error}. Records already written are unharmed.", file=sys.stderr)
+        cure = "Finished records are unharmed; put that right, and the same command carries on."
+        print(f"error: {error}. {cure}", file=sys.stderr)
         sys.exit(1)

@@ -9,7 +9,6 @@ import typer
 import benchmark
 from benchmark.cli import text
 from benchmark.names import look_up
-from benchmark.records import load_declined
 from benchmark.run.store import require_writable, write_atomically
 
 ENDINGS = {".md": "md", ".csv": "csv", ".json": "json", ".tex": "latex", ".html": "html"}
@@ -32,9 +31,15 @@ Many = list[str] | None
 SuiteName = Annotated[
     str | None, typer.Argument(help="A YAML file or a name from `bench list suites`.")
 ]
+Methods = Annotated[Many, flag("NAMES", "Methods, families or all (default).")]
+Datasets = Annotated[Many, flag("NAMES", "Default: mnist, or mnist-5k without it.")]
+Labels = Annotated[Many, flag("N,N", "Label budgets, over all classes. Default: 100.")]
+Budget = Annotated[str | None, flag("NAME", "smoke, quick (default) or paper.")]
+Backbone = Annotated[str | None, flag("NAME", "Put all classifiers on mlp, cnn or wrn.")]
 Set = Annotated[Many, flag("METHOD.KEY=VALUE", "Change a setting; may be repeated.", "--set")]
 InitSeed = Annotated[int | None, flag("N", "Initialise training from this, not the split's seed.")]
 Device = Annotated[str | None, flag("NAME", "auto (default), cpu, cuda or cuda:N.")]
+Eager = Annotated[bool, flag("", "On a GPU, do not replay steps as CUDA graphs.", "--eager")]
 Jobs = Annotated[int | None, flag("N", "Runs at a time. Default: as cores and memory allow.")]
 Plugin = Annotated[Many, flag("FILE", "A Python file with methods of your own; may be repeated.")]
 DataDir = Annotated[Path | None, flag("DIR", "Default: BENCH_DATA_DIR, or your cache folder.")]
@@ -49,20 +54,27 @@ def given(**options: Any) -> dict[str, Any]:
 @app.command()
 def run(
     suite: SuiteName = None,
-    methods: Annotated[Many, flag("NAMES", "Methods, families or all (default).")] = None,
-    datasets: Annotated[Many, flag("NAMES", "Default: mnist, or mnist-5k without it.")] = None,
-    labels: Annotated[Many, flag("N,N", "Label budgets, over all classes. Default: 100.")] = None,
+    methods: Methods = None,
+    datasets: Datasets = None,
+    labels: Labels = None,
     seeds: Annotated[Many, flag("LIST", "Such as 0,3 or 0-2. Default: 0.")] = None,
-    budget: Annotated[str | None, flag("NAME", "smoke, quick (default) or paper.")] = None,
+    budget: Budget = None,
     scale: Annotated[float | None, flag("X", "Multiply every count of steps.")] = None,
-    backbone: Annotated[str | None, flag("NAME", "Put all classifiers on mlp, cnn or wrn.")] = None,
+    backbone: Backbone = None,
     set_: Set = None,
     split: Annotated[str | None, flag("NAME", "test (default), or dev for tuning.")] = None,
     init_seed: InitSeed = None,
     no_supervised: Annotated[bool, flag("", "Do not add the baseline.", "--no-supervised")] = False,
     device: Device = None,
     jobs: Jobs = None,
-    engine: Annotated[str | None, flag("NAME", "local (default).")] = None,
+    eager: Eager = False,
+    engine: Annotated[str | None, flag("NAME", "local (default) or ray.")] = None,
+    ray_address: Annotated[
+        str | None, flag("HOST:PORT", "Default: RAY_ADDRESS, or start Ray on this machine.")
+    ] = None,
+    ray_cpus: Annotated[float | None, flag("N", "CPUs that a run reserves. Default: 1.")] = None,
+    ray_gpus: Annotated[float | None, flag("X", "Its share of a GPU. Default: 0.25.")] = None,
+    ray_retries: Annotated[int | None, flag("N", "For a run that is lost. Default: 3.")] = None,
     plugin: Plugin = None,
     data_dir: DataDir = None,
     out: Annotated[Path | None, flag("DIR", "Where results go. Default: results/local.")] = None,
@@ -76,15 +88,17 @@ def run(
         methods=methods, datasets=datasets, labels=labels, seeds=seeds, budget=budget, scale=scale,
         backbone=backbone, set=set_, split=split, init_seed=init_seed, no_supervised=no_supervised,
         device=device, jobs=jobs, engine=engine, plugin=plugin, data_dir=data_dir, out=out,
-        dry_run=dry_run, force=force,
+        dry_run=dry_run, force=force, eager=eager, ray_address=ray_address, ray_cpus=ray_cpus,
+        ray_gpus=ray_gpus, ray_retries=ray_retries,
     )  # fmt: skip
     request = benchmark.load_suite(suite, **options)
     if request.dry_run:
         print(text.planned(benchmark.plan(request)), end="")
         return
-    records = benchmark.run(request, progress=True)
-    board = benchmark.leaderboard(benchmark.load_records(request.out), load_declined(request.out))
-    print(board.render(), end="")
+    from benchmark.run.runner import run_suite
+
+    records, leaderboard = run_suite(request, progress=True)
+    print(leaderboard, end="")
     if any(record.status != "ok" for record in records):
         raise typer.Exit(1)
 
@@ -161,6 +175,32 @@ def check(
     if update:
         print("The baseline was written." if verdict.passed else "The baseline was left as it was.")
     if not verdict.passed:
+        raise typer.Exit(1)
+
+
+@app.command()
+def speed(
+    methods: Methods = None,
+    datasets: Datasets = None,
+    labels: Labels = None,
+    budget: Budget = None,
+    backbone: Backbone = None,
+    set_: Set = None,
+    device: Device = None,
+    eager: Eager = False,
+    plugin: Plugin = None,
+    data_dir: DataDir = None,
+    seconds: Annotated[float, flag("X", "For how long each stage is timed. Default: 2.")] = 2.0,
+    format: Format = "table",
+) -> None:
+    """Measure each method's steps per second, peak memory and use of the device."""
+    options = given(
+        methods=methods, datasets=datasets, labels=labels, budget=budget, backbone=backbone,
+        set=set_, device=device, eager=eager, plugin=plugin, data_dir=data_dir,
+    )  # fmt: skip
+    as_json, rows = _is_json(format), benchmark.measure_speed(seconds=seconds, **options)
+    print(json.dumps(rows, indent=1) if as_json else text.speeds(rows).rstrip())
+    if any("failure" in row for row in rows):
         raise typer.Exit(1)
 
 

@@ -2,10 +2,11 @@
 
 import json
 import textwrap
+from statistics import median
 from typing import Any
 
 from benchmark.api import Planned
-from benchmark.report.table import TERMINAL_WIDTH, Table, entries, terminal
+from benchmark.report.table import TERMINAL_WIDTH, Table, duration, entries, terminal
 
 LISTED = {
     "methods": ["name", "family", "backbones", "idea"],
@@ -29,6 +30,36 @@ def planned(runs: list[Planned]) -> str:
     )
     header = ["method", "backbone", "dataset", "labels", "seed", "steps", "action"]
     return terminal([Table(title, header, rows, keys=3, wraps=True)])
+
+
+def speeds(stages: list[dict[str, Any]]) -> str:
+    timed = [stage for stage in stages if "failure" not in stage]
+    rows = [
+        entries(
+            f"{s['method']} ({s['backbone']})",
+            s["stage"],
+            f"{s['steps_per_second']:.3g}"
+            if s["steps_per_second"] < 100
+            else round(s["steps_per_second"]),
+            duration(s["steps"] / s["steps_per_second"]),
+            round(s["peak_bytes"] / 1e6),
+            f"{s['flop_per_second'] / 1e9:.1f}" if "share" in s else "",
+            f"{s['share']:.0%}" if "share" in s else "",
+        )
+        for s in timed
+    ]
+    notes = [f"{s['method']} failed: {s['failure']}." for s in stages if "failure" in s]
+    if rates := [s["matrix_flop_per_second"] for s in timed if "share" in s]:
+        notes.append(
+            f"Share is of the matrix-product rate, about {median(rates) / 1e9:.0f} GFLOP/s."
+        )
+    where = ", ".join(
+        dict.fromkeys(s[key] for key in ("dataset", "budget", "device") for s in timed)
+    )
+    graphs = ", with graphs" * any(s["graphs"] for s in timed)
+    header = ["method", "stage", "steps/s", "in all", "peak MB", "GFLOP/s", "share"]
+    table = Table(f"Speed: {where}{graphs}", header, rows, " ".join(notes), keys=2, wraps=True)
+    return terminal([table])
 
 
 def listing(what: str, items: list[dict[str, Any]]) -> str:

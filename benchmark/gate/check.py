@@ -3,16 +3,24 @@
 from pathlib import Path
 from typing import Any
 
-from benchmark.api import plan, run
+from benchmark.api import plan
 from benchmark.errors import InputError
 from benchmark.gate.baseline import by_cell, make_baseline, read_baseline, require_same_data
 from benchmark.gate.verdict import Verdict, judge, lost
+from benchmark.records import Record
 from benchmark.run.store import require_writable, write_atomically
-from benchmark.suite import load_suite, suite_path
+from benchmark.suite import Suite, load_suite, suite_path
 
 OUT = Path("results/check")
 FIRST_NOISE_SEED = 101
 REPEATS = range(3, 101)
+
+
+def retrain(suite: Suite, progress: bool) -> list[Record]:
+    """From the first step: what the gate judges must not come from a checkpoint either."""
+    from benchmark.run.runner import run_suite
+
+    return run_suite(suite, progress, checkpoints=False)[0]
 
 
 def check(
@@ -45,7 +53,9 @@ def check(
         require_writable(path.parent, "--baseline")
         first = FIRST_NOISE_SEED if request.init_seed is None else request.init_seed
         seeds = range(first, first + repeats)
-        records = [r for seed in seeds for r in run(request, progress=progress, init_seed=seed)]
+        records = [
+            r for seed in seeds for r in retrain(load_suite(request, init_seed=seed), progress)
+        ]
         verdict = Verdict([f for key, runs in by_cell(records).items() if (f := lost(key, runs))])
         if verdict.passed:
             write_atomically(path, (expected := make_baseline(records)).dump())
@@ -53,7 +63,7 @@ def check(
     else:
         expected = read_baseline(path)
         require_same_data(expected, [planned.spec for planned in plan(request)], path)
-        verdict = judge(expected, run(request, progress=progress))
+        verdict = judge(expected, retrain(request, progress))
     require_writable(out := request.out.expanduser(), "--out")
     for name, format in (("summary.md", "md"), ("junit.xml", "junit")):
         write_atomically(out / name, verdict.render(format).encode())

@@ -1,11 +1,10 @@
-"""One run, from a job to a record and its files. Nothing here touches the disk."""
+"""One run, from a job to its checkpoints, record and files. Nothing here touches the disk."""
 
 import csv
 import io
 import time
 import traceback
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Generator, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,82 +12,163 @@ import numpy as np
 import torch
 from PIL import Image
 
-from benchmark.records import Point, Record
-from benchmark.run.grid import Job
+from benchmark.records import Record
+from benchmark.run.checkpoint import (
+    Header,
+    Strays,
+    UnusableError,
+    dump_checkpoint,
+    restore_checkpoint,
+)
 from benchmark.run.handover import hand_over
-from benchmark.run.loop import DivergedError, looking, probabilities, seeded, train
+from benchmark.run.loop import (
+    DivergedError,
+    eagerly,
+    ends,
+    looking,
+    probabilities,
+    seeded,
+    train,
+)
+from benchmark.run.messages import Checkpoint, Job, Message, Note, Outcome, Steps, Uncaptured
 from benchmark.run.plugins import load_plugins
 from benchmark.run.provenance import device_name, versions
+from benchmark.run.replay import CaptureError, replaying
 from benchmark.run.scoring import error_rate, scores
 from benchmark.run.weights import WEIGHTS_FILE, dump_weights
+from methods import Method, Stage, TrainData
 from methods.registry import registered
 
 CURVE_ROWS = 1000
+CHECKPOINT_SECONDS = 20.0
+BOUNDARY_SECONDS = 2.0  # between two stages, since the next may be one long step
 
 
-@dataclass(frozen=True)
-class Outcome:
-    record: Record
-    files: dict[str, bytes] = field(default_factory=dict)
+def set_up(job: Job) -> tuple[Method, TrainData]:
+    kind = registered()[job.spec.method]
+    data = hand_over(job.dataset, job.split, kind.uses_unlabelled, job.device)
+    backbone: Any = job.spec.backbone
+    return kind(kind.settings_type(**job.spec.settings), data.task, backbone).to(job.device), data
 
 
-def execute(job: Job, report: Callable[[int, int], None] = lambda done, total: None) -> Outcome:
+def conditions(job: Job) -> Any:
+    """The random state, thread count and precision under which the job's method trains."""
+    load_plugins(job.plugins)
+    return seeded(job.spec.init_seed, torch.device(job.device), registered()[job.spec.method].tf32)
+
+
+def uses_graphs(job: Job) -> bool:
+    return job.device != "cpu" and not job.eager
+
+
+def execute(job: Job) -> Generator[Message, None, None]:
     """Never raises for a method's fault: that ends in a `diverged` or `failed` record."""
-    cpu, wall = time.process_time(), time.perf_counter()
-    curve: list[Point] = []
+    run = _Run(job)
     files: dict[str, bytes] = {}
     result: dict[str, Any]
     try:
-        with seeded(job.spec.init_seed, torch.device(job.device)):
-            result = {"status": "ok"} | _train_and_score(job, report, curve, files)
+        with conditions(job):
+            scored, files = yield from run.train_and_score()
+        result = {"status": "ok"} | scored
     except DivergedError as error:
-        result, files = {"status": "diverged", "failure": str(error)}, {}
+        result = {"status": "diverged", "failure": str(error)}
     except Exception:
         result, files = {"status": "failed", "failure": traceback.format_exc()}, {}
+    if run.uncaptured:
+        yield Uncaptured(run.uncaptured)
+        return
+    header = run.timed()
+    curve = header.position.curve
     names = list(dict.fromkeys(name for point in curve for name in point.losses))
     rows = ([p.step, p.stage, p.error, *map(p.losses.get, names)] for p in curve)
     files["curve.csv"] = _csv(["step", "stage", "error", *names], rows)
-    seconds = time.process_time() - cpu, time.perf_counter() - wall
-    return Outcome(make_record(job, *seconds, curve=curve, **result), files)
+    result |= {"curve": curve, "resumed": header.resumed, "notes": run.notes}
+    result |= {"graphs": uses_graphs(job), "device": run.device}
+    yield Outcome(make_record(job, header.cpu_seconds, header.wall_seconds, **result), files)
 
 
 def make_record(job: Job, cpu_seconds: float, wall_seconds: float, **result: Any) -> Record:
     return Record(
         **dict(job.spec),
-        **result,
+        **{"device": job.device} | result,
         cpu_seconds=round(cpu_seconds, 2),
         wall_seconds=round(wall_seconds, 2),
         finished=datetime.now(UTC),
-        device=device_name(job.device),
         versions=versions(),
     )
 
 
-def _train_and_score(
-    job: Job, report: Callable[[int, int], None], curve: list[Point], files: dict[str, bytes]
-) -> dict[str, Any]:
-    load_plugins(job.plugins)
-    kind, split = registered()[job.spec.method], job.split
-    data = hand_over(job.dataset, split, kind.uses_unlabelled, job.device)
-    backbone: Any = job.spec.backbone
-    method = kind(kind.settings_type(**job.spec.settings), data.task, backbone).to(job.device)
-    model_keys = list(method.state_dict())
+class _Run:
+    def __init__(self, job: Job) -> None:
+        self.job, self.header, self.notes = job, Header(), list(job.notes)
+        self.device, self.uncaptured = job.device, ""
+        self.cpu, self.wall = time.process_time(), time.perf_counter()
 
-    x, y, source_rows = split.scored_rows(job.dataset)
-    some = np.linspace(0, len(y) - 1, min(len(y), CURVE_ROWS)).astype(int)
-    for point in train(
-        method, data, lambda: error_rate(probabilities(method, x[some]), y[some]), report
-    ):
-        curve.append(point)  # one by one, so that a run that diverges keeps its curve
+    def timed(self) -> Header:
+        """The header, with this attempt's time added to that of the work it resumed from."""
+        header = self.header.model_copy()
+        header.cpu_seconds += time.process_time() - self.cpu
+        header.wall_seconds += time.perf_counter() - self.wall
+        return header
 
-    predicted = probabilities(method, x)
-    rows = zip(source_rows, predicted.argmax(1), strict=True)
-    files["predictions.csv"] = _csv(["row", "predicted"], rows)
-    files[WEIGHTS_FILE] = dump_weights(method, model_keys)
-    if data.task.kind != "vector":
-        with looking(method):
-            files |= {f"{name}.png": _png(grid) for name, grid in method.pictures(data).items()}
-    return scores(predicted, y)
+    def note(self, text: str) -> Note:
+        self.notes.append(text)
+        return Note(text)
+
+    def train_and_score(self) -> Generator[Message, None, tuple[dict[str, Any], dict[str, bytes]]]:
+        self.device = device_name(self.job.device)
+        method, data = set_up(self.job)
+        model_keys, stages = list(method.state_dict()), method.stages(data)
+        x, y, source_rows = self.job.split.scored_rows(self.job.dataset)
+        some = np.linspace(0, len(y) - 1, min(len(y), CURVE_ROWS)).astype(int)
+        yield from self.resume(method)
+        try:
+            yield from self.train(method, stages, x[some], y[some])
+        except CaptureError as error:
+            self.uncaptured = str(error)  # noted here, as leaving the CUDA contexts may raise too
+            raise
+
+        predicted = probabilities(method, x)
+        rows = zip(source_rows, predicted.argmax(1), strict=True)
+        files = {"predictions.csv": _csv(["row", "predicted"], rows)}
+        files[WEIGHTS_FILE] = dump_weights(method, model_keys)
+        if data.task.kind != "vector":
+            with looking(method):
+                files |= {f"{name}.png": _png(grid) for name, grid in method.pictures(data).items()}
+        return scores(predicted, y), files
+
+    def resume(self, method: Method) -> Iterator[Note]:
+        if self.job.checkpoint is None:
+            return
+        try:
+            self.header = restore_checkpoint(method, self.job.checkpoint)
+        except UnusableError as error:
+            yield self.note(f"starting again, as its checkpoint cannot be used: {error}")
+        else:
+            self.header.resumed.append(step := self.header.position.step)
+            yield Note(f"resumed from its checkpoint at step {step}")
+
+    def train(
+        self, method: Method, stages: list[Stage], x: np.ndarray, y: np.ndarray
+    ) -> Iterator[Message]:
+        def measure() -> float:
+            return error_rate(probabilities(method, x), y)
+
+        position, strays = self.header.position, Strays(method)
+        *boundaries, total = ends(stages)
+        saved, saving = time.monotonic(), True
+        stepper: Any = replaying if uses_graphs(self.job) else eagerly
+        with strays.watching():
+            for resumable in train(method, stages, position, measure, stepper):
+                yield Steps(position.step, total)
+                wait = BOUNDARY_SECONDS if position.step in boundaries else CHECKPOINT_SECONDS
+                if saving and resumable and time.monotonic() - saved >= wait:
+                    if stray := strays.found():
+                        saving = False
+                        yield self.note(f"no more checkpoints: {stray} is outside its state_dict")
+                    else:
+                        yield Checkpoint(dump_checkpoint(method, self.timed()))
+                    saved = time.monotonic()
 
 
 def _csv(header: list[str], rows: Iterable[Iterable[Any]]) -> bytes:

@@ -1,24 +1,25 @@
 """A suite becomes a list of runs. Every refusal happens here, before any training."""
 
+import importlib.util
 import logging
 import math
 import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import torch
 
 from benchmark.data.dataset import Dataset
 from benchmark.data.sources import SOURCES, load_dataset
-from benchmark.data.splits import Split, make_split
+from benchmark.data.splits import make_split
 from benchmark.errors import InputError
 from benchmark.names import look_up
 from benchmark.records import BASELINE, About, Declined, Digests, Spec
 from benchmark.run.handover import hand_over
-from benchmark.run.plugins import load_plugins
+from benchmark.run.messages import Job
+from benchmark.run.plugins import importable, load_plugins
 from benchmark.run.provenance import code_digest
 from benchmark.run.recipes import assign, resolve
 from benchmark.suite import Suite
@@ -30,23 +31,14 @@ log = logging.getLogger("benchmark")
 
 
 @dataclass(frozen=True)
-class Job:
-    """One run, with all that a worker needs to do it."""
-
-    spec: Spec
-    dataset: Dataset
-    device: str
-    plugins: tuple[Path, ...] = ()
-
-    @property
-    def split(self) -> Split:
-        return make_split(self.dataset, self.spec.labels, self.spec.seed, self.spec.split)
-
-
-@dataclass(frozen=True)
 class Grid:
     jobs: list[Job]
     declined: list[Declined]
+    notes: list[str]
+
+    def note(self, text: str) -> None:
+        self.notes.append(text)
+        log.warning("%s", text)
 
 
 def choose_methods(names: Iterable[str]) -> list[type[Method]]:
@@ -60,9 +52,13 @@ def choose_methods(names: Iterable[str]) -> list[type[Method]]:
     return list(dict.fromkeys(chosen))
 
 
-def choose_device(name: str) -> str:
+def choose_device(name: str, engine: str = "local") -> str:
     if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
         raise InputError(f"unknown device {name!r}. Give auto, cpu, cuda or cuda:N.")
+    if engine == "ray":
+        if ":" in name:
+            raise InputError("Ray chooses each run's card. Give --device cuda, cpu or auto.")
+        return name  # the cluster's cards count, not this machine's
     cards = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
     if name == "auto":
         return "cuda" if cards else "cpu"
@@ -74,17 +70,32 @@ def choose_device(name: str) -> str:
     return name
 
 
+def _require_ray(methods: list[type[Method]], plugins: tuple[object, ...]) -> None:
+    if importlib.util.find_spec("ray") is None:
+        raise InputError("--engine ray needs Ray. Install semibench's `ray` extra.")
+    for method in methods:
+        if not importable(method, plugins):
+            raise InputError(
+                f"{method.name} is defined in this program, so Ray cannot send it. "
+                "Put it in a file and give that as a plugin."
+            )
+
+
 def build_grid(suite: Suite) -> Grid:
     plugins = tuple(path.expanduser().resolve() for path in suite.plugin)
     load_plugins(suite.plugin)
-    chosen, device = choose_methods(suite.methods), choose_device(suite.device)
+    chosen, device = choose_methods(suite.methods), choose_device(suite.device, suite.engine)
+    if suite.engine == "ray":
+        _require_ray(chosen, plugins)
+    elif suite.ray_address:
+        raise InputError("--ray-address has no effect on the local engine. Add --engine ray.")
     entries = _entries(chosen, suite)
     labels, seeds = list(dict.fromkeys(suite.labels)), list(dict.fromkeys(suite.seeds))
     if math.prod(map(len, (entries, suite.datasets or "1", labels, seeds))) > MAX_RUNS:
         raise InputError(f"that is over {MAX_RUNS:,} runs. Split it into several commands.")
 
-    grid = Grid([], [])
-    for dataset, budget in product(_datasets(suite), labels):
+    grid = Grid([], [], [])
+    for dataset, budget in product(_datasets(suite, grid), labels):
         splits = (make_split(dataset, budget, seed, suite.split) for seed in seeds)
         split_digests = [split.digest for split in splits]
         task = hand_over(dataset, make_split(dataset, budget, seeds[0], suite.split)).task
@@ -107,7 +118,7 @@ def build_grid(suite: Suite) -> Grid:
                     overrides=entry.overrides,
                     digests=Digests(data=dataset.digest, split=split_digest, code=entry.code),
                 )
-                grid.jobs.append(Job(spec, dataset, device, plugins))
+                grid.jobs.append(Job(spec, dataset, device, plugins, suite.eager))
 
     refusals = [
         f"{d.method} declines {d.dataset} with {d.labels} labels: {d.reason}" for d in grid.declined
@@ -115,7 +126,7 @@ def build_grid(suite: Suite) -> Grid:
     if not grid.jobs:
         raise InputError(f"nothing can run. {refusals[0]}. Change that, or choose other methods.")
     for refusal in refusals:
-        log.warning("%s", refusal)
+        grid.note(refusal)
     return grid
 
 
@@ -167,16 +178,16 @@ def _entries(chosen: list[type[Method]], suite: Suite) -> list[_Entry]:
     return entries
 
 
-def _datasets(suite: Suite) -> list[Dataset]:
+def _datasets(suite: Suite, grid: Grid) -> list[Dataset]:
     names = [look_up(name, SOURCES, "dataset") for name in suite.datasets or ["mnist"]]
     try:
         datasets = [load_dataset(name, suite.data_dir) for name in dict.fromkeys(names)]
     except InputError as error:
         if suite.datasets:
             raise
-        log.warning("%s Running mnist-5k instead.", str(error).splitlines()[0])
+        grid.note(f"{str(error).splitlines()[0]} Running mnist-5k instead.")
         return [load_dataset("mnist-5k")]
     for dataset in datasets:
         if SOURCES[dataset.name].published not in ("", dataset.digest):
-            log.warning("these %s files differ from the published data.", dataset.name)
+            grid.note(f"these {dataset.name} files differ from the published data.")
     return datasets

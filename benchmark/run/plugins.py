@@ -4,12 +4,18 @@ import hashlib
 import importlib.util
 import sys
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from benchmark.errors import InputError
 
 PREFIX = "semibench_plugin_"
+
+
+def importable(method: type, plugins: Sequence[object]) -> bool:
+    """False for a method defined in the calling program, which only that process can run."""
+    module = method.__module__
+    return module.startswith("methods.") or (module.startswith(PREFIX) and bool(plugins))
 
 
 def load_plugins(paths: Iterable[str | Path]) -> None:

@@ -1,5 +1,6 @@
 """Progress on standard error: live bars on a terminal, and plain lines in a log."""
 
+import logging
 import time
 from dataclasses import dataclass
 from typing import Self
@@ -8,10 +9,10 @@ from rich import progress as bars
 from rich.console import Console
 
 from benchmark.records import Record, Spec
-from benchmark.report.table import duration
-from benchmark.run.grid import Job
+from benchmark.report.table import duration, one_line
 
 LOG_EVERY_SECONDS = 30
+log = logging.getLogger("benchmark")
 
 
 def label(spec: Spec) -> str:
@@ -36,8 +37,9 @@ class _Running:
 
 
 class Progress:
-    def __init__(self, jobs: list[Job], reused: int, workers: int, shown: bool) -> None:
-        self.jobs, self.workers = jobs, min(workers, len(jobs))
+    def __init__(self, specs: dict[int, Spec], shown: bool) -> None:
+        self.specs, self.workers = specs, 1
+        self.noted: set[tuple[int, str]] = set()
         self.console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
         self.bars = bars.Progress(
             bars.TextColumn("{task.description}", markup=False),
@@ -49,14 +51,23 @@ class Progress:
             refresh_per_second=2,
             disable=not (shown and self.console.is_terminal),
         )
-        self.overall = self.bars.add_task("all runs", total=len(jobs), left="")
+        self.overall = self.bars.add_task("all runs", total=len(specs), left="")
         self.running: dict[int, _Running] = {}
         self.took: dict[int, float] = {}
         self.logged = time.monotonic() - LOG_EVERY_SECONDS * 2 / 3
+
+    def announce(self, reused: int) -> None:
         if reused:
             self.say(f"Finished runs reused: {reused} (--force retrains them).")
-        if jobs:
-            self.say(f"Runs to train: {len(jobs)}, on {jobs[0].device}, {self.workers} at a time.")
+
+    def begin(self, runs: int, devices: set[str], workers: int) -> None:
+        self.workers = workers
+        self.say(f"Runs to train: {runs}, on {', '.join(sorted(devices))}, {workers} at a time.")
+
+    def note(self, index: int, text: str) -> None:
+        if (index, text) not in self.noted:
+            self.noted.add((index, text))
+            log.warning("%s: %s.", label(self.specs[index]), one_line(text).rstrip("."))
 
     def __enter__(self) -> Self:
         self.bars.start()
@@ -70,7 +81,7 @@ class Progress:
 
     def advance(self, index: int, done: int, total: int) -> None:
         if index not in self.running:
-            bar = self.bars.add_task(label(self.jobs[index].spec), total=1, left="")
+            bar = self.bars.add_task(label(self.specs[index]), total=1, left="")
             self.running[index] = _Running(bar)
         run = self.running[index]
         run.share = done / total
@@ -81,8 +92,8 @@ class Progress:
         self.bars.update(self.overall, completed=len(self.took) + shares, left=left)
         if self.bars.disable and left and time.monotonic() - self.logged >= LOG_EVERY_SECONDS:
             self.logged = time.monotonic()
-            runs = (f"{self.jobs[i].spec.method} {r.share:.0%}" for i, r in self.running.items())
-            self.say(f"[{len(self.took)}/{len(self.jobs)}] {', '.join(runs)}; {left}")
+            runs = (f"{self.specs[i].method} {r.share:.0%}" for i, r in self.running.items())
+            self.say(f"[{len(self.took)}/{len(self.specs)}] {', '.join(runs)}; {left}")
 
     def finish(self, index: int, record: Record) -> None:
         if run := self.running.pop(index, None):
@@ -97,7 +108,7 @@ class Progress:
             outcome = (
                 f"{record.status}: {record.failure.strip().splitlines()[-1]} (see {record.folder})"
             )
-        self.say(f"[{len(self.took)}/{len(self.jobs)}] {label(record)}: {outcome}")
+        self.say(f"[{len(self.took)}/{len(self.specs)}] {label(record)}: {outcome}")
 
     def _remaining(self) -> float | None:
         """A waiting run is expected to take as long as others of its method, or else of any."""
@@ -105,11 +116,11 @@ class Progress:
         lefts = [left for run in self.running.values() if (left := run.left()) is not None]
         if not lefts:
             return None
-        by_method = {self.jobs[index].spec.method: seconds for index, seconds in known.items()}
+        by_method = {self.specs[index].method: seconds for index, seconds in known.items()}
         mean = sum(known.values()) / len(known)
         waiting = sum(
-            by_method.get(job.spec.method, mean / 8 if job.spec.family == "baseline" else mean)
-            for index, job in enumerate(self.jobs)
+            by_method.get(spec.method, mean / 8 if spec.family == "baseline" else mean)
+            for index, spec in self.specs.items()
             if index not in known
         )
         return max(*lefts, (sum(lefts) + waiting) / self.workers)

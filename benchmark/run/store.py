@@ -1,27 +1,36 @@
-"""Run folders under `--out`. A record is written last, atomically, and never overwritten."""
+"""All that is kept under `--out`. A record is written last, atomically, and never overwritten."""
 
+import contextlib
 import hashlib
 import itertools
 import json
 import os
+import shutil
 import tempfile
 import uuid
 from pathlib import Path
+from typing import Any
 
 from benchmark.errors import InputError
 from benchmark.records import DECLINED_FILE, RESULT_FILE, Declined, Record, Spec, Subject, parse
+
+CHECKPOINT_FILE = "checkpoint.safetensors"
 
 
 def write_atomically(path: Path, content: bytes) -> None:
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror}") from error
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
 
 
 def require_writable(folder: Path, flag: str) -> None:
@@ -36,12 +45,31 @@ def require_writable(folder: Path, flag: str) -> None:
 
 
 class Store:
+    """A run's folder and checkpoint are written only by the command that has claimed it."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.expanduser()
+        self.scratch = self.root / ".bench"
+
+    def lock(self, name: str) -> Any:
+        """The system releases it when its holder ends, however that ends."""
+        from filelock import FileLock
+
+        self.scratch.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.scratch / f"{name}.lock")
+
+    def claim(self, spec: Spec) -> contextlib.ExitStack | None:
+        """Holds the run until it is closed; None if another command holds it."""
+        claim = contextlib.ExitStack()
+        try:
+            claim.enter_context(self.lock(self._run(spec).name).acquire(blocking=False))
+        except TimeoutError:
+            return None
+        return claim
 
     def finished(self, spec: Spec) -> Record | None:
         """The latest attempt at exactly this run, if it went well."""
-        stem, records = self._stem(spec, f"seed{spec.seed}", Spec), []
+        stem, records = self._run(spec), []
         for path in stem.parent.glob(f"{stem.name}*/{RESULT_FILE}"):
             try:
                 records.append(parse(Record, path).model_copy(update={"folder": path.parent}))
@@ -51,22 +79,33 @@ class Store:
         return latest if latest and latest.status == "ok" else None
 
     def save(self, record: Record, files: dict[str, bytes]) -> None:
-        stem = self._stem(record, f"seed{record.seed}", Spec)
-        for attempt in itertools.count(1):
-            folder = stem if attempt == 1 else stem.with_name(f"{stem.name}-{attempt}")
-            try:
-                folder.mkdir(parents=True)
-                break
-            except FileExistsError:
-                continue
+        stem = self._run(record)
+        repeats = (stem.with_name(f"{stem.name}-{attempt}") for attempt in itertools.count(2))
+        folder = next(f for f in itertools.chain([stem], repeats) if not (f / RESULT_FILE).exists())
         for name, content in (files | {RESULT_FILE: _json(record)}).items():
             write_atomically(folder / name, content)
         record.folder = folder
 
+    def checkpoint(self, spec: Spec) -> bytes | None:
+        path = self._unfinished(spec) / CHECKPOINT_FILE
+        return path.read_bytes() if path.is_file() else None
+
+    def save_checkpoint(self, spec: Spec, content: bytes) -> None:
+        write_atomically(self._unfinished(spec) / CHECKPOINT_FILE, content)
+
+    def drop_checkpoint(self, spec: Spec) -> None:
+        shutil.rmtree(self._unfinished(spec), ignore_errors=True)
+
     def save_declined(self, declined: Declined) -> None:
-        folder = self._stem(declined, "declined", Subject)
-        folder.mkdir(parents=True, exist_ok=True)
-        write_atomically(folder / DECLINED_FILE, _json(declined))
+        path, content = self._stem(declined, "declined", Subject) / DECLINED_FILE, _json(declined)
+        if not path.is_file() or path.read_bytes() != content:
+            write_atomically(path, content)
+
+    def _unfinished(self, spec: Spec) -> Path:
+        return self.scratch / self._run(spec).name
+
+    def _run(self, spec: Spec) -> Path:
+        return self._stem(spec, f"seed{spec.seed}", Spec)
 
     def _stem(self, run: Subject, tag: str, identity: type[Subject]) -> Path:
         fields = set(identity.model_fields) - {"about", "overrides", "format_version"}

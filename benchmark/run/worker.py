@@ -1,4 +1,4 @@
-"""A worker process: pickled jobs come on standard input; progress and outcomes go back."""
+"""A worker process: a pickled function and job come on standard input; what it yields goes back."""
 
 import os
 import pickle
@@ -23,16 +23,18 @@ def main() -> None:
             os._exit(0)  # the pipe closes when the parent ends, however it ends
 
     def send(message: Any) -> None:
-        pickle.dump(message, replies)
-        replies.flush()
+        try:
+            pickle.dump(message, replies)
+            replies.flush()
+        except BrokenPipeError:
+            os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    from benchmark.run.execute import execute
-
     while True:
-        outcome = execute(pickle.loads(inbox.get()), lambda done, total: send((done, total)))
-        sys.stdout.flush()
-        send(outcome)
+        work, job = pickle.loads(inbox.get())
+        for message in work(job):
+            sys.stdout.flush()
+            send(message)
 
 
 if __name__ == "__main__":

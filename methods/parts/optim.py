@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
 
 from methods.parts.schedules import trapezoid
 from methods.settings import Settings
@@ -51,12 +50,14 @@ class Adam(nn.Module):
             if s.max_norm:
                 shrink = (s.max_norm / nn.utils.get_total_norm(grads)).clamp(max=1)
                 grads = [g * shrink for g in grads]
-            adam(
+            # The kernels behind torch.optim.Adam, whose wrapper takes seconds to import a compiler.
+            kernel = torch._fused_adamw_ if s.decoupled else torch._fused_adam_
+            torch._foreach_add_(self.counts, 1)
+            kernel(
                 self.targets, grads, self.means, self.squares, [], self.counts,
-                fused=True, capturable=True, amsgrad=False, maximize=False,
                 lr=self.lr * trapezoid(progress, s.warmup, s.decay, s.final_lr),
                 beta1=s.beta1, beta2=0.999, eps=1e-8, weight_decay=s.weight_decay,
-                decoupled_weight_decay=s.decoupled,
+                amsgrad=False, maximize=False,
             )  # fmt: skip
         return {name: term.detach() for name, term in terms.items()}
 

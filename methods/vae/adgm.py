@@ -15,7 +15,7 @@ from methods.base import PLUMBING, SHORT_RUN, Info
 from methods.data import Task
 from methods.parts.layers import after_first_layer, mlp
 from methods.parts.likelihoods import Normal
-from methods.parts.marginal import Pairs
+from methods.parts.marginal import Block, Pairs
 from methods.registry import register
 from methods.settings import Backbone, Widths
 from methods.vae.m2 import BOUND_DEPARTURES, COSTLY_Z, M2, ON_CNN, PAPER, M2Settings
@@ -103,10 +103,16 @@ class ADGM(M2):
         q_a = Normal.from_output(self.q_a(x))
         a = q_a.sample()
         pairs = Pairs(self.logits(trunk, a), y, s.top_classes)
-        rest, kl, zy = self.explain(x, self.encode_x(x) + self.encode_a(a), pairs)
-        p_a = Normal.from_output(self.p_a(pairs.spread(self.p_a_x(x)) + self.p_a_zy(zy)))
-        log_q_a = -pairs.spread(q_a.nll(a)[:, None])[:, 0]
-        return pairs, rest + log_q_a + p_a.nll(pairs.spread(a)), kl
+        encoded = self.encode_x(x) + self.encode_a(a)
+        rest, kl = pairs.each(self.explain_with_a, x, encoded, a, q_a.nll(a), self.p_a_x(x))
+        return pairs, rest, kl
+
+    def explain_with_a(
+        self, pairs: Block, x: Tensor, encoded: Tensor, a: Tensor, q_nll: Tensor, from_x: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        rest, kl, zy = self.explain(pairs, x, encoded)
+        p_a = Normal.from_output(self.p_a(pairs.spread(from_x) + self.p_a_zy(zy)))
+        return rest - pairs.spread(q_nll[:, None])[:, 0] + p_a.nll(pairs.spread(a)), kl
 
     def encoder_input(self, x: Tensor) -> Tensor:
         return self.encode_x(x) + self.encode_a(Normal.from_output(self.q_a(x)).mean)

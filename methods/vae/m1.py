@@ -78,6 +78,7 @@ class M1(Method):
     )
     settings_type = M1Settings
     backbones = ("mlp",)
+    tf32 = False  # the kernel's distances
     budgets = {"smoke": SMOKE | {"landmarks": 200}, "paper": PAPER | {"steps": 10_000, "lr": 0.01}}
 
     def __init__(self, settings: M1Settings, task: Task, backbone: Backbone) -> None:

@@ -17,7 +17,7 @@ from methods.data import Task, TrainData
 from methods.parts.backbones import build_classifier
 from methods.parts.layers import Pixels, after_first_layer, mlp, one_hot
 from methods.parts.likelihoods import Normal, likelihood_for
-from methods.parts.marginal import Pairs
+from methods.parts.marginal import Block, Pairs
 from methods.parts.pictures import COLUMNS, class_rows, grid
 from methods.registry import register
 from methods.settings import (
@@ -140,10 +140,10 @@ class M2(Method):
         """The (row, class) pairs and, for each, L in two parts: all but the KL on z, and that."""
         pairs = Pairs(self.classifier(x), y, self.settings.top_classes)
         x = self.pixels(x)
-        rest, kl, _ = self.explain(x, self.encode_x(x), pairs)
+        rest, kl, _ = pairs.each(self.explain, x, self.encode_x(x))
         return pairs, rest, kl
 
-    def explain(self, x: Tensor, encoded: Tensor, pairs: Pairs) -> tuple[Tensor, Tensor, Tensor]:
+    def explain(self, pairs: Block, x: Tensor, encoded: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """L's two parts and (z, y) per pair, from the encoder's first layer per row."""
         q_z = Normal.from_output(self.encoder(pairs.spread(encoded) + self.encode_y(pairs.y)))
         zy = torch.cat([q_z.at(pairs.noise(self.settings.z)), pairs.y], 1)

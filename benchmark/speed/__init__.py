@@ -1,0 +1,1 @@
+"""How fast the methods and the runner are. docs/speed.md has the figures."""

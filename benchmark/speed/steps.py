@@ -1,0 +1,88 @@
+"""`bench speed`: each method's steps against the matrix-product rate of the same device."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import psutil
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+from benchmark.run.execute import conditions, set_up, uses_graphs
+from benchmark.run.grid import build_grid
+from benchmark.run.local import Process
+from benchmark.run.loop import eagerly
+from benchmark.run.messages import Job, Lost
+from benchmark.run.provenance import device_name
+from benchmark.run.replay import replaying
+from benchmark.speed.clock import matrix_product, rates
+from benchmark.suite import Suite
+from methods import Method, Stage
+
+
+def measure_suite(suite: Suite, seconds: float) -> list[dict[str, Any]]:
+    """One method at a time, each in a fresh process, so that peak memory is its own."""
+    rows: list[dict[str, Any]] = []
+    for job in build_grid(suite).jobs:
+        subject = job.spec.model_dump(include={"method", "backbone", "dataset", "budget"})
+        with closing(Process(job.device, partial(_measure, seconds=seconds))) as worker:
+            found = next(worker.run(job))
+        found = [{"failure": found.reason}] if isinstance(found, Lost) else found
+        rows += [subject | row for row in found]
+    return rows
+
+
+def _measure(job: Job, seconds: float) -> Iterator[list[dict[str, Any]]]:
+    try:
+        with conditions(job):
+            method, data = set_up(job)
+            rows: dict[str, dict[str, Any]] = {}
+            for stage in method.stages(data):
+                if stage.name not in rows:  # later rounds of a stage cost as the first does
+                    rows[stage.name] = _stage(job, method, stage, seconds) | {"steps": 0}
+                rows[stage.name]["steps"] += stage.steps
+    except Exception as error:
+        yield [{"failure": f"{type(error).__name__}: {error}"}]
+    else:
+        yield list(rows.values())
+
+
+def _stage(job: Job, method: Method, stage: Stage, seconds: float) -> dict[str, Any]:
+    device = torch.device(job.device)
+    graphs = uses_graphs(job) and stage.static
+    row: dict[str, Any] = {"stage": stage.name, "device": device_name(job.device), "graphs": graphs}
+    if stage.steps == 1 and not stage.static:
+        start = time.perf_counter()
+        eagerly(method, stage)(0.5)[1].tolist()
+        row["steps_per_second"] = 1 / (time.perf_counter() - start)
+        return row | {"peak_bytes": _peak_bytes(device)}
+    with FlopCounterMode(display=False) as counter:
+        eagerly(method, stage)(0.5)
+    step = partial(replaying(method, stage) if graphs else eagerly(method, stage), 0.5)
+    row["peak_bytes"] = _peak_bytes(device)  # before the matrices are made
+    product, product_flop = matrix_product(device)
+    found = rates({"step": step, "product": product}, device, seconds)
+    ours, best = counter.get_total_flops() * found["step"], product_flop * found["product"]
+    del product
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+    return row | {
+        "steps_per_second": found["step"],
+        "flop_per_second": ours,
+        "matrix_flop_per_second": best,
+        "share": ours / best,
+    }
+
+
+def _peak_bytes(device: torch.device) -> int:
+    """Of tensors on a GPU, and of the whole process on a CPU."""
+    if device.type == "cuda":
+        return torch.cuda.max_memory_allocated(device)
+    if sys.platform == "linux":  # getrusage would count the parent's memory too
+        with open("/proc/self/status") as status:
+            return next(1024 * int(line.split()[1]) for line in status if "VmHWM" in line)
+    memory = psutil.Process().memory_info()
+    return getattr(memory, "peak_wset", memory.rss)

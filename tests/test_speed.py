@@ -1,0 +1,34 @@
+"""That the benchmarks measure the right thing. No test here asserts a time."""
+
+import json
+
+import pytest
+import torch
+from support import FixedBatches, build, training_data
+
+from benchmark.speed.rivals import Textbook, pyro_step
+
+
+def test_speed_counts_the_flop_of_a_step(bench):
+    flags = ["--datasets=digits", "--set=widths=50", "--set=min_sd=0", "--seconds=0.05"]
+    status, printed, _ = bench("speed", "--methods=supervised", *flags, "--format=json")
+    (row,) = json.loads(printed)
+    # 64 rows of 64 pixels: two products for the first layer, and three for the second
+    flop = 2 * 64 * (2 * 64 * 50 + 3 * 50 * 10)
+    assert row["flop_per_second"] / row["steps_per_second"] == pytest.approx(flop)
+    assert status == 0 and row["steps"] == 4000 and row["peak_bytes"] > 10**7
+    assert bench("speed", "--seconds=0")[0] == 2
+
+
+def test_the_rivals_have_our_networks_and_objective():
+    data = training_data("m2")
+    ours = build("m2", data, budget="paper", alpha=5, labelled_weight=0.5)
+    rival, batches = Textbook(data, ours.settings), FixedBatches(data, 4, 30)
+    assert sum(map(torch.numel, rival.parameters())) == sum(map(torch.numel, ours.parameters()))
+    batches.x, batches.u, rival.data = batches.x.round(), batches.u.round(), batches
+    torch.manual_seed(0)
+    with torch.no_grad():
+        expected = ours.loss(batches, torch.tensor(0.5))
+        textbook = rival.loss().item()
+    assert textbook == pytest.approx(sum(expected.values()).item(), rel=0.05)
+    assert pyro_step(rival)() == pytest.approx(textbook, rel=0.02)
