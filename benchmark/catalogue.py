@@ -7,8 +7,9 @@ from typing import Any
 
 from benchmark.names import look_up
 from benchmark.run.recipes import resolve
-from methods import Method, Settings
+from methods import Method
 from methods.registry import registered
+from methods.settings import BareSettings
 
 BUDGETS = ("smoke", "quick", "paper")
 
@@ -35,7 +36,7 @@ def description(name: str) -> dict[str, Any]:
     }
 
 
-def _help(settings: type[Settings], field: str) -> str:
+def _help(settings: type[BareSettings], field: str) -> str:
     """A subclass that only changes a default keeps its parent's explanation."""
     fields = [getattr(base, "model_fields", {}).get(field) for base in settings.__mro__]
     return next((found.description for found in fields if found and found.description), "")

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from methods.data import Task, TrainData
 from methods.parts.layers import fit_weight_norm, weight_norm_layers
 from methods.parts.optim import Adam
-from methods.settings import Backbone, Settings
+from methods.settings import Backbone, BareSettings, Settings
 
 Terms = dict[str, Tensor]
 """Named scalar loss terms, already weighted: their sum is what gets minimised."""
@@ -27,6 +27,11 @@ PLUMBING = (
     "(or from data, under weight normalisation), and noise and dropout masks are random "
     "windows of a long sequence drawn once."
 )
+ADAM = "All budgets: Adam with a linear decay, where the authors use momentum SGD."
+RECALLED = (
+    "The objective and recipe follow secondary sources, and were not checked against the paper."
+)
+ADAPTED = "paper: the authors have no recipe for MNIST, so this one adapts theirs for other data."
 
 
 @dataclass(frozen=True)
@@ -60,14 +65,14 @@ class Stage:
     predicts: bool = True
 
     @classmethod
-    def once(cls, name: str, action: Callable[[], None]) -> "Stage":
-        """A preparation that runs a single time, eagerly."""
+    def once(cls, name: str, action: Callable[[], None], predicts: bool = False) -> "Stage":
+        """A preparation or a whole fit that runs a single time, eagerly."""
 
         def step(progress: Tensor) -> Terms:
             action()
             return {}
 
-        return cls(name, 1, step, static=False, predicts=False)
+        return cls(name, 1, step, static=False, predicts=predicts)
 
 
 class Method(nn.Module):
@@ -79,7 +84,7 @@ class Method(nn.Module):
 
     name: ClassVar[str]
     info: ClassVar[Info]
-    settings_type: ClassVar[type[Settings]] = Settings
+    settings_type: ClassVar[type[BareSettings]] = Settings
     backbones: ClassVar[tuple[Backbone, ...]] = ("mlp", "cnn", "wrn")
     """The backbones that it accepts; the first is its default."""
     budgets: ClassVar[dict[str, Recipe]] = {"smoke": {"steps": 50}}

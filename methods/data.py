@@ -1,10 +1,13 @@
 """All that a method knows of the data: labelled pairs, unlabelled inputs and their statistics."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 import torch
 from torch import Tensor
+
+MAP_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -55,5 +58,15 @@ class TrainData:
         return x, self.y_labelled.index_select(0, rows)
 
     def unlabelled(self, size: int) -> Tensor:
-        rows = torch.randint(len(self.x_unlabelled), (size,), device=self.device)
+        return self.unlabelled_at(self.unlabelled_rows(size))
+
+    def unlabelled_rows(self, size: int) -> Tensor:
+        """Indices, for a method that remembers something about each row."""
+        return torch.randint(len(self.x_unlabelled), (size,), device=self.device)
+
+    def unlabelled_at(self, rows: Tensor) -> Tensor:
         return self.task.scale(self.x_unlabelled.index_select(0, rows))
+
+    def mapped(self, function: Callable[[Tensor], Tensor], stored: Tensor) -> Tensor:
+        """`function` of many stored rows, which are scaled a part at a time to save memory."""
+        return torch.cat([function(self.task.scale(part)) for part in stored.split(MAP_BATCH)])

@@ -9,6 +9,7 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 Batch = Annotated[int, Field(ge=2)]  # batch normalisation needs two rows
 Activation = Literal["relu", "silu", "softplus"]
+Norm = Literal["none", "batch", "weight"]
 Backbone = Literal["mlp", "cnn", "wrn"]
 
 SHARED_MLP = (256, 128, 128)
@@ -24,7 +25,12 @@ NO_NOISE: dict[str, Any] = dict.fromkeys(
 )
 
 
-class Settings(BaseModel):
+ON_CNN: dict[str, Any] = NO_NOISE | {"dropout": 0.2}
+ON_MLP: dict[str, Any] = NO_NOISE | {"norm": "batch", "input_noise": 0.4, "hidden_noise": 0.3}
+"""Where the recipes for a method's other backbones start from."""
+
+
+class BareSettings(BaseModel):
     """What every method has. `--scale` multiplies each setting whose name ends in `steps`."""
 
     model_config = ConfigDict(
@@ -33,6 +39,11 @@ class Settings(BaseModel):
 
     steps: PositiveInt = 2000
     """Updates in the main stage."""
+
+
+class Settings(BareSettings):
+    """For a method that is trained by Adam."""
+
     lr: PositiveFloat = 3e-3
     """Adam's peak learning rate."""
     beta1: Rate = 0.9
@@ -71,7 +82,7 @@ class ClassifierSettings(Settings):
     """Apply the dataset's weak augmentation on the cnn and wrn backbones."""
     activation: Activation = "relu"
     """Hidden units of the classifier on the mlp backbone."""
-    norm: Literal["none", "batch", "weight"] = "none"
+    norm: Norm = "none"
     """Normalisation on the mlp backbone; `weight` has frozen scales, set from the data."""
     input_noise: NonNegativeFloat = 0.0
     """Sd of the Gaussian noise on the classifier's input in training."""
@@ -81,3 +92,14 @@ class ClassifierSettings(Settings):
     """Sd of the Gaussian noise after each dense hidden layer of the classifier."""
     dropout: Rate = 0.0
     """Dropout after each dense hidden layer of the classifier."""
+
+
+class RegularisedSettings(ClassifierSettings):
+    """For a classifier with one unlabelled term, whose weight is ramped up."""
+
+    unlabelled_batch: Batch = 96
+    """Unlabelled rows per step."""
+    weight: NonNegativeFloat = 1.0
+    """Final weight of the unlabelled term."""
+    ramp_end: Share = 0.3
+    """Progress at which that weight is full."""

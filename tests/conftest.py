@@ -34,3 +34,11 @@ def bench(capsys):
         return exit.value.code, captured.out, captured.err
 
     return call
+
+
+@pytest.fixture
+def draws(monkeypatch):
+    """Every standard-normal draw from here on."""
+    made, randn = [], torch.randn
+    monkeypatch.setattr(torch, "randn", lambda *a, **k: made.append(randn(*a, **k)) or made[-1])
+    return made

@@ -14,6 +14,7 @@ from benchmark.run.recipes import resolve
 from methods.registry import registered
 
 METHODS = list(registered())
+ONE = torch.tensor(1.0)
 CPU = torch.device("cpu")
 
 
@@ -61,7 +62,7 @@ def fit(name, data, seed=0, **options):
 def ready(name, data=None, **options):
     """A briefly trained method and its data, to take losses from."""
     data = data or training_data(name)
-    return fit(name, data, scale=0.1, **options), data
+    return fit(name, data, **{"scale": 0.1} | options), data
 
 
 def reached(term, module):
@@ -95,6 +96,35 @@ class FixedBatches:
     def unlabelled(self, size):
         return self.u
 
+    def unlabelled_rows(self, size):
+        return torch.arange(len(self.u))
+
+    def unlabelled_at(self, rows):
+        return self.u
+
+
+def nll(p, y):
+    return -p[range(len(y)), y].log().mean()
+
+
+def outputs_of(module):
+    """Each call's inputs and output, from here on."""
+    calls = []
+    module.register_forward_hook(lambda _, inputs, output: calls.append((inputs, output)))
+    return calls
+
+
+def results_of(owner, name):
+    """Likewise for a method of an object."""
+    calls, original = [], getattr(owner, name)
+
+    def spy(*inputs):
+        calls.append((inputs, original(*inputs)))
+        return calls[-1][1]
+
+    setattr(owner, name, spy)
+    return calls
+
 
 def assert_terms(terms, expected):
     assert set(terms) == set(expected)
@@ -107,3 +137,9 @@ from benchmark.run import execute
 execute.CHECKPOINT_SECONDS = 0.1
 """
 """A plugin that makes a worker's checkpoints frequent."""
+
+
+def played(method, batches, progress=ONE):
+    """The terms of all a game's players."""
+    losses = method.losses(batches, progress).values()
+    return {name: term for terms in losses for name, term in terms.items()}

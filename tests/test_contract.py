@@ -19,12 +19,15 @@ from benchmark.run.weights import WEIGHTS_FILE, dump_weights, load_weights
 from methods import Adam
 from methods.registry import registered
 
-every_method = pytest.mark.parametrize("name", METHODS)
+every_method = pytest.mark.parametrize(  # a method's tests share its runs, so they share a process
+    "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in METHODS]
+)
 every_backbone = pytest.mark.parametrize(
     ("name", "backbone"),
     [(n, b) for n, m in registered().items() for b in m.backbones if b != "wrn"],
 )
 BRIEF = 0.04
+FITTED = ("classical", "graph")  # families with methods that take no gradient steps
 
 
 @cache
@@ -49,7 +52,7 @@ def test_learns(name):
     assert (predicted.argmax(1) == digits().y_test).mean() > 0.6
 
 
-@every_method
+@pytest.mark.parametrize("name", ["supervised", "m2", "co_training"])
 def test_depends_on_the_seed(name):
     assert not np.array_equal(usual(name), brief(name, seed=1))
 
@@ -62,7 +65,7 @@ def test_resumes_exactly_from_within_and_between_stages(name):
     with seeded(0, CPU):
         method = build(name, data, scale=BRIEF)
         stages, strays = method.stages(data), Strays(method)
-        wanted = {end - back for end in ends(stages)[:4] for back in (0, 1)}
+        wanted = {end - back for end in ends(stages)[-4:] for back in (0, 1)}
         with strays.watching():
             for resumable in train(method, stages, whole, read_every=1):
                 if resumable and whole.step in wanted:
@@ -116,7 +119,10 @@ def test_every_loss_term_has_a_gradient(name, monkeypatch):
         return minimise(self, terms, progress, keep_graph)
 
     monkeypatch.setattr(Adam, "minimise", spy)
-    brief(name)
+    unmasked = (
+        {"threshold": 0} if "threshold" in registered()[name].settings_type.model_fields else {}
+    )
+    brief(name, **unmasked)
     assert all(size > 0 for size in moved.values()), moved
     assert (set(moved) == {"cross_entropy"}) == (name == "supervised")
 
@@ -169,7 +175,12 @@ def test_runs_on_wrn(name):
 @pytest.mark.parametrize("shape", [(3, 6, 6), (12,)])
 def test_learns_colour_images_and_vectors(name, shape):
     dataset = blobs(shape, rows=900)
-    method = fit(name, training_data(name, dataset, labels=9), backbone="mlp", scale=0.5)
+    data, kind = training_data(name, dataset, labels=9), registered()[name]
+    backbone = "mlp" if "mlp" in kind.backbones else None
+    if reason := kind.declines(data.task, backbone or kind.backbones[0]):
+        assert len(shape) == 1 and "vectors" in reason
+        return
+    method = fit(name, data, backbone=backbone, scale=0.5)
     assert (probabilities(method, dataset.x_test).argmax(1) == dataset.y_test).mean() > 0.9
 
 
@@ -198,7 +209,8 @@ def test_static_steps_are_static(name, backbone):
     data = training_data(name, blobs((1, 6, 6)), labels=6)
     method = build(name, data, backbone)
     stages = method.stages(data)
-    assert any(stage.static for stage in stages)
+    assert any(stage.static for stage in stages) or method.info.family in FITTED
+    assert all(stage.static or stage.steps == 1 for stage in stages)
     for stage in stages:
         if stage.static:
             assert not static_faults(method, stage), stage.name

@@ -71,8 +71,14 @@ def test_shipped_suites_resolve(name):
 
 
 def test_names_are_forgiving_and_never_run_twice():
-    chosen = pairs(methods="M1+M2, ImprovedGAN,Pseudo-Label,gan", no_supervised=True)
-    assert [name for name, _ in chosen] == ["m1m2", "improved_gan", "pseudo_label", "triple_gan"]
+    chosen = pairs(methods="M1+M2, ImprovedGAN,Pseudo-Label,pseudo", no_supervised=True)
+    assert [name for name, _ in chosen] == [
+        "m1m2",
+        "improved_gan",
+        "pseudo_label",
+        "entropy_min",
+        "noisy_student",
+    ]
     assert len(specs(methods="supervised", seeds="0,0-1", labels="20,20")) == 2
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.metrics.pairwise import rbf_kernel
-from support import FixedBatches, assert_terms, blobs, digits, fit, reach, ready, training_data
+from support import FixedBatches, assert_terms, blobs, digits, fit, nll, reach, ready, training_data
 from torch import distributions as D
 
 from benchmark.run.loop import probabilities
@@ -12,14 +12,6 @@ from methods.parts.likelihoods import Bernoulli, Normal
 from methods.parts.svm import TransductiveSVM
 
 HALF = torch.tensor(0.5)
-
-
-@pytest.fixture
-def draws(monkeypatch):
-    """Every standard-normal draw from here on."""
-    made, randn = [], torch.randn
-    monkeypatch.setattr(torch, "randn", lambda *a, **k: made.append(randn(*a, **k)) or made[-1])
-    return made
 
 
 def normal(output):
@@ -217,3 +209,93 @@ def test_bernoulli_likelihood_at_extreme_logits():
         theirs = -D.Bernoulli(logits=logits, validate_args=False).log_prob(x).sum(1)
         torch.testing.assert_close(ours, theirs)
         torch.testing.assert_close(*(torch.autograd.grad(v.sum(), logits) for v in (ours, theirs)))
+
+
+def test_sdgm_has_a_between_z_and_x(draws):
+    m, data = ready("sdgm", top_classes=None, kl_weight=2, early_kl=1)
+    b = FixedBatches(data, 1, 1)
+    draws.clear()
+    terms, (a_noise, z_noise) = m.eval().loss(b, HALF), draws
+    row = m.pixels(b.u)[0]
+    q_a = normal(m.q_a(row))
+    a, bounds = q_a.mean + q_a.stddev * a_noise[1], []
+    for label in torch.eye(10):
+        q_z = normal(m.encoder(m.encode_x(row) + m.encode_a(a) + m.encode_y(label)))
+        zy = torch.cat([q_z.mean + q_z.stddev * z_noise[1], label])
+        kl = D.kl_divergence(q_z, D.Normal(0, 1)).sum()
+        kl += (q_a.log_prob(a) - normal(m.p_a(m.p_a_zy(zy))).log_prob(a)).sum()
+        bounds.append(
+            2 * kl + np.log(10) - log_likelihood(m, "grey", m.decoder(torch.cat([a, zy])), row)
+        )
+    q_y = D.Categorical(logits=m.logits(m.classifier.trunk(b.u), a)[0])
+    expected = q_y.probs @ torch.stack(bounds) - q_y.entropy()
+    assert terms["unlabelled_bound"].item() == pytest.approx(expected.item(), 1e-4)
+    parts = {"q(a)": m.q_a, "p(a)": m.p_a, "q(y)": m.classifier, "p(x)": m.decoder}
+    assert reach(terms, parts)["unlabelled_bound"] == set(parts)
+
+
+def test_disentangled_vae_samples_a_relaxed_class(draws):
+    m, data = ready("disentangled_vae", temperature=0.5, kl_weight=2, early_kl=1)
+    b = FixedBatches(data, 2, 3)
+    draws.clear()
+    torch.manual_seed(0)
+    terms = m.eval().loss(b, HALF)
+    torch.manual_seed(0)
+    gumbel, q_y = -torch.empty(3, 10).exponential_().log(), D.Categorical(m.predict(b.u))
+    y = torch.cat([torch.eye(10)[b.y], (2 * (q_y.logits + gumbel)).softmax(1)])
+    x = m.pixels(torch.cat([b.x, b.u]))
+    q_z = normal(m.encoder(m.encode_x(x) + m.encode_y(y)))
+    decoded = m.decoder(torch.cat([q_z.mean + q_z.stddev * draws[0], y], 1))
+    kl = D.kl_divergence(q_z, D.Normal(0, 1)).sum(1)
+    bound = 2 * kl + np.log(10) - log_likelihood(m, "grey", decoded, x)
+    expected = {
+        "labelled_bound": m.settings.labelled_weight * bound[:2].mean(),
+        "unlabelled_bound": (bound[2:] - q_y.entropy()).mean(),
+        "cross_entropy": m.settings.alpha * nll(m.predict(b.x), b.y),
+    }
+    assert_terms(terms, expected)
+    ours, theirs = (
+        torch.autograd.grad(t["unlabelled_bound"], m.classifier.head.bias)
+        for t in (terms, expected)
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-3)
+
+
+def test_infinite_vae_assigns_by_counts_and_bounds_and_gates_its_experts():
+    m, data = ready(
+        "infinite_vae", capacity=4, initial=3, sweeps=1, concentration=7, gate_temperature=2
+    )
+    x, (enc, dec) = data.unlabelled(5), (m.eval().bank.encoders, m.bank.decoders)
+    bounds, experts = [], []
+    for k in range(5):
+
+        def through(net, h, k=k):
+            h = torch.nn.functional.silu(h @ net.weights[0][k] + net.biases[0][k])
+            return h @ net.weights[1][k] + net.biases[1][k]
+
+        q_z = normal(through(enc, m.pixels(x)))
+        kl = D.kl_divergence(q_z, D.Normal(0, 1)).sum(1)
+        bounds.append(log_likelihood(m, "grey", through(dec, q_z.mean), m.pixels(x)) - kl)
+        experts.append(
+            (q_z.mean @ m.experts.weights[0][k - 1] + m.experts.biases[0][k - 1]).softmax(1)
+        )
+    assert m.counts[0] == m.counts[1:4].sum() == data.task.n_unlabelled and not m.counts[4]
+    weights = torch.tensor([7, *m.counts[1:]]) * torch.stack(bounds, 1).double().exp()
+    torch.testing.assert_close(
+        m.assignment_logits(x).softmax(1),
+        (weights / weights.sum(1, keepdim=True)).float(),
+        atol=1e-4,
+        rtol=0,
+    )
+    gate = weights[:, 1:].sqrt() / weights[:, 1:].sqrt().sum(1, keepdim=True)
+    mixed = sum(gate[:, k : k + 1] * experts[k + 1] for k in range(4)).float()
+    torch.testing.assert_close(m.predict(x), mixed, atol=1e-4, rtol=0)
+
+
+def test_infinite_vae_opens_and_closes_components():
+    m, data = ready("infinite_vae", capacity=4, initial=3, sweeps=1, concentration=1e30)
+    m.sweep(data)
+    assert m.counts[1:].tolist() == [0, 0, 0, data.task.n_unlabelled]
+    assert torch.equal(m.bank.decoders.weights[0][4], m.bank.decoders.weights[0][0])
+    (grad,) = torch.autograd.grad(m.vae_terms(data)["bound"], m.bank.encoders.weights[0])
+    assert grad.flatten(1).any(1).tolist() == [True, False, False, False, True]

@@ -76,7 +76,7 @@ class Task:
     """One run at a time, wherever Ray places it. Retries are ours, so that they can resume."""
 
     device: str
-    request: dict[str, float]
+    request: dict[str, Any]
     retries: int
     datasets: dict[str, Any]
     """In the object store, by digest: each is sent once."""
@@ -87,9 +87,8 @@ class Task:
 
         if job.dataset.digest not in self.datasets:
             self.datasets[job.dataset.digest] = ray.put(job.dataset)
-        task: Any = ray.remote(
-            max_retries=0, max_calls=1, runtime_env={"env_vars": ONE_THREAD}, **self.request
-        )(_on_a_node)
+        options: Any = {"max_retries": 0, "max_calls": 1, "runtime_env": {"env_vars": ONE_THREAD}}
+        task: Any = ray.remote(**options, **self.request)(_on_a_node)
         fields = vars(replace(job, device=self.device)) | {"dataset": None}
         sources = [path.read_bytes() for path in job.plugins]
         self.stream = task.remote(fields, self.datasets[job.dataset.digest], sources)
@@ -119,7 +118,7 @@ def _on_a_node(fields: dict[str, Any], dataset: Dataset, sources: list[bytes]) -
         plugins = tuple(Path(folder, f"plugin{n}.py") for n in range(len(sources)))
         for path, source in zip(plugins, sources, strict=True):
             path.write_bytes(source)
-        job = Job(**fields | {"dataset": dataset, "plugins": plugins})
+        job = replace(Job(**fields), dataset=dataset, plugins=plugins)
         load_plugins(plugins)
         method = registered().get(job.spec.method)
         if method is None or code_digest(method) != job.spec.digests.code:

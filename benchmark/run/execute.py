@@ -88,9 +88,10 @@ def execute(job: Job) -> Generator[Message, None, None]:
 
 
 def make_record(job: Job, cpu_seconds: float, wall_seconds: float, **result: Any) -> Record:
+    result.setdefault("device", job.device)
     return Record(
         **dict(job.spec),
-        **{"device": job.device} | result,
+        **result,
         cpu_seconds=round(cpu_seconds, 2),
         wall_seconds=round(wall_seconds, 2),
         finished=datetime.now(UTC),

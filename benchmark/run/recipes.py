@@ -7,8 +7,9 @@ from pydantic import ValidationError
 
 from benchmark.errors import InputError, explain
 from benchmark.names import look_up, plain
-from methods import Method, Settings
+from methods import Method
 from methods.registry import registered
+from methods.settings import BareSettings
 
 WRN_SMOKE_SCALE = 0.05  # keeps a smoke run to seconds on a backbone that is far slower
 
@@ -43,7 +44,7 @@ def resolve(
     scale: float = 1.0,
     overrides: Mapping[str, Any] | None = None,
     shared: bool = False,
-) -> Settings:
+) -> BareSettings:
     """Later wins: defaults, the backbone's recipe, the budget's, `overrides`; then `scale`.
 
     `shared` fixes the network, as `--backbone` does.

@@ -6,21 +6,44 @@ L_G = mean over features of (mean f(u) - mean f(G(z)))^2, f being D's last hidde
 predict: a moving average of D's weights
 """
 
-from typing import Literal
+from typing import NamedTuple
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import PLUMBING, SHORT_RUN, Info, Method, Stage, Terms
+from methods.base import PLUMBING, SHORT_RUN, Info, Terms
 from methods.data import Task, TrainData
-from methods.parts.backbones import build_classifier
+from methods.parts.game import Game, Player
 from methods.parts.generators import DEPARTURES, PAPER, GanSettings, Generator
-from methods.parts.optim import Adam, Averaged
-from methods.parts.pictures import COLUMNS, grid
+from methods.parts.losses import as_fake, as_real, feature_matching
 from methods.registry import register
-from methods.settings import Backbone, Batch, Share, Widths
+from methods.settings import Backbone, Batch, Norm, Share, Widths
+
+SALIMANS = PAPER | {
+    "steps": 180_000, "lr": 3e-3, "widths": (1000, 500, 250, 250, 250), "fake_batch": 100,
+    "input_noise": 0.3, "hidden_noise": 0.5, "average": 0.056, "shared_pass": False,
+    "unlabelled_weight": 1.0,
+}  # fmt: skip
+ON_CNN = {"steps": 3000, "lr": 3e-3, "unlabelled_batch": 64, "fake_batch": 48}
+SHARED_DEPARTURES = (
+    SHORT_RUN,
+    "quick: D has less noise and more weight on its real and fake terms, and D and G are "
+    "updated together from one forward pass.",
+    "On cnn and wrn, D has batch normalisation, shared by real and fake rows.",
+    "Adam's epsilon is outside the square root; ImprovedGAN's authors have it inside.",
+    *DEPARTURES,
+    PLUMBING,
+)
+
+
+class Seen(NamedTuple):
+    """A batch, with D's features and logits for it."""
+
+    x: Tensor
+    features: Tensor
+    logits: Tensor
 
 
 class ImprovedGANSettings(GanSettings):
@@ -33,7 +56,7 @@ class ImprovedGANSettings(GanSettings):
     fake_batch: Batch = 96
     generator_widths: Widths = (128,)
     average: Share = 0.05
-    norm: Literal["none", "batch", "weight"] = "weight"
+    norm: Norm = "weight"
     input_noise: NonNegativeFloat = 0.25
     hidden_noise: NonNegativeFloat = 0.25
     unlabelled_weight: NonNegativeFloat = 2.0
@@ -43,7 +66,7 @@ class ImprovedGANSettings(GanSettings):
 
 
 @register
-class ImprovedGAN(Method):
+class ImprovedGAN(Game):
     name = "improved_gan"
     info = Info(
         title="ImprovedGAN",
@@ -61,72 +84,44 @@ class ImprovedGAN(Method):
   booktitle = {Advances in Neural Information Processing Systems},
   year = {2016}
 }""",
-        departures=(
-            SHORT_RUN,
-            "quick: D has less noise and more weight on its real and fake terms, and D and G are "
-            "updated together from one forward pass.",
-            "On cnn and wrn, D has batch normalisation, shared by real and fake rows.",
-            "Adam's epsilon is outside the square root; the authors have it inside.",
-            *DEPARTURES,
-            PLUMBING,
-        ),
+        departures=SHARED_DEPARTURES,
     )
     settings_type = ImprovedGANSettings
-    budgets = {
-        "smoke": {"steps": 150},
-        "paper": PAPER | {
-            "steps": 180_000, "lr": 3e-3, "widths": (1000, 500, 250, 250, 250), "fake_batch": 100,
-            "input_noise": 0.3, "hidden_noise": 0.5, "average": 0.056, "shared_pass": False,
-            "unlabelled_weight": 1.0,
-        },
-    }  # fmt: skip
-    backbone_recipes = {
-        "cnn": {"steps": 3000, "lr": 3e-3, "unlabelled_batch": 64, "fake_batch": 48}
-    }
+    budgets = {"smoke": {"steps": 150}, "paper": SALIMANS}
+    backbone_recipes = {"cnn": ON_CNN}
 
     def __init__(self, settings: ImprovedGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
-        self.averaged = Averaged(self.classifier, settings.average * settings.steps)
-        self.generator = Generator(task, settings)
+        self.generator = self.build_generator()
 
-    def stages(self, data: TrainData) -> list[Stage]:
-        self.update_average = self.averaged.following(self.classifier)
-        self.d_optimiser = Adam(self.classifier.parameters(), self.settings)
-        self.g_optimiser = Adam(self.generator.parameters(), self.settings)
-        train = Stage("train", self.settings.steps, lambda progress: self.step(data, progress))
-        return [*self.calibration(data), train]
+    def build_generator(self) -> nn.Module:
+        return Generator(self.task, self.settings)
 
-    def step(self, data: TrainData, progress: Tensor) -> Terms:
-        d_terms, g_terms = self.losses(data)
-        if self.settings.shared_pass:
-            # G first: D's gradient does not pass through G's weights, so G may change under it.
-            log = self.g_optimiser.minimise(g_terms, progress, keep_graph=True)
-            log |= self.d_optimiser.minimise(d_terms, progress)
-        else:
-            log = self.d_optimiser.minimise(d_terms, progress)
-            log |= self.g_optimiser.minimise(self.losses(data)[1], progress)
-        self.update_average()
-        return log
+    def players(self) -> dict[str, Player]:
+        return {"G": Player([self.generator]), "C": Player([self.classifier])}
 
-    def losses(self, data: TrainData) -> tuple[Terms, Terms]:
-        """D's terms and G's, from one pass over labelled, unlabelled and generated rows."""
+    def fakes(self, u: Tensor) -> Tensor:
+        return self.generator(self.settings.fake_batch)
+
+    def losses(self, data: TrainData, progress: Tensor) -> dict[str, Terms]:
+        """From one pass over labelled, unlabelled and generated rows."""
         s = self.settings
-        x, y = data.labelled(s.labelled_batch)
-        rows = [x, data.unlabelled(s.unlabelled_batch), self.generator(s.fake_batch)]
+        (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
+        rows = [x, u, self.fakes(u)]
         sizes = [len(part) for part in rows]
         features = self.classifier.features(torch.cat(rows))
-        labelled, real, fake = self.classifier.head(features).split(sizes)
-        _, f_real, f_fake = features.split(sizes)
+        logits = self.classifier.head(features)
+        labelled, real, fake = map(Seen, rows, features.split(sizes), logits.split(sizes))
+        return self.terms(labelled, y, real, fake, progress)
+
+    def terms(
+        self, labelled: Seen, y: Tensor, real: Seen, fake: Seen, progress: Tensor
+    ) -> dict[str, Terms]:
+        weight = self.settings.unlabelled_weight / 2
         d_terms = {
-            "cross_entropy": F.cross_entropy(labelled, y),
-            "real": s.unlabelled_weight / 2 * F.softplus(-real.logsumexp(1)).mean(),
-            "fake": s.unlabelled_weight / 2 * F.softplus(fake.logsumexp(1)).mean(),
+            "cross_entropy": F.cross_entropy(labelled.logits, y),
+            "real": weight * as_real(real.logits.logsumexp(1)),
+            "fake": weight * as_fake(fake.logits.logsumexp(1)),
         }
-        return d_terms, {"feature_matching": F.mse_loss(f_fake.mean(0), f_real.mean(0).detach())}
-
-    def predict(self, x: Tensor) -> Tensor:
-        return self.averaged(x).softmax(1)
-
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        return {"samples": grid(self.generator(COLUMNS**2))}
+        matching = feature_matching(fake.features, real.features.detach())
+        return {"G": {"feature_matching": matching}, "C": d_terms}

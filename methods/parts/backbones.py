@@ -33,6 +33,20 @@ class Classifier(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         return self.head(self.features(x))
 
+    def augment(self, x: Tensor) -> Tensor:
+        """The trunk's weak augmentation alone, if it has any."""
+        return next(self.trunk.children())(x) if self._augments else x
+
+    def unaugmented(self, x: Tensor) -> Tensor:
+        """The logits of rows that the caller has augmented, and perhaps mixed or perturbed."""
+        for layer in list(self.trunk.children())[self._augments :]:
+            x = layer(x)
+        return self.head(self.top(x))
+
+    @property
+    def _augments(self) -> bool:
+        return isinstance(next(self.trunk.children(), None), Augment)
+
 
 def build_classifier(task: Task, settings: ClassifierSettings, backbone: Backbone) -> Classifier:
     if backbone == "mlp":

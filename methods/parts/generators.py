@@ -74,7 +74,12 @@ class Generator(nn.Module):
             self.network.append(nn.Sigmoid())
 
     def forward(self, size: int, y: Tensor | None = None) -> Tensor:
-        z = torch.rand(size, self.z, device=self.pixels.kept.device)
+        return self.draw(self.noise(size), y)
+
+    def noise(self, size: int) -> Tensor:
+        return torch.rand(size, self.z, device=self.pixels.kept.device)
+
+    def draw(self, z: Tensor, y: Tensor | None = None) -> Tensor:
         if y is not None:
             z = torch.cat([z, self.label_scale * one_hot(y, self.task.classes)], 1)
         x = self.network(z)

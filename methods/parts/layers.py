@@ -1,7 +1,7 @@
 """Small layers: pixel selection, cheap noise and normalised dense layers."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 
@@ -137,12 +137,28 @@ def halved(size: Sequence[int], times: int) -> list[int]:
 
 
 @contextmanager
-def clean(network: nn.Module) -> Iterator[None]:
-    """A pass without noise, augmentation, batch statistics or gradients."""
+def quiet(network: nn.Module) -> Iterator[None]:
+    """A pass without noise, augmentation or batch statistics."""
     was_training = network.training
     network.eval()
     try:
-        with torch.no_grad():
-            yield
+        yield
     finally:
         network.train(was_training)
+
+
+@contextmanager
+def clean(network: nn.Module) -> Iterator[None]:
+    """A quiet pass without gradients."""
+    with quiet(network), torch.no_grad():
+        yield
+
+
+def together(network: Callable[[Tensor], Tensor], *batches: Tensor) -> Sequence[Tensor]:
+    """The outputs for each batch, from one pass in which they share batch statistics."""
+    return network(torch.cat(batches)).split([len(batch) for batch in batches])
+
+
+def unit(x: Tensor) -> Tensor:
+    """Each row scaled to length 1."""
+    return F.normalize(x.flatten(1), eps=1e-20).view_as(x)

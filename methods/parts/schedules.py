@@ -14,3 +14,13 @@ def ramp(progress: Tensor, start: float, end: float) -> Tensor:
 def trapezoid(progress: Tensor, warmup: float, decay: float, final: float) -> Tensor:
     """Rises to 1 over the first `warmup`, and falls to `final` over the last `decay`."""
     return torch.minimum(ramp(progress, 0, warmup), 1 - (1 - final) * ramp(progress, 1 - decay, 1))
+
+
+def gaussian_ramp(progress: Tensor, end: float) -> Tensor:
+    """exp(-5 (1 - t)^2), for t from 0 to 1 at `end`."""
+    return (-5 * (1 - ramp(progress, 0, end)).square()).exp()
+
+
+def in_rounds(steps: int, rounds: int) -> list[int]:
+    """`steps` shared out evenly. With too few steps, there are fewer rounds."""
+    return [share for turn in range(rounds) if (share := len(range(turn, steps, rounds)))]

@@ -8,9 +8,24 @@ features are centred on the unlabelled rows and the bias is fixed at the labels'
 """
 
 import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from methods.parts.layers import one_hot
+from methods.settings import Batch, Settings
+
+
+class SVMSettings(Settings):
+    l2: NonNegativeFloat = 1e-3
+    """Penalty on the classifier's weights."""
+    unlabelled_batch: Batch = 256
+    """Unlabelled rows per step of the SVM."""
+    unlabelled_weight: NonNegativeFloat = 3.0
+    """Final weight of the SVM's unlabelled hinge, which rises over the first half."""
+    landmarks: PositiveInt = 600
+    """Unlabelled rows that span the SVM's kernel."""
+    sharpness: PositiveFloat = 2.0
+    """The RBF kernel's gamma, times the total variance of the features."""
 
 
 class TransductiveSVM(nn.Module):

@@ -4,8 +4,6 @@ y' = argmax p(y|u), taken without noise
 loss = mean -log p(y|x) + weight * ramp(t) * mean 1[max p(y|u) >= threshold] * -log p(y'|u)
 """
 
-from typing import Literal
-
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
@@ -23,6 +21,7 @@ from methods.settings import (
     Backbone,
     Batch,
     ClassifierSettings,
+    Norm,
     Rate,
     Share,
 )
@@ -30,7 +29,7 @@ from methods.settings import (
 
 class PseudoLabelSettings(ClassifierSettings):
     steps: PositiveInt = 9000
-    norm: Literal["none", "batch", "weight"] = "batch"
+    norm: Norm = "batch"
     input_noise: NonNegativeFloat = 0.4
     hidden_noise: NonNegativeFloat = 0.3
     unlabelled_batch: Batch = 128

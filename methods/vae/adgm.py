@@ -17,8 +17,19 @@ from methods.parts.layers import after_first_layer, mlp
 from methods.parts.likelihoods import Normal
 from methods.parts.marginal import Block, Pairs
 from methods.registry import register
-from methods.settings import Backbone, Widths
-from methods.vae.m2 import BOUND_DEPARTURES, COSTLY_Z, M2, ON_CNN, PAPER, M2Settings
+from methods.settings import ON_CNN, Backbone, Widths
+from methods.vae.m2 import BOUND_DEPARTURES, COSTLY_Z, M2, PAPER, M2Settings
+
+DEPARTURES = (
+    SHORT_RUN,
+    COSTLY_Z,
+    *BOUND_DEPARTURES,
+    "paper: there is no batch normalisation or clipping of single gradient elements. The rate "
+    "falls linearly, not in steps, and the bound is averaged over draws of a, not q(y|a,x).",
+    "a enters the classifier at its first dense layer, or at the pooled features of wrn. "
+    "Predictions use fixed draws of its noise.",
+    PLUMBING,
+)
 
 
 class ADGMSettings(M2Settings):
@@ -52,17 +63,7 @@ class ADGM(M2):
   booktitle = {International Conference on Machine Learning},
   year = {2016}
 }""",
-        departures=(
-            SHORT_RUN,
-            COSTLY_Z,
-            *BOUND_DEPARTURES,
-            "paper: the authors released no ADGM script, so the recipe is their SDGM's, without "
-            "batch normalisation or clipping of single gradient elements. The rate falls "
-            "linearly, not in steps, and the bound is averaged over draws of a, not q(y|a,x).",
-            "a enters the classifier at its first dense layer, or at the pooled features of wrn. "
-            "Predictions use fixed draws of its noise.",
-            PLUMBING,
-        ),
+        departures=(*DEPARTURES, "paper: the authors released no ADGM script, so this is SDGM's."),
     )
     settings_type = ADGMSettings
     budgets = {
@@ -75,7 +76,7 @@ class ADGM(M2):
             "a": 100, "z": 100, "train_draws": 5, "predict_draws": 100,
         },
     }  # fmt: skip
-    backbone_recipes = {"cnn": ON_CNN | {"steps": 4200}}
+    backbone_recipes = {"cnn": ON_CNN | {"steps": 4200, "unlabelled_batch": 100}}
     predict_noise: Tensor
 
     def __init__(self, settings: ADGMSettings, task: Task, backbone: Backbone) -> None:
@@ -84,7 +85,7 @@ class ADGM(M2):
         self.q_a = mlp(size, s.auxiliary, 2 * s.a, s.vae_activation)
         self.classify_a = nn.Linear(s.a, self.classifier.trunk_width, bias=False)
         self.encode_a = nn.Linear(s.a, s.encoder[0], bias=False)
-        self.p_a_x = nn.Linear(size, s.auxiliary[0])
+        self.p_a_x: nn.Module = nn.Linear(size, s.auxiliary[0])
         self.p_a_zy = nn.Linear(s.z + task.classes, s.auxiliary[0], bias=False)
         self.p_a = after_first_layer(s.auxiliary, 2 * s.a, s.vae_activation)
         # Fixed draws make a prediction repeatable and independent of its batch.

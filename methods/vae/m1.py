@@ -10,7 +10,7 @@
 from typing import Any, Literal
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -20,7 +20,7 @@ from methods.parts.autoencoder import DEPARTURES, PAPER, SMOKE, Autoencoder, Aut
 from methods.parts.likelihoods import Normal
 from methods.parts.pictures import COLUMNS, grid
 from methods.parts.schedules import ramp
-from methods.parts.svm import TransductiveSVM
+from methods.parts.svm import SVMSettings, TransductiveSVM
 from methods.registry import register
 from methods.settings import Backbone, Batch
 
@@ -37,22 +37,12 @@ KINGMA: dict[str, Any] = {
 }
 
 
-class M1Settings(AutoencoderSettings):
+class M1Settings(SVMSettings, AutoencoderSettings):
     steps: PositiveInt = 3000
     lr: PositiveFloat = 0.03
     labelled_batch: Batch = 100
     classifier: Literal["tsvm", "logistic"] = "tsvm"
     """The paper's transductive SVM, or multinomial regression on the labels alone."""
-    l2: NonNegativeFloat = 1e-3
-    """Penalty on the classifier's weights."""
-    unlabelled_batch: Batch = 256
-    """Unlabelled rows per step of the SVM."""
-    unlabelled_weight: NonNegativeFloat = 3.0
-    """Final weight of the SVM's unlabelled hinge, which rises over the first half."""
-    landmarks: PositiveInt = 600
-    """Unlabelled rows that span the SVM's kernel."""
-    sharpness: PositiveFloat = 2.0
-    """The RBF kernel's gamma, times the total variance of the features."""
 
 
 @register

@@ -7,6 +7,7 @@ loss   = labelled_weight * mean L + mean U + alpha * mean -log q(y|x)
 """
 
 import math
+from typing import ClassVar
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -23,6 +24,7 @@ from methods.registry import register
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
+    ON_CNN,
     Activation,
     Backbone,
     Batch,
@@ -34,7 +36,7 @@ from methods.settings import (
 from methods.vae.m1 import KINGMA
 
 
-class M2Settings(ClassifierSettings):
+class BoundSettings(ClassifierSettings):
     steps: PositiveInt = 13_000
     decay: Share = 0.7
     weight_decay: NonNegativeFloat = 0.03
@@ -52,8 +54,6 @@ class M2Settings(ClassifierSettings):
     """Hidden units of the encoder and decoder."""
     binarise: bool = False
     """Draw grey pixels from {0, 1} for every batch."""
-    top_classes: PositiveInt | None = 2
-    """Sum U over this many likeliest classes; null sums over all."""
     kl_weight: PositiveFloat = 1.5
     """Final weight of the KL on z. Above 1, z is too costly to carry the class."""
     early_kl: PositiveFloat = 2.5
@@ -64,6 +64,11 @@ class M2Settings(ClassifierSettings):
     """Weight of the mean labelled cross-entropy."""
 
 
+class M2Settings(BoundSettings):
+    top_classes: PositiveInt | None = 2
+    """Sum U over this many likeliest classes; null sums over all."""
+
+
 PAPER = AS_PUBLISHED | NO_NOISE | {
     "steps": 300_000, "lr": 3e-4, "weight_decay": 2e-5,
     "labelled_batch": 1, "unlabelled_batch": 499,
@@ -71,7 +76,6 @@ PAPER = AS_PUBLISHED | NO_NOISE | {
     "activation": "softplus", "vae_activation": "softplus", "binarise": True, "augment": False,
     "top_classes": None, "kl_weight": 1.0, "early_kl": 1.0, "labelled_weight": 0.002, "alpha": 0.1,
 }  # fmt: skip
-ON_CNN = NO_NOISE | {"dropout": 0.2, "unlabelled_batch": 100}
 BOUND_DEPARTURES = (
     "quick: U sums over each row's few likeliest classes, with q(y|.) renormalised on them. The "
     "classifier's input is noised, and the labelled terms weigh more than their share of the data.",
@@ -103,11 +107,11 @@ class M2(Method):
         ),
         **KINGMA,
     )
-    settings_type = M2Settings
+    settings_type: ClassVar[type[BoundSettings]] = M2Settings
     budgets = {"smoke": {"steps": 150}, "paper": PAPER}
-    backbone_recipes = {"cnn": ON_CNN | {"steps": 4500}}
+    backbone_recipes = {"cnn": ON_CNN | {"steps": 4500, "unlabelled_batch": 100}}
 
-    def __init__(self, settings: M2Settings, task: Task, backbone: Backbone) -> None:
+    def __init__(self, settings: BoundSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         s, classes = settings, task.classes
         self.classifier = build_classifier(task, s, backbone)
@@ -128,13 +132,16 @@ class M2(Method):
         """The loss on rows `x`, of which the first have the labels `y`."""
         s = self.settings
         pairs, rest, kl = self.bound(self.likelihood.observe(x), y)
-        kl_weight = s.kl_weight * (s.early_kl + (1 - s.early_kl) * progress)
-        labelled, unlabelled = pairs.bounds(rest + kl_weight * kl)
+        labelled, unlabelled = pairs.bounds(rest + self.kl_weight(progress) * kl)
         return {
             "labelled_bound": s.labelled_weight * labelled,
             "unlabelled_bound": unlabelled,
             "cross_entropy": s.alpha * pairs.cross_entropy,
         }
+
+    def kl_weight(self, progress: Tensor) -> Tensor:
+        s = self.settings
+        return s.kl_weight * (s.early_kl + (1 - s.early_kl) * progress)
 
     def bound(self, x: Tensor, y: Tensor) -> tuple[Pairs, Tensor, Tensor]:
         """The (row, class) pairs and, for each, L in two parts: all but the KL on z, and that."""
@@ -145,15 +152,25 @@ class M2(Method):
 
     def explain(self, pairs: Block, x: Tensor, encoded: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """L's two parts and (z, y) per pair, from the encoder's first layer per row."""
+        kl, zy = self.infer(pairs, encoded)
+        return self.surprise(self.decoder(zy), pairs.spread(x)), kl, zy
+
+    def surprise(self, decoded: Tensor, x: Tensor) -> Tensor:
+        """-log p(x|.) - log p(y)."""
+        return self.likelihood.nll(decoded, x) + math.log(self.task.classes)
+
+    def infer(self, pairs: Block, encoded: Tensor) -> tuple[Tensor, Tensor]:
+        """The KL on z, and a draw of z joined to y."""
         q_z = Normal.from_output(self.encoder(pairs.spread(encoded) + self.encode_y(pairs.y)))
-        zy = torch.cat([q_z.at(pairs.noise(self.settings.z)), pairs.y], 1)
-        nll = self.likelihood.nll(self.decoder(zy), pairs.spread(x))
-        return nll + math.log(self.task.classes), q_z.kl(), zy
+        return q_z.kl(), torch.cat([q_z.at(pairs.noise(self.settings.z)), pairs.y], 1)
 
     def draw(self, z: Tensor, y: Tensor) -> Tensor:
         """The mean of p(x|y,z)."""
-        output = self.decoder(torch.cat([z, one_hot(y, self.task.classes)], 1))
+        output = self.decode(torch.cat([z, one_hot(y, self.task.classes)], 1))
         return self.pixels.restore(self.likelihood.mean(output))
+
+    def decode(self, zy: Tensor) -> Tensor:
+        return self.decoder(zy)
 
     def style(self, x: Tensor) -> Tensor:
         """The mean of z at each row's predicted class."""

@@ -19,8 +19,8 @@ def without_unlabelled_bound(*arguments):
 
 
 def without_unlabelled_loss(*arguments):
-    d_terms, g_terms = gan_losses(*arguments)
-    return {"cross_entropy": d_terms["cross_entropy"]}, g_terms
+    losses = gan_losses(*arguments)
+    return losses | {"C": {"cross_entropy": losses["C"]["cross_entropy"]}}
 
 
 class Shuffling:

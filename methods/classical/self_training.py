@@ -1,0 +1,74 @@
+"""Scudder (1965): a classifier adds its own sure predictions to its training set.
+
+repeat: fit a logistic regression; label each unlabelled row whose confidence exceeds the threshold
+"""
+
+import math
+
+import numpy as np
+import torch
+from pydantic import PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from methods.base import RECALLED, Info, Method, Stage
+from methods.data import Task, TrainData
+from methods.parts.citing import cite
+from methods.parts.components import DEPARTURE, Components, ComponentSettings, copy_logistic
+from methods.registry import register
+from methods.settings import Backbone, Rate
+
+
+class SelfTrainingSettings(ComponentSettings):
+    steps: PositiveInt = 10
+    """Most rounds of labelling."""
+    threshold: Rate = 0.9
+    """Confidence above which a row is labelled."""
+    c: PositiveFloat = 0.3
+    """Inverse strength of the L2 penalty, as in scikit-learn."""
+
+
+@register
+class SelfTraining(Method):
+    name = "self_training"
+    info = Info(
+        title="Self-training",
+        family="classical",
+        idea="Add the surest predictions to the labelled set, and fit again.",
+        assumption="low density: sure predictions are right",
+        departures=(
+            "This is scikit-learn's SelfTrainingClassifier around a logistic regression.",
+            DEPARTURE,
+            RECALLED,
+        ),
+        **cite(
+            "Scudder, H. J.",
+            "Probability of Error of Some Adaptive Pattern-Recognition Machines",
+            "IEEE Transactions on Information Theory",
+            1965,
+            journal=True,
+        ),
+    )
+    settings_type = SelfTrainingSettings
+    backbones = ("mlp",)
+    budgets = {"smoke": {"steps": 2}, "paper": {"steps": 100}}
+
+    def __init__(self, settings: SelfTrainingSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.features = Components(torch.arange(math.prod(task.shape)), settings.components)
+        self.linear = nn.Linear(self.features.size, task.classes, dtype=torch.float64)
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
+
+    def fit(self, data: TrainData) -> None:
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.semi_supervised import SelfTrainingClassifier
+
+        s, z = self.settings, self.features.fit(data).cpu().numpy()
+        y = np.concatenate([data.y_labelled.cpu().numpy(), np.full(self.task.n_unlabelled, -1)])
+        base = LogisticRegression(C=s.c, max_iter=1000, tol=1e-3)
+        model = SelfTrainingClassifier(base, threshold=s.threshold, max_iter=s.steps).fit(z, y)
+        copy_logistic(model.estimator_, self.linear)
+
+    def predict(self, x: Tensor) -> Tensor:
+        return self.linear(self.features(x)).softmax(1).float()

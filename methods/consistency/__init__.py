@@ -1,0 +1,1 @@
+"""Consistency regularisation, one file per paper."""

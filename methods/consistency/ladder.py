@@ -1,0 +1,137 @@
+"""Rasmus, Valpola, Honkala, Berglund and Raiko (2015): denoise every layer of the classifier.
+
+z_l, z~_l: layer l's normalised pre-activation in a clean and in a noisy pass; z_0 is the input
+z^_l = (z~_l - m(t_l)) * v(t_l) + m(t_l), where t_l = normalised V_l z^_(l+1)
+m, v = a1 sigmoid(a2 t + a3) + a4 t + a5, per unit
+loss = mean -log p~(y|x) + sum_l lambda_l mean((z^_l - mean_l) / sd_l - z_l)^2, by the clean batch
+"""
+
+from itertools import pairwise
+from typing import Any, ClassVar
+
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from methods.base import PLUMBING, SHORT_RUN, Info, Method, Terms
+from methods.data import Task, TrainData
+from methods.parts.citing import cite
+from methods.parts.layers import Noise, Pixels
+from methods.registry import register
+from methods.settings import AS_PUBLISHED, MIN_SD, SHARED_MLP, Backbone, Batch, Settings, Widths
+
+
+class LadderSettings(Settings):
+    shared_network: ClassVar[dict[str, Any]] = {"widths": SHARED_MLP, "min_sd": MIN_SD}
+
+    steps: PositiveInt = 8000
+    widths: Widths = SHARED_MLP
+    """Hidden layers of the classifier."""
+    unlabelled_batch: Batch = 96
+    """Unlabelled rows per step."""
+    noise: NonNegativeFloat = 0.3
+    """Sd of the noise on the input and on each normalised pre-activation."""
+    input_weight: NonNegativeFloat = 500.0
+    """lambda of the input."""
+    first_weight: NonNegativeFloat = 10.0
+    """lambda of the first hidden layer."""
+    upper_weight: NonNegativeFloat = 0.1
+    """lambda of each layer above it."""
+
+
+class Denoiser(nn.Module):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.a = nn.Parameter(torch.tensor([0.0, 1, 0, 0, 0])[:, None, None].repeat(2, 1, size))
+
+    def forward(self, noisy: Tensor, t: Tensor) -> Tensor:
+        m, v = (
+            torch.addcmul(a5, a4, t).addcmul(a1, torch.addcmul(a3, a2, t).sigmoid())
+            for a1, a2, a3, a4, a5 in self.a.split(5)
+        )
+        return torch.addcmul(m, noisy - m, v)
+
+
+def normalised(z: Tensor) -> Tensor:
+    return F.batch_norm(z, None, None, training=True)
+
+
+@register
+class Ladder(Method):
+    name = "ladder"
+    info = Info(
+        title="Ladder network",
+        family="consistency",
+        idea="Denoise each layer of the classifier with the help of the layer above.",
+        assumption="smoothness and clusters: what helps denoising helps classifying",
+        components=("encoder", "classifier"),
+        departures=(
+            SHORT_RUN,
+            "Labelled and unlabelled rows share the batch statistics of the noisy pass.",
+            "Only the fully connected model is here, not the convolutional one or the Gamma model.",
+            PLUMBING,
+        ),
+        **cite(
+            "Rasmus, Antti; Valpola, Harri; Honkala, Mikko; Berglund, Mathias; Raiko, Tapani",
+            "Semi-Supervised Learning with Ladder Networks",
+            "NeurIPS",
+            2015,
+        ),
+    )
+    settings_type = LadderSettings
+    backbones = ("mlp",)
+    budgets = {
+        "smoke": {"steps": 100, "input_weight": 10.0},
+        "paper": AS_PUBLISHED | {
+            "steps": 90_000, "lr": 2e-3, "decay": 0.33, "widths": (1000, 500, 250, 250, 250),
+            "labelled_batch": 100, "unlabelled_batch": 100, "input_weight": 1000.0,
+        },
+    }  # fmt: skip
+
+    def __init__(self, settings: LadderSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.pixels = Pixels(task, settings.min_sd)
+        sizes = [self.pixels.size, *settings.widths, task.classes]
+        self.up = nn.ModuleList(nn.Linear(a, b, bias=False) for a, b in pairwise(sizes))
+        self.down = nn.ModuleList(nn.Linear(b, a, bias=False) for a, b in pairwise(sizes))
+        self.norms = nn.ModuleList(nn.BatchNorm1d(size, affine=False) for size in sizes[1:])
+        self.shifts = nn.ParameterList(torch.zeros(size) for size in sizes[1:])
+        self.scale = nn.Parameter(torch.ones(task.classes))
+        self.noises = nn.ModuleList(Noise(size, settings.noise) for size in sizes)
+        self.denoisers = nn.ModuleList(Denoiser(size) for size in sizes)
+
+    def encode(self, x: Tensor, noisy: bool) -> tuple[Tensor, list[Tensor], list[Tensor]]:
+        """The logits, each layer's z, and the pre-activations before they were normalised."""
+        h = self.noises[0](self.pixels(x)) if noisy else self.pixels(x)
+        zs, raw = [h], []
+        for level, layer in enumerate(self.up):
+            raw.append(layer(h.relu() if level else h))
+            z = self.noises[level + 1](normalised(raw[-1])) if noisy else self.norms[level](raw[-1])
+            zs.append(z)
+            h = z + self.shifts[level]
+        return self.scale * h, zs, raw
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
+        logits, noisy, _ = self.encode(torch.cat([x, u]), noisy=True)
+        _, targets, raw = self.encode(u, noisy=False)
+        above, costs = logits[len(x) :].softmax(1), []
+        for level in reversed(range(len(targets))):
+            estimate = self.denoisers[level](noisy[level][len(x) :], normalised(above))
+            if level:
+                above, mean = self.down[level - 1](estimate), raw[level - 1].mean(0)
+                variance = (raw[level - 1] - mean).square().mean(0)
+                estimate = (estimate - mean) * (variance + 1e-5).rsqrt()
+            costs.append(F.mse_loss(estimate, targets[level]))
+        *upper, first, bottom = costs
+        return {
+            "cross_entropy": F.cross_entropy(logits[: len(x)], y),
+            "denoise_input": s.input_weight * bottom,
+            "denoise_first": s.first_weight * first,
+            "denoise_upper": s.upper_weight * torch.stack(upper).sum(),
+        }
+
+    def predict(self, x: Tensor) -> Tensor:
+        return self.encode(x, noisy=False)[0].softmax(1)

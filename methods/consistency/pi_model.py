@@ -1,0 +1,75 @@
+"""Laine and Aila (2017), the Pi-model: two noisy passes over a row should agree.
+
+loss = mean -log p(y|x) + weight * ramp(t) * mean |p(a(v)) - p(a'(v))|^2 / K, over all rows v
+"""
+
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+from methods.base import ADAPTED, PLUMBING, SHORT_RUN, Info, Method, Terms
+from methods.data import Task, TrainData
+from methods.parts.backbones import build_classifier
+from methods.parts.citing import cite
+from methods.parts.layers import together
+from methods.parts.losses import consistency
+from methods.parts.schedules import gaussian_ramp
+from methods.registry import register
+from methods.settings import AS_PUBLISHED, ON_MLP, Backbone, Batch, Rate, RegularisedSettings
+
+
+class PiModelSettings(RegularisedSettings):
+    steps: PositiveInt = 4000
+    dropout: Rate = 0.2
+    labelled_batch: Batch = 16
+    unlabelled_batch: Batch = 64
+    weight: NonNegativeFloat = 30.0
+
+
+@register
+class PiModel(Method):
+    name = "pi_model"
+    info = Info(
+        title="Pi-model",
+        family="consistency",
+        idea="Make two differently perturbed passes over a row agree.",
+        assumption="smoothness: a small change of the input keeps the class",
+        departures=(
+            SHORT_RUN,
+            "The labelled term is a mean over labelled rows, so the weight has no factor L/N.",
+            ADAPTED,
+            PLUMBING,
+        ),
+        **cite(
+            "Laine, Samuli; Aila, Timo",
+            "Temporal Ensembling for Semi-Supervised Learning",
+            "ICLR",
+            2017,
+        ),
+    )
+    settings_type = PiModelSettings
+    backbones = ("cnn", "mlp", "wrn")
+    budgets = {
+        "smoke": {"steps": 80},
+        "paper": AS_PUBLISHED | {
+            "steps": 180_000, "warmup": 0.27, "decay": 0.17, "ramp_end": 0.27, "weight": 100.0,
+            "unlabelled_batch": 100, "input_noise": 0.15, "dropout": 0.5,
+        },
+    }  # fmt: skip
+    backbone_recipes = {"mlp": ON_MLP | {"steps": 12_000, "unlabelled_batch": 112}}
+
+    def __init__(self, settings: PiModelSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.classifier = build_classifier(task, settings, backbone)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        rows = torch.cat([x, data.unlabelled(s.unlabelled_batch)])
+        first, second = together(self.classifier, rows, rows)
+        weight = s.weight * gaussian_ramp(progress, s.ramp_end)
+        return {
+            "cross_entropy": F.cross_entropy(first[: len(y)], y),
+            "consistency": weight * consistency(first, second),
+        }

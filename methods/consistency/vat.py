@@ -1,0 +1,106 @@
+"""Miyato, Maeda, Koyama and Ishii (2018): be smooth in each row's most sensitive direction.
+
+g = gradient of KL(p(u) || p(u + d)) in d, at d = xi * a random unit vector; r = epsilon * g / |g|
+loss = mean -log p(y|x) + weight * mean KL(p(u) || p(u + r)), with no gradient through p(u) or r
+"""
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+from methods.base import PLUMBING, SHORT_RUN, Info, Method, Terms
+from methods.data import Task, TrainData
+from methods.parts.backbones import build_classifier
+from methods.parts.citing import cite
+from methods.parts.layers import clean, quiet, together, unit
+from methods.parts.schedules import ramp
+from methods.registry import register
+from methods.settings import (
+    AS_PUBLISHED,
+    NO_NOISE,
+    ON_CNN,
+    Backbone,
+    Batch,
+    Norm,
+    RegularisedSettings,
+    Share,
+)
+
+
+class VATSettings(RegularisedSettings):
+    steps: PositiveInt = 12_000
+    norm: Norm = "batch"
+    hidden_noise: NonNegativeFloat = 0.3
+    unlabelled_batch: Batch = 128
+    ramp_end: Share = 0.5
+    """Progress at which the perturbation, growing from zero, has its full length."""
+    epsilon: PositiveFloat = 2.5
+    """Length of the perturbation, where pixels span 1 and a vector's features have sd 1."""
+    xi: PositiveFloat = 0.01
+    """Length of the probe that finds its direction."""
+
+
+def divergence(target: Tensor, logits: Tensor) -> Tensor:
+    return F.kl_div(logits.log_softmax(1), target, reduction="batchmean", log_target=True)
+
+
+@register
+class VAT(Method):
+    name = "vat"
+    info = Info(
+        title="VAT",
+        family="consistency",
+        idea="Keep the prediction steady under the perturbation that changes it most.",
+        assumption="smoothness: a small change of the input keeps the class",
+        departures=(
+            SHORT_RUN,
+            "The target and the direction come from passes without noise or batch statistics.",
+            "quick: epsilon grows from zero; at full length from the start, one class takes all.",
+            "xi is far above the authors' 1e-6, which float32 cannot resolve. There is no entropy "
+            "term. paper: the recipe of their earlier MNIST code, with a linear decay.",
+            PLUMBING,
+        ),
+        **cite(
+            "Miyato, Takeru; Maeda, Shin-ichi; Koyama, Masanori; Ishii, Shin",
+            "Virtual Adversarial Training: A Regularization Method for Supervised and "
+            "Semi-Supervised Learning",
+            "IEEE Transactions on Pattern Analysis and Machine Intelligence",
+            2018,
+            journal=True,
+        ),
+    )
+    settings_type = VATSettings
+    budgets = {
+        "smoke": {"steps": 100, "epsilon": 0.5},
+        "paper": AS_PUBLISHED | NO_NOISE | {
+            "steps": 50_000, "lr": 2e-3, "decay": 1.0, "widths": (1200, 1200), "epsilon": 0.3,
+            "labelled_batch": 100, "unlabelled_batch": 250, "ramp_end": 0.0, "augment": False,
+        },
+    }  # fmt: skip
+    backbone_recipes = {"cnn": ON_CNN | {"steps": 3200, "unlabelled_batch": 64, "epsilon": 1.5}}
+    tf32 = False
+
+    def __init__(self, settings: VATSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.classifier = build_classifier(task, settings, backbone)
+
+    def direction(self, u: Tensor, target: Tensor) -> Tensor:
+        """One step of power iteration."""
+        probe = (self.settings.xi * unit(torch.randn_like(u))).requires_grad_()
+        with quiet(self.classifier):
+            change = divergence(target, self.classifier(u + probe))
+        return unit(torch.autograd.grad(change, probe)[0])
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s, net = self.settings, self.classifier
+        x, y = data.labelled(s.labelled_batch)
+        x, u = together(net.augment, x, data.unlabelled(s.unlabelled_batch))
+        with clean(net):
+            target = net(u).log_softmax(1)
+        r = s.epsilon * ramp(progress, 0, s.ramp_end) * self.direction(u, target)
+        labelled, moved = together(net.unaugmented, x, u + r)
+        return {
+            "cross_entropy": F.cross_entropy(labelled, y),
+            "smoothness": s.weight * divergence(target, moved),
+        }

@@ -1,0 +1,97 @@
+"""Springenberg (2016): a K-class discriminator that is sure of real rows and unsure of fakes.
+
+L_D = mean -log p(y|x) + weight * (mean H(p(u)) - H(mean p(u))) - fake_weight * mean H(p(G(z)))
+L_G = mean H(p(G(z))) - H(mean p(G(z)))
+"""
+
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+from methods.base import PLUMBING, RECALLED, SHORT_RUN, Info, Terms
+from methods.data import Task, TrainData
+from methods.parts.citing import cite
+from methods.parts.game import Game, Player
+from methods.parts.generators import DEPARTURES, PAPER, GanSettings, Generator
+from methods.parts.layers import together
+from methods.parts.losses import entropy, log_marginal
+from methods.parts.schedules import ramp
+from methods.registry import register
+from methods.settings import ON_CNN, Backbone, Batch, Norm, Rate, Share, Widths
+
+
+class CatGANSettings(GanSettings):
+    steps: PositiveInt = 13_000
+    beta1: Rate = 0.9
+    norm: Norm = "batch"
+    input_noise: NonNegativeFloat = 0.4
+    hidden_noise: NonNegativeFloat = 0.3
+    unlabelled_batch: Batch = 128
+    fake_batch: Batch = 32
+    generator_widths: Widths = (128,)
+    weight: NonNegativeFloat = 1.0
+    """Final weight of D's two terms for real rows."""
+    fake_weight: NonNegativeFloat = 0.3
+    """Final weight of D's term for fakes."""
+    ramp_end: Share = 0.3
+    """Progress at which those weights are full."""
+
+
+@register
+class CatGAN(Game):
+    name = "catgan"
+    info = Info(
+        title="CatGAN",
+        family="gan",
+        idea="Be sure of real rows and unsure of fakes, and use all classes equally.",
+        assumption="low density, with classes of equal size",
+        components=("generator", "discriminator", "classifier"),
+        departures=(
+            SHORT_RUN,
+            "quick: D's unlabelled terms are ramped up, and that for fakes weighs less.",
+            "D has ReLUs, and real and fake rows share its batch statistics. D and G are updated "
+            "together from one pass.",
+            *DEPARTURES,
+            RECALLED,
+            PLUMBING,
+        ),
+        **cite(
+            "Springenberg, Jost Tobias",
+            "Unsupervised and Semi-supervised Learning with Categorical Generative Adversarial "
+            "Networks",
+            "ICLR",
+            2016,
+        ),
+    )
+    settings_type = CatGANSettings
+    budgets = {
+        "smoke": {"steps": 100},
+        "paper": PAPER | {
+            "steps": 100_000, "lr": 1e-3, "widths": (1000, 500, 250, 250, 250), "z": 128,
+            "generator_widths": (500, 500, 1000), "generator_activation": "relu", "fake_batch": 100,
+            "input_noise": 0.3, "hidden_noise": 0.3, "fake_weight": 1.0, "ramp_end": 0.0,
+        },
+    }  # fmt: skip
+    backbone_recipes = {"cnn": ON_CNN | {"steps": 3200, "unlabelled_batch": 80}}
+
+    def __init__(self, settings: CatGANSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.generator = Generator(task, settings)
+
+    def players(self) -> dict[str, Player]:
+        return {"G": Player([self.generator], self.settings.lr), "C": Player([self.classifier])}
+
+    def losses(self, data: TrainData, progress: Tensor) -> dict[str, Terms]:
+        s = self.settings
+        (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
+        labelled, real, fake = together(self.classifier, x, u, self.generator(s.fake_batch))
+        rise, doubt = ramp(progress, 0, s.ramp_end), entropy(fake).mean()
+        return {
+            "G": {"g_entropy": doubt, "g_marginal": -entropy(log_marginal(fake))},
+            "C": {
+                "cross_entropy": F.cross_entropy(labelled, y),
+                "entropy": s.weight * rise * entropy(real).mean(),
+                "marginal": -s.weight * rise * entropy(log_marginal(real)),
+                "fake_entropy": -s.fake_weight * rise * doubt,
+            },
+        }

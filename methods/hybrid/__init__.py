@@ -1,0 +1,1 @@
+"""Methods that join pseudo-labels to consistency, one file per paper."""

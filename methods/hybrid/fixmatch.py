@@ -1,0 +1,105 @@
+"""Sohn and others (2020): a sure guess from a weak view is the label of a strong view.
+
+q = p(y|a(u)), without gradient; y' = argmax q
+loss = mean -log p(y|a(x)) + weight * mean 1[max q >= threshold] * -log p(y'|A(u))
+predict: a moving average of the weights
+"""
+
+from typing import Any, ClassVar
+
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+from methods.base import ADAM, ADAPTED, PLUMBING, SHORT_RUN, Info, Terms
+from methods.data import Task, TrainData
+from methods.parts.citing import cite
+from methods.parts.layers import clean, together
+from methods.parts.smoothed import Smoothed
+from methods.parts.strong import DEPARTURE, Strong, StrongSettings
+from methods.registry import register
+from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
+
+SMOKE = {"steps": 80, "unlabelled_batch": 48, "threshold": 0.6}
+PAPER: dict[str, Any] = {
+    "steps": 2**20, "lr": 1e-3, "warmup": 0.0, "decay": 1.0, "final_lr": 0.2, "threshold": 0.95,
+    "labelled_batch": 64, "unlabelled_batch": 448, "average": 1000 / 2**20, "weight": 1.0,
+    "geometry": 1.0, "cutout": 0.5, "operations": 2, "weak_targets": True,
+}  # fmt: skip
+DEPARTURES = (
+    SHORT_RUN,
+    "The guesses come from a pass of their own, without dropout or batch statistics; in quick "
+    "it sees the image as it is, since the weak augmentation of digits is already strong.",
+    DEPARTURE,
+    ADAM,
+    ADAPTED + " The authors' network is --backbone wrn.",
+    PLUMBING,
+)
+
+
+class MatchSettings(StrongSettings):
+    steps: PositiveInt = 5000
+    labelled_batch: Batch = 16
+    weight_decay: NonNegativeFloat = 0.03
+    unlabelled_batch: Batch = 96
+    """Unlabelled rows per step."""
+    weight: NonNegativeFloat = 1.0
+    """Weight of the unlabelled term."""
+    weak_targets: bool = False
+    """Guess from a weakly augmented view, rather than from the row as it is."""
+    average: Share = 0.02
+    """Horizon of the moving average of weights that predicts, as a share of the steps."""
+
+
+class FixMatchSettings(MatchSettings):
+    threshold: Rate = 0.95
+    """Confidence below which a guess is ignored."""
+
+
+@register
+class FixMatch(Smoothed):
+    name = "fixmatch"
+    info = Info(
+        title="FixMatch",
+        family="hybrid",
+        idea="Use a sure guess from a weak view as the label of a strongly augmented one.",
+        assumption="smoothness and low density: augmentation keeps the class",
+        departures=DEPARTURES,
+        **cite(
+            "Sohn, Kihyuk; Berthelot, David; Li, Chun-Liang; Zhang, Zizhao; Carlini, Nicholas; "
+            "Cubuk, Ekin D.; Kurakin, Alex; Zhang, Han; Raffel, Colin",
+            "FixMatch: Simplifying Semi-Supervised Learning with Consistency and Confidence",
+            "NeurIPS",
+            2020,
+        ),
+    )
+    settings_type: ClassVar[type[MatchSettings]] = FixMatchSettings
+    backbones = ("cnn", "mlp", "wrn")
+    budgets = {"smoke": SMOKE, "paper": PAPER}
+    backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 128}}
+
+    def __init__(self, settings: MatchSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.strong = Strong(task, settings, backbone)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s, net = self.settings, self.classifier
+        (x, y), rows = data.labelled(s.labelled_batch), data.unlabelled_rows(s.unlabelled_batch)
+        u = data.unlabelled_at(rows)
+        weak = net.augment(u) if s.weak_targets else u
+        with clean(net):
+            q = net(weak).softmax(1)
+        x, u = together(net.augment, x, u)
+        labelled, strong = together(net.unaugmented, x, self.strong(u))
+        mask = self.accepted(q, rows)
+        each = F.cross_entropy(strong, q.argmax(1), reduction="none")
+        return {
+            "cross_entropy": F.cross_entropy(labelled, y),
+            "pseudo_label": s.weight * (mask * each).mean(),
+        } | self.further_terms(strong, mask)
+
+    def accepted(self, q: Tensor, rows: Tensor) -> Tensor:
+        return q.amax(1) >= self.settings.threshold
+
+    def further_terms(self, strong: Tensor, mask: Tensor) -> Terms:
+        return {}

@@ -1,0 +1,72 @@
+"""Grandvalet and Bengio (2004): prefer a classifier that is sure of the unlabelled rows.
+
+loss = mean -log p(y|x) + weight * ramp(t) * mean H(p(y|u))
+"""
+
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+from methods.base import PLUMBING, RECALLED, SHORT_RUN, Info, Method, Terms
+from methods.data import Task, TrainData
+from methods.parts.backbones import build_classifier
+from methods.parts.citing import cite
+from methods.parts.layers import together
+from methods.parts.losses import entropy
+from methods.parts.schedules import ramp
+from methods.registry import register
+from methods.settings import AS_PUBLISHED, ON_CNN, Backbone, Batch, Norm, RegularisedSettings, Share
+
+
+class EntropyMinSettings(RegularisedSettings):
+    steps: PositiveInt = 16_000
+    norm: Norm = "batch"
+    input_noise: NonNegativeFloat = 0.4
+    hidden_noise: NonNegativeFloat = 0.3
+    unlabelled_batch: Batch = 128
+    ramp_end: Share = 0.5
+
+
+@register
+class EntropyMin(Method):
+    name = "entropy_min"
+    info = Info(
+        title="Entropy minimisation",
+        family="pseudo",
+        idea="Penalise uncertain predictions on unlabelled rows.",
+        assumption="low density: boundaries pass between clusters",
+        departures=(
+            SHORT_RUN,
+            "The paper fits logistic and kernel models. A network could lower its entropy by "
+            "inflating its logits, so this one is noisy, and the weight is ramped up.",
+            "paper: the authors have no deep recipe; this is the quick one, larger and longer.",
+            RECALLED,
+            PLUMBING,
+        ),
+        **cite(
+            "Grandvalet, Yves; Bengio, Yoshua",
+            "Semi-supervised Learning by Entropy Minimization",
+            "NeurIPS",
+            2004,
+        ),
+    )
+    settings_type = EntropyMinSettings
+    budgets = {
+        "smoke": {"steps": 100},
+        "paper": AS_PUBLISHED
+        | {"steps": 100_000, "lr": 1e-3, "widths": (1000, 500, 250, 250, 250), "augment": False},
+    }
+    backbone_recipes = {"cnn": ON_CNN | {"steps": 5000, "unlabelled_batch": 96}}
+
+    def __init__(self, settings: EntropyMinSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.classifier = build_classifier(task, settings, backbone)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        labelled, unlabelled = together(self.classifier, x, data.unlabelled(s.unlabelled_batch))
+        return {
+            "cross_entropy": F.cross_entropy(labelled, y),
+            "entropy": s.weight * ramp(progress, 0, s.ramp_end) * entropy(unlabelled).mean(),
+        }
