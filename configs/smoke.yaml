@@ -1,4 +1,4 @@
-description: Every method for a few seconds, with no download, to try the plumbing
+description: Every method for a few seconds each, with no download, to try the plumbing
 methods: all
 datasets: digits
 labels: 100

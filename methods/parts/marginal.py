@@ -65,8 +65,8 @@ class Pairs:
         ys = self.y.split([a + k * b for a, b in counts])
         rows = (tensor.split([a + b for a, b in counts]) for tensor in per_row)
         results = [
-            function(Block(*count, k, y), *parts)
-            for count, y, *parts in zip(counts, ys, *rows, strict=True)
+            function(Block(a, b, k, y), *parts)
+            for (a, b), y, *parts in zip(counts, ys, *rows, strict=True)
         ]
         return [torch.cat(parts) for parts in zip(*results, strict=True)]
 

@@ -3,7 +3,7 @@
 Pairs are true, made by a classifier C from a row, or made by a generator G from a label.
 """
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -109,7 +109,7 @@ class Round(NamedTuple):
 
 
 class PairGame(Game):
-    backbones = ("cnn", "mlp", "wrn")
+    backbones: ClassVar[tuple[Backbone, ...]] = ("cnn", "mlp", "wrn")
     backbone_recipes = {"mlp": ON_MLP | {"pretrain_steps": 8000, "steps": 4000}}
     generator: generators.Generator
 
