@@ -75,6 +75,18 @@ def test_requests_decide_how_many_runs_fit():
         workers({"CPU": 8}, device="cuda")
 
 
+def test_a_head_that_does_not_answer_is_refused_at_once(bench, monkeypatch):
+    def refuse(*arguments):
+        raise ConnectionRefusedError("Connection refused")
+
+    monkeypatch.setattr("socket.create_connection", refuse)
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "1")
+    flags = ["--methods=supervised", "--engine=ray", "--ray-address=localhost:1"]
+    status, _, err = bench("run", "smoke", *flags)
+    assert status == 2 and "localhost:1: Connection refused" in err
+    assert os.environ["RAY_USAGE_STATS_ENABLED"] == "0"
+
+
 def test_a_node_with_other_code_refuses_the_run():
     job = build_grid(benchmark.load_suite(**RUN)).jobs[0]
     job.spec.digests.code = "other"

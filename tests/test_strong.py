@@ -38,10 +38,10 @@ def test_each_image_gets_its_own_changes_but_none_on_mlp():
     data = training_data("fixmatch", blobs((3, 12, 10)), 3)
     x = data.unlabelled(1).expand(200, -1, -1, -1)
     torch.manual_seed(0)
-    changed = Strong(data.task, StrongSettings(), "cnn")(x)
+    changed = Strong(data.task, StrongSettings(operations=3), "cnn")(x)
     assert len(changed.flatten(1).unique(dim=0)) > 190 and 0 <= changed.min() <= changed.max() <= 1
     assert Strong(data.task, StrongSettings(), "mlp")(x) is x
-    only_cutout = Strong(data.task, StrongSettings(operations=0), "cnn")(x)
+    only_cutout = Strong(data.task, StrongSettings(operations=0, cutout=0.5), "cnn")(x)
     cut = (only_cutout - x).abs() > 1e-4
     assert only_cutout[cut].sub(0.5).abs().max() < 1e-6 and 0.03 < cut.float().mean() < 0.09
 

@@ -1,5 +1,6 @@
 """Tables as LaTeX floats that need only the booktabs package."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -58,6 +59,8 @@ def _float(table: Table) -> str:
     body = []
     for index, row in enumerate(table.rows):
         cells = [start + _cell(entry) for entry in row]
+        if table.prose:  # a long name may break at an underscore
+            cells = [cell.replace(r"\_", r"\_\allowbreak{}") for cell in cells]
         if table.grouped and not table.starts_group(index):
             cells[0] = ""
         elif index and (table.grouped or table.prose):
@@ -85,7 +88,7 @@ def _shares(table: Table) -> list[float]:
     weights = []
     for index, name in enumerate(table.header):
         texts = [name, *(row[index].text for row in table.rows)]
-        word = max(len(word) for text in texts for word in text.split() or [""])
+        word = max(len(word) for text in texts for word in re.split("[ _]", text))
         longest = max(map(len, texts))
         weights.append(max(word + 3, min(longest, 16), min(longest // 3, 22)))
     return [(1.02 - 0.024 * len(weights)) * weight / sum(weights) for weight in weights]

@@ -4,12 +4,14 @@ import contextlib
 import logging
 import math
 import os
+import socket
 import sys
 import tempfile
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from benchmark.data.dataset import Dataset
 from benchmark.errors import InputError
@@ -20,6 +22,8 @@ from benchmark.run.plugins import load_plugins
 from benchmark.run.provenance import code_digest
 from benchmark.suite import Suite
 from methods.registry import registered
+
+CONNECT_SECONDS = 10
 
 
 @contextlib.contextmanager
@@ -46,11 +50,15 @@ def _connect(address: str) -> None:
 
     options: dict[str, Any] = {"include_dashboard": False} if address == "local" else {}
     try:
+        if address not in ("local", "auto"):  # Ray itself would keep trying for many minutes
+            head = urlsplit(address if "://" in address else f"//{address}")
+            socket.create_connection((head.hostname, head.port or 0), CONNECT_SECONDS).close()
         with contextlib.redirect_stdout(sys.stderr):
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
     except (OSError, RuntimeError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
-            f"cannot use the Ray cluster at {address}: {str(error).strip().splitlines()[0]} "
+            f"cannot use the Ray cluster at {address}: {cause}. "
             "Give the HOST:PORT of a running head, from one of the cluster's machines."
         ) from None
 

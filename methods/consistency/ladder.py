@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any, ClassVar
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -26,13 +26,14 @@ class LadderSettings(Settings):
     shared_network: ClassVar[dict[str, Any]] = {"widths": SHARED_MLP, "min_sd": MIN_SD}
 
     steps: PositiveInt = 8000
+    lr: PositiveFloat = 1e-2
     widths: Widths = SHARED_MLP
     """Hidden layers of the classifier."""
     unlabelled_batch: Batch = 96
     """Unlabelled rows per step."""
     noise: NonNegativeFloat = 0.3
     """Sd of the noise on the input and on each normalised pre-activation."""
-    input_weight: NonNegativeFloat = 500.0
+    input_weight: NonNegativeFloat = 1500.0
     """lambda of the input."""
     first_weight: NonNegativeFloat = 10.0
     """lambda of the first hidden layer."""

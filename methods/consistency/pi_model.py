@@ -20,7 +20,7 @@ from methods.settings import AS_PUBLISHED, ON_MLP, Backbone, Batch, Rate, Regula
 
 
 class PiModelSettings(RegularisedSettings):
-    steps: PositiveInt = 4000
+    steps: PositiveInt = 3400
     dropout: Rate = 0.2
     labelled_batch: Batch = 16
     unlabelled_batch: Batch = 64

@@ -29,13 +29,14 @@ from methods.settings import (
 
 
 class VATSettings(RegularisedSettings):
-    steps: PositiveInt = 12_000
+    steps: PositiveInt = 10_500
     norm: Norm = "batch"
+    input_noise: NonNegativeFloat = 0.3
     hidden_noise: NonNegativeFloat = 0.3
     unlabelled_batch: Batch = 128
     ramp_end: Share = 0.5
     """Progress at which the perturbation, growing from zero, has its full length."""
-    epsilon: PositiveFloat = 2.5
+    epsilon: PositiveFloat = 0.5
     """Length of the perturbation, where pixels span 1 and a vector's features have sd 1."""
     xi: PositiveFloat = 0.01
     """Length of the probe that finds its direction."""
@@ -56,7 +57,7 @@ class VAT(Method):
         departures=(
             SHORT_RUN,
             "The target and the direction come from passes without noise or batch statistics.",
-            "quick: epsilon grows from zero; at full length from the start, one class takes all.",
+            "quick: epsilon grows from zero, in a noisy network. A larger one merges classes.",
             "xi is far above the authors' 1e-6, which float32 cannot resolve. There is no entropy "
             "term. paper: the recipe of their earlier MNIST code, with a linear decay.",
             PLUMBING,
@@ -72,13 +73,13 @@ class VAT(Method):
     )
     settings_type = VATSettings
     budgets = {
-        "smoke": {"steps": 100, "epsilon": 0.5},
+        "smoke": {"steps": 100},
         "paper": AS_PUBLISHED | NO_NOISE | {
             "steps": 50_000, "lr": 2e-3, "decay": 1.0, "widths": (1200, 1200), "epsilon": 0.3,
             "labelled_batch": 100, "unlabelled_batch": 250, "ramp_end": 0.0, "augment": False,
         },
     }  # fmt: skip
-    backbone_recipes = {"cnn": ON_CNN | {"steps": 3200, "unlabelled_batch": 64, "epsilon": 1.5}}
+    backbone_recipes = {"cnn": ON_CNN | {"steps": 3200, "unlabelled_batch": 64}}
     tf32 = False
 
     def __init__(self, settings: VATSettings, task: Task, backbone: Backbone) -> None:

@@ -25,17 +25,16 @@ from methods.settings import Backbone, Batch, Norm, Widths
 
 
 class ALISettings(GanSettings):
-    steps: PositiveInt = 12_000
-    lr: PositiveFloat = 5e-3
-    z: PositiveInt = 8
+    steps: PositiveInt = 10_000
+    z: PositiveInt = 24
     """Size of the Gaussian code."""
     norm: Norm = "weight"
-    input_noise: NonNegativeFloat = 0.25
-    hidden_noise: NonNegativeFloat = 0.25
+    input_noise: NonNegativeFloat = 0.5
+    hidden_noise: NonNegativeFloat = 0.5
     unlabelled_batch: Batch = 96
     fake_batch: Batch = 96
     generator_widths: Widths = (128,)
-    g_lr: PositiveFloat = 1e-3
+    g_lr: PositiveFloat = 2e-3
     """Peak learning rate of G and the encoder."""
     weight: NonNegativeFloat = 1.0
     """Weight of the real-against-fake terms."""

@@ -33,7 +33,7 @@ from methods.settings import Backbone, Batch, Widths
 
 
 class AugmentedBiGANSettings(ImprovedGANSettings, CriticSettings):
-    steps: PositiveInt = 6500
+    steps: PositiveInt = 5300
     discriminator_widths: Widths = (128,)
     discriminator_noise: NonNegativeFloat = 0.7
     bigan_batch: Batch = 32

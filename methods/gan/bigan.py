@@ -22,13 +22,13 @@ from methods.settings import Backbone, Widths
 
 
 class BiGANSettings(CriticSettings):
-    steps: PositiveInt = 13_000
-    z: PositiveInt = 16
-    weight_decay: NonNegativeFloat = 0.02
-    generator_widths: Widths = (128, 256)
+    steps: PositiveInt = 10_000
+    lr: PositiveFloat = 1e-2
+    generator_widths: Widths = (256,)
     discriminator_widths: Widths = (256, 128)
-    discriminator_noise: NonNegativeFloat = 0.7
-    g_lr: PositiveFloat = 1e-3
+    discriminator_noise: NonNegativeFloat = 0.5
+    d_lr: PositiveFloat = 5e-3
+    g_lr: PositiveFloat = 3e-4
 
 
 @register

@@ -21,7 +21,7 @@ from methods.settings import ON_CNN, Backbone, Batch, Norm, Rate, Share, Widths
 
 
 class CatGANSettings(GanSettings):
-    steps: PositiveInt = 13_000
+    steps: PositiveInt = 12_000
     beta1: Rate = 0.9
     norm: Norm = "batch"
     input_noise: NonNegativeFloat = 0.4

@@ -23,7 +23,7 @@ from methods.settings import AS_PUBLISHED, Backbone, Batch, ClassifierSettings, 
 
 
 class CCGANSettings(ClassifierSettings):
-    steps: PositiveInt = 3800
+    steps: PositiveInt = 3000
     beta1: Rate = 0.5
     dropout: Rate = 0.2
     unlabelled_batch: Batch = 32

@@ -21,7 +21,7 @@ from methods.registry import register
 
 
 class CTGANSettings(ImprovedGANSettings):
-    steps: PositiveInt = 12_000
+    steps: PositiveInt = 8800
     consistency: NonNegativeFloat = 10.0
     """Weight of the consistency term."""
     kappa: NonNegativeFloat = 0.0

@@ -25,8 +25,8 @@ from methods.settings import ON_MLP, Backbone, Batch
 
 
 class EnhancedSettings(TripleGANSettings):
-    pretrain_steps: PositiveInt = 2000
-    steps: PositiveInt = 1000
+    pretrain_steps: PositiveInt = 1800
+    steps: PositiveInt = 800
     labelled_batch: Batch = 24
     unlabelled_batch: Batch = 64
     fake_batch: Batch = 40

@@ -31,7 +31,7 @@ DENSE_FAKES = 30  # as in the authors' code
 
 
 class GoodBadSettings(ImprovedGANSettings):
-    steps: PositiveInt = 13_000
+    steps: PositiveInt = 9000
     density_steps: PositiveInt = 600
     """Updates of the density model."""
     density_width: PositiveInt = 128

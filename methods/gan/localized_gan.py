@@ -28,7 +28,7 @@ from methods.registry import register
 
 
 class LocalizedSettings(ImprovedGANSettings):
-    steps: PositiveInt = 8000
+    steps: PositiveInt = 6500
     z: PositiveInt = 10
     """Dimensions of a chart."""
     spread: PositiveFloat = 3.0

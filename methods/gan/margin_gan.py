@@ -25,7 +25,7 @@ from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
 
 class MarginSettings(CriticSettings):
-    steps: PositiveInt = 3500
+    steps: PositiveInt = 2800
     beta1: Rate = 0.9
     dropout: Rate = 0.2
     unlabelled_batch: Batch = 80
@@ -103,9 +103,10 @@ class MarginGAN(Game):
         (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
         x_g = self.generator(s.fake_batch)
         d_x, d_u, d_g = together(self.discriminator, x, u, x_g)
-        labelled, unlabelled = together(self.classifier, x, u)
-        with quiet(self.classifier):  # fakes stay out of the batch statistics
-            log_top = self.classifier(x_g[: s.generated_batch]).log_softmax(1).amax(1)
+        shown = x_g[: s.generated_batch]
+        labelled, unlabelled, fake = together(self.classifier, x, u, shown.detach())
+        with quiet(self.classifier):  # G's own pass, so that its gradient skips the real rows
+            log_top = self.classifier(shown).log_softmax(1).amax(1)
         weight = s.weight * ramp(progress, 0, s.ramp_end)
         return {
             "G": {"g_adversarial": as_real(d_g), "g_margin": -s.margin * log_top.mean()},
@@ -113,6 +114,6 @@ class MarginGAN(Game):
             "C": {
                 "cross_entropy": F.cross_entropy(labelled, y),
                 "pseudo_label": weight * F.cross_entropy(unlabelled, unlabelled.argmax(1)),
-                "inverse": -s.fake_weight * (1 - log_top.exp() + 1e-6).log().mean(),
+                "inverse": -s.fake_weight * (1 - fake.softmax(1).amax(1) + 1e-6).log().mean(),
             },
         }

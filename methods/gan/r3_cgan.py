@@ -22,8 +22,8 @@ from methods.settings import Backbone
 
 
 class R3Settings(TriangleSettings):
-    pretrain_steps: PositiveInt = 2500
-    steps: PositiveInt = 1100
+    pretrain_steps: PositiveInt = 2200
+    steps: PositiveInt = 1000
     alpha: PositiveFloat = 0.2
     """A box's share of the area is drawn from Beta(alpha, alpha)."""
     mixing: NonNegativeFloat = 1.0

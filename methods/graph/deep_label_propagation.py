@@ -29,7 +29,7 @@ CG_ITERATIONS = 20
 
 
 class DeepPropagationSettings(ClassifierSettings):
-    steps: PositiveInt = 4000
+    steps: PositiveInt = 3400
     dropout: Rate = 0.2
     pretrain_steps: PositiveInt = 800
     """Updates on the labels alone."""

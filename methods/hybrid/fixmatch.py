@@ -7,7 +7,7 @@ predict: a moving average of the weights
 
 from typing import Any, ClassVar
 
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -38,12 +38,13 @@ DEPARTURES = (
 
 
 class MatchSettings(StrongSettings):
-    steps: PositiveInt = 5000
+    steps: PositiveInt = 4000
+    lr: PositiveFloat = 6e-3
     labelled_batch: Batch = 16
     weight_decay: NonNegativeFloat = 0.03
     unlabelled_batch: Batch = 96
     """Unlabelled rows per step."""
-    weight: NonNegativeFloat = 1.0
+    weight: NonNegativeFloat = 3.0
     """Weight of the unlabelled term."""
     weak_targets: bool = False
     """Guess from a weakly augmented view, rather than from the row as it is."""

@@ -23,7 +23,7 @@ from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
 
 class MixMatchSettings(SmoothedSettings):
-    steps: PositiveInt = 4500
+    steps: PositiveInt = 4000
     dropout: Rate = 0.0
     unlabelled_batch: Batch = 48
     weight: NonNegativeFloat = 50.0

@@ -64,8 +64,8 @@ class PairSettings(CriticSettings):
 
 
 class ConsistentSettings(PairSettings):
-    pretrain_steps: PositiveInt = 2600
-    steps: PositiveInt = 1400
+    pretrain_steps: PositiveInt = 2300
+    steps: PositiveInt = 1300
     unlabelled_batch: Batch = 80
     consistency: NonNegativeFloat = 30.0
     """Final weight of C's consistency term."""

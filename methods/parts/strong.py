@@ -30,11 +30,11 @@ DEPARTURE = (
 
 
 class StrongSettings(ClassifierSettings):
-    operations: NonNegativeInt = 2
+    operations: NonNegativeInt = 1
     """RandAugment operations per image, on cnn and wrn."""
-    geometry: Share = 0.5
+    geometry: Share = 0.2
     """Range of its rotations, shears and shifts, as a share of the usual 30 degrees and 30%."""
-    cutout: Share = 0.5
+    cutout: Share = 0.4
     """Largest side of the grey square, as a share of the image's."""
 
 

@@ -26,7 +26,7 @@ from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
 
 class NoisyStudentSettings(StrongSettings):
-    steps: PositiveInt = 3600
+    steps: PositiveInt = 3200
     """Updates of all the students together."""
     dropout: Rate = 0.2
     teacher_steps: PositiveInt = 1500
@@ -75,6 +75,7 @@ class NoisyStudent(Method):
         "paper": {
             "teacher_steps": 20_000, "steps": 300_000, "labelled_batch": 64, "lr": 1e-3,
             "unlabelled_batch": 320, "weight": 5.0, "dropout": 0.5, "keep": 1.0,
+            "operations": 2, "geometry": 0.5,
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 15_000}}

@@ -20,7 +20,7 @@ from methods.vae.m2 import COSTLY_Z, M2, PAPER, BoundSettings
 
 
 class DisentangledSettings(BoundSettings):
-    steps: PositiveInt = 15_000
+    steps: PositiveInt = 14_000
     alpha: NonNegativeFloat = 8.0
     labelled_weight: NonNegativeFloat = 0.3
     temperature: PositiveFloat = 0.66

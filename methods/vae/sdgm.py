@@ -22,7 +22,7 @@ from methods.vae.adgm import ADGM, DEPARTURES, ADGMSettings
 
 
 class SDGMSettings(ADGMSettings):
-    steps: PositiveInt = 9000
+    steps: PositiveInt = 8800
     alpha: NonNegativeFloat = 8.0
     labelled_weight: NonNegativeFloat = 0.3
 
