@@ -3,6 +3,7 @@
 The names below are the public API for writing a method; see docs/architecture.md.
 """
 
+from methods.backbones import register_backbone
 from methods.base import Info, Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.parts.backbones import build_classifier
@@ -22,4 +23,5 @@ __all__ = [
     "TrainData",
     "build_classifier",
     "register",
+    "register_backbone",
 ]

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
+from methods.backbones import like
 from methods.data import Task, TrainData
 from methods.parts.layers import fit_weight_norm, weight_norm_layers
 from methods.parts.optim import Adam
@@ -86,11 +87,12 @@ class Method(nn.Module):
     info: ClassVar[Info]
     settings_type: ClassVar[type[BareSettings]] = Settings
     backbones: ClassVar[tuple[Backbone, ...]] = ("mlp", "cnn", "wrn")
-    """The backbones that it accepts; the first is its default."""
+    """The backbones that it accepts; the first is its default. A method that names several
+    also accepts an added backbone that is like one of them."""
     budgets: ClassVar[dict[str, Recipe]] = {"smoke": {"steps": 50}}
     """Recipes for `smoke` and `paper`, applied last."""
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
-    """Recipes for backbones other than the default; `wrn` falls back on that of `cnn`."""
+    """Recipes for backbones other than the default; each falls back on the one it is like."""
     uses_unlabelled: ClassVar[bool] = True
     tf32: ClassVar[bool] = True
     """False if it takes small differences of large numbers, which TF32 on a GPU would blur."""
@@ -104,7 +106,7 @@ class Method(nn.Module):
     @classmethod
     def declines(cls, task: Task, backbone: Backbone) -> str | None:
         """Why the method cannot run on this task, if it cannot."""
-        if task.kind == "vector" and backbone != "mlp":
+        if task.kind == "vector" and like(backbone) == "cnn":
             return f"the {backbone} backbone needs images, and these rows are vectors"
         if cls.uses_unlabelled and not task.n_unlabelled:
             return "it needs unlabelled rows, and this label budget leaves none"

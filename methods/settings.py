@@ -10,7 +10,7 @@ Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
 Batch = Annotated[int, Field(ge=2)]  # batch normalisation needs two rows
 Activation = Literal["relu", "silu", "softplus"]
 Norm = Literal["none", "batch", "weight"]
-Backbone = Literal["mlp", "cnn", "wrn"]
+Backbone = str
 
 SHARED_MLP = (256, 128, 128)
 MIN_SD = 0.1

@@ -3,6 +3,7 @@
 loss = mean over labelled rows of -log p(y|x)
 """
 
+import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
@@ -10,17 +11,20 @@ from torch.nn import functional as F
 from methods.base import Info, Method, Terms
 from methods.data import Task, TrainData
 from methods.parts.backbones import build_classifier
+from methods.parts.strong import Strong, StrongSettings
 from methods.registry import register
-from methods.settings import NO_NOISE, Backbone, Batch, ClassifierSettings, Rate
+from methods.settings import NO_NOISE, Backbone, Batch, Rate, Share
 
 
-class SupervisedSettings(ClassifierSettings):
+class SupervisedSettings(StrongSettings):
     steps: PositiveInt = 4000
     labelled_batch: Batch = 64
     weight_decay: NonNegativeFloat = 1e-3
     decoupled: bool = False
     input_noise: NonNegativeFloat = 0.3
     input_dropout: Rate = 0.5
+    strong: Share = 0.0
+    """Share of a batch that also gets strong augmentation, where there is any."""
 
 
 @register
@@ -42,7 +46,11 @@ class Supervised(Method):
     def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         self.classifier = build_classifier(task, settings, backbone)
+        self.strong = Strong(task, settings, backbone)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         x, y = data.labelled(self.settings.labelled_batch)
-        return {"cross_entropy": F.cross_entropy(self.classifier(x), y)}
+        x = self.classifier.augment(x)
+        if count := round(self.settings.strong * len(x)):
+            x = torch.cat([self.strong(x[:count]), x[count:]])
+        return {"cross_entropy": F.cross_entropy(self.classifier.unaugmented(x), y)}

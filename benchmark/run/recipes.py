@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from benchmark.errors import InputError, explain
 from benchmark.names import look_up, plain
 from methods import Method
+from methods.backbones import like
 from methods.registry import registered
 from methods.settings import BareSettings
 
@@ -51,7 +52,7 @@ def resolve(
     """
     kind, recipes = method.settings_type, method.backbone_recipes
     actual = backbone or method.backbones[0]
-    values = dict(recipes.get(actual, recipes.get("cnn", {}) if actual == "wrn" else {}))
+    values = dict(recipes.get(actual, recipes.get(like(actual), {})))
     values |= method.budgets.get(budget, {})
     fixed = getattr(kind, "shared_network", {}) if shared else {}
     for name, value in (overrides or {}).items():

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from methods.backbones import added_backbones, like
 from methods.data import Task
 from methods.parts.augment import POLICIES, Augment
 from methods.parts.layers import ACTIVATIONS, Noise, Pixels, WeightNormLinear, halved
@@ -51,7 +52,11 @@ class Classifier(nn.Module):
 def build_classifier(task: Task, settings: ClassifierSettings, backbone: Backbone) -> Classifier:
     if backbone == "mlp":
         return _mlp(task, settings)
-    layers, width = _cnn(task) if backbone == "cnn" else _wrn(task)
+    if added := added_backbones().get(backbone):
+        network, width = added.build(task)
+        build = convolutional if like(backbone) == "cnn" else _around
+        return build(task, settings, [network], width)
+    layers, width = {"cnn": _cnn, "wrn": _wrn}[backbone](task)
     return convolutional(task, settings, layers, width)
 
 
@@ -59,11 +64,15 @@ def convolutional(
     task: Task, s: ClassifierSettings, layers: list[nn.Module], width: int
 ) -> Classifier:
     """A classifier around `layers`, which take images to `width` pre-activations."""
-    trunk = nn.Sequential(
-        Augment(POLICIES[task.augmentation if s.augment else "none"], *task.shape[1:]),
-        Noise(math.prod(task.shape), s.input_noise, s.input_dropout),
-        *layers,
-    )
+    augment = Augment(POLICIES[task.augmentation if s.augment else "none"], *task.shape[1:])
+    return _around(task, s, layers, width, augment)
+
+
+def _around(
+    task: Task, s: ClassifierSettings, layers: list[nn.Module], width: int, *first: nn.Module
+) -> Classifier:
+    noise = Noise(math.prod(task.shape), s.input_noise, s.input_dropout)
+    trunk = nn.Sequential(*first, noise, *layers)
     top = nn.Sequential(nn.ReLU(), Noise(width, s.hidden_noise, s.dropout))
     return Classifier(trunk, width, top, nn.Linear(width, task.classes))
 

@@ -11,6 +11,7 @@ from pydantic import NonNegativeInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from methods.backbones import like
 from methods.data import Task
 from methods.parts.augment import POLICIES
 from methods.parts.mixing import boxes
@@ -84,7 +85,7 @@ class Strong(nn.Module):
 
     def __init__(self, task: Task, s: StrongSettings, backbone: Backbone) -> None:
         super().__init__()
-        self.settings, self.active = s, backbone != "mlp" and s.augment
+        self.settings, self.active = s, like(backbone) == "cnn" and s.augment
         self.padding = POLICIES[task.augmentation].padding
         if self.active:
             size = [1, 1, *task.shape[1:]]
