@@ -3,8 +3,12 @@
 The names in `__all__` are the public API; see docs/api.md. Importing them does not import torch.
 """
 
+from typing import TYPE_CHECKING, Any
+
 from benchmark.api import (
     Planned,
+    check_method,
+    classify,
     describe,
     list_datasets,
     list_methods,
@@ -21,12 +25,18 @@ from benchmark.report.document import report
 from benchmark.report.leaderboard import leaderboard
 from benchmark.suite import Suite, load_suite
 
+if TYPE_CHECKING:
+    from benchmark.estimator import SemiSupervisedClassifier
+
 __all__ = [
     "InputError",
     "Planned",
     "Record",
+    "SemiSupervisedClassifier",
     "Suite",
     "check",
+    "check_method",
+    "classify",
     "describe",
     "leaderboard",
     "list_datasets",
@@ -40,3 +50,11 @@ __all__ = [
     "report",
     "run",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "SemiSupervisedClassifier":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from benchmark.estimator import SemiSupervisedClassifier  # scikit-learn is slow to import
+
+    return SemiSupervisedClassifier

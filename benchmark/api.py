@@ -64,23 +64,47 @@ def measure_speed(*, seconds: float = 2.0, **options: Any) -> list[dict[str, Any
 def predict(run_dir: str | Path, x: Any, *, plugin: Iterable[str | Path] = ()) -> Any:
     """Class probabilities from a finished run's weights, as an array (rows, classes).
 
-    `x` holds uint8 images (rows, channels, height, width), the size of the run's own.
+    `x` is an array, a DataFrame, or the path of a table, an array, an image or a folder.
     """
-    import numpy as np
+    return _apply(run_dir, x, plugin, False)[0]
 
+
+def classify(
+    run_dir: str | Path, x: Any, *, plugin: Iterable[str | Path] = (), progress: bool = False
+) -> list[dict[str, Any]]:
+    """As `predict`, but each row's `row`, `predicted` name, `confidence` and, if any, `file`."""
+    predicted, classes, files = _apply(run_dir, x, plugin, progress)
+    best = zip(predicted.argmax(1).tolist(), predicted.max(1).tolist(), strict=True)
+    return [
+        {"row": row, "predicted": classes[index], "confidence": round(confidence, 6)}
+        | ({"file": files[row]} if files else {})
+        for row, (index, confidence) in enumerate(best)
+    ]
+
+
+def _apply(
+    run_dir: str | Path, x: Any, plugin: Iterable[str | Path], progress: bool
+) -> tuple[Any, list[str], list[str]]:
+    from benchmark.data.new_rows import new_rows
     from benchmark.run.loop import probabilities
     from benchmark.run.plugins import load_plugins
     from benchmark.run.weights import load_weights
 
     load_plugins(plugin)
-    method, x = load_weights(Path(run_dir)), np.ascontiguousarray(x)
-    task = method.task
-    if x.shape[1:] != task.shape or not len(x) or (task.kind != "vector" and x.dtype != np.uint8):
-        wanted = "numbers" if task.kind == "vector" else "uint8 pixels from 0 to 255"
-        raise InputError(
-            f"x is {x.dtype} {x.shape}; give {wanted}, each row of shape {task.shape}."
-        )
-    return probabilities(method, x)
+    method, intake = load_weights(Path(run_dir))
+    stored, files = new_rows(x, intake, method.task.shape, progress)
+    return probabilities(method, stored), intake.classes, files
+
+
+def check_method(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, str | None]:
+    """Runs the contract that every method must meet. Gives each clause's fault, or None."""
+    from benchmark.contract.clauses import faults
+    from benchmark.names import look_up
+    from benchmark.run.plugins import load_plugins
+    from methods.registry import registered
+
+    load_plugins(plugin)
+    return faults(look_up(method, registered(), "method"))
 
 
 def list_methods(plugin: Iterable[str | Path] = ()) -> list[dict[str, Any]]:

@@ -72,6 +72,7 @@ class Subject(_Stored):
     labels: int
     budget: str
     scale: float = 1.0
+    shortened: float = 1.0
     split: str = "test"
     about: About = About()
 
@@ -99,6 +100,8 @@ class Record(Spec):
     error: Percent | None = None
     calibration_error: Percent | None = None
     confusion: list[list[NonNegativeInt]] | None = None
+    classes: list[str] | None = None
+    hits: Annotated[str, Field(pattern=r"^([0-9a-f]{2})+$")] | None = None
     curve: list[Point] = []
     failure: str | None = None
     cpu_seconds: NonNegativeFloat
@@ -121,7 +124,15 @@ class Record(Spec):
             {*map(len, matrix)} != {len(matrix)} or not any(map(any, matrix))
         ):
             raise ValueError("the confusion matrix must be square and not empty")
+        if self.hits and (not matrix or len(self.hits) != 2 * -(-sum(map(sum, matrix)) // 8)):
+            raise ValueError("hits must have one bit for each row of the confusion matrix's total")
         return self
+
+    @property
+    def one_class(self) -> bool:
+        """Whether every scored row, though they differ in class, got the same prediction."""
+        matrix = self.confusion or []
+        return sum(map(any, zip(*matrix, strict=True))) == 1 < sum(map(any, matrix))
 
 
 S = TypeVar("S", bound=BaseModel)

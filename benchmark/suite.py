@@ -1,5 +1,6 @@
 """What to run: one validated request, whether it came from flags, YAML or Python."""
 
+import os
 import re
 from collections.abc import Mapping
 from importlib import resources
@@ -10,7 +11,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 
 from benchmark.errors import InputError, explain
-from benchmark.names import look_up
+from benchmark.names import look_up, plain
 
 MAX_SEEDS = 10_000
 MAX_SUITE_BYTES = 100_000
@@ -24,6 +25,19 @@ def _items(value: Any) -> Any:
     for item in value if isinstance(value, list | tuple | range) else [value]:
         if isinstance(item, str):
             items += [part.strip() for part in item.split(",") if part.strip()]
+        else:
+            items.append(item)
+    return items
+
+
+def _datasets(value: Any) -> Any:
+    """As `_items`, but a path that exists is kept whole, commas and all."""
+    items: list[Any] = []
+    for item in value if isinstance(value, list | tuple) else [value]:
+        if isinstance(item, Path):
+            items.append(str(item.expanduser().absolute()))
+        elif isinstance(item, str) and not os.path.exists(os.path.expanduser(item)):
+            items += _items(item)
         else:
             items.append(item)
     return items
@@ -70,6 +84,9 @@ def _paths(value: Any) -> Any:
 
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Names = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_items)]
+Datasets = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_datasets)]
+Columns = Annotated[tuple[str, ...], BeforeValidator(_items)]
+Augmentation = Literal["none", "handwriting", "garments", "house-numbers", "photos"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Assignments = Annotated[dict[str, Any], BeforeValidator(_assignments)]
 
@@ -81,12 +98,12 @@ class Suite(BaseModel):
 
     description: str = ""
     methods: Names = ("all",)
-    datasets: Names | None = None
+    datasets: Datasets | None = None
     labels: Annotated[tuple[int, ...], Field(min_length=1), BeforeValidator(_labels)] = (100,)
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(_seeds)] = (0,)
     budget: Annotated[Literal["smoke", "quick", "paper"], Lower] = "quick"
     scale: Annotated[float, Field(gt=0, le=1e6)] = 1.0
-    backbone: Annotated[Literal["mlp", "cnn", "wrn"] | None, Lower] = None
+    backbone: Annotated[str | None, Lower] = None
     set: Assignments = {}
     split: Annotated[Literal["test", "dev"], Lower] = "test"
     init_seed: Seed | None = None
@@ -101,6 +118,12 @@ class Suite(BaseModel):
     ray_retries: Annotated[int, Field(ge=0)] = 3
     plugin: Annotated[tuple[Path, ...], BeforeValidator(_paths)] = ()
     data_dir: Path | None = None
+    label_column: str = "label"
+    drop_columns: Columns = ()
+    categorical_columns: Columns = ()
+    keep_minus_one: bool = False
+    image_size: Annotated[int, Field(ge=4, le=256)] | None = None
+    augmentation: Annotated[Augmentation | None, Lower] = None
     out: Path = Path("results/local")
     dry_run: bool = False
     force: bool = False
@@ -121,6 +144,13 @@ def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Su
     merged = base.model_copy(update=update | {"set": base.set | given.set})
     merged._file_set = file_set
     return merged
+
+
+def built_in(dataset: str) -> bool:
+    """A built-in name wins over a file or folder of that name, which `./NAME` reaches."""
+    from benchmark.data.sources import SOURCES
+
+    return plain(dataset) in map(plain, SOURCES)
 
 
 def shipped_suites() -> dict[str, Path]:
@@ -170,7 +200,15 @@ def _read(suite: str | Path) -> Suite:
     given = {key: value for key, value in content.items() if value not in ("", "null", "~")}
     read = _validate(given, f"{path}: ")
     plugins = tuple(path.parent / plugin.expanduser() for plugin in read.plugin)
-    return read.model_copy(update={"plugin": plugins})
+    update: dict[str, Any] = {"plugin": plugins}
+    if read.datasets:
+        update["datasets"] = tuple(
+            str((path.parent / name).absolute())
+            if not built_in(name) and os.path.exists(path.parent / name)
+            else name
+            for name in read.datasets
+        )
+    return read.model_copy(update=update)
 
 
 def _validate(values: Mapping[str, Any], where: str) -> Suite:

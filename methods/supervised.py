@@ -1,4 +1,4 @@
-"""The labels-only baseline, with the same backbone and augmentation as the methods beside it.
+"""The labels-only baseline, with the backbone and augmentations of the methods beside it.
 
 loss = mean over labelled rows of -log p(y|x)
 """
@@ -39,7 +39,7 @@ class Supervised(Method):
     settings_type = SupervisedSettings
     budgets = {"smoke": {"steps": 100}, "paper": {"steps": 50_000, "min_sd": 0.0, "augment": False}}
     backbone_recipes = {
-        "cnn": NO_NOISE | {"steps": 4000, "dropout": 0.3, "weight_decay": 0.03, "decoupled": True}
+        "cnn": NO_NOISE | {"dropout": 0.3, "weight_decay": 0.03, "decoupled": True, "strong": 0.5}
     }
     uses_unlabelled = False
 

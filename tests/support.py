@@ -1,62 +1,14 @@
-"""Small data and short training for the tests."""
+"""Shared by the tests: brief training, fixed batches and spies."""
 
-from functools import cache
-
-import numpy as np
 import torch
 
-from benchmark.data.dataset import Dataset
-from benchmark.data.sources import load_dataset
-from benchmark.data.splits import make_split
-from benchmark.run.handover import hand_over
-from benchmark.run.loop import Position, seeded, train
-from benchmark.run.recipes import resolve
+from benchmark.contract.trials import CPU, blobs, build, digits, fit, training_data
 from methods.registry import registered
+
+__all__ = ["CPU", "blobs", "build", "digits", "fit", "training_data"]
 
 METHODS = list(registered())
 ONE = torch.tensor(1.0)
-CPU = torch.device("cpu")
-
-
-@cache
-def digits():
-    return load_dataset("digits")
-
-
-@cache
-def blobs(shape, classes=3, rows=90):
-    """Noisy copies of one pattern per class: images, or vectors far from unit scale."""
-    random = np.random.RandomState(0)
-    y = np.arange(rows) % classes
-    x = random.rand(classes, *shape)[y] + 0.1 * random.randn(rows, *shape)
-    if len(shape) == 1:
-        x = (1000 + 50 * x).astype(np.float32)
-        x[:, 0] = 7
-    else:
-        x = (255 * x.clip(0, 1)).astype(np.uint8)
-    n = 2 * rows // 3
-    indices = np.arange(rows)
-    return Dataset("blobs", x[:n], y[:n], x[n:], y[n:], indices[:n], indices[n:], classes, "photos")
-
-
-def training_data(name, dataset=None, labels=50, device="cpu"):
-    dataset = dataset or digits()
-    split = make_split(dataset, labels, 0, "test")
-    return hand_over(dataset, split, registered()[name].uses_unlabelled, device)
-
-
-def build(name, data, backbone=None, budget="smoke", scale=1.0, **overrides):
-    kind = registered()[name]
-    backbone = backbone or kind.backbones[0]
-    settings = resolve(kind, budget, backbone, scale, overrides)
-    return kind(settings, data.task, backbone).to(data.device)
-
-
-def fit(name, data, seed=0, **options):
-    with seeded(seed, data.device):
-        method = build(name, data, **options)
-        list(train(method, method.stages(data), Position()))
-    return method
 
 
 def ready(name, data=None, **options):

@@ -9,6 +9,7 @@ import typer
 import benchmark
 from benchmark.cli import text
 from benchmark.names import look_up
+from benchmark.report.table import csv_text, one_line
 from benchmark.run.store import require_writable, write_atomically
 
 ENDINGS = {".md": "md", ".csv": "csv", ".json": "json", ".tex": "latex", ".html": "html"}
@@ -32,17 +33,24 @@ SuiteName = Annotated[
     str | None, typer.Argument(help="A YAML file or a name from `bench list suites`.")
 ]
 Methods = Annotated[Many, flag("NAMES", "Methods, families or all (default).")]
-Datasets = Annotated[Many, flag("NAMES", "Default: mnist, or mnist-5k without it.")]
-Labels = Annotated[Many, flag("N,N", "Label budgets, over all classes. Default: 100.")]
+Datasets = Annotated[
+    Many, flag("NAMES", "Names, or paths of your own data. Default: mnist, or mnist-5k without it.")
+]
+Labels = Annotated[
+    Many, flag("N,N", "Label budgets, over all classes. Default: 100, or all of your own.")
+]
 Budget = Annotated[str | None, flag("NAME", "smoke, quick (default) or paper.")]
-Backbone = Annotated[str | None, flag("NAME", "Put all classifiers on mlp, cnn or wrn.")]
+Backbone = Annotated[
+    str | None, flag("NAME", "Put all classifiers on mlp, cnn, wrn or a plugin's.")
+]
 Set = Annotated[Many, flag("METHOD.KEY=VALUE", "Change a setting; may be repeated.", "--set")]
 InitSeed = Annotated[int | None, flag("N", "Initialise training from this, not the split's seed.")]
 Device = Annotated[str | None, flag("NAME", "auto (default), cpu, cuda or cuda:N.")]
 Eager = Annotated[bool, flag("", "On a GPU, do not replay steps as CUDA graphs.", "--eager")]
 Jobs = Annotated[int | None, flag("N", "Runs at a time. Default: as cores and memory allow.")]
-Plugin = Annotated[Many, flag("FILE", "A Python file with methods of your own; may be repeated.")]
+Plugin = Annotated[Many, flag("FILE", "A file of your own methods or backbones; may be repeated.")]
 DataDir = Annotated[Path | None, flag("DIR", "Default: BENCH_DATA_DIR, or your cache folder.")]
+Output = Annotated[Path | None, flag("FILE", "Write here, not to standard output.")]
 Format = Annotated[str, flag("FORMAT", "table (default) or json.")]
 
 
@@ -77,6 +85,17 @@ def run(
     ray_retries: Annotated[int | None, flag("N", "For a run that is lost. Default: 3.")] = None,
     plugin: Plugin = None,
     data_dir: DataDir = None,
+    label_column: Annotated[str | None, flag("NAME", "A table's labels. Default: label.")] = None,
+    drop_columns: Annotated[Many, flag("NAMES", "Columns to leave out, such as ids.")] = None,
+    categorical_columns: Annotated[Many, flag("NAMES", "Columns of codes, not numbers.")] = None,
+    keep_minus_one: Annotated[
+        bool, flag("", "The label -1 is a class, not unlabelled.", "--keep-minus-one")
+    ] = False,
+    image_size: Annotated[int | None, flag("N", "Read your images at N by N pixels.")] = None,
+    augmentation: Annotated[
+        str | None,
+        flag("NAME", "For them: none, handwriting, garments, house-numbers (default) or photos."),
+    ] = None,
     out: Annotated[Path | None, flag("DIR", "Where results go. Default: results/local.")] = None,
     dry_run: Annotated[
         bool, flag("", "Check and list the runs; train nothing.", "--dry-run")
@@ -89,7 +108,9 @@ def run(
         backbone=backbone, set=set_, split=split, init_seed=init_seed, no_supervised=no_supervised,
         device=device, jobs=jobs, engine=engine, plugin=plugin, data_dir=data_dir, out=out,
         dry_run=dry_run, force=force, eager=eager, ray_address=ray_address, ray_cpus=ray_cpus,
-        ray_gpus=ray_gpus, ray_retries=ray_retries,
+        ray_gpus=ray_gpus, ray_retries=ray_retries, label_column=label_column,
+        drop_columns=drop_columns, categorical_columns=categorical_columns,
+        keep_minus_one=keep_minus_one, image_size=image_size, augmentation=augmentation,
     )  # fmt: skip
     request = benchmark.load_suite(suite, **options)
     if request.dry_run:
@@ -113,7 +134,7 @@ def report(
             "table, md, csv, json, latex or html. Default: by --output's ending, or table.",
         ),
     ] = None,
-    output: Annotated[Path | None, flag("FILE", "Write here, not to standard output.")] = None,
+    output: Output = None,
     metric: Annotated[
         str, flag("NAME", "error (default), balanced_accuracy, macro_f1 or calibration_error.")
     ] = "error",
@@ -129,6 +150,10 @@ def report(
     if plots:
         require_writable(plots, "--plots")
         made.save_plots(plots)
+    _deliver(content, output)
+
+
+def _deliver(content: str, output: Path | None) -> None:
     if output is None:
         print(content, end="")
     elif output.is_dir():
@@ -136,6 +161,30 @@ def report(
     else:
         require_writable(output.parent, "--output")
         write_atomically(output, content.encode())
+
+
+@app.command()
+def predict(
+    run_dir: Annotated[Path, typer.Argument(help="A finished run's folder.")],
+    input: Annotated[Path, typer.Argument(help="A table, an array, an image or a folder.")],
+    output: Output = None,
+    plugin: Plugin = None,
+) -> None:
+    """Classify new rows with a finished run, and write them as CSV."""
+    if output and output.resolve() == input.resolve():
+        raise benchmark.InputError(f"--output would replace the input, {input}. Give another.")
+    rows = benchmark.classify(run_dir, input, plugin=plugin or (), progress=True)
+    _deliver(csv_text(rows, list(rows[0])), output)
+
+
+@app.command()
+def contract(method: str, plugin: Plugin = None) -> None:
+    """Check that a method does all that the runner and a fair comparison rely on."""
+    faults = benchmark.check_method(method, plugin or ())
+    for clause, fault in faults.items():
+        print(f"FAIL {clause}: {one_line(fault)}" if fault else f"ok   {clause}")
+    if any(faults.values()):
+        raise typer.Exit(1)
 
 
 @app.command()

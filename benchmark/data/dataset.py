@@ -6,12 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
+from benchmark.data.intake import Intake
+
+UNLABELLED = -1
+
 
 @dataclass(frozen=True)
 class Dataset:
     """Inputs are uint8 images (rows, channels, height, width) or float vectors (rows, features).
 
-    `train_rows` and `test_rows` give each row's index in its source file.
+    `train_rows` and `test_rows` give each row's index in its source file. A user's own data has an
+    `intake`, and may have training rows whose label is UNLABELLED.
     """
 
     name: str
@@ -23,10 +28,15 @@ class Dataset:
     test_rows: np.ndarray
     classes: int
     augmentation: str = "none"
+    intake: Intake | None = None
 
     @cached_property
     def digest(self) -> str:
-        return digest_of(self.x_train, self.y_train, self.x_test, self.y_test)
+        arrays = [self.x_train, self.y_train, self.x_test, self.y_test]
+        if self.intake:
+            text = self.augmentation + self.intake.model_dump_json()
+            arrays += [self.test_rows, np.frombuffer(text.encode(), np.uint8)]
+        return digest_of(*arrays)
 
 
 def digest_of(*arrays: np.ndarray) -> str:

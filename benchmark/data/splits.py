@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmark.data.dataset import Dataset, digest_of
+from benchmark.data.dataset import UNLABELLED, Dataset, digest_of
 from benchmark.errors import InputError
 
 DEV_SHARE = 0.1
@@ -37,10 +37,10 @@ class Split:
 
 
 def hold_out(y: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
-    """The kept rows and a fixed, stratified `share`. Every class keeps a row."""
+    """The kept rows and a fixed, stratified `share` of each class, which keeps a row."""
     order = np.random.RandomState(HOLD_OUT_SEED).permutation(len(y))
     held = np.zeros(len(y), dtype=bool)
-    for label in np.unique(y):
+    for label in np.unique(y[y != UNLABELLED]):
         rows = order[y[order] == label]
         held[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
     return np.flatnonzero(~held), np.flatnonzero(held)
@@ -58,20 +58,35 @@ def draw_labelled(y: np.ndarray, budget: int, seed: int) -> np.ndarray:
     return np.sort(np.lexsort((turn[y], rank))[:budget])
 
 
-def make_split(dataset: Dataset, labels: int, seed: int, name: str) -> Split:
+def _divide(dataset: Dataset, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows that train, those of them that have a label, and the rows that are scored."""
     if name == "dev":
         train, scored = hold_out(dataset.y_train, DEV_SHARE)
     else:
         train, scored = np.arange(len(dataset.y_train)), np.arange(len(dataset.y_test))
-    if not dataset.classes <= labels <= len(train):
+    if not len(scored):
+        raise InputError(f"{dataset.name} has too few labels for a dev split. Use --split test.")
+    return train, train[dataset.y_train[train] != UNLABELLED], scored
+
+
+def available_labels(dataset: Dataset, name: str) -> int:
+    return len(_divide(dataset, name)[1])
+
+
+def make_split(dataset: Dataset, labels: int, seed: int, name: str) -> Split:
+    """Where a user's data leaves no other rows, the labelled inputs are the unlabelled too."""
+    train, known, scored = _divide(dataset, name)
+    if not dataset.classes <= labels <= len(known):
+        kind = "labelled training" if dataset.intake else "training"
         limit = (
             f"has {dataset.classes} classes, and each needs a label"
             if labels < dataset.classes
-            else f"has only {len(train)} training rows on the {name} split"
+            else f"has only {len(known)} {kind} rows on the {name} split"
         )
         raise InputError(
             f"cannot draw {labels} labels: {dataset.name} {limit}. "
-            f"Give --labels from {dataset.classes} to {len(train)}."
+            f"Give --labels from {dataset.classes} to {len(known)}."
         )
-    labelled = train[draw_labelled(dataset.y_train[train], labels, seed)]
-    return Split(name, labelled, np.setdiff1d(train, labelled, assume_unique=True), scored)
+    labelled = known[draw_labelled(dataset.y_train[known], labels, seed)]
+    rest = np.setdiff1d(train, labelled, assume_unique=True)
+    return Split(name, labelled, labelled if dataset.intake and not len(rest) else rest, scored)

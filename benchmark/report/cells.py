@@ -3,7 +3,7 @@
 import json
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -19,12 +19,14 @@ class Protocol(NamedTuple):
     split: str
     budget: str
     scale: float
+    shortened: float
 
     @property
     def title(self) -> str:
         scale = "" if self.scale == 1 else f" x{self.scale:g}"
         warning = " (a plumbing check, not a comparison)" if self.budget == "smoke" else ""
-        return f"{self.split} split, {self.budget} budget{scale}{warning}"
+        short = "" if self.shortened == 1 else f", shortened to {self.shortened:g}"
+        return f"{self.split} split, {self.budget} budget{scale}{short}{warning}"
 
     @property
     def statement(self) -> str:
@@ -110,6 +112,10 @@ class Cell:
     def mixed_code(self) -> bool:
         return len({run.digests.code for run in self.ok_runs}) > 1
 
+    @cached_property
+    def one_class(self) -> bool:
+        return any(run.one_class for run in self.ok_runs)
+
     @property
     def seconds(self) -> float | None:
         return statistics.fmean(map(compute_seconds, self.ok_runs)) if self.values else None
@@ -125,12 +131,19 @@ class Cell:
         if self.mean is None:
             return self.status
         spread = "" if self.sd is None else f" ± {self.sd:.2f}"
-        return f"{self.mean:.2f}{spread}{'†' * self.mixed_code}"
+        return f"{self.mean:.2f}{spread}{'†' * self.mixed_code}{'‡' * self.one_class}"
 
     @property
     def count(self) -> str:
         lost = [f"{n} {status}" for status, n in sorted(self.losses.items())]
         return ", ".join([str(len(self.values)), *lost])
+
+
+def footnotes(cells: Collection[Cell]) -> list[str]:
+    """For the signs that their scores carry."""
+    mixed = "† These seeds were trained by different versions of the code."
+    flat = "‡ It predicts one class only, on at least one seed, so its error flatters it."
+    return [mixed] * any(c.mixed_code for c in cells) + [flat] * any(c.one_class for c in cells)
 
 
 def compute_seconds(run: Record) -> float:
@@ -179,7 +192,7 @@ def make_sheets(
 
 
 def _protocol(run: Subject) -> Protocol:
-    return Protocol(run.split, run.budget, run.scale)
+    return Protocol(run.split, run.budget, run.scale, run.shortened)
 
 
 def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> Sheet:

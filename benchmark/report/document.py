@@ -14,6 +14,7 @@ from benchmark.errors import InputError
 from benchmark.names import look_up
 from benchmark.records import About, Declined, Record, load_declined, load_records
 from benchmark.report import survey
+from benchmark.report.answer import answer
 from benchmark.report.cells import Sheet
 from benchmark.report.compare import compared_sheets
 from benchmark.report.latex import latex
@@ -84,7 +85,8 @@ class Report:
     def _tables(self) -> list[Table]:
         makers = [survey.results, survey.gains, survey.costs]
         makers += [survey.reproduction] * (self.metric.name == "error")
-        tables = [make(sheet) for sheet in self._sheets for make in makers]
+        tables = [answer(sheet, column) for sheet in self._sheets for column in sheet.columns]
+        tables += [make(sheet) for sheet in self._sheets for make in makers]
         return [table for table in [*tables, survey.taxonomy(self._methods)] if table.rows]
 
     def _runs_table(self) -> Table:

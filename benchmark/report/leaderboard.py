@@ -6,12 +6,11 @@ from typing import Any
 
 from benchmark.names import look_up
 from benchmark.records import Declined, Record
-from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
+from benchmark.report.answer import answer
+from benchmark.report.cells import Cell, Column, Gain, Row, Sheet, footnotes
 from benchmark.report.compare import GAIN_NOTE, compared_sheets, gain_text
 from benchmark.report.metrics import METRICS
 from benchmark.report.table import Table, csv_text, duration, entries, markdown, terminal
-
-MIXED_CODE_NOTE = "† These seeds were trained by different versions of the code."
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,8 @@ class Leaderboard:
         if format == "csv":
             rows = self.rows()
             return csv_text(rows, list(rows[0])) if rows else ""
-        tables = [_table(sheet, column) for sheet in self.sheets for column in sheet.columns]
+        places = [(sheet, column) for sheet in self.sheets for column in sheet.columns]
+        tables = [t for place in places for t in (_table(*place), answer(*place)) if t.rows]
         return terminal(tables) if format == "table" else markdown(tables)
 
     def __str__(self) -> str:
@@ -51,7 +51,7 @@ def flat(sheet: Sheet, row: Row, column: Column) -> dict[str, Any]:
         "dataset": column.data,
         "labels": column.labels,
         **{name: getattr(row, name) for name in ("method", "family", "backbone", "variant")},
-        **sheet.protocol._asdict(),
+        **{name: getattr(sheet.protocol, name) for name in ("split", "budget", "scale")},
         "status": cell.status,
         f"{metric}_mean": cell.mean,
         f"{metric}_sd": cell.sd,
@@ -63,6 +63,8 @@ def flat(sheet: Sheet, row: Row, column: Column) -> dict[str, Any]:
         "rank": cell.rank,
         "seconds": cell.seconds,
         "mixed_code": cell.mixed_code,
+        "one_class": cell.one_class,
+        "shortened": sheet.protocol.shortened,
     }
     return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
 
@@ -86,7 +88,7 @@ def _table(sheet: Sheet, column: Column) -> Table:
         for row, cell in cells
     ]
     notes = [sheet.protocol.statement, GAIN_NOTE]
-    notes += [MIXED_CODE_NOTE] * any(cell.mixed_code for _, cell in cells)
+    notes += footnotes([cell for _, cell in cells])
     notes += [f"{row.title}: {cell.declined}." for row, cell in cells if cell.declined]
     return Table(
         f"{column.title}: {sheet.protocol.title}",

@@ -8,9 +8,8 @@ from importlib import resources
 from typing import Any
 
 from benchmark.records import BASELINE, About
-from benchmark.report.cells import Cell, Row, Sheet
+from benchmark.report.cells import Cell, Row, Sheet, footnotes
 from benchmark.report.compare import GAIN_NOTE, LEVEL, MIN_SEEDS, gain_text
-from benchmark.report.leaderboard import MIXED_CODE_NOTE
 from benchmark.report.table import Entry, Table, duration, entries
 
 ROW_HEADER = ["family", "method", "backbone"]
@@ -36,7 +35,7 @@ def results(sheet: Sheet) -> Table:
     ]
     if any(cell.mark and len(cell.values) < MIN_SEEDS for cell in cells):
         notes.append(f"Fewer than {MIN_SEEDS} seeds are too few to tell any two apart.")
-    notes += [MIXED_CODE_NOTE] * any(cell.mixed_code for cell in cells)
+    notes += footnotes(cells)
     return Table(
         f"Results: {sheet.protocol.title}",
         ROW_HEADER + [column.title for column in sheet.columns],

@@ -141,7 +141,8 @@ def csv_text(rows: Iterable[Mapping[str, Any]], header: list[str]) -> str:
         if not isinstance(value, str):
             return value
         text = one_line(value)
-        return f"'{text}" if text.lstrip()[:1] in ("=", "+", "-", "@") else text
+        formula = text.lstrip()[:1] in ("=", "+", "-", "@")
+        return f"'{text}" if formula and not re.fullmatch(r"[-+]\d*\.?\d*", text) else text
 
     out = io.StringIO()
     body = ([safe(row[name]) for name in header] for row in rows)

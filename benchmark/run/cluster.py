@@ -129,7 +129,7 @@ def _on_a_node(fields: dict[str, Any], dataset: Dataset, sources: list[bytes]) -
         job = replace(Job(**fields), dataset=dataset, plugins=plugins)
         load_plugins(plugins)
         method = registered().get(job.spec.method)
-        if method is None or code_digest(method) != job.spec.digests.code:
+        if method is None or code_digest(method, job.spec.backbone) != job.spec.digests.code:
             failure = "this node has other code; install the same semibench on every node"
             yield Outcome(make_record(job, 0, 0, status="failed", failure=failure))
         else:

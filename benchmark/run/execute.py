@@ -1,6 +1,5 @@
 """One run, from a job to its checkpoints, record and files. Nothing here touches the disk."""
 
-import csv
 import io
 import time
 import traceback
@@ -13,6 +12,7 @@ import torch
 from PIL import Image
 
 from benchmark.records import Record
+from benchmark.report.table import csv_text
 from benchmark.run.checkpoint import (
     Header,
     Strays,
@@ -34,7 +34,7 @@ from benchmark.run.messages import Checkpoint, Job, Message, Note, Outcome, Step
 from benchmark.run.plugins import load_plugins
 from benchmark.run.provenance import device_name, versions
 from benchmark.run.replay import CaptureError, replaying
-from benchmark.run.scoring import error_rate, scores
+from benchmark.run.scoring import error_rate, hits, scores
 from benchmark.run.weights import WEIGHTS_FILE, dump_weights
 from methods import Method, Stage, TrainData
 from methods.registry import registered
@@ -130,13 +130,16 @@ class _Run:
             raise
 
         predicted = probabilities(method, x)
-        rows = zip(source_rows, predicted.argmax(1), strict=True)
+        intake, guesses = self.job.dataset.intake, predicted.argmax(1).tolist()
+        names = [intake.classes[guess] for guess in guesses] if intake else guesses
+        rows = zip(source_rows.tolist(), names, strict=True)
         files = {"predictions.csv": _csv(["row", "predicted"], rows)}
-        files[WEIGHTS_FILE] = dump_weights(method, model_keys)
+        files[WEIGHTS_FILE] = dump_weights(method, model_keys, intake)
         if data.task.kind != "vector":
             with looking(method):
                 files |= {f"{name}.png": _png(grid) for name, grid in method.pictures(data).items()}
-        return scores(predicted, y), files
+        own = {"classes": intake.classes, "hits": hits(predicted, y)} if intake else {}
+        return scores(predicted, y) | own, files
 
     def resume(self, method: Method) -> Iterator[Note]:
         if self.job.checkpoint is None:
@@ -173,9 +176,7 @@ class _Run:
 
 
 def _csv(header: list[str], rows: Iterable[Iterable[Any]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([header, *rows])
-    return text.getvalue().encode()
+    return csv_text((dict(zip(header, row, strict=True)) for row in rows), header).encode()
 
 
 def _png(grid: torch.Tensor) -> bytes:

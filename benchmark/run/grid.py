@@ -4,15 +4,14 @@ import importlib.util
 import logging
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from itertools import product
 from typing import Any
 
 import torch
 
+from benchmark.data.choose import label_budgets, load_datasets
 from benchmark.data.dataset import Dataset
-from benchmark.data.sources import SOURCES, load_dataset
 from benchmark.data.splits import make_split
 from benchmark.errors import InputError
 from benchmark.names import look_up
@@ -21,9 +20,10 @@ from benchmark.run.handover import hand_over
 from benchmark.run.messages import Job
 from benchmark.run.plugins import importable, load_plugins
 from benchmark.run.provenance import code_digest
-from benchmark.run.recipes import assign, resolve
+from benchmark.run.recipes import assign, resolve, shortening
 from benchmark.suite import Suite
 from methods import Method, Task
+from methods.backbones import added_backbones, backbone_names, like
 from methods.registry import FAMILIES, registered
 
 MAX_RUNS = 100_000
@@ -70,55 +70,45 @@ def choose_device(name: str, engine: str = "local") -> str:
     return name
 
 
-def _require_ray(methods: list[type[Method]], plugins: tuple[object, ...]) -> None:
+def _require_ray(entries: list["Entry"], plugins: tuple[object, ...]) -> None:
     if importlib.util.find_spec("ray") is None:
         raise InputError("--engine ray needs Ray. Install semibench's `ray` extra.")
-    for method in methods:
-        if not importable(method, plugins):
+    for entry in entries:
+        if not importable(entry.method, entry.backbone, plugins):
             raise InputError(
-                f"{method.name} is defined in this program, so Ray cannot send it. "
-                "Put it in a file and give that as a plugin."
+                f"{entry.method.name} or its backbone is defined in this program, so Ray cannot "
+                "send it. Put it in a file and give that as a plugin."
             )
 
 
-def build_grid(suite: Suite) -> Grid:
+def build_grid(suite: Suite, progress: bool = False) -> Grid:
     plugins = tuple(path.expanduser().resolve() for path in suite.plugin)
     load_plugins(suite.plugin)
     chosen, device = choose_methods(suite.methods), choose_device(suite.device, suite.engine)
+    entries = choose_entries(chosen, suite)  # refuses bad settings before any data is read
     if suite.engine == "ray":
-        _require_ray(chosen, plugins)
+        _require_ray(entries, plugins)
     elif suite.ray_address:
         raise InputError("--ray-address has no effect on the local engine. Add --engine ray.")
-    entries = _entries(chosen, suite)
-    labels, seeds = list(dict.fromkeys(suite.labels)), list(dict.fromkeys(suite.seeds))
-    if math.prod(map(len, (entries, suite.datasets or "1", labels, seeds))) > MAX_RUNS:
+    seeds = list(dict.fromkeys(suite.seeds))
+    if math.prod(map(len, (entries, suite.datasets or "1", {*suite.labels}, seeds))) > MAX_RUNS:
         raise InputError(f"that is over {MAX_RUNS:,} runs. Split it into several commands.")
 
     grid = Grid([], [], [])
-    for dataset, budget in product(_datasets(suite, grid), labels):
-        splits = (make_split(dataset, budget, seed, suite.split) for seed in seeds)
-        split_digests = [split.digest for split in splits]
-        task = hand_over(dataset, make_split(dataset, budget, seeds[0], suite.split)).task
-        in_use: set[str] = set()
-        for entry in entries:
-            subject = entry.subject(suite, dataset.name, budget)
-            if reason := entry.declines(task):
-                if not entry.added:
-                    grid.declined.append(Declined(**subject, reason=reason))
-                continue
-            if entry.added and entry.backbone not in in_use:
-                continue
-            in_use.add(entry.backbone)
-            for seed, split_digest in zip(seeds, split_digests, strict=True):
-                spec = Spec(
-                    **subject,
-                    seed=seed,
-                    init_seed=seed if suite.init_seed is None else suite.init_seed,
-                    settings=entry.settings,
-                    overrides=entry.overrides,
-                    digests=Digests(data=dataset.digest, split=split_digest, code=entry.code),
-                )
-                grid.jobs.append(Job(spec, dataset, device, plugins, suite.eager))
+    for dataset in load_datasets(suite, grid.note, progress):
+        shortened = shortening(suite.budget, len(dataset.y_train)) if dataset.intake else 1.0
+        if shortened < 1:
+            grid.note(
+                f"{dataset.name}: quick takes {shortened:g} of its steps on so few rows. "
+                "--scale multiplies them."
+            )
+        entries = choose_entries(chosen, suite, dataset.x_train.ndim == 2, shortened)
+        for budget in label_budgets(suite, dataset, grid.note):
+            for run in _column(suite, dataset, budget, seeds, entries):
+                if isinstance(run, Declined):
+                    grid.declined.append(run)
+                else:
+                    grid.jobs.append(Job(run, dataset, device, plugins, suite.eager))
 
     refusals = [
         f"{d.method} declines {d.dataset} with {d.labels} labels: {d.reason}" for d in grid.declined
@@ -130,8 +120,32 @@ def build_grid(suite: Suite) -> Grid:
     return grid
 
 
+def _column(
+    suite: Suite, dataset: Dataset, budget: int, seeds: list[int], entries: list["Entry"]
+) -> Iterator[Spec | Declined]:
+    split_digests = [make_split(dataset, budget, seed, suite.split).digest for seed in seeds]
+    task = hand_over(dataset, make_split(dataset, budget, seeds[0], suite.split)).task
+    in_use: set[str] = set()
+    for entry in entries:
+        subject = entry.subject(suite, dataset.name, budget)
+        if reason := entry.declines(task):
+            if not entry.added:
+                yield Declined(**subject, reason=reason)
+        elif not entry.added or entry.backbone in in_use:
+            in_use.add(entry.backbone)
+            for seed, split_digest in zip(seeds, split_digests, strict=True):
+                yield Spec(
+                    **subject,
+                    seed=seed,
+                    init_seed=seed if suite.init_seed is None else suite.init_seed,
+                    settings=entry.settings,
+                    overrides=entry.overrides,
+                    digests=Digests(data=dataset.digest, split=split_digest, code=entry.code),
+                )
+
+
 @dataclass(frozen=True)
-class _Entry:
+class Entry:
     """A method on a backbone. `added` marks a baseline that is there for the others' sake."""
 
     method: type[Method]
@@ -140,6 +154,7 @@ class _Entry:
     overrides: tuple[str, ...]
     added: bool
     code: str
+    shortened: float
 
     def subject(self, suite: Suite, dataset: str, labels: int) -> dict[str, Any]:
         info = self.method.info
@@ -150,44 +165,41 @@ class _Entry:
             "backbone": self.backbone,
             "dataset": dataset,
             "labels": labels,
+            "shortened": self.shortened,
             **suite.model_dump(include={"budget", "scale", "split"}),
         }
 
     def declines(self, task: Task) -> str | None:
-        if self.backbone not in self.method.backbones:
-            return f"it runs on the {' or '.join(self.method.backbones)} backbone only"
+        own = self.method.backbones
+        stands_in = self.backbone in added_backbones() and len(own) > 1
+        if self.backbone not in own and not (stands_in and like(self.backbone) in own):
+            return f"it runs on the {' or '.join(own)} backbone only"
         return self.method.declines(task, self.backbone)
 
 
-def _entries(chosen: list[type[Method]], suite: Suite) -> list[_Entry]:
+def default_backbone(method: type[Method], vectors: bool) -> str:
+    """Its first or, on vectors, its first that takes them."""
+    suitable = [name for name in method.backbones if not vectors or like(name) == "mlp"]
+    return (suitable or method.backbones)[0]
+
+
+def choose_entries(
+    chosen: list[type[Method]], suite: Suite, vectors: bool = False, shortened: float = 1.0
+) -> list[Entry]:
     """The chosen methods, then a baseline for each backbone that lacks one."""
-    asked = [(method, suite.backbone or method.backbones[0]) for method in chosen]
+    shared = suite.backbone and look_up(suite.backbone, backbone_names(), "backbone")
+    asked = [(method, shared or default_backbone(method, vectors)) for method in chosen]
     baselines = [] if suite.no_supervised else [(registered()[BASELINE], b) for _, b in asked]
     pairs = list(dict.fromkeys(asked + baselines))
-    names = list(dict.fromkeys(method.name for method, _ in pairs))
-    from_file, from_flags = assign(suite._file_set, names, False), assign(suite.set, names, True)
+    run = list(dict.fromkeys(method.name for method, _ in pairs))
+    from_file, from_flags = assign(suite._file_set, run, False), assign(suite.set, run, True)
     entries = []
     for method, backbone in pairs:
         overrides = from_file[method.name] | from_flags[method.name]
         settings = resolve(
-            method, suite.budget, backbone, suite.scale, overrides, bool(suite.backbone)
+            method, suite.budget, backbone, suite.scale, overrides, bool(suite.backbone), shortened
         )
         values, added = settings.model_dump(mode="json"), (method, backbone) not in asked
-        changed, code = tuple(sorted(overrides)), code_digest(method)
-        entries.append(_Entry(method, backbone, values, changed, added, code))
+        changed, code = tuple(sorted(overrides)), code_digest(method, backbone)
+        entries.append(Entry(method, backbone, values, changed, added, code, shortened))
     return entries
-
-
-def _datasets(suite: Suite, grid: Grid) -> list[Dataset]:
-    names = [look_up(name, SOURCES, "dataset") for name in suite.datasets or ["mnist"]]
-    try:
-        datasets = [load_dataset(name, suite.data_dir) for name in dict.fromkeys(names)]
-    except InputError as error:
-        if suite.datasets:
-            raise
-        grid.note(f"{str(error).splitlines()[0]} Running mnist-5k instead.")
-        return [load_dataset("mnist-5k")]
-    for dataset in datasets:
-        if SOURCES[dataset.name].published not in ("", dataset.digest):
-            grid.note(f"these {dataset.name} files differ from the published data.")
-    return datasets

@@ -26,6 +26,7 @@ from benchmark.records import (
     load_records,
 )
 from benchmark.report.leaderboard import leaderboard
+from benchmark.run.plugins import installed
 from benchmark.run.store import Store, write_atomically
 from benchmark.suite import Suite
 
@@ -105,7 +106,7 @@ class Memo:
 
 def _plan_key(suite: Suite) -> str:
     """Empty where the plan could depend on more than the suite, our code and the data's files."""
-    if suite.plugin or "methods" in sys.modules:
+    if suite.plugin or "methods" in sys.modules or installed():
         return ""
     try:
         names = [look_up(name, SOURCES, "dataset") for name in suite.datasets or ["mnist"]]

@@ -8,22 +8,25 @@ import uuid
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 import torch
 
 import methods
 from methods import Method
+from methods.backbones import added_backbones
 
 ROOT = Path(methods.__file__).parent.parent
 RUNNER = [Path(__file__).with_name(name) for name in ("handover.py", "loop.py")]
 LIBRARIES = ("semibench", "torch", "torchvision", "numpy")
 
 
-def code_digest(method: type[Method]) -> str:
-    """Of the method's own files, all that they import from `methods`, and the training loop."""
-    classes = [base for base in method.__mro__ if issubclass(base, Method)]
+def code_digest(method: type[Method], backbone: str = "") -> str:
+    """Of the files that define both, all that they import from `methods`, and the training loop."""
+    defined: list[Any] = [base for base in method.__mro__ if issubclass(base, Method)]
+    defined += [added.build for name, added in added_backbones().items() if name == backbone]
     try:
-        waiting = [Path(inspect.getfile(base)) for base in classes]
+        waiting = [Path(inspect.getfile(part)) for part in defined]
         sources = {path: path.read_text("utf-8") for path in RUNNER}
         while waiting:
             if (path := waiting.pop()) not in sources:

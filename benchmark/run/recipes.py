@@ -13,6 +13,14 @@ from methods.registry import registered
 from methods.settings import BareSettings
 
 WRN_SMOKE_SCALE = 0.05  # keeps a smoke run to seconds on a backbone that is far slower
+FULL_LENGTH_ROWS = 20_000
+SHORTEST = 0.1
+FEWEST_STEPS = 500
+
+
+def shortening(budget: str, rows: int) -> float:
+    """The share of its steps that a budget takes on a user's data of this many training rows."""
+    return round(min(1, max(SHORTEST, rows / FULL_LENGTH_ROWS)), 1) if budget == "quick" else 1.0
 
 
 def assign(
@@ -45,10 +53,12 @@ def resolve(
     scale: float = 1.0,
     overrides: Mapping[str, Any] | None = None,
     shared: bool = False,
+    shortened: float = 1.0,
 ) -> BareSettings:
     """Later wins: defaults, the backbone's recipe, the budget's, `overrides`; then `scale`.
 
-    `shared` fixes the network, as `--backbone` does.
+    `shared` fixes the network, as `--backbone` does. `shortened` is a further scale for small
+    data, which spares counts that are overridden or small, such as a solver's iterations.
     """
     kind, recipes = method.settings_type, method.backbone_recipes
     actual = backbone or method.backbones[0]
@@ -71,6 +81,8 @@ def resolve(
     if (budget, actual) == ("smoke", "wrn"):
         scale *= WRN_SMOKE_SCALE
     steps = {name: value for name, value in settings if name.endswith("steps") and value}
+    for name in steps.keys() - (overrides or {}).keys():
+        steps[name] = max(steps[name] * shortened, min(steps[name], FEWEST_STEPS))
     return settings.model_copy(update={k: max(1, round(v * scale)) for k, v in steps.items()})
 
 

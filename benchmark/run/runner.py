@@ -33,7 +33,7 @@ def run_suite(suite: Suite, progress: bool, checkpoints: bool = True) -> tuple[l
 
     from benchmark.run.grid import build_grid
 
-    grid = build_grid(suite)
+    grid = build_grid(suite, progress)
     require_writable(store.root, "--out")
     memo.keep_plan([job.spec for job in grid.jobs], grid.declined, grid.notes)
     for declined in grid.declined:
@@ -62,7 +62,11 @@ def _train(suite: Suite, jobs: dict[int, "Job"], scheduler: Any) -> None:
     methods = registered()
     # Runs without unlabelled data are short, so they go last, to fill the gaps.
     order = sorted(jobs, key=lambda index: not methods[jobs[index].spec.method].uses_unlabelled)
-    sent = {i: jobs[i] for i in order if importable(methods[jobs[i].spec.method], jobs[i].plugins)}
+    sent = {
+        index: job
+        for index in order
+        if importable(methods[(job := jobs[index]).spec.method], job.spec.backbone, job.plugins)
+    }
     kept = {index: job for index, job in jobs.items() if index not in sent}
     if sent:
         device = next(iter(sent.values())).device

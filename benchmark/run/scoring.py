@@ -19,6 +19,11 @@ def calibration_error(probabilities: np.ndarray, y: np.ndarray) -> float:
     return round(100 * float(np.abs(gaps).sum() / len(y)), 6)
 
 
+def hits(probabilities: np.ndarray, y: np.ndarray) -> str:
+    """In hexadecimal, a bit for each row: whether it is predicted rightly."""
+    return np.packbits(probabilities.argmax(1) == y).tobytes().hex()
+
+
 def scores(probabilities: np.ndarray, y: np.ndarray) -> dict[str, Any]:
     classes = probabilities.shape[1]
     confusion = np.bincount(y * classes + probabilities.argmax(1), minlength=classes**2)

@@ -5,6 +5,7 @@ import hashlib
 import itertools
 import json
 import os
+import re
 import shutil
 import tempfile
 import uuid
@@ -108,12 +109,11 @@ class Store:
         return self._stem(spec, f"seed{spec.seed}", Spec)
 
     def _stem(self, run: Subject, tag: str, identity: type[Subject]) -> Path:
-        fields = set(identity.model_fields) - {"about", "overrides", "format_version"}
+        fields = set(identity.model_fields) - {"about", "overrides", "format_version", "shortened"}
         text = json.dumps(run.model_dump(mode="json", include=fields), sort_keys=True)
         key = hashlib.sha256(text.encode()).hexdigest()[:12]
-        return (
-            self.root / f"{run.dataset}-{run.labels}" / f"{run.method}-{run.backbone}-{tag}-{key}"
-        )
+        column = re.sub(r"[^\w-]+", "_", run.dataset[:50]).lstrip("-") + f"-{run.labels}"
+        return self.root / column / f"{run.method}-{run.backbone}-{tag}-{key}"
 
 
 def _json(stored: Subject) -> bytes:

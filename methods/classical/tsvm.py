@@ -51,7 +51,7 @@ class TSVM(Method):
     settings_type = TSVMSettings
     backbones = ("mlp",)
     budgets = {
-        "smoke": {"steps": 100, "landmarks": 200},
+        "smoke": {"steps": 400, "landmarks": 200},
         "paper": {"steps": 20_000, "landmarks": 3000, "lr": 0.01},
     }
     tf32 = False

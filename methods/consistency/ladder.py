@@ -25,17 +25,17 @@ from methods.settings import AS_PUBLISHED, MIN_SD, SHARED_MLP, Backbone, Batch, 
 class LadderSettings(Settings):
     shared_network: ClassVar[dict[str, Any]] = {"widths": SHARED_MLP, "min_sd": MIN_SD}
 
-    steps: PositiveInt = 8000
-    lr: PositiveFloat = 1e-2
+    steps: PositiveInt = 7500
+    lr: PositiveFloat = 2e-2
     widths: Widths = SHARED_MLP
     """Hidden layers of the classifier."""
-    unlabelled_batch: Batch = 96
+    unlabelled_batch: Batch = 128
     """Unlabelled rows per step."""
     noise: NonNegativeFloat = 0.3
     """Sd of the noise on the input and on each normalised pre-activation."""
-    input_weight: NonNegativeFloat = 1500.0
+    input_weight: NonNegativeFloat = 4000.0
     """lambda of the input."""
-    first_weight: NonNegativeFloat = 10.0
+    first_weight: NonNegativeFloat = 20.0
     """lambda of the first hidden layer."""
     upper_weight: NonNegativeFloat = 0.1
     """lambda of each layer above it."""
@@ -87,6 +87,7 @@ class Ladder(Method):
         "paper": AS_PUBLISHED | {
             "steps": 90_000, "lr": 2e-3, "decay": 0.33, "widths": (1000, 500, 250, 250, 250),
             "labelled_batch": 100, "unlabelled_batch": 100, "input_weight": 1000.0,
+            "first_weight": 10.0,
         },
     }  # fmt: skip
 

@@ -6,14 +6,14 @@ loss = mean -log p(y|x) + weight * mean KL(p(u) || p(u + r)), with no gradient t
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from methods.base import PLUMBING, SHORT_RUN, Info, Method, Terms
 from methods.data import Task, TrainData
 from methods.parts.backbones import build_classifier
 from methods.parts.citing import cite
-from methods.parts.layers import clean, quiet, together, unit
+from methods.parts.layers import Noise, quiet, together, unit
 from methods.parts.schedules import ramp
 from methods.registry import register
 from methods.settings import (
@@ -34,9 +34,10 @@ class VATSettings(RegularisedSettings):
     input_noise: NonNegativeFloat = 0.3
     hidden_noise: NonNegativeFloat = 0.3
     unlabelled_batch: Batch = 128
-    ramp_end: Share = 0.5
+    weight: NonNegativeFloat = 2.0
+    ramp_end: Share = 0.3
     """Progress at which the perturbation, growing from zero, has its full length."""
-    epsilon: PositiveFloat = 0.5
+    epsilon: PositiveFloat = 1.0
     """Length of the perturbation, where pixels span 1 and a vector's features have sd 1."""
     xi: PositiveFloat = 0.01
     """Length of the probe that finds its direction."""
@@ -56,8 +57,8 @@ class VAT(Method):
         assumption="smoothness: a small change of the input keeps the class",
         departures=(
             SHORT_RUN,
-            "The target and the direction come from passes without noise or batch statistics.",
-            "quick: epsilon grows from zero, in a noisy network. A larger one merges classes.",
+            "The target and the direction come from passes without noise.",
+            "quick: epsilon grows from zero, in a noisy network.",
             "xi is far above the authors' 1e-6, which float32 cannot resolve. There is no entropy "
             "term. paper: the recipe of their earlier MNIST code, with a linear decay.",
             PLUMBING,
@@ -77,6 +78,7 @@ class VAT(Method):
         "paper": AS_PUBLISHED | NO_NOISE | {
             "steps": 50_000, "lr": 2e-3, "decay": 1.0, "widths": (1200, 1200), "epsilon": 0.3,
             "labelled_batch": 100, "unlabelled_batch": 250, "ramp_end": 0.0, "augment": False,
+            "weight": 1.0,
         },
     }  # fmt: skip
     backbone_recipes = {"cnn": ON_CNN | {"steps": 3200, "unlabelled_batch": 64}}
@@ -86,19 +88,24 @@ class VAT(Method):
         super().__init__(settings, task, backbone)
         self.classifier = build_classifier(task, settings, backbone)
 
+    def noiseless(self, u: Tensor) -> Tensor:
+        """By the batch's own statistics: the running ones are of noisy rows, and merge classes."""
+        noises = [layer for layer in self.classifier.modules() if isinstance(layer, Noise)]
+        with quiet(nn.ModuleList(noises).train(self.training)):
+            return self.classifier.unaugmented(u)
+
     def direction(self, u: Tensor, target: Tensor) -> Tensor:
         """One step of power iteration."""
         probe = (self.settings.xi * unit(torch.randn_like(u))).requires_grad_()
-        with quiet(self.classifier):
-            change = divergence(target, self.classifier(u + probe))
+        change = divergence(target, self.noiseless(u + probe))
         return unit(torch.autograd.grad(change, probe)[0])
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s, net = self.settings, self.classifier
         x, y = data.labelled(s.labelled_batch)
         x, u = together(net.augment, x, data.unlabelled(s.unlabelled_batch))
-        with clean(net):
-            target = net(u).log_softmax(1)
+        with torch.no_grad():
+            target = self.noiseless(u).log_softmax(1)
         r = s.epsilon * ramp(progress, 0, s.ramp_end) * self.direction(u, target)
         labelled, moved = together(net.unaugmented, x, u + r)
         return {

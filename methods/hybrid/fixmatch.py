@@ -7,6 +7,7 @@ predict: a moving average of the weights
 
 from typing import Any, ClassVar
 
+import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
@@ -14,7 +15,7 @@ from torch.nn import functional as F
 from methods.base import ADAM, ADAPTED, PLUMBING, SHORT_RUN, Info, Terms
 from methods.data import Task, TrainData
 from methods.parts.citing import cite
-from methods.parts.layers import clean, together
+from methods.parts.layers import clean
 from methods.parts.smoothed import Smoothed
 from methods.parts.strong import DEPARTURE, Strong, StrongSettings
 from methods.registry import register
@@ -46,6 +47,8 @@ class MatchSettings(StrongSettings):
     """Unlabelled rows per step."""
     weight: NonNegativeFloat = 3.0
     """Weight of the unlabelled term."""
+    strong: Share = 0.0
+    """Share of the labelled batch that is also strongly augmented, as the baseline's is."""
     weak_targets: bool = False
     """Guess from a weakly augmented view, rather than from the row as it is."""
     average: Share = 0.02
@@ -77,7 +80,7 @@ class FixMatch(Smoothed):
     settings_type: ClassVar[type[MatchSettings]] = FixMatchSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {"smoke": SMOKE, "paper": PAPER}
-    backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 128}}
+    backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 128, "weight": 1.0}}
 
     def __init__(self, settings: MatchSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
@@ -90,8 +93,9 @@ class FixMatch(Smoothed):
         weak = net.augment(u) if s.weak_targets else u
         with clean(net):
             q = net(weak).softmax(1)
-        x, u = together(net.augment, x, u)
-        labelled, strong = together(net.unaugmented, x, self.strong(u))
+        views, mild = net.augment(torch.cat([x, u])), len(x) - round(s.strong * len(x))
+        views = torch.cat([views[:mild], self.strong(views[mild:])])
+        labelled, strong = net.unaugmented(views).split([len(x), len(u)])
         mask = self.accepted(q, rows)
         each = F.cross_entropy(strong, q.argmax(1), reduction="none")
         return {

@@ -24,7 +24,8 @@ from methods.vae.m1 import KINGMA
 
 
 class M1M2Settings(m2.M2Settings, AutoencoderSettings):
-    steps: PositiveInt = 9000
+    steps: PositiveInt = 10_000
+    m1_steps: PositiveInt = 13_000
     lr: PositiveFloat = 6e-3
     decay: Share = 0.5
     weight_decay: NonNegativeFloat = 0.0

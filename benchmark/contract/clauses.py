@@ -1,0 +1,196 @@
+"""The contract. Each clause trains a method briefly on small data, and raises if it falls short."""
+
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+from unittest import mock
+
+import numpy as np
+import torch
+
+from benchmark.contract.trials import CPU, LABELS, blobs, build, digits, fit, training_data
+from benchmark.data.splits import make_split
+from benchmark.run.checkpoint import Header, Strays, dump_checkpoint, restore_checkpoint
+from benchmark.run.loop import Position, ends, looking, probabilities, seeded, train
+from benchmark.run.static import static_faults
+from benchmark.run.weights import pack, unpack
+from methods import Adam, Method, Terms, TrainData
+from methods.registry import registered
+
+BRIEF = 0.04
+SHAPES = (((1, 9, 6), 2), ((3, 10, 12), 13), ((5,), 3))
+
+
+class BreachError(Exception):
+    pass
+
+
+def require(holds: object, fault: str) -> None:
+    if not holds:
+        raise BreachError(fault)
+
+
+class Trial:
+    """A method's runs on the 8x8 digits, which the clauses share."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.kind, self.x = name, registered()[name], digits().x_test
+        self.data = training_data(name)
+        self.backbones = [backbone for backbone in self.kind.backbones if backbone != "wrn"]
+
+    @cached_property
+    def trained(self) -> Method:
+        return fit(self.name, self.data)
+
+    @cached_property
+    def usual(self) -> np.ndarray:
+        return self.brief()
+
+    def brief(self, data: TrainData | None = None, **options: Any) -> np.ndarray:
+        return probabilities(fit(self.name, data or self.data, scale=BRIEF, **options), self.x)
+
+
+def learns(t: Trial) -> None:
+    predicted = probabilities(t.trained, t.x)
+    require(np.allclose(predicted.sum(1), 1, atol=1e-5), "predict must give rows that sum to 1")
+    accuracy = (predicted.argmax(1) == digits().y_test).mean()
+    require(accuracy > 0.6, f"the smoke budget gets {accuracy:.0%} of the digits right, not 60%")
+
+
+def repeats_and_resumes_exactly(t: Trial) -> None:
+    """From within and between stages. The run that is cut is also looked at."""
+    cuts, whole = {}, Position()
+    with seeded(0, CPU):
+        method = build(t.name, t.data, scale=BRIEF)
+        stages, strays = method.stages(t.data), Strays(method)
+        wanted = {end - back for end in ends(stages)[-4:] for back in (0, 1)}
+        with strays.watching():
+            for resumable in train(method, stages, whole, read_every=1):
+                if resumable and whole.step in wanted:
+                    probabilities(method, t.x[:3])
+                    with looking(method):
+                        method.pictures(t.data)
+                    cuts[whole.step] = dump_checkpoint(method, Header(position=whole))
+    require(not strays.found(), f"{strays.found()} is outside the state_dict")
+    require(
+        np.array_equal(probabilities(method, t.x), t.usual),
+        "one seed gave two results: draw from torch's random state, and change nothing in predict",
+    )
+    for step, checkpoint in cuts.items():
+        with seeded(0, CPU):
+            method = build(t.name, t.data, scale=BRIEF)
+            stages = method.stages(t.data)
+            position = restore_checkpoint(method, checkpoint).position
+            list(train(method, stages, position))
+        require(
+            np.array_equal(probabilities(method, t.x), t.usual) and position == whole,
+            f"resuming at step {step} changed the result: keep all state in parameters and buffers",
+        )
+
+
+def predicts_each_row_on_its_own(t: Trial) -> None:
+    together = probabilities(t.trained, t.x)
+    for rows in ([5], [300, 2, 17]):
+        apart = probabilities(t.trained, t.x[rows])
+        require(np.allclose(apart, together[rows], atol=1e-5), "a row depends on its batch")
+
+
+def uses_unlabelled_rows_as_declared(t: Trial) -> None:
+    x, rows = digits().x_train.copy(), make_split(digits(), LABELS, 0, "test").unlabelled
+    x[rows] = x[rows, :, ::-1]
+    other = training_data(t.name, replace(digits(), x_train=x))
+    if t.kind.uses_unlabelled:
+        # The statistics stay, so that pixel selection alone cannot pass for using the rows.
+        change = np.abs(t.brief(replace(other, task=t.data.task)) - t.usual).max()
+        require(change > 1e-4, "other unlabelled rows leave its predictions as they were")
+    else:
+        require(np.array_equal(t.brief(other), t.usual), "unlabelled rows change its predictions")
+
+
+def every_loss_term_has_a_gradient(t: Trial) -> None:
+    """Of the terms given to our Adam, with a `threshold` setting at 0 so that it masks none."""
+    moved: Counter[str] = Counter()
+    minimise = Adam.minimise
+
+    def spy(adam: Adam, terms: Terms, progress: torch.Tensor, keep_graph: bool = False) -> Terms:
+        for name, term in terms.items():
+            require(term.requires_grad, f"the {name} term is cut off from the parameters")
+            grads = torch.autograd.grad(term, adam.targets, retain_graph=True, allow_unused=True)
+            moved[name] += any(grad is not None and bool(grad.any()) for grad in grads)
+        return minimise(adam, terms, progress, keep_graph)
+
+    unmasked: dict[str, Any] = dict.fromkeys(
+        {"threshold"} & {*t.kind.settings_type.model_fields}, 0
+    )
+    with mock.patch.object(Adam, "minimise", spy):
+        t.brief(**unmasked)
+    idle = [name for name, steps in moved.items() if not steps]
+    require(not idle, f"the gradient is always zero for {', '.join(idle)}")
+
+
+def weights_open_again(t: Trial) -> None:
+    again = unpack(*pack(t.trained, build(t.name, t.data).state_dict()))
+    require(
+        np.array_equal(probabilities(again, t.x), probabilities(t.trained, t.x)),
+        "the saved model predicts otherwise: build all that predict needs in __init__",
+    )
+
+
+def takes_any_shape_or_declines(t: Trial) -> None:
+    for backbone in t.backbones:
+        for shape, classes in SHAPES:
+            dataset = blobs(shape, classes)
+            data = training_data(t.name, dataset, labels=classes)
+            if not t.kind.declines(data.task, backbone):
+                method = fit(t.name, data, backbone=backbone, scale=0.02)
+                probabilities(method, dataset.x_test)
+                with looking(method):
+                    pictures = method.pictures(data)
+                fits = all(grid.shape[2:] == shape for grid in pictures.values())
+                require(fits, f"its pictures are not grids of {shape}")
+                generates = "generator" in t.kind.info.components
+                require("samples" in pictures or not generates, "its generator gives no samples")
+
+
+def static_steps_are_static(t: Trial) -> None:
+    data = training_data(t.name, blobs((1, 6, 6)), labels=6)
+    for backbone in t.backbones:
+        method = build(t.name, data, backbone)
+        for stage in method.stages(data):
+            if stage.static:
+                found = "; ".join(sorted(static_faults(method, stage)))
+                require(not found, f"stage {stage.name!r} cannot be replayed on a GPU: {found}")
+            else:
+                stage.step(torch.tensor(0.5))
+
+
+CLAUSES: tuple[Callable[[Trial], None], ...] = (
+    learns,
+    repeats_and_resumes_exactly,
+    predicts_each_row_on_its_own,
+    uses_unlabelled_rows_as_declared,
+    every_loss_term_has_a_gradient,
+    weights_open_again,
+    takes_any_shape_or_declines,
+    static_steps_are_static,
+)
+
+
+def faults(name: str) -> dict[str, str | None]:
+    trial = Trial(name)
+    return {clause.__name__.replace("_", " "): _fault(clause, trial) for clause in CLAUSES}
+
+
+def _fault(clause: Callable[[Trial], None], trial: Trial) -> str | None:
+    try:
+        clause(trial)
+    except BreachError as breach:
+        return str(breach)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        frame = [f for f in frames if "site-packages" not in f.filename][-1:] or frames[-1:]
+        return f"{type(error).__name__}: {error} ({frame[0].filename}, line {frame[0].lineno})"
+    return None

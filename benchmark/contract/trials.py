@@ -1,0 +1,69 @@
+"""Small data and short training."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from benchmark.data.dataset import Dataset
+from benchmark.data.sources import load_dataset
+from benchmark.data.splits import make_split
+from benchmark.run.handover import hand_over
+from benchmark.run.loop import Position, seeded, train
+from benchmark.run.recipes import resolve
+from methods import Method, TrainData
+from methods.registry import registered
+
+CPU = torch.device("cpu")
+LABELS = 50
+
+
+@cache
+def digits() -> Dataset:
+    return load_dataset("digits")
+
+
+@cache
+def blobs(shape: tuple[int, ...], classes: int = 3, rows: int = 90) -> Dataset:
+    """Noisy copies of one pattern per class: images, or vectors far from unit scale."""
+    random = np.random.RandomState(0)
+    y = np.arange(rows) % classes
+    x = random.rand(classes, *shape)[y] + 0.1 * random.randn(rows, *shape)
+    if len(shape) == 1:
+        x = (1000 + 50 * x).astype(np.float32)
+        x[:, 0] = 7
+    else:
+        x = (255 * x.clip(0, 1)).astype(np.uint8)
+    n = 2 * rows // 3
+    indices = np.arange(rows)
+    return Dataset("blobs", x[:n], y[:n], x[n:], y[n:], indices[:n], indices[n:], classes, "photos")
+
+
+def training_data(
+    name: str, dataset: Dataset | None = None, labels: int = LABELS, device: str = "cpu"
+) -> TrainData:
+    dataset = dataset or digits()
+    split = make_split(dataset, labels, 0, "test")
+    return hand_over(dataset, split, registered()[name].uses_unlabelled, device)
+
+
+def build(
+    name: str,
+    data: TrainData,
+    backbone: str | None = None,
+    budget: str = "smoke",
+    scale: float = 1.0,
+    **overrides: Any,
+) -> Method:
+    kind = registered()[name]
+    backbone = backbone or kind.backbones[0]
+    settings = resolve(kind, budget, backbone, scale, overrides)
+    return kind(settings, data.task, backbone).to(data.device)
+
+
+def fit(name: str, data: TrainData, seed: int = 0, **options: Any) -> Method:
+    with seeded(seed, data.device):
+        method = build(name, data, **options)
+        list(train(method, method.stages(data), Position()))
+    return method

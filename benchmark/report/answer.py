@@ -1,0 +1,112 @@
+"""For a user's own data: which method beats labels alone, by how much, and how surely.
+
+A small test set is a greater source of doubt than the seeds, so the interval here counts both.
+"""
+
+import math
+from pathlib import Path
+
+from benchmark.records import BASELINE, Record
+from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
+from benchmark.report.compare import LEVEL, MIN_SEEDS, gain_text
+from benchmark.report.table import Entry, Table, entries
+
+MAJORITY = 0.8
+
+
+def gain_over_rows(pairs: list[tuple[Record, Record]], comparisons: int = 1) -> Gain:
+    """The first runs' advantage in points of accuracy, paired by seed and by test row."""
+    import numpy as np
+    from scipy import stats
+
+    n, seeds = sum(map(sum, pairs[0][0].confusion or [])), len(pairs)
+
+    def bits(run: Record) -> np.ndarray:
+        return np.unpackbits(np.frombuffer(bytes.fromhex(run.hits or ""), np.uint8))[:n] * 100.0
+
+    gaps = np.array([bits(run) - bits(baseline) for run, baseline in pairs])
+    # One made-up row won by each side keeps a few rows that agree from looking like certainty.
+    parts = [(np.append(gaps.mean(0), [100, -100]).var(ddof=1) / n, n + 1)]
+    if seeds > 1:
+        parts.append((gaps.mean(1).var(ddof=1) / seeds, seeds - 1))
+    variance = sum(part for part, _ in parts)
+    freedom = variance**2 / sum(part**2 / df for part, df in parts)  # Welch and Satterthwaite
+    half = float(stats.t.isf((1 - LEVEL) / 2 / comparisons, freedom)) * math.sqrt(variance)
+    mean = float(gaps.mean())
+    return Gain(mean, seeds, max(mean - half, -100), min(mean + half, 100))
+
+
+def _error(cell: Cell) -> float:
+    return sum(run.error or 0 for run in cell.ok_runs) / len(cell.ok_runs)
+
+
+def _pairs(cells: dict[Row, Cell]) -> dict[Row, list[tuple[Record, Record]]]:
+    """Each method's runs beside those of the strongest baseline on its backbone."""
+    found = {}
+    for row, cell in cells.items():
+        rivals = [c for r, c in cells.items() if (r.method, r.backbone) == (BASELINE, row.backbone)]
+        if rivals and row.method != BASELINE:
+            by_split = {(r.seed, r.digests.split): r for r in min(rivals, key=_error).ok_runs}
+            pairs = [(run, by_split.get((run.seed, run.digests.split))) for run in cell.ok_runs]
+            found[row] = [(run, other) for run, other in pairs if other]
+    return {row: pairs for row, pairs in found.items() if pairs}
+
+
+def _verdict(gain: Gain, cell: Cell) -> str:
+    if cell.one_class:
+        return "predicts one class"
+    assert gain.low is not None and gain.high is not None
+    return "better" if gain.low > 0 else "worse" if gain.high < 0 else "cannot tell"
+
+
+def answer(sheet: Sheet, column: Column) -> Table:
+    """Without rows for a built-in dataset, or where there is nothing to compare."""
+    cells = {
+        row: cell
+        for row, cell in sheet.present(column).items()
+        if cell.values and all(run.hits for run in cell.ok_runs)
+    }
+    pairs = _pairs(cells)
+    gains = {row: gain_over_rows(found, len(pairs)) for row, found in pairs.items()}
+    verdicts = {row: _verdict(gain, cells[row]) for row, gain in gains.items()}
+    rows = [
+        [*entries(row.title, row.backbone), Entry(gain_text(gain), gain.mean), Entry(verdicts[row])]
+        for row, gain in sorted(gains.items(), key=lambda item: -item[1].mean)
+    ]
+    return Table(
+        f"Which method beats labels alone? {column.title}: {sheet.protocol.title}",
+        ["method", "backbone", "gain in accuracy", "verdict"],
+        rows,
+        " ".join(_sentences(cells, gains, verdicts)) if rows else "",
+        keys=2,
+        wraps=True,
+    )
+
+
+def _sentences(
+    cells: dict[Row, Cell], gains: dict[Row, Gain], verdicts: dict[Row, str]
+) -> list[str]:
+    winners = [row for row in gains if verdicts[row] == "better"]
+    best = min(winners or cells, key=lambda row: (cells[row].one_class, _error(cells[row])))
+    run = cells[best].ok_runs[0]
+    sizes = list(map(sum, run.confusion or []))
+    said = [
+        f"{best.title} beats labels alone by {gains[best].mean:.1f} points."
+        if winners
+        else "No method is shown to beat labels alone.",
+        f"The intervals hold together at {LEVEL:.0%}, and count the luck of the {sum(sizes)} test "
+        "rows as well as that of the seeds.",
+    ]
+    if min(gain.n for gain in gains.values()) < MIN_SEEDS:
+        said.append("So few seeds say little of how runs vary: add --seeds 0-4.")
+    if (share := max(sizes) / sum(sizes)) >= MAJORITY and run.classes:
+        said.append(
+            f"{share:.0%} of the test rows are {run.classes[sizes.index(max(sizes))]}, so see also "
+            "bench report --metric balanced_accuracy."
+        )
+    if run.folder:
+        said.append(
+            f"For bench predict, {best.title} ({best.backbone}) is in the results under "
+            f"{Path(*run.folder.parts[-2:]).as_posix()}"
+        )
+    return said
