@@ -20,7 +20,9 @@ class Planned:
     cached: bool
 
 
-def plan(suite: str | Path | Suite | None = None, /, **options: Any) -> list[Planned]:
+def plan(
+    suite: str | Path | Suite | None = None, /, *, progress: bool = False, **options: Any
+) -> list[Planned]:
     """Checks a request as `run` would, and lists its runs. Writes no results."""
     suite = load_suite(suite, **options)
     from benchmark.run.grid import build_grid
@@ -28,7 +30,7 @@ def plan(suite: str | Path | Suite | None = None, /, **options: Any) -> list[Pla
     store = Store(suite.out)
     return [
         Planned(job.spec, job.device, not suite.force and store.finished(job.spec) is not None)
-        for job in build_grid(suite).jobs
+        for job in build_grid(suite, progress).jobs
     ]
 
 
@@ -41,7 +43,7 @@ def run(
     """
     suite = load_suite(suite, **options)
     if suite.dry_run:
-        plan(suite)
+        plan(suite, progress=progress)
         return []
     from benchmark.run.runner import run_suite
 

@@ -28,7 +28,7 @@ def test_a_table_from_end_to_end(bench):
     table = frame((150, 150), ("-2", "=cmd()"), unlabelled=200)
     status, out, notes = bench(
         *("run", "--datasets", saved(table), "--methods", "m2,adgm,improved_gan,fixmatch,ccgan"),
-        *("--budget", "smoke", "--labels", 6, "--jobs", 1),
+        *("--budget", "smoke", "--labels", 24, "--jobs", 1),
     )
     assert status == 0 and "Which method beats labels alone?" in out
     assert "300 rows: 80 labelled, 200 unlabelled, 20 test, 0 skipped" in notes
@@ -53,7 +53,7 @@ def test_a_table_from_end_to_end(bench):
     status, _, error = bench("predict", run.folder, saved(new.drop(columns="huge"), "new.csv"))
     assert status == 2 and "no column named 'huge'" in error
     assert bench("predict", run.folder, "pets.csv", "--output", "pets.csv")[0] == 2
-    assert "such as results/local/pets-6/" in bench("predict", "results/local", "pets.csv")[2]
+    assert "such as results/local/pets-24/" in bench("predict", "results/local", "pets.csv")[2]
 
 
 def test_a_folder_from_end_to_end(bench):

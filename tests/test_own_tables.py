@@ -83,6 +83,12 @@ def test_labels_keep_their_names(written, names):
     assert read(saved(frame([10] * 4, written)))[0].intake.classes == names
 
 
+@pytest.mark.parametrize("twin", ["Cat", "cat.", "\uff43at"])
+def test_labels_that_look_alike_get_a_note(twin, caplog):
+    assert read(saved(frame(names=("cat", twin, "dog"))))[0].classes == 3
+    assert "are separate classes" in caplog.text and "dog" not in caplog.text
+
+
 def test_minus_one_beside_one_is_ambiguous(bench):
     path = saved(frame((20, 20), ("-1", "1")))
     status, _, error = bench("run", "--datasets", path, "--dry-run")

@@ -114,7 +114,7 @@ def run(
     )  # fmt: skip
     request = benchmark.load_suite(suite, **options)
     if request.dry_run:
-        print(text.planned(benchmark.plan(request)), end="")
+        print(text.planned(benchmark.plan(request, progress=True)), end="")
         return
     from benchmark.run.runner import run_suite
 

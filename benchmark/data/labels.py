@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -49,9 +50,12 @@ def read_labels(
     if sum(bool(re.fullmatch(r"-?\d*[.,]\d+", name)) for name in found) > MAX_FRACTIONS:
         raise InputError(f"the labels of {source} are fractions, such as {min(found)}. {cure}.")
     classes = sorted(found, key=lambda n: (0, int(n), n) if _whole(n) else (1, 0, n))
-    spellings = Counter(name.casefold() for name in classes)
-    if twins := [name for name in classes if spellings[name.casefold()] > 1]:
-        log.warning("%s: %s differ only in case, and are separate classes.", source, twins[:6])
+    gist = {name: unicodedata.normalize("NFKC", name).casefold().strip(".\0") for name in classes}
+    spellings = Counter(gist.values())
+    if twins := [name for name in classes if spellings[gist[name]] > 1]:
+        log.warning(
+            "%s: %s are separate classes. If they are one, spell them alike.", source, twins
+        )
     y = pd.Index(classes).get_indexer(pd.Index(names))
     return classes, np.where(y < 0, UNLABELLED, y).astype(np.int64)
 

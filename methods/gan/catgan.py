@@ -21,19 +21,21 @@ from methods.settings import ON_CNN, Backbone, Batch, Norm, Rate, Share, Widths
 
 
 class CatGANSettings(GanSettings):
-    steps: PositiveInt = 12_000
+    steps: PositiveInt = 8000
     beta1: Rate = 0.9
     norm: Norm = "batch"
-    input_noise: NonNegativeFloat = 0.4
-    hidden_noise: NonNegativeFloat = 0.3
-    unlabelled_batch: Batch = 128
+    weight_decay: NonNegativeFloat = 0.3
+    input_noise: NonNegativeFloat = 0.2
+    input_dropout: Rate = 0.3
+    hidden_noise: NonNegativeFloat = 0.2
+    unlabelled_batch: Batch = 256
     fake_batch: Batch = 32
     generator_widths: Widths = (128,)
     weight: NonNegativeFloat = 1.0
     """Final weight of D's two terms for real rows."""
     fake_weight: NonNegativeFloat = 0.3
     """Final weight of D's term for fakes."""
-    ramp_end: Share = 0.3
+    ramp_end: Share = 0.1
     """Progress at which those weights are full."""
 
 
