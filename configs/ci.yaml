@@ -4,7 +4,7 @@ datasets: mnist-5k
 labels: 100
 seeds: 0
 set:
-  supervised.steps: 600
+  supervised: {steps: 600, strong: 0}
   m1: {m1_steps: 2000, steps: 600}
   m1m2: {m1_steps: 2000, steps: 1500}
   # Heavier labelled terms and a slower ramp steady these short runs, which narrows their tolerance.

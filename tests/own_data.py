@@ -11,7 +11,7 @@ from benchmark.data.own import load_own
 
 
 def frame(sizes=(40, 40, 40), names=("cat", "dog", "emu"), unlabelled=0):
-    """Tiny, huge, negative, constant, gappy and categorical columns; the first two tell the class."""
+    """Tiny, huge, negative, constant, gappy and categorical columns; three tell the class."""
     random = np.random.RandomState(0)
     y = random.permutation(np.repeat(np.arange(len(sizes)), sizes))
     noise = 0.15 * random.randn(4, len(y))

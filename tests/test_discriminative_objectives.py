@@ -19,11 +19,14 @@ from support import (
 from torch.distributions import Categorical, kl_divergence
 
 
-def test_supervised():
-    method, _ = ready("supervised")
-    batches = FixedBatches(training_data("m2"), 6, 2)
+@pytest.mark.parametrize(("backbone", "count"), [("mlp", 0), ("cnn", 3)])
+def test_supervised_sees_half_its_rows_strongly_augmented_on_cnn(backbone, count):
+    method, _ = ready("supervised", backbone=backbone)
+    batches, strong = FixedBatches(training_data("m2"), 6, 2), outputs_of(method.strong)
     terms = method.eval().loss(batches, ONE)
-    assert_terms(terms, {"cross_entropy": nll(method.predict(batches.x), batches.y)})
+    x = torch.cat([*(views for _, views in strong), batches.x[count:]])
+    assert torch.equal(x, batches.x) == (count == 0)
+    assert_terms(terms, {"cross_entropy": nll(method.predict(x), batches.y)})
 
 
 @pytest.mark.parametrize(("progress", "ramp"), [(0.1, 0), (0.4, 0.5), (0.9, 1)])
@@ -100,6 +103,14 @@ def test_vat_perturbs_by_epsilon_along_the_curvature():
     assert torch.cosine_similarity(r.flatten(1), curved.flatten(1)).min() > 0.98
 
 
+def test_vat_finds_its_target_without_noise_by_the_batchs_own_statistics():
+    method, data = ready("vat")
+    u = data.unlabelled(9)
+    first = method.train().noiseless(u)
+    assert torch.equal(first, method.noiseless(u)) and all(m.training for m in method.modules())
+    assert not torch.allclose(first, method.eval().noiseless(u), atol=0.01)
+
+
 def test_ladder():
     m, data = ready("ladder", widths=[12, 8], input_weight=5, first_weight=3, upper_weight=2)
     b, noises = FixedBatches(data, 5, 9), [outputs_of(noise) for noise in m.noises]
@@ -164,8 +175,11 @@ def matched(name, **options):
     b, strong = FixedBatches(data, 5, 60), outputs_of(method.strong)
     before = {key: tensor.clone() for key, tensor in method.named_buffers()}
     terms, net = method.eval().loss(b, ONE), method.classifier
-    assert not torch.allclose(strong[0][1], b.u, atol=0.1)
-    return method, before, terms, net(b.u).softmax(1).detach(), net(strong[0][1]).softmax(1)
+    x, u = strong[0][1].split([2, 60])
+    assert not torch.allclose(u, b.u, atol=0.1)
+    labelled = nll(net(torch.cat([b.x[:3], x])).softmax(1), b.y)
+    assert terms["cross_entropy"].item() == pytest.approx(labelled.item(), 1e-3)
+    return method, before, terms, net(b.u).softmax(1).detach(), net(u).softmax(1)
 
 
 def assert_masked(term, q, p, thresholds):

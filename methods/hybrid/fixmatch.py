@@ -21,16 +21,17 @@ from methods.parts.strong import DEPARTURE, Strong, StrongSettings
 from methods.registry import register
 from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
-SMOKE = {"steps": 80, "unlabelled_batch": 48, "threshold": 0.6}
+SMOKE = {"steps": 80, "unlabelled_batch": 48, "threshold": 0.6, "weight": 0.5}
 PAPER: dict[str, Any] = {
     "steps": 2**20, "lr": 1e-3, "warmup": 0.0, "decay": 1.0, "final_lr": 0.2, "threshold": 0.95,
     "labelled_batch": 64, "unlabelled_batch": 448, "average": 1000 / 2**20, "weight": 1.0,
-    "geometry": 1.0, "cutout": 0.5, "operations": 2, "weak_targets": True,
+    "geometry": 1.0, "cutout": 0.5, "operations": 2, "weak_targets": True, "strong": 0.0,
 }  # fmt: skip
 DEPARTURES = (
     SHORT_RUN,
     "The guesses come from a pass of their own, without dropout or batch statistics; in quick "
     "it sees the image as it is, since the weak augmentation of digits is already strong.",
+    "quick: half of the labelled batch is strongly augmented too.",
     DEPARTURE,
     ADAM,
     ADAPTED + " The authors' network is --backbone wrn.",
@@ -39,15 +40,15 @@ DEPARTURES = (
 
 
 class MatchSettings(StrongSettings):
-    steps: PositiveInt = 4000
+    steps: PositiveInt = 4400
     lr: PositiveFloat = 6e-3
     labelled_batch: Batch = 16
     weight_decay: NonNegativeFloat = 0.03
     unlabelled_batch: Batch = 96
     """Unlabelled rows per step."""
-    weight: NonNegativeFloat = 3.0
+    weight: NonNegativeFloat = 2.0
     """Weight of the unlabelled term."""
-    strong: Share = 0.0
+    strong: Share = 0.5
     """Share of the labelled batch that is also strongly augmented, as the baseline's is."""
     weak_targets: bool = False
     """Guess from a weakly augmented view, rather than from the row as it is."""
@@ -56,7 +57,7 @@ class MatchSettings(StrongSettings):
 
 
 class FixMatchSettings(MatchSettings):
-    threshold: Rate = 0.95
+    threshold: Rate = 0.98
     """Confidence below which a guess is ignored."""
 
 

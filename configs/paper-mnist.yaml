@@ -1,0 +1,6 @@
+description: The generative papers' MNIST protocol, at the paper budget (for a GPU)
+methods: [m1, m2, m1m2, adgm, sdgm, improved_gan, triple_gan, goodbad_gan, catgan, ladder, vat]
+datasets: mnist
+labels: 100
+seeds: 0-2
+budget: paper
