@@ -9,7 +9,7 @@ from benchmark.data.sources import SOURCES
 from benchmark.run.recipes import resolve
 from methods import Adam, ClassifierSettings, Settings, build_classifier
 from methods.parts.augment import POLICIES, Augment, Policy
-from methods.parts.layers import Noise, Pixels, WeightNormLinear, fit_weight_norm
+from methods.parts.layers import Noise, Pixels, Softplus, WeightNormLinear, fit_weight_norm
 from methods.parts.optim import Averaged
 from methods.parts.schedules import trapezoid
 from methods.registry import registered
@@ -126,3 +126,11 @@ def test_scale_multiplies_every_stage():
     data = training_data("m1m2")
     one, three = (build("m1m2", data, scale=scale).stages(data) for scale in (1, 3))
     assert [s.steps for s in three] == [3 * s.steps if s.static else 1 for s in one]
+
+
+def test_softplus_and_its_derivatives():
+    x = torch.tensor([-200.0, -30, -5, -0.3, 0, 2, 30, 200])
+    torch.testing.assert_close(Softplus()(x), torch.nn.Softplus()(x), atol=1e-5, rtol=1e-6)
+    middle = x[1:-1].double().requires_grad_()
+    assert torch.autograd.gradcheck(Softplus(), middle)
+    assert torch.autograd.gradgradcheck(Softplus(), middle)

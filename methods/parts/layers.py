@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,10 +13,36 @@ from torch.nn import functional as F
 from methods.data import Task
 from methods.settings import Activation
 
+
+class Softplus(nn.Module):
+    """x - log sigmoid(x). On a CPU torch's own spends several times as long, in log1p."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return _Softplus.apply(x)[0] if x.device.type == "cpu" else F.softplus(x)
+
+
+class _Softplus(torch.autograd.Function):
+    """Its slope is a second output, so that it can be differentiated twice."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> tuple[Tensor, Tensor]:
+        floored = x.clamp(min=-80)  # the sigmoid underflows a little below this
+        slope = floored.sigmoid()
+        ctx.save_for_backward(slope)
+        ctx.set_materialize_grads(False)
+        return floored.sub_(slope.log()), slope
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor | None, of_slope: Tensor | None) -> Tensor:
+        (slope,) = ctx.saved_tensors
+        first = torch.zeros_like(slope) if grad is None else grad * slope
+        return first if of_slope is None else first + of_slope * slope * (1 - slope)
+
+
 ACTIVATIONS: dict[Activation, type[nn.Module]] = {
     "relu": nn.ReLU,
     "silu": nn.SiLU,
-    "softplus": nn.Softplus,
+    "softplus": Softplus,
 }
 NOISE_WINDOWS = 2**15
 
