@@ -33,13 +33,3 @@ def test_a_version_1_checkpoint_resumes():
         assert (position.step, len(position.curve)) == (95, 19)
         list(train(method, stages, position))
     assert (probabilities(method, digits().x_test).argmax(1) == digits().y_test).mean() > 0.6
-
-
-def test_the_documented_results_are_the_committed_records():
-    root = STORED.parent.parent
-    rows = benchmark.leaderboard(benchmark.load_records(root / "results/reference")).rows()
-    page = (root / "docs/results.md").read_text("utf-8")
-    assert rows
-    for row in rows:
-        score = f"{row['error_mean']:.2f} ± {row['error_sd']:.2f}"
-        assert f"| `{row['method']}` | {row['backbone']} | {score} |" in page

@@ -1,5 +1,7 @@
 """The graph and classical methods against scikit-learn and dense linear algebra."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -22,6 +24,7 @@ from support import (
 from methods.classical.co_training import surest
 from methods.graph.deep_label_propagation import diffuse
 from methods.parts.components import training_rows
+from methods.registry import registered
 
 
 def solved(name, dataset=None, labels=50, **options):
@@ -168,3 +171,10 @@ def test_tsvm():
     }
     assert_terms(method.loss(b, ONE / 4), expected)
     torch.testing.assert_close(f_all.mean(0), torch.full((10,), -0.8), atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["poisson", "label_propagation"])
+def test_graphs_decline_more_rows_than_they_can_pair(name):
+    task, kind = training_data(name).task, registered()[name]
+    assert kind.declines(replace(task, n_unlabelled=99_950), "mlp") is None
+    assert "at most 100,000" in kind.declines(replace(task, n_unlabelled=99_951), "mlp")

@@ -68,6 +68,8 @@ def test_a_folder_from_end_to_end(bench):
     np.save("new.npy", bar(1)[None])
     for given, name in (("new/b.jpg", "cat"), ("new.npy", "dog")):
         assert [row["predicted"] for row in benchmark.classify(run.folder, given)] == [name]
+    with pytest.raises(InputError, match="an array of images"):
+        benchmark.classify(run.folder, np.dstack([bar(1)] * 3))
     with pytest.raises(InputError, match="takes an image"):
         benchmark.classify(run.folder, saved(frame()))
 

@@ -73,9 +73,11 @@ def _decimal_mark(texts: list[pd.Series], delimiter: str) -> str:
 
 
 def _are_words(text: pd.Series) -> bool:
-    distinct = [value for value in text[text != ""].head(10_000).unique() if len(value) < 100]
-    numbers = sum(bool(LIKE_A_NUMBER.fullmatch(value)) for value in distinct[:1000])
-    return 2 * numbers < len(distinct[:1000]) or (not distinct and bool((text != "").any()))
+    """Judged by a sample of its distinct values."""
+    distinct = text[text != ""].unique()
+    sample = distinct[:: len(distinct) // 1000 + 1]
+    numbers = sum(len(value) < 100 and bool(LIKE_A_NUMBER.fullmatch(value)) for value in sample)
+    return 2 * numbers < len(sample)
 
 
 def _numbers(table: Table, name: str, text: pd.Series, mark: str) -> pd.Series:

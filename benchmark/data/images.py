@@ -73,6 +73,7 @@ def decode(source: Path, files: Sequence[Path], shape: Sequence[int], progress: 
     console = Console(stderr=True, quiet=not progress or len(files) < QUIET_BELOW)
     for index, path in enumerate(track(files, f"Reading {len(files):,} images", console=console)):
         with _opened(path) as image:
+            image.draft(None, (4 * max(shape),) * 2)  # a large JPEG is far quicker to read small
             x[index] = pixels(ImageOps.exif_transpose(image), shape)
     return x
 

@@ -62,8 +62,11 @@ def _from_path(
 def _from_array(source: str, x: np.ndarray, intake: Intake, shape: tuple[int, ...]) -> np.ndarray:
     arrays.require_rows(source, x)
     if not intake.columns:
-        if x.ndim == 2:
-            raise InputError(f"{source} is {x.shape}. This run takes images, each like {shape}.")
+        one_image = x.ndim == 3 and (shape[0] > 1 or x.shape[2] <= 4 < shape[2])
+        if x.ndim == 2 or one_image:
+            raise InputError(
+                f"{source} is {x.shape}. Give an array of images, such as {(len(x), *shape)}."
+            )
         arrays.require_range(source, x, intake)
         return arrays.as_pixels(source, arrays.channels_first(source, x), intake, shape)
     names = [rule.name for rule in intake.columns]

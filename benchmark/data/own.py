@@ -65,6 +65,8 @@ def load_own(path: Path, name: str, suite: Suite, progress: bool) -> tuple[Datas
             )
         read = _folder if path.is_dir() else _arrays if ending == ".npz" else _table
         rows, x, intake = read(path, suite, progress)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} holds bytes that are not text. Drop or convert them.") from None
     except OSError as error:
         where = error.filename or path
         raise InputError(f"cannot read {where}: {error.strerror or error}. Check it.") from None

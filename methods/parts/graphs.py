@@ -15,6 +15,7 @@ from methods.parts.autoencoder import Autoencoder, AutoencoderSettings
 from methods.parts.components import Components, ComponentSettings, training_rows
 from methods.settings import Backbone
 
+MAX_NODES = 100_000
 SMOKE = {"features": "pca", "steps": 100}
 PAPER = VAE_PAPER | {
     "steps": 10_000, "m1_steps": 47_000, "m1_lr": 1e-3, "m1_batch": 128, "m1_z": 20,
@@ -69,6 +70,12 @@ class OnGraph(Method):
     backbones = ("mlp",)
     nodes: Tensor
     scores: Tensor
+
+    @classmethod
+    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+        if task.n_labelled + task.n_unlabelled > MAX_NODES:
+            return f"its graph compares all pairs of rows, so it takes at most {MAX_NODES:,}"
+        return super().declines(task, backbone)
 
     def __init__(self, settings: GraphSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
