@@ -65,7 +65,7 @@ def test_list(bench):
     assert [method["name"] for method in listed] == METHODS
     assert {"name": "m2", "family": "vae"}.items() <= listed[METHODS.index("m2")].items()
     assert "fashion-mnist" in bench("list", "datasets")[1]
-    assert "reference" in bench("list", "suites")[1]
+    assert "survey" in bench("list", "suites")[1]
 
 
 def test_describe(bench):
