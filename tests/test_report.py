@@ -271,8 +271,15 @@ def test_a_page_is_self_contained_and_needs_no_torch(tmp_path):
     assert "| torch" not in " ".join(done.stderr.split())
     page = (tmp_path / "r.html").read_text("utf-8")
     assert (
-        page.count("src=") == page.count('src="data:image/png') == 4
+        page.count("src=") == page.count('src="data:image/png') == 5
         and "http" not in page.split("base64")[0]
     )
     kinds = [path.stem.rpartition("-")[2] for path in sorted((tmp_path / "p").iterdir())]
-    assert kinds == ["labels", "curves", "compute", "samples"]
+    assert kinds == ["labels", "ranking", "curves", "compute", "samples"]
+
+
+def test_plots_show_the_label_budget_with_most_methods(tmp_path):
+    records = [record(labels=10), record(), record("adgm"), record(labels=600)]
+    page = benchmark.report(stored(tmp_path, records)).render("html")
+    for plot in ("each seed", "learning curves", "error against compute"):
+        assert f'alt="mnist, 100 labels: {plot}' in page

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -31,6 +31,7 @@ GRIDS = {
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 MAX_LABEL = 40
 LEGEND_ROWS = 20
+MAX_RANKED = 50
 HEIGHT, DPI = 4, 130
 
 
@@ -43,7 +44,7 @@ class Picture:
 
 
 def pictures(sheets: list[Sheet]) -> list[Picture]:
-    """Per protocol and dataset. Curves, compute and samples are for its smallest label budget."""
+    """Per protocol and dataset. All but the first show the label budget with most methods."""
     found: list[Picture] = []
     with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
         for sheet in sheets:
@@ -52,8 +53,10 @@ def pictures(sheets: list[Sheet]) -> list[Picture]:
                     c for c in group if any(cell.values for cell in sheet.present(c).values())
                 ]
                 if columns:
-                    found += [_by_labels(sheet, columns), _curves(sheet, columns[0])]
-                    found += [_by_compute(sheet, columns[0]), *_grids(sheet, columns[0])]
+                    fullest = max(columns, key=lambda c: len(_scored(sheet, c)))
+                    found.append(_by_labels(sheet, columns))
+                    found += [plot(sheet, fullest) for plot in (_ranking, _curves, _by_compute)]
+                    found += _grids(sheet, fullest)
     return found
 
 
@@ -90,6 +93,12 @@ def _plain_ticks(axis: Axis) -> None:
     axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axis.set_minor_locator(NullLocator())
+
+
+def _logarithmic(axes: Axes, name: Literal["x", "y"]) -> None:
+    """With room for zero."""
+    getattr(axes, f"set_{name}scale")("symlog", linthresh=1, linscale=0.3)
+    _plain_ticks(getattr(axes, f"{name}axis"))
 
 
 def _finish(axes: Axes, name: str, title: str, sheet: Sheet, rows: Iterable[Row]) -> Picture:
@@ -146,6 +155,42 @@ def _by_labels(sheet: Sheet, columns: list[Column]) -> Picture:
     return _finish(axes, f"{data}-labels", title, sheet, rows)
 
 
+def _ranking(sheet: Sheet, column: Column) -> Picture:
+    """A panel per backbone, the best method on top, with every seed shown."""
+    scored = _scored(sheet, column)
+    families = list(dict.fromkeys(row.family for row in scored))
+    panels: dict[str, list[Row]] = defaultdict(list)
+    for row in sorted(scored, key=lambda row: -sheet.metric.sign * (scored[row].mean or 0)):
+        panels[row.backbone].append(row)
+    depth = min(max(map(len, panels.values())), MAX_RANKED)
+    figure = Figure((4.2 * len(panels) + 1.3, 1.7 + 0.17 * depth), DPI, layout="constrained")
+    all_axes = figure.subplots(1, len(panels), sharex=True, squeeze=False)[0]
+    for axes, (backbone, rows) in zip(all_axes, sorted(panels.items()), strict=True):
+        for place, row in enumerate(rows[:depth]):
+            cell, color = scored[row], f"C{families.index(row.family) % 10}"
+            values = list(cell.values.values())
+            axes.plot(values, [place] * len(values), "o", color=color, markersize=4, alpha=0.5)
+            axes.plot([cell.mean], [place], "|", color=color, markersize=10, markeredgewidth=2)
+            if row.method == BASELINE:
+                axes.axvline(cell.mean, color=color, linestyle="--", linewidth=0.8)
+        names = [one_line(row.title)[:MAX_LABEL] for row in rows[:depth]]
+        axes.set_yticks(range(len(names)), names)
+        axes.set(ylim=(depth - 0.4, -0.6), xlabel=f"{sheet.metric.title} (%)")
+        cut = f", the best {depth} of {len(rows)}" * (len(rows) > depth)
+        axes.set_title(f"on {one_line(backbone)}{cut}", loc="left", fontsize=9)
+        axes.grid(alpha=0.25)
+        axes.spines[["top", "right"]].set_visible(False)
+        if sheet.metric.sign < 0:
+            _logarithmic(axes, "x")
+    keys = [Line2D([], [], color=f"C{i % 10}", marker="o", ls="") for i in range(len(families))]
+    labels = [f" {one_line(family)[:MAX_LABEL]}" for family in families]
+    figure.legend(keys, labels, loc="outside right center", frameon=False)
+    title = f"{column.title}: each seed, and the mean"
+    figure.suptitle(f"{one_line(title)}\n{sheet.protocol.title}", x=0.01, ha="left", fontsize=10)
+    figure.savefig(buffer := io.BytesIO(), format="png")
+    return Picture(f"{column.data}-ranking", title, buffer.getvalue())
+
+
 def _curves(sheet: Sheet, column: Column) -> Picture:
     axes = _axes("share of the run's steps", "error on up to 1,000 scored rows")
     for row, cell in _scored(sheet, column).items():
@@ -156,8 +201,7 @@ def _curves(sheet: Sheet, column: Column) -> Picture:
                     errors[point.step / max(run.curve[-1].step, 1)].append(point.error)
         x = sorted(errors)
         axes.plot(x, [statistics.fmean(errors[s]) for s in x], **_style(sheet, row, markersize=2))
-    axes.set_yscale("symlog", linthresh=1, linscale=0.3)  # logarithmic, with room for zero
-    _plain_ticks(axes.yaxis)
+    _logarithmic(axes, "y")
     title = f"{column.title}: learning curves"
     return _finish(axes, f"{column.data}-curves", title, sheet, _scored(sheet, column))
 
