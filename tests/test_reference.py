@@ -42,8 +42,3 @@ def test_the_survey_has_every_method_on_three_seeds():
 def test_no_page_has_a_score_of_its_own(page):
     shown = re.findall(r"\d+\.\d\d ± \d+\.\d\d", (ROOT / page).read_text("utf-8"))
     assert shown and set(shown) <= set(map(score, board().rows()))
-
-
-@pytest.mark.parametrize("suite", benchmark.list_suites(), ids=lambda suite: suite["name"])
-def test_every_shipped_suite_can_be_planned(suite):
-    assert benchmark.plan(suite["name"], datasets="digits", labels=100, seeds=0)

@@ -83,7 +83,7 @@ def test_a_record_agrees_with_its_predictions(m2):
     assert m2.curve[-1].step == m2.settings["steps"] and m2.curve[-1].error == m2.error
     assert Image.open(m2.folder / "samples.png").size == (100, 100)
     assert np.array_equal(benchmark.predict(m2.folder, digits().x_test).argmax(1), predicted)
-    with pytest.raises(benchmark.InputError, match="uint8"):
+    with pytest.raises(benchmark.InputError, match="read as 0 to 255"):
         benchmark.predict(m2.folder, digits().x_test / 255)
 
 
@@ -142,9 +142,8 @@ def test_a_fault_ends_only_its_own_run(tmp_path):
 
 
 def test_the_documented_method_runs_as_a_plugin_and_in_a_script(tmp_path):
-    source = (
-        (ROOT / "docs/architecture.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
-    )
+    page = (ROOT / "docs/own-method.md").read_text("utf-8")
+    source = page.split("```python\n")[1].split("```")[0]
     (tmp_path / "my_method.py").write_text(source)
     options = f"methods='confident', no_supervised=True, force=True, **{SMOKE}"
     for head, more in ((source, ""), ("", "plugin='my_method.py'")):

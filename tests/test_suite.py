@@ -67,7 +67,7 @@ def test_flags_override_a_suite(tmp_path):
 
 @pytest.mark.parametrize("name", [suite["name"] for suite in list_suites()])
 def test_shipped_suites_resolve(name):
-    assert specs(name, seeds=0)
+    assert specs(name, labels=100, seeds=0)
 
 
 def test_names_are_forgiving_and_never_run_twice():
