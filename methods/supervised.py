@@ -3,6 +3,8 @@
 loss = mean over labelled rows of -log p(y|x)
 """
 
+import math
+
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
@@ -23,6 +25,8 @@ class SupervisedSettings(StrongSettings):
     decoupled: bool = False
     input_noise: NonNegativeFloat = 0.3
     input_dropout: Rate = 0.5
+    wide_row: PositiveInt = 784
+    """A row with fewer values gets that share of the input dropout, having less to spare."""
     strong: Share = 0.0
     """Share of a batch that also gets strong augmentation, where there is any."""
 
@@ -45,7 +49,9 @@ class Supervised(Method):
 
     def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
+        dropout = settings.input_dropout * min(1, math.prod(task.shape) / settings.wide_row)
+        noise = settings.model_copy(update={"input_dropout": dropout})
+        self.classifier = build_classifier(task, noise, backbone)
         self.strong = Strong(task, settings, backbone)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
