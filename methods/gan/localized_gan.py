@@ -31,15 +31,15 @@ class LocalizedSettings(ImprovedGANSettings):
     steps: PositiveInt = 6500
     z: PositiveInt = 10
     """Dimensions of a chart."""
-    spread: PositiveFloat = 3.0
+    spread: PositiveFloat = 15.0
     """Sd of z in the fakes."""
-    locality: NonNegativeFloat = 0.01
+    locality: NonNegativeFloat = 0.1
     """Weight of G's distance from its row at z = 0."""
-    orthonormality: NonNegativeFloat = 0.01
+    orthonormality: NonNegativeFloat = 0.1
     """Weight of the penalty on J."""
     label_keeping: NonNegativeFloat = 0.001
     """Weight of G's term for keeping a labelled row's class."""
-    smoothness: NonNegativeFloat = 0.01
+    smoothness: NonNegativeFloat = 0.001
     """Weight of D's gradient along the charts."""
     chart_batch: PositiveInt = 12
     """Rows per step at which those four terms are taken."""
@@ -77,6 +77,8 @@ class LocalizedGAN(ImprovedGAN):
         departures=(
             "G is dense. Derivatives are forward differences along a few random coordinates, on a "
             "few rows, with D's noise off.",
+            "quick: the fakes lie five times further out on their charts. Any nearer, the small "
+            "noisy D cannot tell them from real rows, and learns nothing from unlabelled ones.",
             RECALLED,
             ADAPTED,
             *SHARED_DEPARTURES,
@@ -91,7 +93,7 @@ class LocalizedGAN(ImprovedGAN):
     settings_type = LocalizedSettings
     budgets = {
         "smoke": {"steps": 80},
-        "paper": SALIMANS | {"z": 10, "chart_batch": 64, "directions": 8},
+        "paper": SALIMANS | {"spread": 3.0, "chart_batch": 64, "directions": 8},
     }
     backbone_recipes = {"cnn": ON_CNN | {"steps": 1900}}
     tf32 = False

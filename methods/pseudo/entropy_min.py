@@ -3,7 +3,7 @@
 loss = mean -log p(y|x) + weight * ramp(t) * mean H(p(y|u))
 """
 
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -20,9 +20,11 @@ from methods.settings import AS_PUBLISHED, ON_CNN, Backbone, Batch, Norm, Regula
 
 class EntropyMinSettings(RegularisedSettings):
     steps: PositiveInt = 16_000
+    lr: PositiveFloat = 1e-2
+    weight_decay: NonNegativeFloat = 2.0
     norm: Norm = "batch"
-    input_noise: NonNegativeFloat = 0.4
-    hidden_noise: NonNegativeFloat = 0.3
+    input_noise: NonNegativeFloat = 0.3
+    hidden_noise: NonNegativeFloat = 0.2
     unlabelled_batch: Batch = 128
     ramp_end: Share = 0.5
 
@@ -38,8 +40,8 @@ class EntropyMin(Method):
         departures=(
             SHORT_RUN,
             "The paper fits logistic and kernel models. A network could lower its entropy by "
-            "inflating its logits, so this one is noisy, and the weight is ramped up.",
-            "paper: the authors have no deep recipe; this is the quick one, larger and longer.",
+            "inflating its logits, so this one is noisy and decayed, and the weight is ramped up.",
+            "paper: the authors have no deep recipe; this is a larger, longer one with no decay.",
             RECALLED,
             PLUMBING,
         ),
@@ -56,7 +58,9 @@ class EntropyMin(Method):
         "paper": AS_PUBLISHED
         | {"steps": 100_000, "lr": 1e-3, "widths": (1000, 500, 250, 250, 250), "augment": False},
     }
-    backbone_recipes = {"cnn": ON_CNN | {"steps": 5000, "unlabelled_batch": 96}}
+    backbone_recipes = {
+        "cnn": ON_CNN | {"steps": 5000, "unlabelled_batch": 96, "lr": 3e-3, "weight_decay": 0.0}
+    }
 
     def __init__(self, settings: EntropyMinSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
