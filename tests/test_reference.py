@@ -31,7 +31,8 @@ def test_the_tables_regenerate():
 
 
 def test_the_survey_has_every_method_on_three_seeds():
-    cells = {(r["method"], r["backbone"], r["dataset"], r["labels"]): r for r in board().rows()}
+    rows = [row for row in board().rows() if not row["variant"]]
+    cells = {(r["method"], r["backbone"], r["dataset"], r["labels"]): r for r in rows}
     page = (ROOT / "docs/results.md").read_text("utf-8")
     for name, method in registered().items():
         row = cells[name, method.backbones[0], "mnist", 100]
