@@ -77,8 +77,8 @@ class LocalizedGAN(ImprovedGAN):
         departures=(
             "G is dense. Derivatives are forward differences along a few random coordinates, on a "
             "few rows, with D's noise off.",
-            "quick: the fakes lie five times further out on their charts. Any nearer, the small "
-            "noisy D cannot tell them from real rows, and learns nothing from unlabelled ones.",
+            "quick: the fakes lie five times further out on their charts. At the authors' "
+            "distance, the small noisy D cannot tell them from real rows.",
             RECALLED,
             ADAPTED,
             *SHARED_DEPARTURES,
