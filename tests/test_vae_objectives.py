@@ -30,6 +30,7 @@ def log_likelihood(model, kind, output, x):
 def slow_terms(m, x, y, z_noise, a_noise=None):
     """One row and one class at a time, halfway through a run. With `a_noise`, the model is ADGM."""
     s, classes = m.settings, m.task.classes
+    alpha = s.alpha * s.colour_alpha if x.shape[1:2] == (3,) else s.alpha
     labelled, unlabelled, cross_entropy = [], [], []
     for i in range(len(x)):
         row, auxiliary = m.pixels(x[i : i + 1])[0], a_noise is not None
@@ -64,7 +65,7 @@ def slow_terms(m, x, y, z_noise, a_noise=None):
     return {
         "labelled_bound": s.labelled_weight * sum(labelled) / len(labelled),
         "unlabelled_bound": sum(unlabelled) / len(unlabelled),
-        "cross_entropy": s.alpha * sum(cross_entropy) / len(cross_entropy),
+        "cross_entropy": alpha * sum(cross_entropy) / len(cross_entropy),
     }
 
 

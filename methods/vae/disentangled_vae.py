@@ -74,5 +74,5 @@ class DisentangledVAE(M2):
         return {
             "labelled_bound": s.labelled_weight * bound[:n].mean(),
             "unlabelled_bound": (bound[n:] - entropy(logits[n:])).mean(),
-            "cross_entropy": s.alpha * F.cross_entropy(logits[:n], y),
+            "cross_entropy": self.alpha * F.cross_entropy(logits[:n], y),
         }

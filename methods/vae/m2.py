@@ -62,6 +62,8 @@ class BoundSettings(ClassifierSettings):
     """Weight of the mean labelled bound."""
     alpha: NonNegativeFloat = 2.0
     """Weight of the mean labelled cross-entropy."""
+    colour_alpha: PositiveFloat = 50.0
+    """Multiple of `alpha` on colour images, whose bound would make q(y|x) a code for colour."""
 
 
 class M2Settings(BoundSettings):
@@ -75,6 +77,7 @@ PAPER = AS_PUBLISHED | NO_NOISE | {
     "widths": (500,), "encoder": (500,), "decoder": (500,), "z": 50, "norm": "none",
     "activation": "softplus", "vae_activation": "softplus", "binarise": True, "augment": False,
     "top_classes": None, "kl_weight": 1.0, "early_kl": 1.0, "labelled_weight": 0.002, "alpha": 0.1,
+    "colour_alpha": 1.0,
 }  # fmt: skip
 BOUND_DEPARTURES = (
     "quick: U sums over each row's few likeliest classes, with q(y|.) renormalised on them. The "
@@ -114,6 +117,7 @@ class M2(Method):
     def __init__(self, settings: BoundSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         s, classes = settings, task.classes
+        self.alpha = s.alpha * (s.colour_alpha if task.kind == "colour" else 1)
         self.classifier = build_classifier(task, s, backbone)
         self.pixels = Pixels(task, s.min_sd)
         self.likelihood = likelihood_for(task, self.pixels.size, s.binarise)
@@ -136,7 +140,7 @@ class M2(Method):
         return {
             "labelled_bound": s.labelled_weight * labelled,
             "unlabelled_bound": unlabelled,
-            "cross_entropy": s.alpha * pairs.cross_entropy,
+            "cross_entropy": self.alpha * pairs.cross_entropy,
         }
 
     def kl_weight(self, progress: Tensor) -> Tensor:
