@@ -1,5 +1,6 @@
 """The consistency, pseudo-label and hybrid losses, recomputed from probabilities."""
 
+import copy
 import math
 
 import numpy as np
@@ -39,12 +40,23 @@ def test_the_baseline_keeps_up_with_a_linear_model_on_small_rows():
     assert ours > linear.score(x.flatten(1), y) - 0.05
 
 
+def by_batch_statistics(classifier, x):
+    """The probabilities of a copy in which only batch normalisation is in training mode."""
+    twin = copy.deepcopy(classifier).eval()
+    for layer in twin.modules():
+        if isinstance(layer, torch.nn.BatchNorm1d | torch.nn.BatchNorm2d):
+            layer.train()
+    return twin(x).softmax(1).detach()
+
+
 @pytest.mark.parametrize(("progress", "ramp"), [(0.1, 0), (0.4, 0.5), (0.9, 1)])
 @pytest.mark.parametrize("masked", [False, True])
-def test_pseudo_label(progress, ramp, masked):
-    method, data = ready("pseudo_label", weight=3, ramp_start=0.2, ramp_end=0.6, threshold=0)
+@pytest.mark.parametrize("backbone", ["mlp", "cnn"])
+def test_pseudo_label(progress, ramp, masked, backbone):
+    schedule = {"ramp_start": 0.2, "ramp_end": 0.6}
+    method, data = ready("pseudo_label", backbone=backbone, weight=3, threshold=0, **schedule)
     batches = FixedBatches(data, 6, 40)
-    clean = method.eval().predict(batches.u).detach()
+    clean = by_batch_statistics(method.classifier, batches.u)
     threshold = float(clean.max(1).values.median()) - 1e-6 if masked else 0
     method.settings = method.settings.model_copy(update={"threshold": threshold})
     calls = outputs_of(method.classifier)
@@ -113,12 +125,15 @@ def test_vat_perturbs_by_epsilon_along_the_curvature():
     assert torch.cosine_similarity(r.flatten(1), curved.flatten(1)).min() > 0.98
 
 
-def test_vat_finds_its_target_without_noise_by_the_batchs_own_statistics():
-    method, data = ready("vat")
-    u = data.unlabelled(9)
-    first = method.train().noiseless(u)
-    assert torch.equal(first, method.noiseless(u)) and all(m.training for m in method.modules())
-    assert not torch.allclose(first, method.eval().noiseless(u), atol=0.01)
+@pytest.mark.parametrize("backbone", ["mlp", "cnn"])
+def test_vat_finds_its_target_without_noise_by_the_batchs_own_statistics(backbone):
+    method, data = ready("vat", backbone=backbone)
+    found = results_of(method, "direction")
+    method.train().loss(data, ONE)
+    (u, target), _ = found[0]
+    assert all(module.training for module in method.modules())
+    torch.testing.assert_close(target.exp(), by_batch_statistics(method.classifier, u))
+    assert not torch.allclose(target.exp(), method.eval().predict(u), atol=1e-3)
 
 
 def test_ladder():

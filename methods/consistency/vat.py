@@ -6,15 +6,16 @@ loss = mean -log p(y|x) + weight * mean KL(p(u) || p(u + r)), with no gradient t
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
 from methods.base import PLUMBING, SHORT_RUN, Info, Method, Terms
 from methods.data import Task, TrainData
 from methods.parts.backbones import build_classifier
 from methods.parts.citing import cite
-from methods.parts.layers import Noise, quiet, together, unit
+from methods.parts.layers import together, unit
 from methods.parts.schedules import ramp
+from methods.parts.targets import noiseless
 from methods.registry import register
 from methods.settings import (
     AS_PUBLISHED,
@@ -88,16 +89,10 @@ class VAT(Method):
         super().__init__(settings, task, backbone)
         self.classifier = build_classifier(task, settings, backbone)
 
-    def noiseless(self, u: Tensor) -> Tensor:
-        """By the batch's own statistics: the running ones are of noisy rows, and merge classes."""
-        noises = [layer for layer in self.classifier.modules() if isinstance(layer, Noise)]
-        with quiet(nn.ModuleList(noises).train(self.training)):
-            return self.classifier.unaugmented(u)
-
     def direction(self, u: Tensor, target: Tensor) -> Tensor:
         """One step of power iteration."""
         probe = (self.settings.xi * unit(torch.randn_like(u))).requires_grad_()
-        change = divergence(target, self.noiseless(u + probe))
+        change = divergence(target, noiseless(self.classifier, u + probe))
         return unit(torch.autograd.grad(change, probe)[0])
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
@@ -105,7 +100,7 @@ class VAT(Method):
         x, y = data.labelled(s.labelled_batch)
         x, u = together(net.augment, x, data.unlabelled(s.unlabelled_batch))
         with torch.no_grad():
-            target = self.noiseless(u).log_softmax(1)
+            target = noiseless(net, u).log_softmax(1)
         r = s.epsilon * ramp(progress, 0, s.ramp_end) * self.direction(u, target)
         labelled, moved = together(net.unaugmented, x, u + r)
         return {

@@ -12,8 +12,8 @@ from torch.nn import functional as F
 from methods.base import PLUMBING, SHORT_RUN, Info, Method, Terms
 from methods.data import Task, TrainData
 from methods.parts.backbones import build_classifier
-from methods.parts.layers import clean
 from methods.parts.schedules import ramp
+from methods.parts.targets import noiseless
 from methods.registry import register
 from methods.settings import (
     AS_PUBLISHED,
@@ -66,7 +66,7 @@ class PseudoLabel(Method):
             SHORT_RUN,
             "All budgets: Adam and a softmax, where the paper has momentum SGD and sigmoids, "
             "and no pre-training with a denoising autoencoder.",
-            "Pseudo-labels come from a pass without noise or augmentation; quick has batch "
+            "Pseudo-labels come from a pass without noise or augmentation. quick has batch "
             "normalisation, and Gaussian noise in place of dropout.",
             "paper: no author's code is known, the recipe was not checked against the paper's "
             "text, and its length of 1,000 epochs is a guess.",
@@ -91,8 +91,8 @@ class PseudoLabel(Method):
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings
         (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
-        with clean(self.classifier):
-            confidence, guess = self.classifier(u).softmax(1).max(1)
+        with torch.no_grad():
+            confidence, guess = noiseless(self.classifier, u).softmax(1).max(1)
         labelled, unlabelled = self.classifier(torch.cat([x, u])).split([len(x), len(u)])
         each = F.cross_entropy(unlabelled, guess, reduction="none") * (confidence >= s.threshold)
         return {
