@@ -173,6 +173,16 @@ def test_tsvm():
     torch.testing.assert_close(f_all.mean(0), torch.full((10,), -0.8), atol=1e-3, rtol=0)
 
 
+@pytest.mark.parametrize("name", ["tsvm", "m1"])
+def test_an_svms_penalty_shrinks_past_100_labels(name):
+    method, data = ready(name)
+    penalties = []
+    for labels in (10, 100, 2500):
+        method.task = replace(method.task, n_labelled=labels)
+        penalties.append(method.loss(data, ONE)["l2"].item())
+    assert penalties[0] == penalties[1] == pytest.approx(25 * penalties[2]) and penalties[2] > 0
+
+
 @pytest.mark.parametrize("name", ["poisson", "label_propagation"])
 def test_graphs_decline_more_rows_than_they_can_pair(name):
     task, kind = training_data(name).task, registered()[name]

@@ -72,7 +72,8 @@ class TSVM(Method):
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         z = self.features(torch.cat([x, data.unlabelled(s.unlabelled_batch)])).float()
-        return self.svm.terms(z, y, s.l2, s.unlabelled_weight * ramp(progress, 0, 0.5))
+        weight = s.unlabelled_weight * ramp(progress, 0, 0.5)
+        return self.svm.terms(z, y, s.penalty(self.task.n_labelled), weight)
 
     def predict(self, x: Tensor) -> Tensor:
         return self.svm(self.features(x).float()).softmax(1)

@@ -17,7 +17,8 @@ from methods.settings import Batch, Settings
 
 class SVMSettings(Settings):
     l2: NonNegativeFloat = 1e-3
-    """Penalty on the classifier's weights."""
+    """Penalty on the classifier's weights. Past 100 labels it shrinks in proportion, as with a
+    fixed C on the sum of the labels' losses."""
     unlabelled_batch: Batch = 256
     """Unlabelled rows per step of the SVM."""
     unlabelled_weight: NonNegativeFloat = 3.0
@@ -26,6 +27,9 @@ class SVMSettings(Settings):
     """Unlabelled rows that span the SVM's kernel."""
     sharpness: PositiveFloat = 2.0
     """The RBF kernel's gamma, times the total variance of the features."""
+
+    def penalty(self, labels: int) -> float:
+        return self.l2 * min(1.0, 100 / labels)
 
 
 class TransductiveSVM(nn.Module):

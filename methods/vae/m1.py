@@ -94,13 +94,14 @@ class M1(Method):
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings
         q_z, y = self.vae.labelled(data, s.labelled_batch)
+        l2 = s.penalty(self.task.n_labelled)
         if isinstance(self.classifier, TransductiveSVM):
             z = torch.cat([q_z.mean, self.vae.unlabelled(s.unlabelled_batch).mean])
             weight = s.unlabelled_weight * ramp(progress, 0, 0.5)
-            return self.classifier.terms(z * self.vae.active, y, s.l2, weight)
+            return self.classifier.terms(z * self.vae.active, y, l2, weight)
         return {
             "cross_entropy": F.cross_entropy(self.classifier(q_z.mean * self.vae.active), y),
-            "l2": 0.5 * s.l2 * self.classifier.weight.square().sum(),
+            "l2": 0.5 * l2 * self.classifier.weight.square().sum(),
         }
 
     def predict(self, x: Tensor) -> Tensor:
