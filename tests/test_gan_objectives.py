@@ -9,12 +9,14 @@ from support import (
     ONE,
     FixedBatches,
     assert_terms,
+    blobs,
     nll,
     outputs_of,
     played,
     reach,
     ready,
     results_of,
+    training_data,
 )
 from torch.distributions import Categorical
 
@@ -47,15 +49,17 @@ def test_each_player_follows_its_own_loss_alone(name):
         torch.testing.assert_close(adam.means, [(1 - adam.settings.beta1) * g for g in grads])
 
 
-def test_improved_gan_is_a_softmax_over_one_more_class():
-    method, data = ready("improved_gan", unlabelled_weight=3)
+@pytest.mark.parametrize(("shape", "weight"), [((1, 5, 5), 1.5), ((3, 8, 8), 0.3), ((6,), 1.5)])
+def test_improved_gan_is_a_softmax_over_one_more_class(shape, weight):
+    data = training_data("improved_gan", blobs(shape, 5), 10)
+    method, _ = ready("improved_gan", data, unlabelled_weight=3, colour_weight=0.2)
     b, fakes = FixedBatches(data, 5, 7), outputs_of(method.generator)
     terms, net, fake = played(method.eval(), b), method.classifier, fakes[0][1]
     gap = net.features(b.u).mean(0) - net.features(fake).mean(0)
     expected = {
         "cross_entropy": nll(net(b.x).softmax(1), b.y),
-        "real": -1.5 * (1 - p_fake(net(b.u))).log().mean(),
-        "fake": -1.5 * p_fake(net(fake)).log().mean(),
+        "real": -weight * (1 - p_fake(net(b.u))).log().mean(),
+        "fake": -weight * p_fake(net(fake)).log().mean(),
         "feature_matching": (gap**2).mean(),
     }
     assert_terms(terms, expected)

@@ -13,6 +13,7 @@ from torch import Tensor
 from methods.base import Info, Stage, Terms
 from methods.data import Task, TrainData
 from methods.gan.improved_gan import (
+    ON_CNN,
     SALIMANS,
     SHARED_DEPARTURES,
     ImprovedGAN,
@@ -77,6 +78,7 @@ class GoodBadGAN(ImprovedGAN):
             "density_steps": 30_000, "density_width": 2000,
         },
     }  # fmt: skip
+    backbone_recipes = {"cnn": ON_CNN}
     epsilon: Tensor
 
     def __init__(self, settings: GoodBadSettings, task: Task, backbone: Backbone) -> None:

@@ -24,13 +24,13 @@ from methods.settings import Backbone, Batch, Norm, Share, Widths
 SALIMANS = PAPER | {
     "steps": 180_000, "lr": 3e-3, "widths": (1000, 500, 250, 250, 250), "fake_batch": 100,
     "input_noise": 0.3, "hidden_noise": 0.5, "average": 0.056, "shared_pass": False,
-    "unlabelled_weight": 1.0,
+    "unlabelled_weight": 1.0, "colour_weight": 1.0,
 }  # fmt: skip
 ON_CNN = {"steps": 3000, "lr": 3e-3, "unlabelled_batch": 64, "fake_batch": 48}
 SHARED_DEPARTURES = (
     SHORT_RUN,
-    "quick: D has less noise and more weight on its real and fake terms, and D and G are "
-    "updated together from one forward pass.",
+    "quick: D has other levels of noise, its real and fake terms weigh more (less on colour "
+    "images), and D and G are updated together from one forward pass.",
     "On cnn and wrn, D has batch normalisation, shared by real and fake rows.",
     "Adam's epsilon is outside the square root; ImprovedGAN's authors have it inside.",
     *DEPARTURES,
@@ -61,6 +61,8 @@ class ImprovedGANSettings(GanSettings):
     hidden_noise: NonNegativeFloat = 0.25
     unlabelled_weight: NonNegativeFloat = 2.0
     """Weight of the real-against-fake terms."""
+    colour_weight: NonNegativeFloat = 0.05
+    """Multiple of that weight on colour images, where a short run's fakes only distract D."""
     shared_pass: bool = True
     """Update G from D's own forward pass, rather than from fresh batches after D's update."""
 
@@ -88,7 +90,12 @@ class ImprovedGAN(Game):
     )
     settings_type = ImprovedGANSettings
     budgets = {"smoke": {"steps": 150}, "paper": SALIMANS}
-    backbone_recipes = {"cnn": ON_CNN}
+    backbone_recipes = {
+        "cnn": ON_CNN | {
+            "lr": 8e-3, "weight_decay": 0.1, "labelled_batch": 16, "unlabelled_batch": 80,
+            "input_noise": 0.1, "hidden_noise": 0.6, "unlabelled_weight": 6.0,
+        }
+    }  # fmt: skip
 
     def __init__(self, settings: ImprovedGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
@@ -117,7 +124,8 @@ class ImprovedGAN(Game):
     def terms(
         self, labelled: Seen, y: Tensor, real: Seen, fake: Seen, progress: Tensor
     ) -> dict[str, Terms]:
-        weight = self.settings.unlabelled_weight / 2
+        s = self.settings
+        weight = s.unlabelled_weight / 2 * (s.colour_weight if self.task.kind == "colour" else 1)
         d_terms = {
             "cross_entropy": F.cross_entropy(labelled.logits, y),
             "real": weight * as_real(real.logits.logsumexp(1)),
