@@ -2,21 +2,27 @@
 
 import re
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 import benchmark
 from benchmark.records import load_declined
-from methods.registry import registered
+from benchmark.run.grid import choose_entries, choose_methods
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "results/reference"
 
 
 @cache
+def records():
+    return benchmark.load_records(REFERENCE)
+
+
+@cache
 def board():
-    return benchmark.leaderboard(benchmark.load_records(REFERENCE), load_declined(REFERENCE))
+    return benchmark.leaderboard(records(), load_declined(REFERENCE))
 
 
 def score(row):
@@ -30,13 +36,32 @@ def test_the_tables_regenerate():
     assert (REFERENCE / "report.md").read_text("utf-8") == benchmark.report(REFERENCE).render("md")
 
 
-def test_the_survey_has_every_method_on_three_seeds():
-    rows = [row for row in board().rows() if not row["variant"]]
-    cells = {(r["method"], r["backbone"], r["dataset"], r["labels"]): r for r in rows}
-    page = (ROOT / "docs/results.md").read_text("utf-8")
-    for name, method in registered().items():
-        row = cells[name, method.backbones[0], "mnist", 100]
-        assert row["n"] == 3 and f"| `{name}` | {score(row)} |" in page
+def sections():
+    """The parts of the results page, each from its heading to the next."""
+    return (ROOT / "docs/results.md").read_text("utf-8").split("\n## ")
+
+
+@pytest.mark.parametrize(
+    "name", ["survey", "kingma2014", "core", "same-backbone", "wide-code", "colour", "longer"]
+)
+def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
+    suite = benchmark.load_suite(name)
+    datasets = ["cifar10-jpeg"] if name == "colour" else suite.datasets
+    entries = choose_entries(choose_methods(suite.methods), suite)
+    (section,) = [part for part in sections() if f"bench run {name} " in part]
+    for entry, dataset, labels in product(entries, datasets, suite.labels):
+        cell = (entry.method.name, entry.backbone, dataset, labels)
+        found = [
+            record
+            for record in records()
+            if (record.method, record.backbone, record.dataset, record.labels) == cell
+            and record.settings.items() <= entry.settings.items()
+        ]
+        assert sorted(record.seed for record in found) == list(suite.seeds), cell
+        assert {(record.status, record.split) for record in found} == {("ok", "test")}, cell
+        (row,) = benchmark.leaderboard(found).rows()
+        lines = [line for line in section.splitlines() if f"| `{entry.method.name}` |" in line]
+        assert any(f"| {score(row)} |" in line for line in lines), cell
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
