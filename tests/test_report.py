@@ -11,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from made_records import record, seeds, stored
 from markdown_it import MarkdownIt
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 from PIL import Image
 from scipy import stats
 from sklearn import metrics
@@ -276,6 +278,17 @@ def test_a_page_is_self_contained_and_needs_no_torch(tmp_path):
     )
     kinds = [path.stem.rpartition("-")[2] for path in sorted((tmp_path / "p").iterdir())]
     assert kinds == ["labels", "ranking", "curves", "compute", "samples"]
+
+
+def test_plots_mark_a_name_that_they_cut(tmp_path, monkeypatch):
+    drawn = set()
+    monkeypatch.setattr(
+        Figure, "savefig", lambda figure, *_, **__: drawn.update(map(str, figure.findobj(Text)))
+    )
+    benchmark.report(stored(tmp_path, [record("a" * 40), record("b" * 41)])).render("html")
+    for name in ("a" * 40, "b" * 39 + "…"):
+        shown = [text for text in drawn if name[:30] in text]
+        assert shown and all(name in text for text in shown)
 
 
 def test_plots_show_the_label_budget_with_most_methods(tmp_path):

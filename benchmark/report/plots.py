@@ -68,6 +68,11 @@ def _scored(sheet: Sheet, column: Column) -> dict[Row, Cell]:
     return {row: cell for row, cell in sheet.present(column).items() if cell.values}
 
 
+def _label(name: str) -> str:
+    name = one_line(name)
+    return name if len(name) <= MAX_LABEL else f"{name[: MAX_LABEL - 1]}…"
+
+
 def _style(sheet: Sheet, row: Row, **changes: Any) -> dict[str, Any]:
     index = sheet.rows.index(row)
     return {
@@ -76,7 +81,7 @@ def _style(sheet: Sheet, row: Row, **changes: Any) -> dict[str, Any]:
         "markersize": 5,
         "linestyle": "--" if row.method == BASELINE else "-",
         # The space keeps matplotlib from hiding a name that starts with an underscore.
-        "label": f" {one_line(row.title)[:MAX_LABEL]} ({row.backbone})",
+        "label": f" {_label(row.title)} ({row.backbone})",
         **changes,
     }
 
@@ -173,7 +178,7 @@ def _ranking(sheet: Sheet, column: Column) -> Picture:
             axes.plot([cell.mean], [place], "|", color=color, markersize=10, markeredgewidth=2)
             if row.method == BASELINE:
                 axes.axvline(cell.mean, color=color, linestyle="--", linewidth=0.8)
-        names = [one_line(row.title)[:MAX_LABEL] for row in rows[:depth]]
+        names = [_label(row.title) for row in rows[:depth]]
         axes.set_yticks(range(len(names)), names)
         axes.set(ylim=(depth - 0.4, -0.6), xlabel=f"{sheet.metric.title} (%)")
         cut = f", the best {depth} of {len(rows)}" * (len(rows) > depth)
@@ -183,7 +188,7 @@ def _ranking(sheet: Sheet, column: Column) -> Picture:
         if sheet.metric.sign < 0:
             _logarithmic(axes, "x")
     keys = [Line2D([], [], color=f"C{i % 10}", marker="o", ls="") for i in range(len(families))]
-    labels = [f" {one_line(family)[:MAX_LABEL]}" for family in families]
+    labels = [f" {_label(family)}" for family in families]
     figure.legend(keys, labels, loc="outside right center", frameon=False)
     title = f"{column.title}: each seed, and the mean"
     figure.suptitle(f"{one_line(title)}\n{sheet.protocol.title}", x=0.01, ha="left", fontsize=10)
