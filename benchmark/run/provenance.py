@@ -37,14 +37,19 @@ def code_digest(method: type[Method], backbone: str = "") -> str:
     return hashlib.sha256("\0".join(sorted(sources.values())).encode()).hexdigest()[:16]
 
 
-def _imported(source: str) -> list[Path]:
+@cache  # by text, so an edited file is read anew; the methods share most of their modules
+def _imported_names(source: str) -> tuple[str, ...]:
     names: list[str] = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
             names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    stems = [ROOT.joinpath(*name.split(".")) for name in names if name.split(".")[0] == "methods"]
+    return tuple(name for name in names if name.split(".")[0] == "methods")
+
+
+def _imported(source: str) -> list[Path]:
+    stems = [ROOT.joinpath(*name.split(".")) for name in _imported_names(source)]
     files = [file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py")]
     return [file for file in files if file.is_file()]
 
