@@ -5,6 +5,9 @@ The names in `__all__` are the public API; see docs/api.md. Importing them does 
 
 from typing import TYPE_CHECKING, Any
 
+# Python binds a package's name here when it is first imported. That must come before the function
+# `plan` takes the name, and not after.
+import benchmark.plan as _plan  # noqa: F401
 from benchmark.api import (
     Planned,
     check_method,
@@ -16,12 +19,12 @@ from benchmark.api import (
     measure_speed,
     plan,
     predict,
+    report,
     run,
 )
 from benchmark.errors import InputError
 from benchmark.gate.check import check
 from benchmark.records import Record, load_records
-from benchmark.report.document import report
 from benchmark.report.leaderboard import leaderboard
 from benchmark.suite import Suite, load_suite
 
@@ -55,6 +58,6 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name != "SemiSupervisedClassifier":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from benchmark.estimator import SemiSupervisedClassifier  # scikit-learn is slow to import
+    from benchmark.estimator import SemiSupervisedClassifier
 
     return SemiSupervisedClassifier

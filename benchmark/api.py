@@ -1,4 +1,4 @@
-"""What the command line calls. Each function imports torch only when it is called."""
+"""The public functions. Each function imports torch only when it is called."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
-from benchmark.records import Record, Spec
-from benchmark.run.store import Store
+from benchmark.names import look_up
+from benchmark.records import Record, Spec, load_declined, load_records
+from benchmark.report.document import Report
+from benchmark.report.metrics import METRICS
+from benchmark.store import Store
 from benchmark.suite import Suite, load_suite, shipped_suites
 
 
@@ -25,7 +28,7 @@ def plan(
 ) -> list[Planned]:
     """Checks a request as `run` would, and lists its runs. Writes no results."""
     suite = load_suite(suite, **options)
-    from benchmark.run.grid import build_grid
+    from benchmark.plan.grid import build_grid
 
     store = Store(suite.out)
     return [
@@ -45,7 +48,7 @@ def run(
     if suite.dry_run:
         plan(suite, progress=progress)
         return []
-    from benchmark.run.runner import run_suite
+    from benchmark.engines.runner import run_suite
 
     return run_suite(suite, progress)[0]
 
@@ -87,10 +90,10 @@ def classify(
 def _apply(
     run_dir: str | Path, x: Any, plugin: Iterable[str | Path], progress: bool
 ) -> tuple[Any, list[str], list[str]]:
-    from benchmark.data.new_rows import new_rows
-    from benchmark.run.loop import probabilities
-    from benchmark.run.plugins import load_plugins
-    from benchmark.run.weights import load_weights
+    from benchmark.data.own.new_rows import new_rows
+    from benchmark.plan.plugins import load_plugins
+    from benchmark.train.loop import probabilities
+    from benchmark.train.weights import load_weights
 
     load_plugins(plugin)
     method, intake = load_weights(Path(run_dir))
@@ -101,8 +104,7 @@ def _apply(
 def check_method(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, str | None]:
     """Runs the contract that every method must meet. Gives each clause's fault, or None."""
     from benchmark.contract.clauses import faults
-    from benchmark.names import look_up
-    from benchmark.run.plugins import load_plugins
+    from benchmark.plan.plugins import load_plugins
     from methods.registry import registered
 
     load_plugins(plugin)
@@ -110,8 +112,8 @@ def check_method(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, st
 
 
 def list_methods(plugin: Iterable[str | Path] = ()) -> list[dict[str, Any]]:
-    from benchmark.catalogue import entry
-    from benchmark.run.plugins import load_plugins
+    from benchmark.plan.catalogue import entry
+    from benchmark.plan.plugins import load_plugins
     from methods.registry import registered
 
     load_plugins(plugin)
@@ -120,8 +122,8 @@ def list_methods(plugin: Iterable[str | Path] = ()) -> list[dict[str, Any]]:
 
 def describe(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, Any]:
     """A method's citation, objective, settings in each budget and departures from its paper."""
-    from benchmark.catalogue import description
-    from benchmark.run.plugins import load_plugins
+    from benchmark.plan.catalogue import description
+    from benchmark.plan.plugins import load_plugins
 
     load_plugins(plugin)
     return description(method)
@@ -147,3 +149,17 @@ def list_suites() -> list[dict[str, Any]]:
         {"name": name, "description": load_suite(path).description}
         for name, path in shipped_suites().items()
     ]
+
+
+def report(*folders: str | Path, metric: str = "error", registry: bool = False) -> Report:
+    """Merges the records under the folders; the default is `results/local`.
+
+    With `registry` the taxonomy covers every registered method, which takes importing torch.
+    """
+    chosen = METRICS[look_up(metric, METRICS, "metric")]
+    folders = folders or ("results/local",)
+    records = load_records(*folders)
+    if not records:
+        where = ", ".join(map(str, folders))
+        raise InputError(f"no readable result.json under {where}. Run `bench run` first.")
+    return Report(records, load_declined(*folders), chosen, list_methods() if registry else ())

@@ -10,13 +10,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from benchmark.data import arrays, columns
 from benchmark.data.dataset import UNLABELLED, Dataset
 from benchmark.data.intake import Intake
-from benchmark.data.new_rows import new_rows
-from benchmark.data.own import DEFAULT_AUGMENTATION
+from benchmark.data.own import arrays, columns
+from benchmark.data.own.load import DEFAULT_AUGMENTATION
+from benchmark.data.own.new_rows import new_rows
 from benchmark.errors import InputError
-from benchmark.run.plugins import load_plugins
+from benchmark.plan.plugins import load_plugins
 from benchmark.suite import load_suite
 
 
@@ -49,7 +49,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
-        from benchmark.run.fitting import fit
+        from benchmark.train.fitting import fit
 
         suite = load_suite(
             methods=self.method, budget=self.budget, backbone=self.backbone, scale=self.scale,
@@ -87,8 +87,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        from benchmark.run.loop import probabilities
-        from benchmark.run.weights import unpack
+        from benchmark.train.loop import probabilities
+        from benchmark.train.weights import unpack
 
         check_is_fitted(self, "weights_")
         x = self._checked(X, reset=False)

@@ -59,9 +59,11 @@ class Point(_Stored):
     stage: str
     losses: dict[str, float]
     error: Percent | None
+    diagnostics: dict[str, float] = {}
+    """What the method logged, averaged likewise."""
 
 
-class Subject(_Stored):
+class RunInfo(_Stored):
     """What places a run in a table."""
 
     format_version: int = FORMAT_VERSION
@@ -77,13 +79,13 @@ class Subject(_Stored):
     about: About = About()
 
 
-class Declined(Subject):
+class Declined(RunInfo):
     """A method that does not apply here."""
 
     reason: str
 
 
-class Spec(Subject):
+class Spec(RunInfo):
     """Everything that decides a run's result."""
 
     seed: int
@@ -140,20 +142,17 @@ S = TypeVar("S", bound=BaseModel)
 
 def parse(kind: type[S], path: Path, current: int = FORMAT_VERSION) -> S:
     """Raises ValueError, with a one-line cause, for a damaged file or one from a later release."""
-    raw = path.read_bytes()
+    raw, known = path.read_bytes(), range(1, current + 1)
     with contextlib.suppress(ValidationError):  # the fast way, for a sound file
         stored = kind.model_validate_json(raw)
-        if (
-            "format_version" in stored.model_fields_set
-            and vars(stored)["format_version"] == current
-        ):
+        if "format_version" in stored.model_fields_set and vars(stored)["format_version"] in known:
             return stored
     content = json.loads(raw)
     version = content.get("format_version") if isinstance(content, dict) else None
-    if version != current:
+    if version not in known:
         later = isinstance(version, int) and version > current
         cure = "; upgrade semibench to read it" if later else ""
-        raise ValueError(f"its format_version is {version!r}, not {current}{cure}")
+        raise ValueError(f"its format_version is {version!r}, not 1 to {current}{cure}")
     try:
         return kind.model_validate(content)
     except ValidationError as error:

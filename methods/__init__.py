@@ -1,27 +1,50 @@
 """Semi-supervised methods behind one interface.
 
-The names below are the public API for writing a method; see docs/architecture.md.
+The names below are the public API for writing a method; see docs/interface.md.
 """
 
-from methods.backbones import register_backbone
-from methods.base import Info, Method, Stage, Terms
+from methods.augment.strong import StrongAugment, StrongSettings
+from methods.augment.weak import WeakAugment, register_augmentation
+from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
-from methods.parts.backbones import build_classifier
-from methods.parts.optim import Adam
+from methods.ema import EMA, EMAMethod, EMASettings
+from methods.info import Info
+from methods.losses import bce_fake, bce_real, consistency_loss, entropy, feature_matching
+from methods.networks.backbones import register_backbone
+from methods.networks.classifier import build_classifier, eval_mode, forward_concat
+from methods.optim import SGD, Adam
 from methods.registry import register
+from methods.schedules import gaussian_ramp, ramp
 from methods.settings import ClassifierSettings, Settings
 
 __all__ = [
+    "EMA",
+    "SGD",
     "Adam",
     "ClassifierSettings",
+    "EMAMethod",
+    "EMASettings",
     "Info",
     "Method",
     "Settings",
     "Stage",
+    "StrongAugment",
+    "StrongSettings",
     "Task",
     "Terms",
     "TrainData",
+    "WeakAugment",
+    "bce_fake",
+    "bce_real",
     "build_classifier",
+    "consistency_loss",
+    "entropy",
+    "eval_mode",
+    "feature_matching",
+    "forward_concat",
+    "gaussian_ramp",
+    "ramp",
     "register",
+    "register_augmentation",
     "register_backbone",
 ]

@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from methods.backbones import like
 from methods.data import Task, TrainData
-from methods.parts.layers import fit_weight_norm, weight_norm_layers
-from methods.parts.optim import Adam
+from methods.info import Info
+from methods.networks.backbones import like
+from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, weight_norm_layers
+from methods.optim import Adam, Optimiser
 from methods.settings import Backbone, BareSettings, Settings
 
 Terms = dict[str, Tensor]
@@ -17,38 +18,6 @@ Terms = dict[str, Tensor]
 
 Recipe = dict[str, Any]
 """Settings that differ from the defaults."""
-
-
-SHORT_RUN = (
-    "quick: small networks, a higher rate with warm-up and a final linear decay, and dense "
-    "networks that leave out nearly constant pixels. The settings below give the values."
-)
-PLUMBING = (
-    "All budgets: batches are drawn with replacement, weights start from PyTorch's defaults "
-    "(or from data, under weight normalisation), and noise and dropout masks are random "
-    "windows of a long sequence drawn once."
-)
-ADAM = "All budgets: Adam with a linear decay, where the authors use momentum SGD."
-RECALLED = (
-    "The objective and recipe follow secondary sources, and were not checked against the paper."
-)
-ADAPTED = "paper: the authors have no recipe for MNIST, so this one adapts theirs for other data."
-
-
-@dataclass(frozen=True)
-class Info:
-    """A method's entry in the survey. Its objective is its module's docstring."""
-
-    title: str
-    family: str
-    idea: str
-    year: int | None = None
-    citation: str = ""
-    bibtex: str = ""
-    assumption: str = ""
-    components: tuple[str, ...] = ("classifier",)
-    departures: tuple[str, ...] = ()
-    """From the paper, beyond the sizes and weights that the table of settings shows."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +50,7 @@ class Method(nn.Module):
 
     `__init__` builds the model, which is what gets saved. State that only training needs,
     such as optimisers, is attached in `stages`. A method with one optimiser writes only `loss`.
+    Annotate `settings` with its class, and mypy checks each read of a setting.
     """
 
     name: ClassVar[str]
@@ -93,6 +63,8 @@ class Method(nn.Module):
     """Recipes for `smoke` and `paper`, applied last."""
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
     """Recipes for backbones other than the default; each falls back on the one it is like."""
+    revision: ClassVar[int] = 1
+    """Raise it when stored weights would load wrongly or predict otherwise."""
     uses_unlabelled: ClassVar[bool] = True
     tf32: ClassVar[bool] = True
     """False if it takes small differences of large numbers, which TF32 on a GPU would blur."""
@@ -102,6 +74,7 @@ class Method(nn.Module):
         self.settings = settings
         self.task = task
         self.backbone = backbone
+        self._diagnostics: dict[str, Tensor] = {}
 
     @classmethod
     def declines(cls, task: Task, backbone: Backbone) -> str | None:
@@ -117,12 +90,16 @@ class Method(nn.Module):
 
     def minimising(self, name: str, network: nn.Module, data: TrainData) -> Stage:
         """The stage in which one optimiser fits `network` to `loss`."""
-        self.optimiser = Adam(network.parameters(), self.settings)
+        self.optimiser = self.build_optimiser(network)
 
         def step(progress: Tensor) -> Terms:
             return self.optimiser.minimise(self.loss(data, progress), progress)
 
         return Stage(name, self.settings.steps, step)
+
+    def build_optimiser(self, network: nn.Module) -> Optimiser:
+        """The optimiser for `loss`. Override it for SGD or parameter groups."""
+        return Adam(network.parameters(), self.settings)
 
     def calibration(self, data: TrainData) -> list[Stage]:
         """The stage that sets a weight-normalised classifier's scales from data, if it has any."""
@@ -131,7 +108,8 @@ class Method(nn.Module):
             return []
 
         def fit() -> None:
-            x = data.unlabelled(500) if self.uses_unlabelled else data.labelled(500)[0]
+            size = CALIBRATION_BATCH
+            x = data.unlabelled(size) if self.uses_unlabelled else data.labelled(size)[0]
             fit_weight_norm(classifier, x)
 
         return [Stage.once("calibrate", fit)]
@@ -139,8 +117,14 @@ class Method(nn.Module):
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         raise NotImplementedError(f"{type(self).__name__} must define `loss` or `stages`")
 
+    def log(self, name: str, value: Tensor | float) -> None:
+        """Records the mean of `value` on the learning curve. It is never minimised."""
+        if not isinstance(value, Tensor):
+            value = self.task.mean.new_full((), value)
+        self._diagnostics[name] = value.detach().float().mean()
+
     def predict(self, x: Tensor) -> Tensor:
-        """Class probabilities of each row on its own. Called in eval mode, without gradients."""
+        """Class probabilities of each input on its own. Called in eval mode, without gradients."""
         return self.get_submodule("classifier")(x).softmax(1)
 
     def pictures(self, data: TrainData) -> dict[str, Tensor]:

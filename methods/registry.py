@@ -6,7 +6,10 @@ import re
 from functools import cache
 from typing import TypeVar
 
-from methods.base import Info, Method
+from methods.augment.weak import forget_augmentations
+from methods.base import Method
+from methods.info import Info
+from methods.networks.backbones import forget_backbones
 
 FAMILIES = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
 
@@ -44,6 +47,14 @@ def registered() -> dict[str, type[Method]]:
         _methods.values(), key=lambda m: (FAMILIES.index(m.info.family), m.info.year or 0, m.name)
     )
     return {method.name: method for method in order}
+
+
+def forget(module: str) -> None:
+    """Drops all that a module registered, before a changed version of it is loaded."""
+    for name in [name for name, method in _methods.items() if method.__module__ == module]:
+        del _methods[name]
+    forget_backbones(module)
+    forget_augmentations(module)
 
 
 @cache

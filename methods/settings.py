@@ -1,4 +1,7 @@
-"""Typed, validated settings. A class's defaults are the `quick` recipe on the default backbone."""
+"""A method's hyperparameters, typed and validated.
+
+A class's defaults are the `quick` recipe on the default backbone.
+"""
 
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -7,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFlo
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
-Batch = Annotated[int, Field(ge=2)]  # batch normalisation needs two rows
+Batch = Annotated[int, Field(ge=2)]  # batch normalisation needs two examples
 Activation = Literal["relu", "silu", "softplus"]
 Norm = Literal["none", "batch", "weight"]
 Backbone = str
@@ -41,29 +44,34 @@ class BareSettings(BaseModel):
     """Updates in the main stage."""
 
 
-class Settings(BareSettings):
-    """For a method that is trained by Adam."""
+class OptimiserSettings(BareSettings):
+    """What `Adam` and `SGD` read, apart from the learning rate."""
 
-    lr: PositiveFloat = 3e-3
-    """Adam's peak learning rate."""
     beta1: Rate = 0.9
-    """Adam's momentum."""
+    """The optimiser's momentum."""
     warmup: Share = 0.02
-    """Share of a stage over which the rate rises from zero."""
+    """Share of a stage over which the learning rate rises from zero."""
     decay: Share = 0.5
-    """Final share of a stage over which the rate falls linearly."""
+    """Final share of a stage over which the learning rate falls linearly."""
     final_lr: Share = 0.0
-    """Where the rate ends, as a share of its peak."""
+    """Where the learning rate ends, as a share of its peak."""
     weight_decay: NonNegativeFloat = 0.0
     """Strength of the pull on the parameters towards zero."""
     decoupled: bool = True
     """Apply weight decay as AdamW does, rather than as an L2 penalty."""
     max_norm: PositiveFloat | None = None
     """Cap on the norm of a gradient; null for none."""
+
+
+class Settings(OptimiserSettings):
+    """For a method that takes gradient steps on labelled batches."""
+
+    lr: PositiveFloat = 3e-3
+    """Peak learning rate."""
     labelled_batch: Batch = 32
-    """Labelled rows per step."""
+    """Labelled examples per step."""
     min_sd: NonNegativeFloat = MIN_SD
-    """Dense networks leave out pixels whose sd over the training rows is below this."""
+    """Dense networks leave out pixels whose sd over the training set is below this."""
 
 
 class ClassifierSettings(Settings):
@@ -98,7 +106,7 @@ class RegularisedSettings(ClassifierSettings):
     """For a classifier with one unlabelled term, whose weight is ramped up."""
 
     unlabelled_batch: Batch = 96
-    """Unlabelled rows per step."""
+    """Unlabelled examples per step."""
     weight: NonNegativeFloat = 1.0
     """Final weight of the unlabelled term."""
     ramp_end: Share = 0.3

@@ -10,10 +10,11 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Info, Method, Terms
+from methods.augment.strong import StrongAugment, StrongSettings
+from methods.base import Method, Terms
 from methods.data import Task, TrainData
-from methods.parts.backbones import build_classifier
-from methods.parts.strong import Strong, StrongSettings
+from methods.info import Info
+from methods.networks.classifier import build_classifier
 from methods.registry import register
 from methods.settings import NO_NOISE, Backbone, Batch, Rate, Share
 
@@ -52,11 +53,11 @@ class Supervised(Method):
         dropout = settings.input_dropout * min(1, math.prod(task.shape) / settings.wide_row)
         noise = settings.model_copy(update={"input_dropout": dropout})
         self.classifier = build_classifier(task, noise, backbone)
-        self.strong = Strong(task, settings, backbone)
+        self.strong = StrongAugment(task, settings, backbone)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         x, y = data.labelled(self.settings.labelled_batch)
         x = self.classifier.augment(x)
         if count := round(self.settings.strong * len(x)):
             x = torch.cat([self.strong(x[:count]), x[count:]])
-        return {"cross_entropy": F.cross_entropy(self.classifier.unaugmented(x), y)}
+        return {"cross_entropy": F.cross_entropy(self.classifier.forward_preaugmented(x), y)}

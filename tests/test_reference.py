@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import benchmark
+from benchmark.plan.entries import choose_entries, choose_methods
 from benchmark.records import load_declined
-from benchmark.run.grid import choose_entries, choose_methods
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "results/reference"

@@ -8,9 +8,9 @@ import typer
 
 import benchmark
 from benchmark.cli import text
+from benchmark.files import require_writable, write_atomically
 from benchmark.names import look_up
-from benchmark.report.table import csv_text, one_line
-from benchmark.run.store import require_writable, write_atomically
+from benchmark.text import csv_text, one_line
 
 ENDINGS = {".md": "md", ".csv": "csv", ".json": "json", ".tex": "latex", ".html": "html"}
 
@@ -116,10 +116,10 @@ def run(
     if request.dry_run:
         print(text.planned(benchmark.plan(request, progress=True)), end="")
         return
-    from benchmark.run.runner import run_suite
+    from benchmark.engines.runner import run_suite
 
     records, leaderboard = run_suite(request, progress=True)
-    print(leaderboard, end="")
+    print(leaderboard.render(), end="")
     if any(record.status != "ok" for record in records):
         raise typer.Exit(1)
 
@@ -224,6 +224,25 @@ def check(
     if update:
         print("The baseline was written." if verdict.passed else "The baseline was left as it was.")
     if not verdict.passed:
+        raise typer.Exit(1)
+
+
+@app.command()
+def parity(
+    commit: Annotated[str, typer.Argument(help="The earlier commit.")] = "HEAD",
+    methods: Methods = None,
+    update: Annotated[
+        bool, flag("", "Carry over the records of the recipes that match.", "--update")
+    ] = False,
+) -> None:
+    """In a clone: train briefly here and at a commit, and compare bit for bit."""
+    from benchmark.parity import compare
+
+    found = compare.parity(commit, benchmark.load_suite(**given(methods=methods)).methods, update)
+    print(found.render(), end="")
+    if update:
+        print(f"Those that match are in {compare.CARRIED_FILE}; commit it.")
+    if not found.passed:
         raise typer.Exit(1)
 
 

@@ -6,7 +6,8 @@ from statistics import median
 from typing import Any
 
 from benchmark.api import Planned
-from benchmark.report.table import TERMINAL_WIDTH, Table, duration, entries, terminal
+from benchmark.report.table import TERMINAL_WIDTH, Table, entries, terminal
+from benchmark.text import duration
 
 LISTED = {
     "methods": ["name", "family", "backbones", "idea"],

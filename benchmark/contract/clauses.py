@@ -13,10 +13,10 @@ import torch
 
 from benchmark.contract.trials import CPU, LABELS, blobs, build, digits, fit, training_data
 from benchmark.data.splits import make_split
-from benchmark.run.checkpoint import Header, Strays, dump_checkpoint, restore_checkpoint
-from benchmark.run.loop import Position, ends, looking, probabilities, seeded, train
-from benchmark.run.static import static_faults
-from benchmark.run.weights import pack, unpack
+from benchmark.train.checkpoint import Header, UntrackedState, dump_checkpoint, restore_checkpoint
+from benchmark.train.loop import Position, ends, evaluating, probabilities, seeded, train
+from benchmark.train.static import static_faults
+from benchmark.train.weights import pack, unpack
 from methods import Adam, Method, Terms, TrainData
 from methods.registry import registered
 
@@ -65,13 +65,13 @@ def repeats_and_resumes_exactly(t: Trial) -> None:
     cuts, whole = {}, Position()
     with seeded(0, CPU):
         method = build(t.name, t.data, scale=BRIEF)
-        stages, strays = method.stages(t.data), Strays(method)
+        stages, strays = method.stages(t.data), UntrackedState(method)
         wanted = {end - back for end in ends(stages)[-4:] for back in (0, 1)}
         with strays.watching():
             for resumable in train(method, stages, whole, read_every=1):
                 if resumable and whole.step in wanted:
                     probabilities(method, t.x[:3])
-                    with looking(method):
+                    with evaluating(method):
                         method.pictures(t.data)
                     cuts[whole.step] = dump_checkpoint(method, Header(position=whole))
     require(not strays.found(), f"{strays.found()} is outside the state_dict")
@@ -147,7 +147,7 @@ def takes_any_shape_or_declines(t: Trial) -> None:
             if not t.kind.declines(data.task, backbone):
                 method = fit(t.name, data, backbone=backbone, scale=0.02)
                 probabilities(method, dataset.x_test)
-                with looking(method):
+                with evaluating(method):
                     pictures = method.pictures(data)
                 fits = all(grid.shape[2:] == shape for grid in pictures.values())
                 require(fits, f"its pictures are not grids of {shape}")

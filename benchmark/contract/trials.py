@@ -7,11 +7,11 @@ import numpy as np
 import torch
 
 from benchmark.data.dataset import Dataset
+from benchmark.data.handover import make_train_data
 from benchmark.data.sources import load_dataset
 from benchmark.data.splits import make_split
-from benchmark.run.handover import hand_over
-from benchmark.run.loop import Position, seeded, train
-from benchmark.run.recipes import resolve
+from benchmark.plan.recipes import resolve
+from benchmark.train.loop import Position, seeded, train
 from methods import Method, TrainData
 from methods.registry import registered
 
@@ -45,7 +45,7 @@ def training_data(
 ) -> TrainData:
     dataset = dataset or digits()
     split = make_split(dataset, labels, 0, "test")
-    return hand_over(dataset, split, registered()[name].uses_unlabelled, device)
+    return make_train_data(dataset, split, registered()[name].uses_unlabelled, device)
 
 
 def build(

@@ -140,11 +140,6 @@ def data_root(data_dir: Path | None) -> Path:
     return Path(chosen).expanduser()
 
 
-def source_files(name: str, data_dir: Path | None) -> list[Path]:
-    """Those that `load_dataset` would read; none for a dataset that a package ships."""
-    return [_in_place(data_root(data_dir) / file) for file in SOURCES[name].files]
-
-
 def load_dataset(name: str, data_dir: Path | None = None) -> Dataset:
     source, root = SOURCES[name], data_root(data_dir)
     try:

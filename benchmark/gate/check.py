@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from benchmark.api import plan
 from benchmark.errors import InputError
+from benchmark.files import require_writable, write_atomically
 from benchmark.gate.baseline import by_cell, make_baseline, read_baseline, require_same_data
 from benchmark.gate.verdict import Verdict, judge, lost
-from benchmark.records import Record
-from benchmark.run.store import require_writable, write_atomically
+from benchmark.records import Record, Spec
 from benchmark.suite import Suite, load_suite, suite_path
 
 OUT = Path("results/check")
@@ -16,9 +15,16 @@ FIRST_NOISE_SEED = 101
 REPEATS = range(3, 101)
 
 
+def specs(suite: Suite) -> list[Spec]:
+    """The suite's runs. Bad input is refused here."""
+    from benchmark.plan.grid import build_grid
+
+    return [job.spec for job in build_grid(suite).jobs]
+
+
 def retrain(suite: Suite, progress: bool) -> list[Record]:
     """From the first step: what the gate judges must not come from a checkpoint either."""
-    from benchmark.run.runner import run_suite
+    from benchmark.engines.runner import run_suite
 
     return run_suite(suite, progress, checkpoints=False)[0]
 
@@ -49,7 +55,7 @@ def check(
             raise InputError(f"--repeats is {repeats}; give {REPEATS[0]} to {REPEATS[-1]}.")
         if path.is_dir():
             raise InputError(f"the baseline {path} is a folder. Give a file's path.")
-        plan(request)
+        specs(request)
         require_writable(path.parent, "--baseline")
         first = FIRST_NOISE_SEED if request.init_seed is None else request.init_seed
         seeds = range(first, first + repeats)
@@ -62,7 +68,7 @@ def check(
             verdict = judge(expected, records)
     else:
         expected = read_baseline(path)
-        require_same_data(expected, [planned.spec for planned in plan(request)], path)
+        require_same_data(expected, specs(request), path)
         verdict = judge(expected, retrain(request, progress))
     require_writable(out := request.out.expanduser(), "--out")
     for name, format in (("summary.md", "md"), ("junit.xml", "junit")):

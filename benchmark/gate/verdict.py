@@ -7,7 +7,8 @@ from xml.etree import ElementTree
 from benchmark.gate.baseline import Baseline, Expectation, Key, by_cell, mean_error
 from benchmark.names import look_up
 from benchmark.records import Record
-from benchmark.report.table import Table, entries, markdown, markdown_text, one_line, terminal
+from benchmark.report.table import Table, entries, markdown, markdown_text, terminal
+from benchmark.text import one_line
 
 Status = Literal["ok", "improved", "new", "regressed", "missing", "diverged", "failed"]
 PASSING = ("ok", "improved", "new")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from benchmark.records import About, Declined, Record, Subject
+from benchmark.records import About, Declined, Record, RunInfo
 from benchmark.report.metrics import Metric
 
 FAMILY_ORDER = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
@@ -152,7 +152,7 @@ def compute_seconds(run: Record) -> float:
 
 
 @dataclass
-class Sheet:
+class ResultTable:
     """All the cells of one protocol."""
 
     protocol: Protocol
@@ -181,21 +181,21 @@ class Sheet:
 
 def make_sheets(
     records: Iterable[Record], declined: Iterable[Declined], metric: Metric
-) -> list[Sheet]:
+) -> list[ResultTable]:
     groups: dict[Protocol, tuple[list[Record], list[Declined]]] = defaultdict(lambda: ([], []))
     for record in sorted(records, key=lambda record: record.finished):
         groups[_protocol(record)][0].append(record)
     for refusal in declined:
         groups[_protocol(refusal)][1].append(refusal)
     order = sorted(groups, key=lambda p: (p.budget == "smoke", p.split != "test", p))
-    return [_sheet(Sheet(protocol, metric), *groups[protocol]) for protocol in order]
+    return [_sheet(ResultTable(protocol, metric), *groups[protocol]) for protocol in order]
 
 
-def _protocol(run: Subject) -> Protocol:
+def _protocol(run: RunInfo) -> Protocol:
     return Protocol(run.split, run.budget, run.scale, run.shortened)
 
 
-def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> Sheet:
+def _sheet(sheet: ResultTable, records: list[Record], declined: list[Declined]) -> ResultTable:
     keys = [json.dumps(record.settings, sort_keys=True) for record in records]
     copies: dict[str, set[str]] = defaultdict(set)
     twins: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)

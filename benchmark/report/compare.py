@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from benchmark.records import BASELINE, Declined, Record
-from benchmark.report.cells import Cell, Gain, Row, Sheet, make_sheets
+from benchmark.report.cells import Cell, Gain, ResultTable, Row, make_sheets
 from benchmark.report.metrics import Metric
 
 MIN_SEEDS = 3
@@ -14,7 +14,7 @@ LEVEL = 0.95
 
 def compared_sheets(
     records: Iterable[Record], declined: Iterable[Declined], metric: Metric
-) -> list[Sheet]:
+) -> list[ResultTable]:
     """Sheets whose cells have their gain over the baseline, their mark and their rank."""
     sheets = make_sheets(records, declined, metric)
     gains: list[tuple[Cell, Cell]] = []

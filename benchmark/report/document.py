@@ -2,25 +2,24 @@
 
 import base64
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from benchmark.api import list_methods
-from benchmark.errors import InputError
 from benchmark.names import look_up
-from benchmark.records import About, Declined, Record, load_declined, load_records
+from benchmark.records import About, Declined, Record
 from benchmark.report import survey
 from benchmark.report.answer import answer
-from benchmark.report.cells import Sheet
+from benchmark.report.cells import ResultTable
 from benchmark.report.compare import compared_sheets
 from benchmark.report.latex import latex
 from benchmark.report.leaderboard import flat
-from benchmark.report.metrics import METRICS, Metric
-from benchmark.report.table import Entry, Table, csv_text, entries, markdown, one_line, terminal
+from benchmark.report.metrics import Metric
+from benchmark.report.table import Entry, Table, entries, markdown, terminal
+from benchmark.text import csv_text, one_line
 
 FORMATS = ("table", "md", "csv", "json", "latex", "html")
 RUN_COLUMNS = (
@@ -35,7 +34,8 @@ class Report:
     records: list[Record]
     declined: list[Declined]
     metric: Metric
-    registry: bool = False
+    registry: Sequence[dict[str, Any]] = ()
+    """Registry entries that the taxonomy shows whether or not they have records."""
 
     def render(self, format: str = "table", runs: bool = False) -> str:
         """The survey's tables or, with `runs`, every record, superseded ones included."""
@@ -64,7 +64,7 @@ class Report:
         return paths
 
     @cached_property
-    def _sheets(self) -> list[Sheet]:
+    def _sheets(self) -> list[ResultTable]:
         return compared_sheets(self.records, self.declined, self.metric)
 
     @cached_property
@@ -72,13 +72,13 @@ class Report:
         found = survey.methods_in(self._sheets)
         if self.registry:
             fields = ("name", "family", *About.model_fields)
-            known = {entry["name"]: {f: entry[f] for f in fields} for entry in list_methods()}
+            known = {entry["name"]: {f: entry[f] for f in fields} for entry in self.registry}
             found = known | {name: entry for name, entry in found.items() if name not in known}
         return list(found.values())
 
     @cached_property
     def _pictures(self) -> list[Any]:
-        from benchmark.report.plots import pictures  # matplotlib is slow to import
+        from benchmark.report.plots import pictures
 
         return pictures(self._sheets)
 
@@ -137,20 +137,6 @@ class Report:
             "methods": self._methods,
         }
         return json.dumps(content, indent=1) + "\n"
-
-
-def report(*folders: str | Path, metric: str = "error", registry: bool = False) -> Report:
-    """Merges the records under the folders; the default is `results/local`.
-
-    With `registry` the taxonomy covers every registered method, which takes importing torch.
-    """
-    chosen = METRICS[look_up(metric, METRICS, "metric")]
-    folders = folders or ("results/local",)
-    records = load_records(*folders)
-    if not records:
-        where = ", ".join(map(str, folders))
-        raise InputError(f"no readable result.json under {where}. Run `bench run` first.")
-    return Report(records, load_declined(*folders), chosen, registry)
 
 
 def _page(tables: Iterable[Table], bibliography: str, pictures: list[Any]) -> str:

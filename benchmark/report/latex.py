@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from benchmark.report.table import Entry, Table, one_line
+from benchmark.report.table import Entry, Table
+from benchmark.text import one_line
 
 WIDTH = 84  # characters of \footnotesize text that fit the article class's line
 ROWS_PER_FLOAT = {False: 40, True: 9}  # by whether the table is prose

@@ -1,17 +1,17 @@
 """A table of text, and how each format shows it. Whatever a name holds, it stays text."""
 
-import csv
 import io
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
+
+from benchmark.text import one_line
 
 TERMINAL_WIDTH = 80
 
@@ -78,19 +78,6 @@ def entries(*texts: object) -> list[Entry]:
     return [Entry(str(text)) for text in texts]
 
 
-def duration(seconds: float) -> str:
-    if seconds < 99.5:
-        return f"{seconds:.0f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
-
-
-def one_line(text: str) -> str:
-    """Without line breaks or a terminal's control codes."""
-    if text.isprintable():
-        return text
-    return "".join(" " if unicodedata.category(c)[0] in "CZ" else c for c in text)
-
-
 def terminal(tables: Iterable[Table]) -> str:
     console = Console(file=io.StringIO(), width=TERMINAL_WIDTH, color_system=None)
     with console.capture() as captured:
@@ -132,19 +119,3 @@ def markdown_text(text: str) -> str:
     """An underscore inside a word is already literal in Markdown, so it is left readable."""
     text = re.sub(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def csv_text(rows: Iterable[Mapping[str, Any]], header: list[str]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def safe(value: Any) -> Any:
-        if not isinstance(value, str):
-            return value
-        text = one_line(value)
-        formula = text.lstrip()[:1] in ("=", "+", "-", "@")
-        return f"'{text}" if formula and not re.fullmatch(r"[-+]\d*\.?\d*", text) else text
-
-    out = io.StringIO()
-    body = ([safe(row[name]) for name in header] for row in rows)
-    csv.writer(out, lineterminator="\n").writerows([header, *body])
-    return out.getvalue()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.data.own import load_own
+from benchmark.data.own.load import load_own
 from benchmark.suite import Suite
 
 NUMBERS = 18

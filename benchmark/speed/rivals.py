@@ -14,13 +14,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from benchmark.run.execute import conditions, set_up, uses_graphs
-from benchmark.run.grid import build_grid
-from benchmark.run.loop import eagerly
-from benchmark.run.provenance import device_name
-from benchmark.run.replay import replaying
+from benchmark.plan.grid import build_grid
 from benchmark.speed.clock import rates
 from benchmark.suite import load_suite
+from benchmark.train.cuda_graphs import graph_stepper
+from benchmark.train.environment import device_name
+from benchmark.train.execute import conditions, set_up, uses_graphs
+from benchmark.train.loop import eager_stepper
 from methods import TrainData
 from methods.vae.m2 import M2Settings
 
@@ -129,11 +129,13 @@ def main(device: str = "auto") -> None:
         method, data = set_up(job)
         stage = method.stages(data)[-1]
         steps: dict[str, Callable[[], object]] = {
-            "semibench": partial((replaying if uses_graphs(job) else eagerly)(method, stage), 0.5),
+            "semibench": partial(
+                (graph_stepper if uses_graphs(job) else eager_stepper)(method, stage), 0.5
+            ),
             "textbook": textbook_step(Textbook(data, method.settings)),
         }
         if uses_graphs(job):
-            steps["semibench --eager"] = partial(eagerly(method, stage), 0.5)
+            steps["semibench --eager"] = partial(eager_stepper(method, stage), 0.5)
         if importlib.util.find_spec("pyro"):
             steps["pyro"] = pyro_step(Textbook(data, method.settings))
         else:

@@ -9,9 +9,9 @@ from dataclasses import replace
 from typing import Any
 from unittest.mock import patch
 
-from benchmark.run import execute
-from benchmark.run.grid import build_grid
+from benchmark.plan.grid import build_grid
 from benchmark.suite import load_suite
+from benchmark.train import execute
 from methods import Method, Stage
 
 
@@ -19,7 +19,7 @@ def overhead(method: str, scale: str) -> float:
     """The share of a run's core time that is spent outside the method's own steps."""
     request = load_suite(methods=method, scale=scale, no_supervised=True, device="cpu")
     (job,) = build_grid(request).jobs
-    inside, eagerly = 0.0, execute.eagerly
+    inside, eager_stepper = 0.0, execute.eager_stepper
 
     def timing(model: Method, stage: Stage) -> Callable[[float], Any]:
         def step(progress: Any) -> Any:
@@ -29,10 +29,10 @@ def overhead(method: str, scale: str) -> float:
             inside += time.process_time() - start
             return terms
 
-        return eagerly(model, replace(stage, step=step))
+        return eager_stepper(model, replace(stage, step=step))
 
     start = time.process_time()
-    with patch.object(execute, "eagerly", timing):
+    with patch.object(execute, "eager_stepper", timing):
         for _ in execute.execute(job):
             pass
     return 1 - inside / (time.process_time() - start)

@@ -11,15 +11,16 @@ import psutil
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmark.run.execute import conditions, set_up, uses_graphs
-from benchmark.run.grid import build_grid
-from benchmark.run.local import Process
-from benchmark.run.loop import eagerly
-from benchmark.run.messages import Job, Lost
-from benchmark.run.provenance import device_name
-from benchmark.run.replay import replaying
+from benchmark.engines.local import Process
+from benchmark.plan.grid import build_grid
+from benchmark.plan.job import Job
 from benchmark.speed.clock import matrix_product, rates
 from benchmark.suite import Suite
+from benchmark.train.cuda_graphs import graph_stepper
+from benchmark.train.environment import device_name
+from benchmark.train.execute import conditions, set_up, uses_graphs
+from benchmark.train.loop import eager_stepper
+from benchmark.train.messages import Lost
 from methods import Method, Stage
 
 
@@ -56,12 +57,12 @@ def _stage(job: Job, method: Method, stage: Stage, seconds: float) -> dict[str, 
     row: dict[str, Any] = {"stage": stage.name, "device": device_name(job.device), "graphs": graphs}
     if stage.steps == 1 and not stage.static:
         start = time.perf_counter()
-        eagerly(method, stage)(0.5)[1].tolist()
+        eager_stepper(method, stage)(0.5)[1].tolist()
         row["steps_per_second"] = 1 / (time.perf_counter() - start)
         return row | {"peak_bytes": _peak_bytes(device)}
     with FlopCounterMode(display=False) as counter:
-        eagerly(method, stage)(0.5)
-    step = partial(replaying(method, stage) if graphs else eagerly(method, stage), 0.5)
+        eager_stepper(method, stage)(0.5)
+    step = partial(graph_stepper(method, stage) if graphs else eager_stepper(method, stage), 0.5)
     row["peak_bytes"] = _peak_bytes(device)  # before the matrices are made
     product, product_flop = matrix_product(device)
     found = rates({"step": step, "product": product}, device, seconds)

@@ -11,10 +11,10 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import RECALLED, Info, Method, Stage
+from methods.base import Method, Stage
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.components import DEPARTURE, Components, ComponentSettings, copy_logistic
+from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
+from methods.networks.components import DEPARTURE, Components, ComponentSettings, copy_logistic
 from methods.registry import register
 from methods.settings import Backbone
 
@@ -49,7 +49,7 @@ class CoTraining(Method):
             "The views are two random halves of the features, which are not independent given the "
             "class. The classifiers are logistic regressions, and each round has a fresh pool.",
             DEPARTURE,
-            RECALLED,
+            SECONDARY_SOURCE_NOTE,
         ),
         **cite(
             "Blum, Avrim; Mitchell, Tom",

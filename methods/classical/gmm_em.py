@@ -10,11 +10,11 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import RECALLED, Info, Method, Stage
+from methods.base import Method, Stage
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.components import DEPARTURE, Components, ComponentSettings
-from methods.parts.layers import one_hot
+from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
+from methods.networks.components import DEPARTURE, Components, ComponentSettings
+from methods.networks.layers import one_hot
 from methods.registry import register
 from methods.settings import Backbone
 
@@ -42,7 +42,7 @@ class GMM(Method):
             "The components are Gaussians, where the paper, on text, has multinomials. They start "
             "from a random share of each class's labelled rows.",
             DEPARTURE,
-            RECALLED,
+            SECONDARY_SOURCE_NOTE,
         ),
         **cite(
             "Nigam, Kamal; McCallum, Andrew; Thrun, Sebastian; Mitchell, Tom",

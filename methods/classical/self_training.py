@@ -10,10 +10,10 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import RECALLED, Info, Method, Stage
+from methods.base import Method, Stage
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.components import DEPARTURE, Components, ComponentSettings, copy_logistic
+from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
+from methods.networks.components import DEPARTURE, Components, ComponentSettings, copy_logistic
 from methods.registry import register
 from methods.settings import Backbone, Rate
 
@@ -38,7 +38,7 @@ class SelfTraining(Method):
         departures=(
             "This is scikit-learn's SelfTrainingClassifier around a logistic regression.",
             DEPARTURE,
-            RECALLED,
+            SECONDARY_SOURCE_NOTE,
         ),
         **cite(
             "Scudder, H. J.",

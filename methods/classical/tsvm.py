@@ -10,13 +10,13 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import RECALLED, Info, Method, Stage, Terms
+from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.components import DEPARTURE, Components, ComponentSettings
-from methods.parts.schedules import ramp
-from methods.parts.svm import SVMSettings, TransductiveSVM
+from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
+from methods.networks.components import DEPARTURE, Components, ComponentSettings
+from methods.networks.svm import SVMSettings, TransductiveSVM
 from methods.registry import register
+from methods.schedules import ramp
 from methods.settings import Backbone, Batch
 
 
@@ -39,7 +39,7 @@ class TSVM(Method):
             "swapping labels. It never sees the rows that it is scored on. Its probabilities are "
             "a softmax of its margins, and are not calibrated.",
             DEPARTURE,
-            RECALLED,
+            SECONDARY_SOURCE_NOTE,
         ),
         **cite(
             "Joachims, Thorsten",

@@ -14,10 +14,10 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import PLUMBING, SHORT_RUN, Info, Method, Terms
+from methods.base import Method, Terms
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.layers import Noise, Pixels
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.networks.layers import Noise, Pixels
 from methods.registry import register
 from methods.settings import AS_PUBLISHED, MIN_SD, SHARED_MLP, Backbone, Batch, Settings, Widths
 
@@ -68,10 +68,10 @@ class Ladder(Method):
         assumption="smoothness and clusters: what helps denoising helps classifying",
         components=("encoder", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "Labelled and unlabelled rows share the batch statistics of the noisy pass.",
             "Only the fully connected model is here, not the convolutional one or the Gamma model.",
-            PLUMBING,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Rasmus, Antti; Valpola, Harri; Honkala, Mikko; Berglund, Mathias; Raiko, Tapani",

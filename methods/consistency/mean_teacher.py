@@ -9,18 +9,19 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import ADAPTED, PLUMBING, SHORT_RUN, Info, Terms
+from methods.base import Terms
 from methods.data import TrainData
-from methods.parts.citing import cite
-from methods.parts.losses import consistency
-from methods.parts.schedules import gaussian_ramp
-from methods.parts.smoothed import Smoothed, SmoothedSettings
+from methods.ema import EMAMethod, EMASettings
+from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import consistency_loss
 from methods.registry import register
-from methods.settings import AS_PUBLISHED, ON_MLP, Batch, Share
+from methods.schedules import gaussian_ramp
+from methods.settings import AS_PUBLISHED, ON_MLP, Batch, Rate, RegularisedSettings, Share
 
 
-class MeanTeacherSettings(SmoothedSettings):
+class MeanTeacherSettings(RegularisedSettings, EMASettings):
     steps: PositiveInt = 5000
+    dropout: Rate = 0.2
     labelled_batch: Batch = 16
     unlabelled_batch: Batch = 80
     weight: NonNegativeFloat = 30.0
@@ -28,15 +29,16 @@ class MeanTeacherSettings(SmoothedSettings):
 
 
 @register
-class MeanTeacher(Smoothed):
+class MeanTeacher(EMAMethod):
     name = "mean_teacher"
+    revision = 2
     info = Info(
         title="Mean Teacher",
         family="consistency",
         idea="Make a student agree with a moving average of its own weights.",
         assumption="smoothness: a small change of the input keeps the class",
         components=("classifier", "teacher"),
-        departures=(SHORT_RUN, ADAPTED, PLUMBING),
+        departures=(SHORT_RUN_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE),
         **cite(
             "Tarvainen, Antti; Valpola, Harri",
             "Mean Teachers are Better Role Models: Weight-averaged Consistency Targets Improve "
@@ -61,9 +63,9 @@ class MeanTeacher(Smoothed):
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         rows = torch.cat([x, data.unlabelled(s.unlabelled_batch)])
-        student, teacher = self.classifier(rows), self.averaged(rows)
+        student, teacher = self.classifier(rows), self.ema(rows)
         weight = s.weight * gaussian_ramp(progress, s.ramp_end)
         return {
             "cross_entropy": F.cross_entropy(student[: len(y)], y),
-            "consistency": weight * consistency(student, teacher),
+            "consistency": weight * consistency_loss(student, teacher),
         }

@@ -8,14 +8,13 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import ADAPTED, PLUMBING, SHORT_RUN, Info, Method, Terms
+from methods.base import Method, Terms
 from methods.data import Task, TrainData
-from methods.parts.backbones import build_classifier
-from methods.parts.citing import cite
-from methods.parts.layers import together
-from methods.parts.losses import consistency
-from methods.parts.schedules import gaussian_ramp
+from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import consistency_loss
+from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
+from methods.schedules import gaussian_ramp
 from methods.settings import AS_PUBLISHED, ON_MLP, Backbone, Batch, Rate, RegularisedSettings
 
 
@@ -36,10 +35,10 @@ class PiModel(Method):
         idea="Make two differently perturbed passes over a row agree.",
         assumption="smoothness: a small change of the input keeps the class",
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "The labelled term is a mean over labelled rows, so the weight has no factor L/N.",
-            ADAPTED,
-            PLUMBING,
+            ADAPTED_RECIPE_NOTE,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Laine, Samuli; Aila, Timo",
@@ -67,9 +66,9 @@ class PiModel(Method):
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         rows = torch.cat([x, data.unlabelled(s.unlabelled_batch)])
-        first, second = together(self.classifier, rows, rows)
+        first, second = forward_concat(self.classifier, rows, rows)
         weight = s.weight * gaussian_ramp(progress, s.ramp_end)
         return {
             "cross_entropy": F.cross_entropy(first[: len(y)], y),
-            "consistency": weight * consistency(first, second),
+            "consistency": weight * consistency_loss(first, second),
         }

@@ -9,14 +9,13 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import PLUMBING, SHORT_RUN, Info, Method, Terms
+from methods.base import Method, Terms
 from methods.data import Task, TrainData
-from methods.parts.backbones import build_classifier
-from methods.parts.citing import cite
-from methods.parts.layers import together, unit
-from methods.parts.schedules import ramp
-from methods.parts.targets import noiseless
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.networks.classifier import build_classifier, forward_concat
+from methods.networks.layers import unit_norm
 from methods.registry import register
+from methods.schedules import ramp
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
@@ -57,12 +56,12 @@ class VAT(Method):
         idea="Keep the prediction steady under the perturbation that changes it most.",
         assumption="smoothness: a small change of the input keeps the class",
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "The target and the direction come from passes without noise.",
             "quick: epsilon grows from zero, in a noisy network.",
             "xi is far above the authors' 1e-6, which float32 cannot resolve. There is no entropy "
             "term. paper: the recipe of their earlier MNIST code, with a linear decay.",
-            PLUMBING,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Miyato, Takeru; Maeda, Shin-ichi; Koyama, Masanori; Ishii, Shin",
@@ -91,18 +90,18 @@ class VAT(Method):
 
     def direction(self, u: Tensor, target: Tensor) -> Tensor:
         """One step of power iteration."""
-        probe = (self.settings.xi * unit(torch.randn_like(u))).requires_grad_()
-        change = divergence(target, noiseless(self.classifier, u + probe))
-        return unit(torch.autograd.grad(change, probe)[0])
+        probe = (self.settings.xi * unit_norm(torch.randn_like(u))).requires_grad_()
+        change = divergence(target, self.classifier.forward_without_noise(u + probe))
+        return unit_norm(torch.autograd.grad(change, probe)[0])
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s, net = self.settings, self.classifier
         x, y = data.labelled(s.labelled_batch)
-        x, u = together(net.augment, x, data.unlabelled(s.unlabelled_batch))
+        x, u = forward_concat(net.augment, x, data.unlabelled(s.unlabelled_batch))
         with torch.no_grad():
-            target = noiseless(net, u).log_softmax(1)
+            target = net.forward_without_noise(u).log_softmax(1)
         r = s.epsilon * ramp(progress, 0, s.ramp_end) * self.direction(u, target)
-        labelled, moved = together(net.unaugmented, x, u + r)
+        labelled, moved = forward_concat(net.forward_preaugmented, x, u + r)
         return {
             "cross_entropy": F.cross_entropy(labelled, y),
             "smoothness": s.weight * divergence(target, moved),

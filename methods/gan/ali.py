@@ -11,15 +11,15 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import ADAPTED, PLUMBING, SHORT_RUN, Info, Terms
+from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.critics import Encoder
-from methods.parts.game import Game, Player
-from methods.parts.generators import DEPARTURES, PAPER, GanSettings, Generator
-from methods.parts.likelihoods import Normal
-from methods.parts.losses import as_fake, as_real
-from methods.parts.pictures import COLUMNS, grid
+from methods.gan._base import Game, Player
+from methods.gan._discriminators import Encoder
+from methods.gan._generators import DEPARTURES, PAPER, GanSettings, Generator
+from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import bce_fake, bce_real
+from methods.networks.likelihoods import Normal
+from methods.pictures import COLUMNS, grid
 from methods.registry import register
 from methods.settings import Backbone, Batch, Norm, Widths
 
@@ -43,6 +43,7 @@ class ALISettings(GanSettings):
 @register
 class ALI(Game):
     name = "ali"
+    revision = 2
     info = Info(
         title="ALI",
         family="gan",
@@ -50,14 +51,14 @@ class ALI(Game):
         assumption="generative and low density: match the joint of rows and codes",
         components=("generator", "encoder", "discriminator", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "This is the paper's second protocol, in which D is trained with the labels, not its "
             "SVM on frozen features. z enters D at its first dense layer, or after wrn's pooling.",
             "The default is mlp, since the paper's convnets are for colour images. The encoder is "
             "dense, and all the players are updated together from one pass.",
             *DEPARTURES,
-            ADAPTED,
-            PLUMBING,
+            ADAPTED_RECIPE_NOTE,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Dumoulin, Vincent; Belghazi, Ishmael; Poole, Ben; Mastropietro, Olivier; Lamb, Alex; "
@@ -105,17 +106,17 @@ class ALI(Game):
         logits = self.logits(self.classifier, torch.cat([rows, self.generator.draw(z)]), codes)
         real, fake = logits[len(x) :].logsumexp(1).split([len(rows) - len(x), len(z)])
         return {
-            "G": {"e_adversarial": as_fake(real), "g_adversarial": as_real(fake)},
+            "G": {"e_adversarial": bce_fake(real), "g_adversarial": bce_real(fake)},
             "C": {
                 "cross_entropy": F.cross_entropy(logits[: len(x)], y),
-                "real": s.weight * as_real(real),
-                "fake": s.weight * as_fake(fake),
+                "real": s.weight * bce_real(real),
+                "fake": s.weight * bce_fake(fake),
             },
         }
 
     def predict(self, x: Tensor) -> Tensor:
         z = Normal.from_output(self.encoder(x)).mean
-        return self.logits(self.averaged.network, x, z).softmax(1)
+        return self.logits(self.ema.network, x, z).softmax(1)
 
     def pictures(self, data: TrainData) -> dict[str, Tensor]:
         z = torch.randn(COLUMNS**2, self.settings.z, device=data.device)

@@ -11,8 +11,11 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import ADAPTED, RECALLED, Info, Stage, Terms
+from methods.base import Stage, Terms
 from methods.data import Task, TrainData
+from methods.gan._base import Player
+from methods.gan._discriminators import CRITIC_PAPER, Critic, CriticSettings, Encoder, centred
+from methods.gan._generators import Generator
 from methods.gan.improved_gan import (
     ON_CNN,
     SALIMANS,
@@ -21,13 +24,11 @@ from methods.gan.improved_gan import (
     ImprovedGANSettings,
     Seen,
 )
-from methods.parts.citing import cite
-from methods.parts.critics import CRITIC_PAPER, Critic, CriticSettings, Encoder, centred
-from methods.parts.game import Player
-from methods.parts.generators import Generator
-from methods.parts.layers import clean, quiet, together, unit
-from methods.parts.losses import as_fake, as_real, feature_matching
-from methods.parts.pictures import COLUMNS, grid
+from methods.info import ADAPTED_RECIPE_NOTE, SECONDARY_SOURCE_NOTE, Info, cite
+from methods.losses import bce_fake, bce_real, feature_matching
+from methods.networks.classifier import eval_mode, eval_no_grad, forward_concat
+from methods.networks.layers import unit_norm
+from methods.pictures import COLUMNS, grid
 from methods.registry import register
 from methods.settings import Backbone, Batch, Widths
 
@@ -49,6 +50,7 @@ class AugmentedBiGANSettings(ImprovedGANSettings, CriticSettings):
 @register
 class AugmentedBiGAN(ImprovedGAN):
     name = "augmented_bigan"
+    revision = 2
     info = Info(
         title="Augmented BiGAN",
         family="gan",
@@ -58,8 +60,8 @@ class AugmentedBiGAN(ImprovedGAN):
         departures=(
             "The BiGAN is dense and trains beside the classifier, which has a generator of its "
             "own. A tangent follows a random direction of the code, not a leading singular one.",
-            RECALLED,
-            ADAPTED,
+            SECONDARY_SOURCE_NOTE,
+            ADAPTED_RECIPE_NOTE,
             *SHARED_DEPARTURES,
         ),
         **cite(
@@ -101,18 +103,20 @@ class AugmentedBiGAN(ImprovedGAN):
         rows = torch.cat([u, self.decoder.draw(codes)])
         scores, features = self.critic.judge(rows, centred(torch.cat([code, codes])))
         true, drawn, rebuilt = scores.chunk(3)
-        with clean(self.decoder):
-            here, near = together(self.decoder.draw, code, code + 0.01 * torch.randn_like(code))
-        t, r = s.delta * unit(near - here), s.delta * unit(torch.randn_like(u))
-        with quiet(self.classifier):
+        with eval_no_grad(self.decoder):
+            here, near = forward_concat(
+                self.decoder.draw, code, code + 0.01 * torch.randn_like(code)
+            )
+        t, r = s.delta * unit_norm(near - here), s.delta * unit_norm(torch.randn_like(u))
+        with eval_mode(self.classifier):
             p, along, off = self.classifier(torch.cat([u, u + t, u + r])).softmax(1).chunk(3)
         losses["C"]["tangent"] = s.tangent * (along - p).square().sum(1).mean()
         losses["C"]["jacobian"] = s.jacobian * (off - p).square().sum(1).mean()
         losses["E"] = {"pair_matching": feature_matching(features[len(u) :], features[: len(u)])}
         losses["D"] = {
-            "d_true": as_real(true),
-            "d_drawn": as_fake(drawn) / 2,
-            "d_rebuilt": as_fake(rebuilt) / 2,
+            "d_true": bce_real(true),
+            "d_drawn": bce_fake(drawn) / 2,
+            "d_rebuilt": bce_fake(rebuilt) / 2,
         }
         return losses
 

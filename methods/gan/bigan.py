@@ -9,14 +9,14 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import PLUMBING, SHORT_RUN, Info, Stage, Terms
+from methods.base import Stage, Terms
 from methods.data import Task, TrainData
-from methods.parts.backbones import Classifier
-from methods.parts.citing import cite
-from methods.parts.critics import CRITIC_PAPER, Critic, CriticSettings, Encoder, centred
-from methods.parts.game import Game, Player
-from methods.parts.generators import DEPARTURES, PAPER, Generator
-from methods.parts.losses import as_fake, as_real
+from methods.gan._base import Game, Player
+from methods.gan._discriminators import CRITIC_PAPER, Critic, CriticSettings, Encoder, centred
+from methods.gan._generators import DEPARTURES, PAPER, Generator
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import bce_fake, bce_real
+from methods.networks.classifier import Classifier
 from methods.registry import register
 from methods.settings import Backbone, Widths
 
@@ -34,6 +34,7 @@ class BiGANSettings(CriticSettings):
 @register
 class BiGAN(Game):
     name = "bigan"
+    revision = 2
     info = Info(
         title="BiGAN",
         family="gan",
@@ -41,14 +42,14 @@ class BiGAN(Game):
         assumption="manifold: classes are easier to separate in the learned code",
         components=("generator", "encoder", "discriminator", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "The paper has no few-label result, and classifies by nearest neighbour. Here a "
             "logistic regression is fitted as the features form; the classifier's settings for "
             "layers and noise have no effect.",
             "D is a noisy weight-normalised MLP, E has layer normalisation, and all the players "
             "are updated together from one pass.",
             *DEPARTURES,
-            PLUMBING,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Donahue, Jeff; Krähenbühl, Philipp; Darrell, Trevor",
@@ -102,8 +103,8 @@ class BiGAN(Game):
         with torch.no_grad():
             features = self.encoder.features(x)
         return {
-            "G": {"e_adversarial": as_fake(real), "g_adversarial": as_real(fake)},
-            "D": {"d_real": as_real(real), "d_fake": as_fake(fake)},
+            "G": {"e_adversarial": bce_fake(real), "g_adversarial": bce_real(fake)},
+            "D": {"d_real": bce_real(real), "d_fake": bce_fake(fake)},
             "C": {"cross_entropy": F.cross_entropy(self.classifier(features), y)},
         }
 

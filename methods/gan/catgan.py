@@ -8,15 +8,15 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import PLUMBING, RECALLED, SHORT_RUN, Info, Terms
+from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.game import Game, Player
-from methods.parts.generators import DEPARTURES, PAPER, GanSettings, Generator
-from methods.parts.layers import together
-from methods.parts.losses import entropy, log_marginal
-from methods.parts.schedules import ramp
+from methods.gan._base import Game, Player
+from methods.gan._generators import DEPARTURES, PAPER, GanSettings, Generator
+from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import entropy, log_marginal
+from methods.networks.classifier import forward_concat
 from methods.registry import register
+from methods.schedules import ramp
 from methods.settings import ON_CNN, Backbone, Batch, Norm, Rate, Share, Widths
 
 
@@ -42,6 +42,7 @@ class CatGANSettings(GanSettings):
 @register
 class CatGAN(Game):
     name = "catgan"
+    revision = 2
     info = Info(
         title="CatGAN",
         family="gan",
@@ -49,13 +50,13 @@ class CatGAN(Game):
         assumption="low density, with classes of equal size",
         components=("generator", "discriminator", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "quick: D's unlabelled terms are ramped up, and that for fakes weighs less.",
             "D has ReLUs, and real and fake rows share its batch statistics. D and G are updated "
             "together from one pass.",
             *DEPARTURES,
-            RECALLED,
-            PLUMBING,
+            SECONDARY_SOURCE_NOTE,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Springenberg, Jost Tobias",
@@ -86,7 +87,7 @@ class CatGAN(Game):
     def losses(self, data: TrainData, progress: Tensor) -> dict[str, Terms]:
         s = self.settings
         (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
-        labelled, real, fake = together(self.classifier, x, u, self.generator(s.fake_batch))
+        labelled, real, fake = forward_concat(self.classifier, x, u, self.generator(s.fake_batch))
         rise, doubt = ramp(progress, 0, s.ramp_end), entropy(fake).mean()
         return {
             "G": {"g_entropy": doubt, "g_marginal": -entropy(log_marginal(fake))},

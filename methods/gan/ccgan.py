@@ -10,14 +10,15 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import ADAPTED, PLUMBING, SHORT_RUN, Info, Terms
+from methods.augment.mixing import boxes
+from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.game import Game, Player
-from methods.parts.layers import Pixels, mlp, together
-from methods.parts.losses import as_fake, as_real
-from methods.parts.mixing import boxes
-from methods.parts.pictures import COLUMNS, grid
+from methods.gan._base import Game, Player
+from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import bce_fake, bce_real
+from methods.networks.classifier import forward_concat
+from methods.networks.layers import Pixels, mlp
+from methods.pictures import COLUMNS, grid
 from methods.registry import register
 from methods.settings import AS_PUBLISHED, Backbone, Batch, ClassifierSettings, Rate, Share, Widths
 
@@ -43,6 +44,7 @@ class CCGANSettings(ClassifierSettings):
 @register
 class CCGAN(Game):
     name = "ccgan"
+    revision = 2
     info = Info(
         title="CC-GAN",
         family="gan",
@@ -50,11 +52,11 @@ class CCGAN(Game):
         assumption="features: what reveals a bad patch also reveals the class",
         components=("generator", "discriminator", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "G is dense, not convolutional. Real targets are not smoothed, and D does not see G's "
             "raw output, as in the paper's second variant. D and G are updated from one pass.",
-            ADAPTED,
-            PLUMBING,
+            ADAPTED_RECIPE_NOTE,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Denton, Remi; Gross, Sam; Fergus, Rob",
@@ -103,14 +105,14 @@ class CCGAN(Game):
     def losses(self, data: TrainData, progress: Tensor) -> dict[str, Terms]:
         s = self.settings
         (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
-        labelled, real, fake = together(self.classifier.features, x, u, self.inpaint(u))
+        labelled, real, fake = forward_concat(self.classifier.features, x, u, self.inpaint(u))
         fooled = self.realness(fake)
         return {
-            "G": {"g_adversarial": as_real(fooled)},
+            "G": {"g_adversarial": bce_real(fooled)},
             "C": {
                 "cross_entropy": F.cross_entropy(self.classifier.head(labelled), y),
-                "real": s.weight * as_real(self.realness(real)),
-                "fake": s.weight * as_fake(fooled),
+                "real": s.weight * bce_real(self.realness(real)),
+                "fake": s.weight * bce_fake(fooled),
             },
         }
 

@@ -7,7 +7,7 @@ L_D = ImprovedGAN's + 1/2 mean max(0, consistency * (MSE(p', p'') + kappa MSE(f'
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import Info, Terms
+from methods.base import Terms
 from methods.gan.improved_gan import (
     ON_CNN,
     SALIMANS,
@@ -16,7 +16,7 @@ from methods.gan.improved_gan import (
     ImprovedGANSettings,
     Seen,
 )
-from methods.parts.citing import cite
+from methods.info import Info, cite
 from methods.registry import register
 
 
@@ -33,6 +33,7 @@ class CTGANSettings(ImprovedGANSettings):
 @register
 class CTGAN(ImprovedGAN):
     name = "ct_gan"
+    revision = 2
     info = Info(
         title="CT-GAN",
         family="gan",

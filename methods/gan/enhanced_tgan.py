@@ -11,16 +11,17 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import RECALLED, SHORT_RUN, Info, Stage, Terms
+from methods.base import Stage, Terms
 from methods.data import Task, TrainData
+from methods.gan._base import Player
+from methods.gan._pairs import DEPARTURES, Round, Shown
 from methods.gan.triple_gan import LI, TripleGAN, TripleGANSettings
-from methods.parts.citing import cite
-from methods.parts.game import Player
-from methods.parts.layers import fit_weight_norm, one_hot, quiet, together
-from methods.parts.losses import entropy
-from methods.parts.pairs import DEPARTURES, Round, Shown
-from methods.parts.schedules import ramp
+from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import entropy
+from methods.networks.classifier import eval_mode, forward_concat
+from methods.networks.layers import fit_weight_norm, one_hot
 from methods.registry import register
+from methods.schedules import ramp
 from methods.settings import ON_MLP, Backbone, Batch
 
 
@@ -41,6 +42,7 @@ class EnhancedSettings(TripleGANSettings):
 @register
 class EnhancedTGAN(TripleGAN):
     name = "enhanced_tgan"
+    revision = 2
     info = Info(
         title="EnhancedTGAN",
         family="gan",
@@ -48,11 +50,11 @@ class EnhancedTGAN(TripleGAN):
         assumption="generative and low density: model p(x,y), and predict with confidence",
         components=("generator", "discriminator", "classifier", "teacher"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "Only the first classifier plays against D, guides G and predicts, so that a result "
             "comes from one backbone. Class means are those of the batch, not running ones.",
             "paper: the authors' recipe is not known, so this is TripleGAN's.",
-            RECALLED,
+            SECONDARY_SOURCE_NOTE,
             *DEPARTURES,
         ),
         **cite(
@@ -82,7 +84,7 @@ class EnhancedTGAN(TripleGAN):
 
     def regularisers(self, shown: Shown, overall: Tensor, playing: bool) -> Terms:
         s, own = self.settings, super().regularisers(shown, overall, playing)
-        labelled, logits = together(self.partner, shown.x, shown.u)
+        labelled, logits = forward_concat(self.partner, shown.x, shown.u)
         theirs = super().regularisers(shown._replace(logits=logits), overall, playing)
         both = torch.stack([shown.logits, logits]).log_softmax(2)
         divergence = (entropy(both.logsumexp(0)) - entropy(both).mean(0)).mean()
@@ -93,8 +95,8 @@ class EnhancedTGAN(TripleGAN):
 
     def terms(self, r: Round, progress: Tensor) -> dict[str, Terms]:
         s, losses = self.settings, super().terms(r, progress)
-        with quiet(self.classifier), quiet(self.partner):
-            real, fake = together(self.classifier.features, r.x, r.x_g)
+        with eval_mode(self.classifier), eval_mode(self.partner):
+            real, fake = forward_concat(self.classifier.features, r.x, r.x_g)
             taught = self.partner(r.x_g[: s.generated_batch].detach())
         of_real, of_fake = (one_hot(y, self.task.classes).T for y in (r.y, r.y_g))
         gap = F.normalize(of_real, 1) @ real.detach() - F.normalize(of_fake, 1) @ fake

@@ -10,8 +10,9 @@ import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import Info, Stage, Terms
+from methods.base import Stage, Terms
 from methods.data import Task, TrainData
+from methods.gan._density import Autoregressive
 from methods.gan.improved_gan import (
     ON_CNN,
     SALIMANS,
@@ -20,11 +21,10 @@ from methods.gan.improved_gan import (
     ImprovedGANSettings,
     Seen,
 )
-from methods.parts.citing import cite
-from methods.parts.density import Autoregressive
-from methods.parts.layers import unit
-from methods.parts.losses import entropy
-from methods.parts.optim import Adam
+from methods.info import Info, cite
+from methods.losses import entropy
+from methods.networks.layers import unit_norm
+from methods.optim import Adam
 from methods.registry import register
 from methods.settings import Backbone, Share
 
@@ -50,6 +50,7 @@ class GoodBadSettings(ImprovedGANSettings):
 @register
 class GoodBadGAN(ImprovedGAN):
     name = "goodbad_gan"
+    revision = 2
     info = Info(
         title="GoodBadGAN",
         family="gan",
@@ -105,7 +106,7 @@ class GoodBadGAN(ImprovedGAN):
         self, labelled: Seen, y: Tensor, real: Seen, fake: Seen, progress: Tensor
     ) -> dict[str, Terms]:
         s, losses = self.settings, super().terms(labelled, y, real, fake, progress)
-        f, n = unit(fake.features), len(fake.x)
+        f, n = unit_norm(fake.features), len(fake.x)
         excess = (self.density(fake.x[:DENSE_FAKES]) - self.epsilon).relu()
         losses["G"]["pull_away"] = s.pull_away * (f @ f.T).triu(1).square().sum() * 2 / (n * n - n)
         losses["G"]["density"] = s.density * excess.mean()

@@ -13,11 +13,12 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import PLUMBING, SHORT_RUN, Info, Terms
+from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.parts.game import Game, Player
-from methods.parts.generators import DEPARTURES, PAPER, GanSettings, Generator
-from methods.parts.losses import as_fake, as_real, feature_matching
+from methods.gan._base import Game, Player
+from methods.gan._generators import DEPARTURES, PAPER, GanSettings, Generator
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
+from methods.losses import bce_fake, bce_real, feature_matching
 from methods.registry import register
 from methods.settings import Backbone, Batch, Norm, Share, Widths
 
@@ -28,13 +29,13 @@ SALIMANS = PAPER | {
 }  # fmt: skip
 ON_CNN = {"steps": 3000, "lr": 3e-3, "unlabelled_batch": 64, "fake_batch": 48}
 SHARED_DEPARTURES = (
-    SHORT_RUN,
+    SHORT_RUN_NOTE,
     "quick: D has other levels of noise, its real and fake terms weigh more (less on colour "
     "images), and D and G are updated together from one forward pass.",
     "On cnn and wrn, D has batch normalisation, shared by real and fake rows.",
     "Adam's epsilon is outside the square root; ImprovedGAN's authors have it inside.",
     *DEPARTURES,
-    PLUMBING,
+    SAMPLING_NOTE,
 )
 
 
@@ -70,6 +71,7 @@ class ImprovedGANSettings(GanSettings):
 @register
 class ImprovedGAN(Game):
     name = "improved_gan"
+    revision = 2
     info = Info(
         title="ImprovedGAN",
         family="gan",
@@ -128,8 +130,8 @@ class ImprovedGAN(Game):
         weight = s.unlabelled_weight / 2 * (s.colour_weight if self.task.kind == "colour" else 1)
         d_terms = {
             "cross_entropy": F.cross_entropy(labelled.logits, y),
-            "real": weight * as_real(real.logits.logsumexp(1)),
-            "fake": weight * as_fake(fake.logits.logsumexp(1)),
+            "real": weight * bce_real(real.logits.logsumexp(1)),
+            "fake": weight * bce_fake(fake.logits.logsumexp(1)),
         }
         matching = feature_matching(fake.features, real.features.detach())
         return {"G": {"feature_matching": matching}, "C": d_terms}

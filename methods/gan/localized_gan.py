@@ -11,7 +11,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import ADAPTED, RECALLED, Info, Terms
+from methods.base import Terms
 from methods.data import Task, TrainData
 from methods.gan.improved_gan import (
     ON_CNN,
@@ -21,9 +21,10 @@ from methods.gan.improved_gan import (
     ImprovedGANSettings,
     Seen,
 )
-from methods.parts.citing import cite
-from methods.parts.layers import Pixels, after_first_layer, quiet
-from methods.parts.pictures import COLUMNS, grid
+from methods.info import ADAPTED_RECIPE_NOTE, SECONDARY_SOURCE_NOTE, Info, cite
+from methods.networks.classifier import eval_mode
+from methods.networks.layers import Pixels, after_first_layer
+from methods.pictures import COLUMNS, grid
 from methods.registry import register
 
 
@@ -68,6 +69,7 @@ class Charts(nn.Module):
 @register
 class LocalizedGAN(ImprovedGAN):
     name = "localized_gan"
+    revision = 2
     info = Info(
         title="Localized GAN",
         family="gan",
@@ -79,8 +81,8 @@ class LocalizedGAN(ImprovedGAN):
             "few rows, with D's noise off.",
             "quick: the fakes lie five times further out on their charts. At the authors' "
             "distance, the small noisy D cannot tell them from real rows.",
-            RECALLED,
-            ADAPTED,
+            SECONDARY_SOURCE_NOTE,
+            ADAPTED_RECIPE_NOTE,
             *SHARED_DEPARTURES,
         ),
         **cite(
@@ -117,7 +119,7 @@ class LocalizedGAN(ImprovedGAN):
         eye = torch.eye(s.z, device=u.device)
         points = self.generator(u, F.pad(s.delta * eye[axes], (0, 0, 0, 0, 1, 0)))
         j = (points[1:] - points[0]).flatten(2).transpose(0, 1) / s.delta
-        with quiet(self.classifier):
+        with eval_mode(self.classifier):
             shown = torch.cat([self.around(x), points.flatten(0, 1).detach()])
             log_p = self.classifier(shown).log_softmax(1)
         along = log_p[len(x) :].unflatten(0, points.shape[:2])

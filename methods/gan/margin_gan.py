@@ -11,16 +11,16 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import ADAM, PLUMBING, SHORT_RUN, Info, Stage, Terms
+from methods.base import Stage, Terms
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.critics import CRITIC_PAPER, Critic, CriticSettings
-from methods.parts.game import Game, Player
-from methods.parts.generators import DEPARTURES, PAPER, Generator
-from methods.parts.layers import quiet, together
-from methods.parts.losses import as_fake, as_real
-from methods.parts.schedules import ramp
+from methods.gan._base import Game, Player
+from methods.gan._discriminators import CRITIC_PAPER, Critic, CriticSettings
+from methods.gan._generators import DEPARTURES, PAPER, Generator
+from methods.info import ADAM_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import bce_fake, bce_real
+from methods.networks.classifier import eval_mode, forward_concat
 from methods.registry import register
+from methods.schedules import ramp
 from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
 
@@ -46,6 +46,7 @@ class MarginSettings(CriticSettings):
 @register
 class MarginGAN(Game):
     name = "margin_gan"
+    revision = 2
     info = Info(
         title="MarginGAN",
         family="gan",
@@ -53,13 +54,13 @@ class MarginGAN(Game):
         assumption="low density: boundaries pass between clusters, where the fakes are",
         components=("generator", "discriminator", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "C trains alone for a fixed number of steps, where the authors stop by test accuracy.",
             "quick: the pseudo-labels are ramped up, and the terms for fakes weigh less.",
             "D and G are dense, C is the shared backbone, and all are updated from one pass.",
-            ADAM,
+            ADAM_NOTE,
             *DEPARTURES,
-            PLUMBING,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Dong, Jinhao; Lin, Tong",
@@ -102,15 +103,15 @@ class MarginGAN(Game):
         s = self.settings
         (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
         x_g = self.generator(s.fake_batch)
-        d_x, d_u, d_g = together(self.discriminator, x, u, x_g)
+        d_x, d_u, d_g = forward_concat(self.discriminator, x, u, x_g)
         shown = x_g[: s.generated_batch]
-        labelled, unlabelled, fake = together(self.classifier, x, u, shown.detach())
-        with quiet(self.classifier):  # G's own pass, so that its gradient skips the real rows
+        labelled, unlabelled, fake = forward_concat(self.classifier, x, u, shown.detach())
+        with eval_mode(self.classifier):  # G's own pass, so that its gradient skips the real rows
             log_top = self.classifier(shown).log_softmax(1).amax(1)
         weight = s.weight * ramp(progress, 0, s.ramp_end)
         return {
-            "G": {"g_adversarial": as_real(d_g), "g_margin": -s.margin * log_top.mean()},
-            "D": {"d_real": as_real(d_x) + as_real(d_u), "d_fake": as_fake(d_g)},
+            "G": {"g_adversarial": bce_real(d_g), "g_margin": -s.margin * log_top.mean()},
+            "D": {"d_real": bce_real(d_x) + bce_real(d_u), "d_fake": bce_fake(d_g)},
             "C": {
                 "cross_entropy": F.cross_entropy(labelled, y),
                 "pseudo_label": weight * F.cross_entropy(unlabelled, unlabelled.argmax(1)),

@@ -10,13 +10,13 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import RECALLED, SHORT_RUN, Info, Terms
+from methods.augment.mixing import Beta, boxes, random_permutation
+from methods.base import Terms
 from methods.data import Task
+from methods.gan._pairs import CONSISTENT, DEPARTURES, Round
 from methods.gan.triangle_gan import TriangleGAN, TriangleSettings
-from methods.parts.citing import cite
-from methods.parts.layers import one_hot
-from methods.parts.mixing import Beta, boxes, shuffled
-from methods.parts.pairs import CONSISTENT, DEPARTURES, Round
+from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.networks.layers import one_hot
 from methods.registry import register
 from methods.settings import Backbone
 
@@ -35,6 +35,7 @@ class R3Settings(TriangleSettings):
 @register
 class R3CGAN(TriangleGAN):
     name = "r3_cgan"
+    revision = 2
     info = Info(
         title="R3-CGAN",
         family="gan",
@@ -42,11 +43,11 @@ class R3CGAN(TriangleGAN):
         assumption="generative and smoothness: a label is shared out by area",
         components=("generator", "discriminator", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "C's mixed rows are its labelled batch and as many unlabelled ones, in the game only.",
             "paper: the authors' recipe is not known, so this is Triangle GAN's.",
             CONSISTENT,
-            RECALLED,
+            SECONDARY_SOURCE_NOTE,
             *DEPARTURES,
         ),
         **cite(
@@ -79,11 +80,11 @@ class R3CGAN(TriangleGAN):
         s, losses, n = self.settings, super().terms(r, progress), len(r.x)
         rows = self.classifier.augment(torch.cat([r.x, r.u[:n]]))
         labels = one_hot(torch.cat([r.y, r.p[:n].argmax(1)]), self.task.classes)
-        partner = shuffled(rows)
+        partner = random_permutation(rows)
         mixed, share = self.mix(rows, rows[partner])
         target = labels.lerp(labels[partner], share[:, None])
         losses["C"]["mixed"] = s.mixing * F.cross_entropy(
-            self.classifier.unaugmented(mixed), target
+            self.classifier.forward_preaugmented(mixed), target
         )
         with torch.no_grad():
             mixed, share = self.mix(r.x, self.generator(n, r.y))

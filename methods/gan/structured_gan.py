@@ -11,14 +11,11 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import ADAPTED, SHORT_RUN, Info, Stage, Terms
+from methods.base import Stage, Terms
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.critics import Critic, Encoder, centred
-from methods.parts.game import Player
-from methods.parts.layers import quiet
-from methods.parts.losses import as_fake, as_real
-from methods.parts.pairs import (
+from methods.gan._base import Player
+from methods.gan._discriminators import Critic, Encoder, centred
+from methods.gan._pairs import (
     CONSISTENT,
     CONSISTENT_PAPER,
     DEPARTURES,
@@ -26,6 +23,9 @@ from methods.parts.pairs import (
     PairGame,
     Round,
 )
+from methods.info import ADAPTED_RECIPE_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import bce_fake, bce_real
+from methods.networks.classifier import eval_mode
 from methods.registry import register
 from methods.settings import Backbone
 
@@ -42,6 +42,7 @@ class StructuredSettings(ConsistentSettings):
 @register
 class StructuredGAN(PairGame):
     name = "structured_gan"
+    revision = 2
     info = Info(
         title="Structured GAN",
         family="gan",
@@ -49,11 +50,11 @@ class StructuredGAN(PairGame):
         assumption="generative: class and style are independent causes",
         components=("generator", "encoder", "discriminator", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "I is dense. The shares of labelled and pseudo-labelled true pairs are fixed, and C's "
             "term on fakes starts at its full weight.",
             CONSISTENT,
-            ADAPTED,
+            ADAPTED_RECIPE_NOTE,
             *DEPARTURES,
         ),
         **cite(
@@ -88,19 +89,19 @@ class StructuredGAN(PairGame):
         codes = self.encoder(rows).sigmoid()
         scores = self.code_critic(rows, centred(torch.cat([codes[:n], r.z])))
         r_z = s.recover_z * F.mse_loss(codes[n:], r.z)
-        with quiet(self.classifier):
+        with eval_mode(self.classifier):
             logits = self.classifier(r.x_g[: 2 * s.generated_batch])
         return {
             "G": {
-                "g_pair": as_real(fake),
-                "g_code": as_real(scores[n:]),
+                "g_pair": bce_real(fake),
+                "g_code": bce_real(scores[n:]),
                 "g_recover_y": s.recover_y * F.cross_entropy(logits, r.y_g[: len(logits)]),
                 "g_recover_z": r_z,
             },
-            "I": {"i_code": as_fake(scores[:n]), "i_recover_z": r_z},
+            "I": {"i_code": bce_fake(scores[:n]), "i_recover_z": r_z},
             "D": {
-                "d_pair": as_real(torch.cat(true)) + as_fake(fake),
-                "d_code": as_real(scores[:n]) + as_fake(scores[n:]),
+                "d_pair": bce_real(torch.cat(true)) + bce_fake(fake),
+                "d_code": bce_real(scores[:n]) + bce_fake(scores[n:]),
             },
             "C": {},
         }

@@ -12,11 +12,9 @@ import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from methods.base import ADAPTED, SHORT_RUN, Info, Terms
+from methods.base import Terms
 from methods.data import Task
-from methods.parts.citing import cite
-from methods.parts.losses import as_fake, as_real
-from methods.parts.pairs import (
+from methods.gan._pairs import (
     CONSISTENT,
     CONSISTENT_PAPER,
     DEPARTURES,
@@ -25,6 +23,8 @@ from methods.parts.pairs import (
     PairGame,
     Round,
 )
+from methods.info import ADAPTED_RECIPE_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import bce_fake, bce_real
 from methods.registry import register
 from methods.settings import Backbone
 
@@ -37,13 +37,14 @@ class TriangleSettings(ConsistentSettings):
 @register
 class TriangleGAN(PairGame):
     name = "triangle_gan"
+    revision = 2
     info = Info(
         title="Triangle GAN",
         family="gan",
         idea="Add to TripleGAN a discriminator that tells the two kinds of fake pair apart.",
         assumption="generative and smoothness: each fake joint must match the data",
         components=("generator", "discriminator", "classifier"),
-        departures=(SHORT_RUN, CONSISTENT, ADAPTED, *DEPARTURES),
+        departures=(SHORT_RUN_NOTE, CONSISTENT, ADAPTED_RECIPE_NOTE, *DEPARTURES),
         **cite(
             "Gan, Zhe; Chen, Liqun; Wang, Weiyao; Pu, Yunchen; Zhang, Yizhe; Liu, Hao; "
             "Li, Chunyuan; Carin, Lawrence",
@@ -66,12 +67,12 @@ class TriangleGAN(PairGame):
         second_c, second_g = scores[:n], scores[n:]
         weight = self.settings.adversarial
         return {
-            "G": {"g_first": as_real(by_g), "g_second": as_fake(second_g)},
+            "G": {"g_first": bce_real(by_g), "g_second": bce_fake(second_g)},
             "D": {
-                "d_true": as_real(true),
-                "d_classified": as_fake(by_c),
-                "d_generated": as_fake(by_g),
-                "d_second": as_real(second_g) + as_fake(second_c),
+                "d_true": bce_real(true),
+                "d_classified": bce_fake(by_c),
+                "d_generated": bce_fake(by_g),
+                "d_second": bce_real(second_g) + bce_fake(second_c),
             },
             "C": {"c_first": weight * r.fooling(by_c), "c_second": weight * r.fooling(second_c)},
         }

@@ -13,12 +13,14 @@ from typing import Any, ClassVar
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
-from methods.base import SHORT_RUN, Info, Terms
-from methods.parts.backbones import Classifier, conv_block, convolutional
-from methods.parts.losses import as_fake, as_real, entropy, log_marginal
-from methods.parts.pairs import DEPARTURES, PAPER, PairGame, PairSettings, Round, Shown
-from methods.parts.schedules import ramp
+from methods.base import Terms
+from methods.gan._pairs import DEPARTURES, PAPER, PairGame, PairSettings, Round, Shown
+from methods.info import SHORT_RUN_NOTE, Info
+from methods.losses import bce_fake, bce_real, entropy, log_marginal
+from methods.networks.architectures import conv_block
+from methods.networks.classifier import Classifier, convolutional
 from methods.registry import register
+from methods.schedules import ramp
 from methods.settings import NO_NOISE, Share
 
 LI = PAPER | {
@@ -58,6 +60,7 @@ def authors_layers(channels: int) -> list[nn.Module]:
 @register
 class TripleGAN(PairGame):
     name = "triple_gan"
+    revision = 2
     info = Info(
         title="TripleGAN",
         family="gan",
@@ -73,7 +76,7 @@ class TripleGAN(PairGame):
   year = {2017}
 }""",
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "quick: C is the shared cnn with augmentation and spends most of its updates before "
             "the game. R_U is ramped up and weighs more, and the adversarial term weighs less. "
             "In so short a game G collapses to about one crude image per class.",
@@ -108,11 +111,11 @@ class TripleGAN(PairGame):
     def terms(self, r: Round, progress: Tensor) -> dict[str, Terms]:
         true, classified, generated = self.judged(self.discriminator, r)
         return {
-            "G": {"g_adversarial": as_real(generated) / 2},
+            "G": {"g_adversarial": bce_real(generated) / 2},
             "D": {
-                "d_true": as_real(true),
-                "d_classified": as_fake(classified) / 2,
-                "d_generated": as_fake(generated) / 2,
+                "d_true": bce_real(true),
+                "d_classified": bce_fake(classified) / 2,
+                "d_generated": bce_fake(generated) / 2,
             },
             "C": {"c_adversarial": self.settings.adversarial / 2 * r.fooling(classified)},
         }

@@ -14,15 +14,15 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import ADAM, ADAPTED, PLUMBING, SHORT_RUN, Info, Method, Stage, Terms
+from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
-from methods.parts.backbones import build_classifier
-from methods.parts.citing import cite
-from methods.parts.graphs import nearest, solve, symmetric
-from methods.parts.layers import clean, together, unit
-from methods.parts.optim import Adam
-from methods.parts.schedules import in_rounds
+from methods.graph._base import nearest, solve, symmetric
+from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.networks.classifier import build_classifier, eval_no_grad, forward_concat
+from methods.networks.layers import unit_norm
+from methods.optim import Adam
 from methods.registry import register
+from methods.schedules import in_rounds
 from methods.settings import ON_MLP, Backbone, Batch, ClassifierSettings, Rate
 
 CG_ITERATIONS = 20
@@ -69,12 +69,12 @@ class DeepLabelPropagation(Method):
         idea="Take pseudo-labels from a graph of the network's own features, and repeat.",
         assumption="manifold: neighbours in feature space share a class",
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "quick: the graph is rebuilt a few times, each on a sample of the unlabelled rows.",
             "The class weights apply to unlabelled rows only.",
-            ADAM,
-            ADAPTED,
-            PLUMBING,
+            ADAM_NOTE,
+            ADAPTED_RECIPE_NOTE,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Iscen, Ahmet; Tolias, Giorgos; Avrithis, Yannis; Chum, Ondrej",
@@ -127,9 +127,9 @@ class DeepLabelPropagation(Method):
     def label(self, data: TrainData) -> None:
         s, k = self.settings, self.task.classes
         self.rows.copy_(torch.randperm(self.task.n_unlabelled)[: len(self.rows)])
-        with clean(self.classifier):
+        with eval_no_grad(self.classifier):
             stored = torch.cat([data.x_labelled, data.x_unlabelled[self.rows]])
-            v = unit(data.mapped(self.classifier.features, stored)).cpu().numpy()
+            v = unit_norm(data.mapped(self.classifier.features, stored)).cpu().numpy()
         y = np.eye(k)[data.y_labelled.cpu().numpy()]
         z = torch.from_numpy(diffuse(v, y, s.neighbours, s.alpha)[len(y) :])
         certainty, guesses = 1 + (z * z.log()).sum(1) / math.log(k), z.argmax(1)
@@ -143,7 +143,9 @@ class DeepLabelPropagation(Method):
         if not propagated:
             return {"cross_entropy": F.cross_entropy(self.classifier(x), y)}
         picks = torch.randint(len(self.rows), (s.unlabelled_batch,), device=data.device)
-        labelled, unlabelled = together(self.classifier, x, data.unlabelled_at(self.rows[picks]))
+        labelled, unlabelled = forward_concat(
+            self.classifier, x, data.unlabelled_at(self.rows[picks])
+        )
         each = F.cross_entropy(unlabelled, self.guesses[picks], reduction="none")
         return {
             "cross_entropy": F.cross_entropy(labelled, y),

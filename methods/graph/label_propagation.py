@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from methods.base import RECALLED, Info
-from methods.parts.citing import cite
-from methods.parts.graphs import DEPARTURES, PAPER, SMOKE, GraphSettings, OnGraph, solve
+from methods.graph._base import DEPARTURES, PAPER, SMOKE, GraphSettings, OnGraph, solve
+from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.registry import register
 
 
@@ -29,7 +28,7 @@ class LabelPropagation(OnGraph):
         idea="Give each node the mean of its neighbours' labels, holding the known ones fixed.",
         assumption="manifold: neighbours share a class",
         components=("encoder", "classifier"),
-        departures=(*DEPARTURES, RECALLED),
+        departures=(*DEPARTURES, SECONDARY_SOURCE_NOTE),
         **cite(
             "Zhu, Xiaojin; Ghahramani, Zoubin; Lafferty, John",
             "Semi-Supervised Learning Using Gaussian Fields and Harmonic Functions",

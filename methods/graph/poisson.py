@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from methods.base import Info
-from methods.parts.citing import cite
-from methods.parts.graphs import DEPARTURES, PAPER, SMOKE, GraphSettings, OnGraph
+from methods.graph._base import DEPARTURES, PAPER, SMOKE, GraphSettings, OnGraph
+from methods.info import Info, cite
 from methods.registry import register
 
 MIN_ITERATIONS = 50

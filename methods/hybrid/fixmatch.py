@@ -12,12 +12,12 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import ADAM, ADAPTED, PLUMBING, SHORT_RUN, Info, Terms
+from methods.augment.strong import STRONG_AUGMENT_NOTE, StrongAugment, StrongSettings
+from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.layers import clean
-from methods.parts.smoothed import Smoothed
-from methods.parts.strong import DEPARTURE, Strong, StrongSettings
+from methods.ema import EMAMethod
+from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.networks.classifier import eval_no_grad
 from methods.registry import register
 from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
@@ -28,14 +28,14 @@ PAPER: dict[str, Any] = {
     "geometry": 1.0, "cutout": 0.5, "operations": 2, "weak_targets": True, "strong": 0.0,
 }  # fmt: skip
 DEPARTURES = (
-    SHORT_RUN,
+    SHORT_RUN_NOTE,
     "The guesses come from a pass of their own, without dropout or batch statistics; in quick "
     "it sees the image as it is, since the weak augmentation of digits is already strong.",
     "quick: half of the labelled batch is strongly augmented too.",
-    DEPARTURE,
-    ADAM,
-    ADAPTED + " The authors' network is --backbone wrn.",
-    PLUMBING,
+    STRONG_AUGMENT_NOTE,
+    ADAM_NOTE,
+    ADAPTED_RECIPE_NOTE + " The authors' network is --backbone wrn.",
+    SAMPLING_NOTE,
 )
 
 
@@ -62,8 +62,9 @@ class FixMatchSettings(MatchSettings):
 
 
 @register
-class FixMatch(Smoothed):
+class FixMatch(EMAMethod):
     name = "fixmatch"
+    revision = 2
     info = Info(
         title="FixMatch",
         family="hybrid",
@@ -85,18 +86,18 @@ class FixMatch(Smoothed):
 
     def __init__(self, settings: MatchSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        self.strong = Strong(task, settings, backbone)
+        self.strong = StrongAugment(task, settings, backbone)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s, net = self.settings, self.classifier
         (x, y), rows = data.labelled(s.labelled_batch), data.unlabelled_rows(s.unlabelled_batch)
         u = data.unlabelled_at(rows)
         weak = net.augment(u) if s.weak_targets else u
-        with clean(net):
+        with eval_no_grad(net):
             q = net(weak).softmax(1)
         views, mild = net.augment(torch.cat([x, u])), len(x) - round(s.strong * len(x))
         views = torch.cat([views[:mild], self.strong(views[mild:])])
-        labelled, strong = net.unaugmented(views).split([len(x), len(u)])
+        labelled, strong = net.forward_preaugmented(views).split([len(x), len(u)])
         mask = self.accepted(q, rows)
         each = F.cross_entropy(strong, q.argmax(1), reduction="none")
         return {

@@ -7,16 +7,17 @@ beta_k = n_k / max(n_0, max_j n_j); class k's threshold is threshold * beta_k / 
 import torch
 from torch import Tensor
 
-from methods.base import Info, Stage
+from methods.base import Stage
 from methods.data import TrainData
 from methods.hybrid.fixmatch import DEPARTURES, FixMatch
-from methods.parts.citing import cite
+from methods.info import Info, cite
 from methods.registry import register
 
 
 @register
 class FlexMatch(FixMatch):
     name = "flexmatch"
+    revision = 2
     info = Info(
         title="FlexMatch",
         family="hybrid",

@@ -10,11 +10,11 @@ import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor
 
-from methods.base import Info, Stage, Terms
+from methods.base import Stage, Terms
 from methods.data import TrainData
 from methods.hybrid.fixmatch import DEPARTURES, PAPER, SMOKE, FixMatch, MatchSettings
-from methods.parts.citing import cite
-from methods.parts.layers import one_hot
+from methods.info import Info, cite
+from methods.networks.layers import one_hot
 from methods.registry import register
 from methods.settings import Share
 
@@ -35,6 +35,7 @@ def balanced(mean: Tensor, histogram: Tensor) -> Tensor:
 @register
 class FreeMatch(FixMatch):
     name = "freematch"
+    revision = 2
     info = Info(
         title="FreeMatch",
         family="hybrid",

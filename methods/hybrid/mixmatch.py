@@ -11,18 +11,19 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import ADAPTED, PLUMBING, SHORT_RUN, Info, Terms
+from methods.augment.mixing import Beta, random_permutation
+from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.layers import clean, one_hot, together
-from methods.parts.mixing import Beta, shuffled
-from methods.parts.schedules import ramp
-from methods.parts.smoothed import Smoothed, SmoothedSettings
+from methods.ema import EMAMethod, EMASettings
+from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.networks.classifier import eval_no_grad, forward_concat
+from methods.networks.layers import one_hot
 from methods.registry import register
-from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
+from methods.schedules import ramp
+from methods.settings import ON_MLP, Backbone, Batch, Rate, RegularisedSettings, Share
 
 
-class MixMatchSettings(SmoothedSettings):
+class MixMatchSettings(RegularisedSettings, EMASettings):
     steps: PositiveInt = 4000
     dropout: Rate = 0.0
     unlabelled_batch: Batch = 48
@@ -37,18 +38,19 @@ class MixMatchSettings(SmoothedSettings):
 
 
 @register
-class MixMatch(Smoothed):
+class MixMatch(EMAMethod):
     name = "mixmatch"
+    revision = 2
     info = Info(
         title="MixMatch",
         family="hybrid",
         idea="Sharpen guesses that are averaged over views, then mix all rows and their labels.",
         assumption="smoothness and low density: predictions are linear between rows",
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "The guesses come from a pass without batch statistics.",
-            ADAPTED + " The authors' network is --backbone wrn.",
-            PLUMBING,
+            ADAPTED_RECIPE_NOTE + " The authors' network is --backbone wrn.",
+            SAMPLING_NOTE,
         ),
         **cite(
             "Berthelot, David; Carlini, Nicholas; Goodfellow, Ian; Papernot, Nicolas; "
@@ -77,15 +79,15 @@ class MixMatch(Smoothed):
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s, net = self.settings, self.classifier
         (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
-        x, views = together(net.augment, x, torch.cat([u] * s.views))
-        with clean(net):
+        x, views = forward_concat(net.augment, x, torch.cat([u] * s.views))
+        with eval_no_grad(net):
             mean = net(views).softmax(1).unflatten(0, (s.views, -1)).mean(0)
         q = (mean.log() / s.temperature).softmax(1)
         rows = torch.cat([x, views])
         labels = torch.cat([one_hot(y, self.task.classes), *[q] * s.views])
-        partner, m = shuffled(rows), self.beta(len(rows))[:, None]
+        partner, m = random_permutation(rows), self.beta(len(rows))[:, None]
         share = torch.minimum(m, 1 - m)
-        logits = net.unaugmented(
+        logits = net.forward_preaugmented(
             rows.flatten(1).lerp(rows[partner].flatten(1), share).view_as(rows)
         )
         labels, n = labels.lerp(labels[partner], share), len(x)

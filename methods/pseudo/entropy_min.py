@@ -7,14 +7,13 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import PLUMBING, RECALLED, SHORT_RUN, Info, Method, Terms
+from methods.base import Method, Terms
 from methods.data import Task, TrainData
-from methods.parts.backbones import build_classifier
-from methods.parts.citing import cite
-from methods.parts.layers import together
-from methods.parts.losses import entropy
-from methods.parts.schedules import ramp
+from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import entropy
+from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
+from methods.schedules import ramp
 from methods.settings import AS_PUBLISHED, ON_CNN, Backbone, Batch, Norm, RegularisedSettings, Share
 
 
@@ -38,12 +37,12 @@ class EntropyMin(Method):
         idea="Penalise uncertain predictions on unlabelled rows.",
         assumption="low density: boundaries pass between clusters",
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "The paper fits logistic and kernel models. A network could lower its entropy by "
             "inflating its logits, so this one is noisy and decayed, and the weight is ramped up.",
             "paper: the authors have no deep recipe; this is a larger, longer one with no decay.",
-            RECALLED,
-            PLUMBING,
+            SECONDARY_SOURCE_NOTE,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Grandvalet, Yves; Bengio, Yoshua",
@@ -69,7 +68,9 @@ class EntropyMin(Method):
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
-        labelled, unlabelled = together(self.classifier, x, data.unlabelled(s.unlabelled_batch))
+        labelled, unlabelled = forward_concat(
+            self.classifier, x, data.unlabelled(s.unlabelled_batch)
+        )
         return {
             "cross_entropy": F.cross_entropy(labelled, y),
             "entropy": s.weight * ramp(progress, 0, s.ramp_end) * entropy(unlabelled).mean(),

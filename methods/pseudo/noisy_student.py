@@ -13,15 +13,14 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import ADAM, ADAPTED, PLUMBING, SHORT_RUN, Info, Method, Stage, Terms
+from methods.augment.strong import STRONG_AUGMENT_NOTE, StrongAugment, StrongSettings
+from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
-from methods.parts.backbones import build_classifier
-from methods.parts.citing import cite
-from methods.parts.layers import clean, together
-from methods.parts.optim import Adam
-from methods.parts.schedules import in_rounds
-from methods.parts.strong import DEPARTURE, Strong, StrongSettings
+from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.networks.classifier import build_classifier, eval_no_grad, forward_concat
+from methods.optim import Adam
 from methods.registry import register
+from methods.schedules import in_rounds
 from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
 
@@ -53,13 +52,13 @@ class NoisyStudent(Method):
         assumption="smoothness and low density: a student must match its teacher despite noise",
         components=("classifier", "teacher"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "Students are the teacher's size, start from its initial weights, and have no "
             "stochastic depth. The paper's teacher has a large labelled set.",
-            DEPARTURE,
-            ADAM,
-            ADAPTED,
-            PLUMBING,
+            STRONG_AUGMENT_NOTE,
+            ADAM_NOTE,
+            ADAPTED_RECIPE_NOTE,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Xie, Qizhe; Luong, Minh-Thang; Hovy, Eduard; Le, Quoc V.",
@@ -85,7 +84,7 @@ class NoisyStudent(Method):
     def __init__(self, settings: NoisyStudentSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         self.classifier = build_classifier(task, settings, backbone)
-        self.strong = Strong(task, settings, backbone)
+        self.strong = StrongAugment(task, settings, backbone)
 
     def stages(self, data: TrainData) -> list[Stage]:
         s, classes, n = self.settings, self.task.classes, self.task.n_unlabelled
@@ -116,7 +115,7 @@ class NoisyStudent(Method):
 
     def label(self, data: TrainData) -> None:
         """A class with too few sure rows repeats them; one with none takes its likeliest."""
-        with clean(self.classifier):
+        with eval_no_grad(self.classifier):
             q = self.soft_labels.copy_(data.mapped(self.classifier, data.x_unlabelled).softmax(1))
         sure = (q == q.amax(1, keepdim=True)) & (q >= self.settings.threshold)
         ranked = (q + sure).argsort(dim=0, descending=True, stable=True).T
@@ -128,8 +127,8 @@ class NoisyStudent(Method):
         x, y = data.labelled(s.labelled_batch)
         picks = torch.randint(self.chosen.numel(), (s.unlabelled_batch,), device=data.device)
         rows = self.chosen.flatten().index_select(0, picks)
-        x, u = together(net.augment, x, data.unlabelled_at(rows))
-        labelled, unlabelled = together(net.unaugmented, x, self.strong(u))
+        x, u = forward_concat(net.augment, x, data.unlabelled_at(rows))
+        labelled, unlabelled = forward_concat(net.forward_preaugmented, x, self.strong(u))
         return {
             "cross_entropy": F.cross_entropy(labelled, y),
             "pseudo_label": s.weight * F.cross_entropy(unlabelled, self.soft_labels[rows]),

@@ -9,12 +9,12 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import PLUMBING, SHORT_RUN, Info, Method, Terms
+from methods.base import Method, Terms
 from methods.data import Task, TrainData
-from methods.parts.backbones import build_classifier
-from methods.parts.schedules import ramp
-from methods.parts.targets import noiseless
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
+from methods.networks.classifier import build_classifier
 from methods.registry import register
+from methods.schedules import ramp
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
@@ -63,14 +63,14 @@ class PseudoLabel(Method):
   year = {2013}
 }""",
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "All budgets: Adam and a softmax, where the paper has momentum SGD and sigmoids, "
             "and no pre-training with a denoising autoencoder.",
             "Pseudo-labels come from a pass without noise or augmentation. quick has batch "
             "normalisation, and Gaussian noise in place of dropout.",
             "paper: no author's code is known, the recipe was not checked against the paper's "
             "text, and its length of 1,000 epochs is a guess.",
-            PLUMBING,
+            SAMPLING_NOTE,
         ),
     )
     settings_type = PseudoLabelSettings
@@ -92,7 +92,7 @@ class PseudoLabel(Method):
         s = self.settings
         (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
         with torch.no_grad():
-            confidence, guess = noiseless(self.classifier, u).softmax(1).max(1)
+            confidence, guess = self.classifier.forward_without_noise(u).softmax(1).max(1)
         labelled, unlabelled = self.classifier(torch.cat([x, u])).split([len(x), len(u)])
         each = F.cross_entropy(unlabelled, guess, reduction="none") * (confidence >= s.threshold)
         return {

@@ -11,24 +11,24 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from methods.base import PLUMBING, SHORT_RUN, Info
 from methods.data import Task
-from methods.parts.layers import after_first_layer, mlp
-from methods.parts.likelihoods import Normal
-from methods.parts.marginal import Block, Pairs
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
+from methods.networks.layers import after_first_layer, mlp
+from methods.networks.likelihoods import Normal
 from methods.registry import register
 from methods.settings import ON_CNN, Backbone, Widths
+from methods.vae._marginal import Block, Pairs
 from methods.vae.m2 import BOUND_DEPARTURES, COSTLY_Z, M2, PAPER, M2Settings
 
 DEPARTURES = (
-    SHORT_RUN,
+    SHORT_RUN_NOTE,
     COSTLY_Z,
     *BOUND_DEPARTURES,
     "paper: there is no batch normalisation or clipping of single gradient elements. The rate "
     "falls linearly, not in steps, and the bound is averaged over draws of a, not q(y|a,x).",
     "a enters the classifier at its first dense layer, or at the pooled features of wrn. "
     "Predictions use fixed draws of its noise.",
-    PLUMBING,
+    SAMPLING_NOTE,
 )
 
 

@@ -10,12 +10,12 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import PLUMBING, SHORT_RUN, Info, Terms
-from methods.parts.citing import cite
-from methods.parts.layers import one_hot
-from methods.parts.losses import entropy
-from methods.parts.marginal import Block
+from methods.base import Terms
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import entropy
+from methods.networks.layers import one_hot
 from methods.registry import register
+from methods.vae._marginal import Block
 from methods.vae.m2 import COSTLY_Z, M2, PAPER, BoundSettings
 
 
@@ -37,14 +37,14 @@ class DisentangledVAE(M2):
         assumption="generative: the class is one named factor among unnamed ones",
         components=("generator", "encoder", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             COSTLY_Z,
             "Only the paper's MNIST factorisation is here. In it the importance weights of a "
             "labelled row are equal, so one draw of z stands for them. q(y|x) shares no layer "
             "with q(z|x,y).",
             "paper: the sizes are those of the authors' library's example; the labelled terms' "
             "weights are ours.",
-            PLUMBING,
+            SAMPLING_NOTE,
         ),
         **cite(
             "Siddharth, N.; Paige, Brooks; van de Meent, Jan-Willem; Desmaison, Alban; "

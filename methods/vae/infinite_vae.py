@@ -11,18 +11,19 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import RECALLED, SHORT_RUN, Info, Method, Stage, Terms
+from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
-from methods.parts.citing import cite
-from methods.parts.components import random_state
-from methods.parts.layers import Pixels, clean
-from methods.parts.likelihoods import likelihood_for
-from methods.parts.optim import Adam
-from methods.parts.pictures import COLUMNS, MAX_ROWS, grid
-from methods.parts.schedules import in_rounds
-from methods.parts.vae_bank import Bank, Stacked
+from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.networks.classifier import eval_no_grad
+from methods.networks.components import random_state
+from methods.networks.layers import Pixels
+from methods.networks.likelihoods import likelihood_for
+from methods.optim import Adam
+from methods.pictures import COLUMNS, MAX_ROWS, grid
 from methods.registry import register
+from methods.schedules import in_rounds
 from methods.settings import AS_PUBLISHED, Backbone, Batch, Settings, Widths
+from methods.vae._bank import Bank, Stacked
 
 
 class InfiniteSettings(Settings):
@@ -65,13 +66,13 @@ class InfiniteVAE(Method):
         assumption="clusters: rows that one small VAE explains share a class",
         components=("generator", "encoder", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             "The process is truncated at `capacity`, and starts from k-means on the base VAE's "
             "codes. A sweep draws all its rows' assignments at once, from the last sweep's counts, "
             "and those that choose a new component share one.",
             "The ELBO at the posterior mean stands in for the likelihood. The experts are linear.",
             "paper: the authors' recipe is not known; this is the quick one, larger and longer.",
-            RECALLED,
+            SECONDARY_SOURCE_NOTE,
         ),
         **cite(
             "Abbasnejad, M. Ehsan; Dick, Anthony; van den Hengel, Anton",
@@ -141,7 +142,7 @@ class InfiniteVAE(Method):
     def sweep(self, data: TrainData) -> None:
         rows = torch.randperm(self.task.n_unlabelled)[: self.members.shape[1]].to(data.device)
         stored, closed = data.x_unlabelled[rows], (self.counts == 0).nonzero()[:, 0]
-        with clean(self.bank):
+        with eval_no_grad(self.bank):
             if self.counts[1:].any():
                 choice = data.mapped(self.assignment_logits, stored).softmax(1).multinomial(1)[:, 0]
                 choice[choice == 0] = closed[0] if len(closed) else 0
@@ -163,7 +164,7 @@ class InfiniteVAE(Method):
         return torch.from_numpy(found).to(codes.device)
 
     def log_predict(self, x: Tensor) -> Tensor:
-        with clean(self.bank):
+        with eval_no_grad(self.bank):
             bounds, codes = self.bank.bounds(self.pixels(x))
         gate = (self.counts[1:, None].log() + bounds[1:]) / self.settings.gate_temperature
         return (gate.log_softmax(0)[..., None] + self.experts(codes[1:]).log_softmax(2)).logsumexp(

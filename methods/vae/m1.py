@@ -14,15 +14,16 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import PLUMBING, SHORT_RUN, Info, Method, Stage, Terms
+from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
-from methods.parts.autoencoder import DEPARTURES, PAPER, SMOKE, Autoencoder, AutoencoderSettings
-from methods.parts.likelihoods import Normal
-from methods.parts.pictures import COLUMNS, grid
-from methods.parts.schedules import ramp
-from methods.parts.svm import SVMSettings, TransductiveSVM
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
+from methods.networks.likelihoods import Normal
+from methods.networks.svm import SVMSettings, TransductiveSVM
+from methods.pictures import COLUMNS, grid
 from methods.registry import register
+from methods.schedules import ramp
 from methods.settings import Backbone, Batch
+from methods.vae._autoencoder import DEPARTURES, PAPER, SMOKE, Autoencoder, AutoencoderSettings
 
 KINGMA: dict[str, Any] = {
     "year": 2014,
@@ -55,14 +56,14 @@ class M1(Method):
         assumption="manifold: classes are easier to separate in the learned code",
         components=("generator", "encoder", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             *DEPARTURES,
             "The transductive SVM sees the unlabelled training rows, never the rows that it is "
             "scored on. It has an RBF kernel through landmarks and is fitted by Adam in the "
             "primal; the authors' solver and settings are not known.",
             "The classifier reads posterior means, in the dimensions that the VAE uses. The SVM's "
             "probabilities are a softmax of its margins, and are not calibrated.",
-            PLUMBING,
+            SAMPLING_NOTE,
         ),
         **KINGMA,
     )

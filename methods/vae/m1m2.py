@@ -12,14 +12,15 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import PLUMBING, SHORT_RUN, Info, Method, Stage, Terms
+from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
-from methods.parts.autoencoder import DEPARTURES, PAPER, SMOKE, Autoencoder, AutoencoderSettings
-from methods.parts.layers import fit_weight_norm
-from methods.parts.pictures import COLUMNS, grid
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
+from methods.networks.layers import fit_weight_norm
+from methods.pictures import COLUMNS, grid
 from methods.registry import register
 from methods.settings import Backbone, Rate, Share, Widths
 from methods.vae import m2
+from methods.vae._autoencoder import DEPARTURES, PAPER, SMOKE, Autoencoder, AutoencoderSettings
 from methods.vae.m1 import KINGMA
 
 
@@ -51,11 +52,11 @@ class M1M2(Method):
         assumption="generative: the class is a cause of the input",
         components=("generator", "encoder", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             *DEPARTURES,
             *m2.BOUND_DEPARTURES,
             "Unused dimensions of z1 are masked rather than removed, so that shapes stay fixed.",
-            PLUMBING,
+            SAMPLING_NOTE,
         ),
         **KINGMA,
     )

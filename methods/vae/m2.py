@@ -13,13 +13,13 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import PLUMBING, SHORT_RUN, Info, Method, Terms
+from methods.base import Method, Terms
 from methods.data import Task, TrainData
-from methods.parts.backbones import build_classifier
-from methods.parts.layers import Pixels, after_first_layer, mlp, one_hot
-from methods.parts.likelihoods import Normal, likelihood_for
-from methods.parts.marginal import Block, Pairs
-from methods.parts.pictures import COLUMNS, class_rows, grid
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
+from methods.networks.classifier import build_classifier
+from methods.networks.layers import Pixels, after_first_layer, mlp, one_hot
+from methods.networks.likelihoods import Normal, likelihood_for
+from methods.pictures import COLUMNS, class_rows, grid
 from methods.registry import register
 from methods.settings import (
     AS_PUBLISHED,
@@ -33,6 +33,7 @@ from methods.settings import (
     Share,
     Widths,
 )
+from methods.vae._marginal import Block, Pairs
 from methods.vae.m1 import KINGMA
 
 
@@ -101,12 +102,12 @@ class M2(Method):
         assumption="generative: the class is a cause of the input",
         components=("generator", "encoder", "classifier"),
         departures=(
-            SHORT_RUN,
+            SHORT_RUN_NOTE,
             COSTLY_Z,
             *BOUND_DEPARTURES,
             "paper: the authors released only the stacked model, so the schedule is M1+M2's.",
             "A row's classes share one draw of the noise in z.",
-            PLUMBING,
+            SAMPLING_NOTE,
         ),
         **KINGMA,
     )

@@ -13,11 +13,11 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 from methods.data import Task
-from methods.parts.layers import mlp
-from methods.parts.likelihoods import Normal
-from methods.parts.marginal import Block
+from methods.networks.layers import mlp
+from methods.networks.likelihoods import Normal
 from methods.registry import register
 from methods.settings import Backbone
+from methods.vae._marginal import Block
 from methods.vae.adgm import ADGM, DEPARTURES, ADGMSettings
 
 

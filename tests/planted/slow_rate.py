@@ -1,6 +1,6 @@
 """Every learning rate 100 times too small: bench check --plugin tests/planted/slow_rate.py"""
 
-from methods.parts import optim
+from methods import optim
 
 schedule = optim.trapezoid
 optim.trapezoid = lambda *arguments: schedule(*arguments) / 100

@@ -1,0 +1,33 @@
+"""What crosses from the benchmark to a method: never a hidden label or a scored row."""
+
+import numpy as np
+import torch
+
+from benchmark.data.dataset import Dataset
+from benchmark.data.splits import Split
+from methods import Task, TrainData
+
+CHUNK = 2000
+
+
+def make_train_data(
+    dataset: Dataset, split: Split, unlabelled: bool = True, device: str = "cpu"
+) -> TrainData:
+    """With `unlabelled` false, not even the statistics reflect the unlabelled rows."""
+    x_labelled = torch.from_numpy(dataset.x_train[split.labelled])
+    y_labelled = torch.from_numpy(dataset.y_train[split.labelled].astype(np.int64))
+    x_unlabelled = torch.from_numpy(dataset.x_train[split.unlabelled if unlabelled else []])
+    parts = [*x_labelled.split(CHUNK), *x_unlabelled.split(CHUNK)]
+    rows = len(x_labelled) + len(x_unlabelled)
+    mean = torch.stack([part.double().sum(0) for part in parts]).sum(0) / rows
+    squares = torch.stack([(part.double() - mean).square_().sum(0) for part in parts]).sum(0)
+    task = Task(
+        shape=tuple(x_labelled.shape[1:]),
+        classes=dataset.classes,
+        n_labelled=len(x_labelled),
+        n_unlabelled=len(x_unlabelled),
+        augmentation=dataset.augmentation,
+        mean=mean.float().to(device),
+        sd=(squares / rows).sqrt().float().to(device),
+    )
+    return TrainData(task, x_labelled.to(device), y_labelled.to(device), x_unlabelled.to(device))

@@ -1,0 +1,1 @@
+"""Where runs are trained: the scheduler, local workers and Ray."""

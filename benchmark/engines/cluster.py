@@ -1,0 +1,137 @@
+"""The Ray engine: each run is a task that streams its checkpoints and record back to the driver."""
+
+import contextlib
+import logging
+import math
+import os
+import socket
+import sys
+import tempfile
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from benchmark.data.dataset import Dataset
+from benchmark.engines.local import ONE_THREAD
+from benchmark.errors import InputError
+from benchmark.plan.identity import code_digest
+from benchmark.plan.job import Job
+from benchmark.plan.plugins import load_plugins
+from benchmark.suite import Suite
+from benchmark.train.execute import execute, make_record
+from benchmark.train.messages import Ending, Lost, Message, Outcome
+from methods.registry import registered
+
+CONNECT_SECONDS = 10
+
+
+@contextlib.contextmanager
+def ray_workers(suite: Suite, runs: int) -> Iterator[list["Task"]]:
+    """As many workers as the cluster has room for. A connection made here also ends here."""
+    address = suite.ray_address or os.environ.get("RAY_ADDRESS") or "local"
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address == "local":  # Ray's switch, on any system, for listening on loopback alone
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    import ray
+
+    ours = not ray.is_initialized()
+    try:
+        if ours:
+            _connect(address)
+        yield _workers(suite, ray.cluster_resources(), runs)
+    finally:
+        if ours:
+            ray.shutdown()
+
+
+def _connect(address: str) -> None:
+    import ray
+
+    options: dict[str, Any] = {"include_dashboard": False} if address == "local" else {}
+    try:
+        if address not in ("local", "auto"):  # Ray itself would keep trying for many minutes
+            head = urlsplit(address if "://" in address else f"//{address}")
+            socket.create_connection((head.hostname, head.port or 0), CONNECT_SECONDS).close()
+        with contextlib.redirect_stdout(sys.stderr):
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    except (OSError, RuntimeError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(
+            f"cannot use the Ray cluster at {address}: {cause}. "
+            "Give the HOST:PORT of a running head, from one of the cluster's machines."
+        ) from None
+
+
+def _workers(suite: Suite, resources: dict[str, float], runs: int) -> list["Task"]:
+    cpus, gpus = resources.get("CPU", 0), resources.get("GPU", 0)
+    on_gpu = suite.device == "cuda" or (suite.device == "auto" and gpus > 0)
+    room = math.floor(min(cpus / suite.ray_cpus, gpus / suite.ray_gpus if on_gpu else math.inf))
+    if not room:
+        raise InputError(
+            f"the Ray cluster has {cpus:g} CPUs and {gpus:g} GPUs, too few for one run. "
+            "Add a node, or change --ray-cpus, --ray-gpus or --device."
+        )
+    request = {"num_cpus": suite.ray_cpus, "num_gpus": suite.ray_gpus if on_gpu else 0}
+    datasets: dict[str, Any] = {}
+    count = min(suite.jobs or room, runs)
+    device = "cuda" if on_gpu else "cpu"
+    return [Task(device, request, suite.ray_retries, datasets) for _ in range(count)]
+
+
+@dataclass
+class Task:
+    """One run at a time, wherever Ray places it. Retries are ours, so that they can resume."""
+
+    device: str
+    request: dict[str, Any]
+    retries: int
+    datasets: dict[str, Any]
+    """In the object store, by digest: each is sent once."""
+    stream: Any = field(default=None, init=False)
+
+    def run(self, job: Job) -> Generator[Message, None, None]:
+        import ray
+
+        if job.dataset.digest not in self.datasets:
+            self.datasets[job.dataset.digest] = ray.put(job.dataset)
+        options: Any = {"max_retries": 0, "max_calls": 1, "runtime_env": {"env_vars": ONE_THREAD}}
+        task: Any = ray.remote(**options, **self.request)(_on_a_node)
+        fields = vars(replace(job, device=self.device)) | {"dataset": None}
+        sources = [path.read_bytes() for path in job.plugins]
+        self.stream = task.remote(fields, self.datasets[job.dataset.digest], sources)
+        message: Message = Lost("the task ended without a result")
+        try:
+            for reference in self.stream:
+                if isinstance(heard := ray.get(reference), Ending):
+                    message = heard
+                    break
+                yield heard
+        except ray.exceptions.RayError as error:
+            lines = str(error).strip().splitlines()
+            cause = lines[-1 if isinstance(error, ray.exceptions.RayTaskError) else 0]
+            message = Lost(f"Ray lost the run ({type(error).__name__}): {cause}")
+        self.stream = None
+        yield message
+
+    def close(self) -> None:
+        import ray
+
+        if (stream := self.stream) is not None:
+            ray.cancel(stream, force=True)
+
+
+def _on_a_node(fields: dict[str, Any], dataset: Dataset, sources: list[bytes]) -> Iterator[Message]:
+    with tempfile.TemporaryDirectory() as folder:
+        plugins = tuple(Path(folder, f"plugin{n}.py") for n in range(len(sources)))
+        for path, source in zip(plugins, sources, strict=True):
+            path.write_bytes(source)
+        job = replace(Job(**fields), dataset=dataset, plugins=plugins)
+        load_plugins(plugins)
+        method = registered().get(job.spec.method)
+        if method is None or code_digest(method, job.spec.backbone) != job.spec.digests.code:
+            failure = "this node has other code; install the same semibench on every node"
+            yield Outcome(make_record(job, 0, 0, status="failed", failure=failure))
+        else:
+            yield from execute(job)

@@ -1,0 +1,74 @@
+"""A suite from end to end: plan it, reuse what is finished, train the rest."""
+
+from contextlib import AbstractContextManager, nullcontext
+from datetime import UTC, datetime
+from typing import Any
+
+from benchmark.engines.cluster import ray_workers
+from benchmark.engines.local import ThisProcess, local_workers
+from benchmark.engines.progress import Progress
+from benchmark.engines.scheduler import Scheduler
+from benchmark.files import require_writable, write_atomically
+from benchmark.plan.grid import build_grid
+from benchmark.plan.job import Job
+from benchmark.plan.plugins import importable
+from benchmark.records import Record, Spec, load_declined, load_records
+from benchmark.report.leaderboard import Leaderboard, leaderboard
+from benchmark.store import Store
+from benchmark.suite import Suite
+from methods.registry import registered
+
+
+def run_suite(
+    suite: Suite, progress: bool, checkpoints: bool = True
+) -> tuple[list[Record], Leaderboard]:
+    """A record per run, and the leaderboard of all that is in `out`."""
+    store, began = Store(suite.out), datetime.now(UTC)
+    grid = build_grid(suite, progress)
+
+    def reusable(spec: Spec) -> Record | None:
+        record = store.finished(spec)
+        return record if record and (not suite.force or record.finished > began) else None
+
+    require_writable(store.root, "--out")
+    for declined in grid.declined:
+        store.save_declined(declined)
+    records = {i: record for i, job in enumerate(grid.jobs) if (record := reusable(job.spec))}
+    jobs = {index: job for index, job in enumerate(grid.jobs) if index not in records}
+    with Progress({index: job.spec for index, job in jobs.items()}, progress) as display:
+        display.announce(len(records))
+        _train(suite, jobs, Scheduler(store, display, reusable, checkpoints, records))
+    return [records[index] for index in sorted(records)], _write_leaderboard(store)
+
+
+def _write_leaderboard(store: Store) -> Leaderboard:
+    with store.lock("leaderboard"):
+        board = leaderboard(load_records(store.root), load_declined(store.root))
+        for format in ("md", "csv"):
+            write_atomically(store.root / f"leaderboard.{format}", board.render(format).encode())
+    return board
+
+
+def _train(suite: Suite, jobs: dict[int, Job], scheduler: Scheduler) -> None:
+    methods = registered()
+    # Runs without unlabelled data are short, so they go last, to fill the gaps.
+    order = sorted(jobs, key=lambda index: not methods[jobs[index].spec.method].uses_unlabelled)
+    sent = {
+        index: job
+        for index in order
+        if importable(methods[(job := jobs[index]).spec.method], job.spec.backbone, job.plugins)
+    }
+    kept = {index: job for index, job in jobs.items() if index not in sent}
+    if sent:
+        device = next(iter(sent.values())).device
+        engine: AbstractContextManager[list[Any]] = (
+            ray_workers(suite, len(sent))
+            if suite.engine == "ray"
+            else nullcontext(local_workers(device, suite.jobs, len(sent)))
+        )
+        with engine as workers:
+            scheduler.display.begin(len(sent), {worker.device for worker in workers}, len(workers))
+            scheduler.run(sent, workers)
+    if kept:
+        scheduler.display.begin(len(kept), {job.device for job in kept.values()}, 1)
+        scheduler.run(kept, [ThisProcess()])

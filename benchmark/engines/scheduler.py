@@ -1,0 +1,165 @@
+"""Hands runs to workers, and keeps what they send back. Only the calling thread writes to disk."""
+
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from benchmark.engines.progress import Progress
+from benchmark.plan.job import Job
+from benchmark.records import Record, Spec
+from benchmark.store import Store
+from benchmark.train.execute import make_record
+from benchmark.train.messages import Checkpoint, Lost, Message, Note, Outcome, Steps, Uncaptured
+
+POLL_SECONDS = 0.5  # for runs that another command holds
+JOIN_SECONDS = 5.0
+
+
+class Worker(Protocol):
+    retries: int
+    """How often a run is taken up again when this worker is lost."""
+
+    def run(self, job: Job) -> Generator[Message, None, None]: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass
+class _Attempt:
+    job: Job
+    worker: Worker
+    claim: ExitStack
+    losses: int = 0
+    started: float = field(default_factory=time.perf_counter)
+    thread: threading.Thread | None = None
+
+
+@dataclass
+class Scheduler:
+    """`reusable` is asked once a run is claimed, since another command may have finished it."""
+
+    store: Store
+    display: Progress
+    reusable: Callable[[Spec], Record | None]
+    checkpoints: bool = True
+    records: dict[int, Record] = field(default_factory=dict)
+    _active: dict[int, _Attempt] = field(default_factory=dict)
+    _events: queue.SimpleQueue[tuple[int, Message | BaseException]] = field(
+        default_factory=queue.SimpleQueue
+    )
+    _stopped: bool = False
+
+    def run(self, jobs: dict[int, Job], workers: Sequence[Worker]) -> None:
+        """Fills `records` for these jobs. However it ends, the workers end with it."""
+        waiting, idle = deque(jobs), list(reversed(workers))
+        try:
+            while waiting or self._active:
+                for _ in range(len(waiting)):
+                    if idle and not self._begin(index := waiting.popleft(), jobs[index], idle):
+                        waiting.append(index)
+                    if not idle:
+                        break
+                if waiting or self._active:
+                    self._hear(idle)
+        except BaseException:
+            self._stopped = True
+            raise
+        finally:
+            for worker in workers:
+                worker.close()
+            for attempt in self._active.values():
+                if attempt.thread:
+                    attempt.thread.join(JOIN_SECONDS)
+                attempt.claim.close()
+
+    def _begin(self, index: int, job: Job, idle: list[Worker]) -> bool:
+        if (claim := self.store.claim(job.spec)) is None:
+            self.display.note(index, "waiting, as another command is training it")
+            return False
+        if record := self.reusable(job.spec):
+            claim.close()
+            self._finish(index, record)
+            return True
+        if self.checkpoints:
+            job = replace(job, checkpoint=self.store.checkpoint(job.spec))
+        self._active[index] = _Attempt(job, idle.pop(), claim)
+        self._start(index)
+        return True
+
+    def _start(self, index: int) -> None:
+        attempt = self._active[index]
+
+        def relay() -> None:
+            try:
+                with closing(attempt.worker.run(attempt.job)) as messages:
+                    for message in messages:
+                        if self._stopped:
+                            return
+                        self._events.put((index, message))
+            except BaseException as error:
+                self._events.put((index, error))
+
+        self.display.advance(index, 0, 1)
+        (thread := threading.Thread(target=relay, daemon=True)).start()
+        attempt.thread = thread
+
+    def _hear(self, idle: list[Worker]) -> None:
+        try:
+            index, message = self._events.get(timeout=POLL_SECONDS)
+        except queue.Empty:
+            return
+        if isinstance(message, BaseException):
+            raise message
+        attempt = self._active[index]
+        job = attempt.job
+        match message:
+            case Steps(done, total):
+                self.display.advance(index, done, total)
+            case Note(text):
+                self.display.note(index, text)
+            case Checkpoint(content):
+                attempt.job = replace(job, checkpoint=content)
+                self._keep(index, job.spec, content)
+            case Uncaptured(reason):
+                self._again(index, f"taking its steps eagerly: {reason}", eager=True)
+            case Lost(reason) if attempt.losses < attempt.worker.retries:
+                attempt.losses += 1
+                self._again(index, f"retry {attempt.losses} of {attempt.worker.retries}: {reason}")
+            case Lost(reason):  # its checkpoint stays, for the next command
+                seconds = time.perf_counter() - attempt.started
+                failed = make_record(job, 0, seconds, status="failed", failure=reason)
+                self.store.save(failed, {})
+                self._end(index, failed, idle)
+            case Outcome(record, files):
+                self.store.save(record, files)
+                if self.checkpoints:
+                    self.store.drop_checkpoint(job.spec)
+                self._end(index, record, idle)
+
+    def _keep(self, index: int, spec: Spec, content: bytes) -> None:
+        try:
+            if self.checkpoints:
+                self.store.save_checkpoint(spec, content)
+        except OSError as error:
+            self.display.note(index, f"training on without new checkpoints: {error}")
+
+    def _again(self, index: int, why: str, eager: bool = False) -> None:
+        job = (attempt := self._active[index]).job
+        attempt.job = replace(job, eager=job.eager or eager, notes=(*job.notes, why))
+        self.display.note(index, why)
+        self._start(index)
+
+    def _end(self, index: int, record: Record, idle: list[Worker]) -> None:
+        attempt = self._active.pop(index)
+        attempt.claim.close()
+        idle.append(attempt.worker)
+        self._finish(index, record)
+
+    def _finish(self, index: int, record: Record) -> None:
+        self.records[index] = record
+        self.display.finish(index, record)

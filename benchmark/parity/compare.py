@@ -1,0 +1,153 @@
+"""Which recipes give the same results, bit for bit, at a commit and in the working tree."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+from benchmark.carried import Carried, dump_carried, read_carried, recipe_digest
+from benchmark.files import write_atomically
+from benchmark.migrations import retired_settings
+from benchmark.parity.trees import ROOT, Request, Runs, probe_commit, probe_tree, resolve_commit
+from benchmark.plan.entries import choose_methods
+from benchmark.records import Record, load_records
+from benchmark.report.table import Table, entries, terminal
+from methods import Method
+
+CARRIED_FILE = ROOT / "configs/parity.json"
+REFERENCE = ROOT / "results/reference"
+STEPS = 20
+SLOW_STEPS = 3  # on wrn, and at the papers' sizes
+LOW_THRESHOLD = 0.3
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`difference` is empty where every run of the recipe matched."""
+
+    request: Request
+    backbone: str
+    difference: str
+    carried: list[Carried]
+
+
+@dataclass(frozen=True)
+class Parity:
+    commit: str
+    findings: list[Finding]
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.difference for finding in self.findings)
+
+    def render(self) -> str:
+        rows = [
+            entries(
+                f.request.method,
+                f.backbone,
+                " ".join([f.request.budget, *(f"{k}={v}" for k, v in f.request.overrides.items())]),
+                f.difference,
+            )
+            for f in self.findings
+            if f.difference
+        ]
+        same, total = len(self.findings) - len(rows), len(self.findings)
+        title = f"{same} of {total} recipes match {self.commit[:7]} bit for bit"
+        header = ["method", "backbone", "recipe", "difference"]
+        return terminal([Table(title, header, rows, prose=True)]) if rows else f"{title}.\n"
+
+
+def parity(revision: str, methods: Iterable[str], update: bool) -> Parity:
+    """With `update`, records of the recipes that match are carried over to today's code."""
+    commit, chosen = resolve_commit(revision), choose_methods(methods)
+    records = load_records(REFERENCE) if REFERENCE.is_dir() else []
+    recipes = [_trials(method, r) for method in chosen for r in _requests(method, records)]
+    requests = [request for trials in recipes for request in trials]
+    with ThreadPoolExecutor() as pool:
+        earlier = pool.submit(probe_commit, commit, requests)
+        answers = iter(zip(probe_tree(ROOT, requests), earlier.result(), strict=True))
+    findings = [_judge(trials[0], [next(answers) for _ in trials], commit) for trials in recipes]
+    if update:
+        _carry_over(findings)
+    return Parity(commit, findings)
+
+
+def _requests(method: type[Method], records: list[Record]) -> list[Request]:
+    """`smoke` and `quick` on every backbone, `paper` on its own, and the records' variants."""
+
+    def request(budget: str, backbone: str, overrides: dict[str, Any]) -> Request:
+        steps = SLOW_STEPS if budget == "paper" or backbone == "wrn" else STEPS
+        flag = None if backbone == method.backbones[0] else backbone
+        return Request(method.name, budget, flag, steps, overrides)
+
+    requests = [
+        request(b, backbone, {}) for b in ("smoke", "quick") for backbone in method.backbones
+    ]
+    requests.append(request("paper", method.backbones[0], {}))
+    for record in records:
+        if record.method == method.name:
+            names = set(record.overrides) - retired_settings(method.name)
+            overrides = {n: record.settings[n] for n in sorted(names) if not n.endswith("steps")}
+            if (variant := request(record.budget, record.backbone, overrides)) not in requests:
+                requests.append(variant)
+    return requests
+
+
+def _trials(method: type[Method], request: Request) -> list[Request]:
+    """In so few steps nothing passes a high threshold, which would hide the term behind it."""
+    if "threshold" not in method.settings_type.model_fields:
+        return [request]
+    return [request, replace(request, overrides=request.overrides | {"threshold": LOW_THRESHOLD})]
+
+
+def _judge(request: Request, trials: list[tuple[Runs, Runs]], commit: str) -> Finding:
+    now, then = trials[0]
+    backbone = next((run["backbone"] for run in now.values()), request.backbone or "")
+    difference = next(filter(None, (_difference(*trial) for trial in trials)), "")
+    carried = [
+        Carried(
+            method=request.method,
+            backbone=new["backbone"],
+            code=new["code"],
+            earlier_code=old["code"],
+            earlier_commit=commit[:7],
+            added=sorted(new["settings"].keys() - old["settings"].keys()),
+            removed={k: v for k, v in old["settings"].items() if k not in new["settings"]},
+            recipes=[recipe_digest(new["settings"])],
+        )
+        for new, old in ((now[dataset], then[dataset]) for dataset in now if not difference)
+        if new["code"] != old["code"]
+    ]
+    return Finding(request, backbone, difference, carried)
+
+
+def _difference(now: Runs, then: Runs) -> str:
+    if not now or not then:
+        return "it cannot be run " + ("at that commit" if now else "now")
+    if now.keys() != then.keys():
+        return "it declines other data"
+    for dataset in now:
+        new, old = now[dataset], then[dataset]
+        for when, run in (("now", new), ("at that commit", old)):
+            if failure := run["fingerprint"].get("failure"):
+                return f"it fails on {dataset} {when}: {failure}"
+        if changed := [k for k, v in new["settings"].items() if old["settings"].get(k, v) != v]:
+            return f"other settings: {', '.join(changed)}"
+        if parts := [k for k, v in new["fingerprint"].items() if old["fingerprint"][k] != v]:
+            return f"on {dataset}, other {', '.join(parts)}"
+    return ""
+
+
+def _carry_over(findings: list[Finding]) -> None:
+    """Adds to the file. Entries that differ in their recipes alone become one."""
+    found = [entry for finding in findings for entry in finding.carried]
+    merged: dict[str, list[Carried]] = defaultdict(list)
+    for entry in [*read_carried(CARRIED_FILE), *found]:
+        merged[json.dumps(entry.model_dump(exclude={"recipes"}), sort_keys=True)].append(entry)
+    carried = [
+        same[0].model_copy(update={"recipes": sorted({r for e in same for r in e.recipes})})
+        for same in merged.values()
+    ]
+    write_atomically(CARRIED_FILE, dump_carried(carried))

@@ -1,0 +1,94 @@
+"""Brief runs and their fingerprints: python probe.py TREE REQUESTS.json ANSWERS.json
+
+This file runs against the semibench of any commit, so it uses the public API and nothing else.
+"""
+
+import hashlib
+import json
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file
+
+import benchmark
+
+LABELS = 20
+CLASSES = 4
+
+
+def write_datasets(folder: Path) -> list[str]:
+    """Grey images, colour images and vectors, since networks and likelihoods differ by kind."""
+    random = np.random.RandomState(0)
+    y = np.arange(200) % CLASSES
+    for name, shape in (("colour", (3, 6, 6)), ("vectors", (12,))):
+        x = random.rand(CLASSES, *shape)[y] + 0.3 * random.randn(len(y), *shape)
+        np.savez(folder / f"{name}.npz", x=x.clip(0, 1), y=y)
+    return ["digits", str(folder / "colour.npz"), str(folder / "vectors.npz")]
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def fingerprint(record: Any) -> dict[str, str]:
+    """Of every number that the run left, but of no name: renaming changes no result."""
+    if record.status != "ok":
+        return {"failure": record.failure.strip().splitlines()[-1]}
+    tensors = load_file(record.folder / "weights.safetensors")
+    weights = [tensor for name, tensor in tensors.items() if name.startswith("model.")]
+    parts = {
+        "losses": [(point.step, sorted(point.losses.values())) for point in record.curve],
+        "weights": sorted(digest(tensor.tobytes()) for tensor in weights),
+        "predictions": (record.folder / "predictions.csv").read_text("utf-8"),
+        "scores": [record.error, record.calibration_error, record.confusion, record.hits],
+        "pictures": sorted(digest(path.read_bytes()) for path in record.folder.glob("*.png")),
+    }
+    return {name: digest(json.dumps(part).encode()) for name, part in parts.items()}
+
+
+def run_together(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """For requests of different methods, which share a budget and a backbone."""
+    assignments = {}
+    for request in requests:
+        names = [setting["name"] for setting in benchmark.describe(request["method"])["settings"]]
+        steps = {name: request["steps"] for name in names if name.endswith("steps")}
+        assignments[request["method"]] = request["overrides"] | steps
+    with tempfile.TemporaryDirectory() as folder:
+        records = benchmark.run(
+            methods=list(assignments), budget=requests[0]["budget"],
+            backbone=requests[0]["backbone"], set=assignments,
+            datasets=write_datasets(Path(folder)), augmentation="photos", labels=LABELS,
+            no_supervised=True, device="cpu", jobs=1, out=Path(folder, "out"),
+        )  # fmt: skip
+        runs: dict[str, dict[str, Any]] = defaultdict(dict)
+        for record in records:
+            runs[record.method][record.dataset] = {
+                "backbone": record.backbone,
+                "code": record.digests.code,
+                "settings": record.settings,
+                "fingerprint": fingerprint(record),
+            }
+    return [runs[method] for method in assignments]
+
+
+def answer(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each request's runs, by dataset. There are none if this commit cannot meet it."""
+    try:
+        return run_together(requests)
+    except benchmark.InputError:
+        return [{}] if len(requests) == 1 else [answer([request])[0] for request in requests]
+
+
+def main(tree: str, requests_file: str, answers_file: str) -> None:
+    if not Path(benchmark.__file__).is_relative_to(tree):  # or the code would meet only itself
+        raise ImportError(f"semibench was imported from {benchmark.__file__}, not from {tree}")
+    batches = json.loads(Path(requests_file).read_bytes())
+    Path(answers_file).write_text(json.dumps([answer(batch) for batch in batches]), "utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

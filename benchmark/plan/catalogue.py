@@ -1,0 +1,42 @@
+"""The registry as plain data, for `bench list` and `bench describe`."""
+
+import inspect
+import sys
+from dataclasses import asdict
+from typing import Any
+
+from benchmark.names import look_up
+from benchmark.plan.recipes import resolve
+from methods import Method
+from methods.registry import registered
+from methods.settings import BareSettings
+
+BUDGETS = ("smoke", "quick", "paper")
+
+
+def entry(method: type[Method]) -> dict[str, Any]:
+    return {"name": method.name, **asdict(method.info), "backbones": list(method.backbones)}
+
+
+def description(name: str) -> dict[str, Any]:
+    method = registered()[look_up(name, registered(), "method")]
+    values = {budget: resolve(method, budget).model_dump(mode="json") for budget in BUDGETS}
+    others = {b: resolve(method, "quick", b).model_dump(mode="json") for b in method.backbones[1:]}
+    return entry(method) | {
+        "objective": inspect.getdoc(sys.modules[method.__module__]) or "",
+        "settings": [
+            {"name": field, "help": _help(method.settings_type, field)}
+            | {budget: values[budget][field] for budget in BUDGETS}
+            for field in values["quick"]
+        ],
+        "quick_on_other_backbones": {
+            backbone: {k: v for k, v in settings.items() if v != values["quick"][k]}
+            for backbone, settings in others.items()
+        },
+    }
+
+
+def _help(settings: type[BareSettings], field: str) -> str:
+    """A subclass that only changes a default keeps its parent's explanation."""
+    fields = [getattr(base, "model_fields", {}).get(field) for base in settings.__mro__]
+    return next((found.description for found in fields if found and found.description), "")

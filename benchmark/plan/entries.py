@@ -1,0 +1,87 @@
+"""The methods of a suite, each on its backbone and with its settings resolved."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from benchmark.errors import InputError
+from benchmark.names import look_up
+from benchmark.plan.identity import code_digest
+from benchmark.plan.recipes import assign, resolve
+from benchmark.records import BASELINE, About
+from benchmark.suite import Suite
+from methods import Method, Task
+from methods.networks.backbones import added_backbones, backbone_names, like
+from methods.registry import FAMILIES, registered
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A method on a backbone. `added` marks a baseline that is there for the others' sake."""
+
+    method: type[Method]
+    backbone: Any
+    settings: dict[str, Any]
+    overrides: tuple[str, ...]
+    added: bool
+    code: str
+    shortened: float
+
+    def subject(self, suite: Suite, dataset: str, labels: int) -> dict[str, Any]:
+        info = self.method.info
+        return {
+            "method": self.method.name,
+            "family": info.family,
+            "about": About.model_validate(asdict(info)),
+            "backbone": self.backbone,
+            "dataset": dataset,
+            "labels": labels,
+            "shortened": self.shortened,
+            **suite.model_dump(include={"budget", "scale", "split"}),
+        }
+
+    def declines(self, task: Task) -> str | None:
+        own = self.method.backbones
+        stands_in = self.backbone in added_backbones() and len(own) > 1
+        if self.backbone not in own and not (stands_in and like(self.backbone) in own):
+            return f"it runs on the {' or '.join(own)} backbone only"
+        return self.method.declines(task, self.backbone)
+
+
+def choose_methods(names: Iterable[str]) -> list[type[Method]]:
+    methods, chosen = registered(), []
+    for given in names:
+        name = look_up(given, [*methods, *FAMILIES, "all"], "method")
+        matches = [m for m in methods.values() if name in (m.name, m.info.family, "all")]
+        if not matches:
+            raise InputError(f"the {name} family has no methods yet. See `bench list methods`.")
+        chosen += matches
+    return list(dict.fromkeys(chosen))
+
+
+def default_backbone(method: type[Method], vectors: bool) -> str:
+    """Its first or, on vectors, its first that takes them."""
+    suitable = [name for name in method.backbones if not vectors or like(name) == "mlp"]
+    return (suitable or method.backbones)[0]
+
+
+def choose_entries(
+    chosen: list[type[Method]], suite: Suite, vectors: bool = False, shortened: float = 1.0
+) -> list[Entry]:
+    """The chosen methods, then a baseline for each backbone that lacks one."""
+    shared = suite.backbone and look_up(suite.backbone, backbone_names(), "backbone")
+    asked = [(method, shared or default_backbone(method, vectors)) for method in chosen]
+    baselines = [] if suite.no_supervised else [(registered()[BASELINE], b) for _, b in asked]
+    pairs = list(dict.fromkeys(asked + baselines))
+    run = list(dict.fromkeys(method.name for method, _ in pairs))
+    from_file, from_flags = assign(suite._file_set, run, False), assign(suite.set, run, True)
+    entries = []
+    for method, backbone in pairs:
+        overrides = from_file[method.name] | from_flags[method.name]
+        settings = resolve(
+            method, suite.budget, backbone, suite.scale, overrides, bool(suite.backbone), shortened
+        )
+        values, added = settings.model_dump(mode="json"), (method, backbone) not in asked
+        changed, code = tuple(sorted(overrides)), code_digest(method, backbone)
+        entries.append(Entry(method, backbone, values, changed, added, code, shortened))
+    return entries

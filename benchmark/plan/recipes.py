@@ -1,0 +1,115 @@
+"""From a budget, a backbone and `--set` to a method's resolved settings."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, get_origin
+
+from pydantic import ValidationError
+
+from benchmark.errors import InputError, explain
+from benchmark.names import look_up, plain
+from methods import Method
+from methods.networks.backbones import like
+from methods.registry import registered
+from methods.settings import BareSettings, ClassifierSettings
+
+WRN_SMOKE_SCALE = 0.05  # keeps a smoke run to seconds on a backbone that is far slower
+FULL_LENGTH_ROWS = 20_000
+SHORTEST = 0.1
+FEWEST_STEPS = 500
+MLP_SETTINGS = {"widths", "activation", "norm"}
+AUGMENTATION_SETTINGS = {"augment", "strong", "weak_targets", "operations", "geometry", "cutout"}
+
+
+def shortening(budget: str, rows: int) -> float:
+    """The share of its steps that a budget takes on a user's data of this many training rows."""
+    return round(min(1, max(SHORTEST, rows / FULL_LENGTH_ROWS)), 1) if budget == "quick" else 1.0
+
+
+def unused_settings(method: type[Method], *backbones: str) -> set[str]:
+    """Settings of the shared classifier that have no effect on any of these backbones.
+
+    A plugin may read them for networks of its own, so nothing is assumed of it.
+    """
+    settings = method.settings_type
+    if not method.__module__.startswith("methods.") or not issubclass(settings, ClassifierSettings):
+        return set()
+    unused: set[str] = set()
+    if "mlp" not in backbones:
+        unused |= MLP_SETTINGS
+    if "cnn" not in map(like, backbones):
+        unused |= AUGMENTATION_SETTINGS
+    return unused & set(settings.model_fields)
+
+
+def assign(
+    assignments: Mapping[str, Any], chosen: Collection[str], strict: bool
+) -> dict[str, dict[str, Any]]:
+    """Settings per chosen method. A key with no `METHOD.` goes to each method that has it.
+
+    With `strict`, an assignment that reaches no chosen method is refused.
+    """
+    methods = registered()
+    assigned: dict[str, dict[str, Any]] = {name: {} for name in chosen}
+    for key, value in sorted(assignments.items(), key=lambda item: "." in item[0]):
+        prefix, dot, name = key.rpartition(".")
+        owners = [look_up(prefix, methods, "method")] if dot else [*(chosen if strict else methods)]
+        known = [field for owner in owners for field in methods[owner].settings_type.model_fields]
+        hint = f"`bench describe {owners[0] if dot else 'METHOD'}` lists the settings."
+        field = look_up(name, known, f"{owners[0]} setting" if dot else "setting", hint)
+        if strict and owners[0] not in chosen:
+            raise InputError(f"--set {key}: {owners[0]} is not in this run. Add it to --methods.")
+        for owner in owners:
+            if owner in chosen and field in methods[owner].settings_type.model_fields:
+                assigned[owner][field] = value
+    return assigned
+
+
+def resolve(
+    method: type[Method],
+    budget: str = "quick",
+    backbone: str | None = None,
+    scale: float = 1.0,
+    overrides: Mapping[str, Any] | None = None,
+    shared: bool = False,
+    shortened: float = 1.0,
+) -> BareSettings:
+    """Later wins: defaults, the backbone's recipe, the budget's, `overrides`; then `scale`.
+
+    `shared` fixes the network, as `--backbone` does. `shortened` is a further scale for small
+    data, which spares counts that are overridden or small, such as a solver's iterations.
+    """
+    kind, recipes = method.settings_type, method.backbone_recipes
+    actual = backbone or method.backbones[0]
+    values = dict(recipes.get(actual, recipes.get(like(actual), {})))
+    values |= method.budgets.get(budget, {})
+    fixed = getattr(kind, "shared_network", {}) if shared else {}
+    for name, value in (overrides or {}).items():
+        if name in fixed:
+            raise InputError(
+                f"--backbone gives every method the same network, so {method.name}.{name} "
+                "cannot be set with it. Leave out one of the two."
+            )
+        values[name] = _parsed(value, kind.model_fields[name].annotation)
+    try:
+        settings = kind(**values | fixed)
+    except ValidationError as error:
+        raise InputError(
+            f"{method.name}.{explain(error)}. `bench describe {method.name}` lists the settings."
+        ) from None
+    if (budget, actual) == ("smoke", "wrn"):
+        scale *= WRN_SMOKE_SCALE
+    steps = {name: value for name, value in settings if name.endswith("steps") and value}
+    for name in steps.keys() - (overrides or {}).keys():
+        steps[name] = max(steps[name] * shortened, min(steps[name], FEWEST_STEPS))
+    return settings.model_copy(update={k: max(1, round(v * scale)) for k, v in steps.items()})
+
+
+def _parsed(value: Any, annotation: Any) -> Any:
+    """pydantic reads numbers and booleans from text; this adds null and lists."""
+    if not isinstance(value, str):
+        return value
+    if plain(value) == "null":
+        return None
+    if get_origin(annotation) in (tuple, list):
+        return [part.strip() for part in value.strip("[]()").split(",") if part.strip()]
+    return value

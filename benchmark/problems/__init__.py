@@ -1,0 +1,1 @@
+"""How each kind of problem is scored. Nothing here imports torch."""

@@ -1,0 +1,37 @@
+"""Values as text. Whatever a name holds, it stays text."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+def duration(seconds: float) -> str:
+    if seconds < 99.5:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
+
+
+def one_line(text: str) -> str:
+    """Without line breaks or a terminal's control codes."""
+    if text.isprintable():
+        return text
+    return "".join(" " if unicodedata.category(c)[0] in "CZ" else c for c in text)
+
+
+def csv_text(rows: Iterable[Mapping[str, Any]], header: list[str]) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def safe(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = one_line(value)
+        formula = text.lstrip()[:1] in ("=", "+", "-", "@")
+        return f"'{text}" if formula and not re.fullmatch(r"[-+]\d*\.?\d*", text) else text
+
+    out = io.StringIO()
+    body = ([safe(row[name]) for name in header] for row in rows)
+    csv.writer(out, lineterminator="\n").writerows([header, *body])
+    return out.getvalue()

@@ -1,0 +1,1 @@
+"""One run: building its method, the training loop, checkpoints and weights."""

@@ -1,0 +1,20 @@
+"""Which libraries and hardware made a result."""
+
+import platform
+from functools import cache
+from importlib import metadata
+
+import torch
+
+LIBRARIES = ("semibench", "torch", "torchvision", "numpy")
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {n: metadata.version(n) for n in LIBRARIES}
+
+
+def device_name(device: str) -> str:
+    if device == "cpu":
+        return f"cpu ({platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
+    return f"cuda ({torch.cuda.get_device_name(device)})"

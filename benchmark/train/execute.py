@@ -1,0 +1,189 @@
+"""One run, from a job to its checkpoints, record and files. Nothing here touches the disk."""
+
+import io
+import time
+import traceback
+from collections.abc import Generator, Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from benchmark.data.handover import make_train_data
+from benchmark.plan.job import Job
+from benchmark.plan.plugins import load_plugins
+from benchmark.problems.classification import error_rate, hits, scores
+from benchmark.records import Record
+from benchmark.text import csv_text
+from benchmark.train.checkpoint import (
+    Header,
+    UntrackedState,
+    UnusableError,
+    dump_checkpoint,
+    restore_checkpoint,
+)
+from benchmark.train.cuda_graphs import CaptureError, graph_stepper
+from benchmark.train.environment import device_name, versions
+from benchmark.train.loop import (
+    DivergedError,
+    eager_stepper,
+    ends,
+    evaluating,
+    probabilities,
+    seeded,
+    train,
+)
+from benchmark.train.messages import Checkpoint, Message, Note, Outcome, Steps, Uncaptured
+from benchmark.train.weights import WEIGHTS_FILE, dump_weights
+from methods import Method, Stage, TrainData
+from methods.registry import registered
+
+CURVE_ROWS = 1000
+CHECKPOINT_SECONDS = 20.0
+BOUNDARY_SECONDS = 2.0  # between two stages, since the next may be one long step
+
+
+def set_up(job: Job) -> tuple[Method, TrainData]:
+    kind = registered()[job.spec.method]
+    data = make_train_data(job.dataset, job.split, kind.uses_unlabelled, job.device)
+    backbone: Any = job.spec.backbone
+    return kind(kind.settings_type(**job.spec.settings), data.task, backbone).to(job.device), data
+
+
+def conditions(job: Job) -> Any:
+    """The random state, thread count and precision under which the job's method trains."""
+    load_plugins(job.plugins)
+    return seeded(job.spec.init_seed, torch.device(job.device), registered()[job.spec.method].tf32)
+
+
+def uses_graphs(job: Job) -> bool:
+    return job.device != "cpu" and not job.eager
+
+
+def execute(job: Job) -> Generator[Message, None, None]:
+    """Never raises for a method's fault: that ends in a `diverged` or `failed` record."""
+    run = _Run(job)
+    files: dict[str, bytes] = {}
+    result: dict[str, Any]
+    try:
+        with conditions(job):
+            scored, files = yield from run.train_and_score()
+        result = {"status": "ok"} | scored
+    except DivergedError as error:
+        result = {"status": "diverged", "failure": str(error)}
+    except Exception:
+        result, files = {"status": "failed", "failure": traceback.format_exc()}, {}
+    if run.uncaptured:
+        yield Uncaptured(run.uncaptured)
+        return
+    header = run.timed()
+    curve = header.position.curve
+    names = list(dict.fromkeys(name for point in curve for name in point.losses))
+    rows = ([p.step, p.stage, p.error, *map(p.losses.get, names)] for p in curve)
+    files["curve.csv"] = _csv(["step", "stage", "error", *names], rows)
+    result |= {"curve": curve, "resumed": header.resumed, "notes": run.notes}
+    result |= {"graphs": uses_graphs(job), "device": run.device}
+    yield Outcome(make_record(job, header.cpu_seconds, header.wall_seconds, **result), files)
+
+
+def make_record(job: Job, cpu_seconds: float, wall_seconds: float, **result: Any) -> Record:
+    result.setdefault("device", job.device)
+    return Record(
+        **dict(job.spec),
+        **result,
+        cpu_seconds=round(cpu_seconds, 2),
+        wall_seconds=round(wall_seconds, 2),
+        finished=datetime.now(UTC),
+        versions=versions(),
+    )
+
+
+class _Run:
+    def __init__(self, job: Job) -> None:
+        self.job, self.header, self.notes = job, Header(), list(job.notes)
+        self.device, self.uncaptured = job.device, ""
+        self.cpu, self.wall = time.process_time(), time.perf_counter()
+
+    def timed(self) -> Header:
+        """The header, with this attempt's time added to that of the work it resumed from."""
+        header = self.header.model_copy()
+        header.cpu_seconds += time.process_time() - self.cpu
+        header.wall_seconds += time.perf_counter() - self.wall
+        return header
+
+    def note(self, text: str) -> Note:
+        self.notes.append(text)
+        return Note(text)
+
+    def train_and_score(self) -> Generator[Message, None, tuple[dict[str, Any], dict[str, bytes]]]:
+        self.device = device_name(self.job.device)
+        method, data = set_up(self.job)
+        model_keys, stages = list(method.state_dict()), method.stages(data)
+        x, y, source_rows = self.job.split.scored_rows(self.job.dataset)
+        some = np.linspace(0, len(y) - 1, min(len(y), CURVE_ROWS)).astype(int)
+        yield from self.resume(method)
+        try:
+            yield from self.train(method, stages, x[some], y[some])
+        except CaptureError as error:
+            self.uncaptured = str(error)  # noted here, as leaving the CUDA contexts may raise too
+            raise
+
+        predicted = probabilities(method, x)
+        intake, guesses = self.job.dataset.intake, predicted.argmax(1).tolist()
+        names = [intake.classes[guess] for guess in guesses] if intake else guesses
+        rows = zip(source_rows.tolist(), names, strict=True)
+        files = {"predictions.csv": _csv(["row", "predicted"], rows)}
+        files[WEIGHTS_FILE] = dump_weights(method, model_keys, intake)
+        if data.task.kind != "vector":
+            with evaluating(method):
+                files |= {f"{name}.png": _png(grid) for name, grid in method.pictures(data).items()}
+        own = {"classes": intake.classes, "hits": hits(predicted, y)} if intake else {}
+        return scores(predicted, y) | own, files
+
+    def resume(self, method: Method) -> Iterator[Note]:
+        if self.job.checkpoint is None:
+            return
+        try:
+            self.header = restore_checkpoint(method, self.job.checkpoint)
+        except UnusableError as error:
+            yield self.note(f"starting again, as its checkpoint cannot be used: {error}")
+        else:
+            self.header.resumed.append(step := self.header.position.step)
+            yield Note(f"resumed from its checkpoint at step {step}")
+
+    def train(
+        self, method: Method, stages: list[Stage], x: np.ndarray, y: np.ndarray
+    ) -> Iterator[Message]:
+        def measure() -> float:
+            return error_rate(probabilities(method, x), y)
+
+        position, strays = self.header.position, UntrackedState(method)
+        *boundaries, total = ends(stages)
+        saved, saving = time.monotonic(), True
+        stepper: Any = graph_stepper if uses_graphs(self.job) else eager_stepper
+        with strays.watching():
+            for resumable in train(method, stages, position, measure, stepper):
+                yield Steps(position.step, total)
+                wait = BOUNDARY_SECONDS if position.step in boundaries else CHECKPOINT_SECONDS
+                if saving and resumable and time.monotonic() - saved >= wait:
+                    if stray := strays.found():
+                        saving = False
+                        yield self.note(f"no more checkpoints: {stray} is outside its state_dict")
+                    else:
+                        yield Checkpoint(dump_checkpoint(method, self.timed()))
+                    saved = time.monotonic()
+
+
+def _csv(header: list[str], rows: Iterable[Iterable[Any]]) -> bytes:
+    return csv_text((dict(zip(header, row, strict=True)) for row in rows), header).encode()
+
+
+def _png(grid: torch.Tensor) -> bytes:
+    """From (rows, columns, channels, height, width), with a grey line around each image."""
+    framed = torch.nn.functional.pad(grid.clamp(0, 1), (1, 1, 1, 1), value=0.3)
+    sheet = framed.permute(0, 3, 1, 4, 2).flatten(2, 3).flatten(0, 1)[..., :3].squeeze(2)
+    buffer = io.BytesIO()
+    Image.fromarray((255 * sheet).round().byte().cpu().numpy()).save(buffer, "png")
+    return buffer.getvalue()

@@ -1,0 +1,35 @@
+"""One method trained on all of a dataset's labels, in this process, with nothing stored."""
+
+import torch
+
+from benchmark.data.dataset import Dataset
+from benchmark.data.handover import make_train_data
+from benchmark.data.splits import available_labels, make_split
+from benchmark.errors import InputError
+from benchmark.names import look_up
+from benchmark.plan.entries import choose_entries
+from benchmark.plan.grid import choose_device
+from benchmark.plan.plugins import load_plugins
+from benchmark.plan.recipes import shortening
+from benchmark.suite import Suite
+from benchmark.train.loop import Position, seeded, train
+from benchmark.train.weights import Packed, pack
+from methods.registry import registered
+
+
+def fit(suite: Suite, dataset: Dataset) -> Packed:
+    load_plugins(suite.plugin)
+    kind = registered()[look_up(",".join(suite.methods), registered(), "method")]
+    seed, device = suite.seeds[0], choose_device(suite.device)
+    shortened = shortening(suite.budget, len(dataset.y_train))
+    (entry,) = choose_entries([kind], suite, dataset.x_train.ndim == 2, shortened)
+    split = make_split(dataset, available_labels(dataset, "test"), seed, "test")
+    data = make_train_data(dataset, split, kind.uses_unlabelled, device)
+    if reason := entry.declines(data.task):
+        raise InputError(f"{kind.name} declines: {reason}. Choose another method or backbone.")
+    with seeded(seed, torch.device(device), kind.tf32):
+        method = kind(kind.settings_type(**entry.settings), data.task, entry.backbone).to(device)
+        keys = list(method.state_dict())
+        for _ in train(method, method.stages(data), Position()):
+            pass
+    return pack(method, keys)

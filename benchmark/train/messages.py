@@ -1,0 +1,45 @@
+"""What a run sends back. Workers need no disk of their own."""
+
+from dataclasses import dataclass, field
+
+from benchmark.records import Record
+
+
+@dataclass(frozen=True)
+class Steps:
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    content: bytes
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    record: Record
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The worker or its machine died."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Uncaptured:
+    """The run must go on without CUDA graphs, in a fresh process."""
+
+    reason: str
+
+
+Ending = Outcome | Lost | Uncaptured
+Message = Steps | Checkpoint | Note | Ending

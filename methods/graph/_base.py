@@ -1,0 +1,119 @@
+"""Sparse nearest-neighbour graphs, and the base of the methods that solve once on one."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+from methods.base import Method, Stage
+from methods.data import Task, TrainData
+from methods.networks.components import Components, ComponentSettings, training_rows
+from methods.settings import Backbone
+from methods.vae._autoencoder import PAPER as VAE_PAPER
+from methods.vae._autoencoder import Autoencoder, AutoencoderSettings
+
+MAX_NODES = 100_000
+SMOKE = {"features": "pca", "steps": 100}
+PAPER = VAE_PAPER | {
+    "steps": 10_000, "m1_steps": 47_000, "m1_lr": 1e-3, "m1_batch": 128, "m1_z": 20,
+    "m1_widths": (400,), "m1_activation": "relu", "m1_binarise": False, "weight_decay": 0.0,
+}  # fmt: skip
+DEPARTURES = (
+    "The graph has the training rows alone. A new row takes the weighted mean of its neighbours' "
+    "scores, where the paper scores the graph's own nodes.",
+    "The graph is that of Calder and others (2020), on the codes of a VAE; quick has M1's VAE, and "
+    "smoke takes principal components.",
+)
+
+
+class GraphSettings(AutoencoderSettings, ComponentSettings):
+    steps: PositiveInt = 1000
+    """Most iterations of the solver."""
+    features: Literal["vae", "pca"] = "vae"
+    """What distances are measured in."""
+    neighbours: PositiveInt = 10
+    """Edges from each row."""
+
+
+def nearest(z: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distances and indices of each row's nearest other rows."""
+    from sklearn.neighbors import NearestNeighbors
+
+    return NearestNeighbors(n_neighbors=min(k, len(z) - 1), algorithm="brute").fit(z).kneighbors()
+
+
+def symmetric(weights: np.ndarray, indices: np.ndarray) -> Any:
+    """(W + W^T) / 2 as a sparse matrix, from each row's edges."""
+    from scipy import sparse
+
+    n, k = indices.shape
+    w = sparse.csr_array((weights.ravel(), indices.ravel(), np.arange(0, n * k + 1, k)), (n, n))
+    return ((w + w.T) / 2).astype(np.float64)
+
+
+def solve(matrix: Any, targets: np.ndarray, iterations: int) -> np.ndarray:
+    """Conjugate gradients, for each column."""
+    from scipy.sparse.linalg import cg
+
+    return np.stack([cg(matrix, b, rtol=1e-6, maxiter=iterations)[0] for b in targets.T], 1)
+
+
+def closeness(distances: Tensor) -> Tensor:
+    """exp(-4 d^2 / d_k^2), where d_k is the last and largest of a row's distances."""
+    return (-4 * distances.square() / distances[:, -1:].square().clamp(min=1e-12)).exp()
+
+
+class OnGraph(Method):
+    backbones = ("mlp",)
+    nodes: Tensor
+    scores: Tensor
+
+    @classmethod
+    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+        if task.n_labelled + task.n_unlabelled > MAX_NODES:
+            return f"its graph compares all pairs of rows, so it takes at most {MAX_NODES:,}"
+        return super().declines(task, backbone)
+
+    def __init__(self, settings: GraphSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        s, rows = settings, task.n_labelled + task.n_unlabelled
+        self.embedding: Autoencoder | Components = (
+            Autoencoder(task, s)
+            if s.features == "vae"
+            else Components(torch.arange(math.prod(task.shape)), s.components)
+        )
+        size = self.embedding.size if isinstance(self.embedding, Components) else s.m1_z
+        self.register_buffer("nodes", torch.zeros(rows, size))
+        self.register_buffer("scores", torch.zeros(rows, task.classes))
+
+    def propagate(self, w: Any, y: np.ndarray) -> np.ndarray:
+        """Every node's scores, from the weights and the one-hot labels of the first nodes."""
+        raise NotImplementedError
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        first = self.embedding.stages(data) if isinstance(self.embedding, Autoencoder) else []
+        return [*first, Stage.once("propagate", lambda: self.fit(data), predicts=True)]
+
+    @torch.no_grad()
+    def fit(self, data: TrainData) -> None:
+        if isinstance(self.embedding, Components):
+            self.embedding.fit(data)
+        self.nodes.copy_(data.mapped(self.embed, training_rows(data)))
+        distances, indices = nearest(self.nodes.cpu().numpy(), self.settings.neighbours)
+        w = symmetric(closeness(torch.from_numpy(distances)).numpy(), indices)
+        y = np.eye(self.task.classes)[data.y_labelled.cpu().numpy()]
+        self.scores.copy_(torch.from_numpy(self.propagate(w, y)))
+
+    def embed(self, x: Tensor) -> Tensor:
+        vae = self.embedding
+        return vae.features(x) if isinstance(vae, Autoencoder) else vae(x)
+
+    def extended(self, x: Tensor) -> Tensor:
+        """The scores of rows that are not in the graph."""
+        apart = torch.cdist(self.embed(x).double(), self.nodes.double())
+        distances, rows = apart.topk(min(self.settings.neighbours, len(self.nodes)), largest=False)
+        weights = closeness(distances).float()
+        return (weights[..., None] * self.scores[rows]).sum(1) / weights.sum(1, keepdim=True)

@@ -1,0 +1,67 @@
+"""What describes a method and has no effect on its results: its citation and its departures."""
+
+import re
+import textwrap
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+SHORT_RUN_NOTE = (
+    "quick: small networks, a higher learning rate with warm-up and a final linear decay, "
+    "and dense networks that leave out nearly constant pixels. The settings below give the "
+    "values."
+)
+SAMPLING_NOTE = (
+    "All budgets: batches are drawn with replacement, weights start from PyTorch's defaults "
+    "(or from data, under weight normalisation), and noise and dropout masks are random "
+    "windows of a long sequence drawn once."
+)
+ADAM_NOTE = "All budgets: Adam with a linear decay, where the authors use momentum SGD."
+SECONDARY_SOURCE_NOTE = (
+    "The objective and recipe follow secondary sources, and were not checked against the paper."
+)
+ADAPTED_RECIPE_NOTE = (
+    "paper: the authors have no recipe for MNIST, so this one adapts theirs for other data."
+)
+
+
+@dataclass(frozen=True)
+class Info:
+    """A method's entry in the survey. Its objective is its module's docstring."""
+
+    title: str
+    family: str
+    idea: str
+    year: int | None = None
+    citation: str = ""
+    bibtex: str = ""
+    assumption: str = ""
+    components: tuple[str, ...] = ("classifier",)
+    departures: tuple[str, ...] = ()
+    """From the paper, beyond the sizes and weights that the table of settings shows."""
+
+
+def cite(authors: str, title: str, venue: str, year: int, journal: bool = False) -> dict[str, Any]:
+    """Fields for `Info`. `authors` reads "Family, Given; Family, Given"."""
+    people = authors.split("; ")
+    *others, last = names = [person.partition(",")[0] for person in people]
+    word = next(w for w in re.findall(r"\w+", title) if len(w) > 3)
+    key = unicodedata.normalize("NFKD", f"{names[0]}{year}{word}").lower()
+    fields = {
+        "title": f"{{{title}}}",
+        "author": " and ".join(people),
+        "journal" if journal else "booktitle": venue,
+        "year": year,
+    }
+    lines = ",\n".join(
+        textwrap.fill(
+            f"  {name} = {{{value}}}", 80, subsequent_indent="    ", break_on_hyphens=False
+        )
+        for name, value in fields.items()
+    )
+    kind, listed = "article" if journal else "inproceedings", ", ".join(others)
+    return {
+        "year": year,
+        "citation": f"{f'{listed} and ' if others else ''}{last}. {title}. {venue} {year}.",
+        "bibtex": f"@{kind}{{{re.sub('[^a-z0-9]', '', key)},\n{lines}\n}}",
+    }

@@ -1,0 +1,1 @@
+"""Backbones, layers and models that several families share."""

@@ -1,0 +1,63 @@
+"""The names of the backbones: three that are built in, and those that users add."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from torch import nn
+
+from methods.data import Task
+
+Kind = Literal["mlp", "cnn"]
+Build = Callable[[Task], tuple[nn.Module, int]]
+
+BUILT_IN: dict[str, Kind] = {"mlp": "mlp", "cnn": "cnn", "wrn": "cnn"}
+
+
+@dataclass(frozen=True)
+class Added:
+    build: Build
+    like: Kind
+
+
+_added: dict[str, Added] = {}
+
+
+def register_backbone(name: str, like: Kind = "cnn") -> Callable[[Build], Build]:
+    """Decorates `build(task)`, which gives a network from rows to pre-activations, and their count.
+
+    Like `cnn`, a backbone takes images only and gets their augmentation; like `mlp`, it takes any
+    rows as they are. Methods train it by their recipe for the one that it is like.
+    """
+    if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        raise ValueError(f"a backbone's name has lower-case letters, digits and _, not {name!r}")
+    if like not in ("mlp", "cnn"):
+        raise ValueError(f"the backbone {name} is like {like!r}; give 'mlp' or 'cnn'")
+
+    def add(build: Build) -> Build:
+        redefined = name in _added and _added[name].build.__module__ == build.__module__
+        if name in backbone_names() and not redefined:
+            raise ValueError(f"the backbone name {name!r} is taken; choose another")
+        _added[name] = Added(build, like)
+        return build
+
+    return add
+
+
+def added_backbones() -> dict[str, Added]:
+    return dict(_added)
+
+
+def forget_backbones(module: str) -> None:
+    for name in [name for name, added in _added.items() if added.build.__module__ == module]:
+        del _added[name]
+
+
+def backbone_names() -> list[str]:
+    return [*BUILT_IN, *_added]
+
+
+def like(backbone: str) -> Kind:
+    """The built-in backbone whose input and recipes this one takes."""
+    return _added[backbone].like if backbone in _added else BUILT_IN.get(backbone, "cnn")

@@ -1,0 +1,129 @@
+"""The shared classifier on each backbone, and the kinds of forward pass that methods take."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from methods.augment.weak import WeakAugment
+from methods.data import Task
+from methods.networks.architectures import cnn, wrn
+from methods.networks.backbones import added_backbones, like
+from methods.networks.layers import ACTIVATIONS, Noise, Pixels, WeightNormLinear
+from methods.settings import Backbone, ClassifierSettings
+
+
+class Classifier(nn.Module):
+    """logits = head(top(trunk(x))). In training the trunk augments and noises its input.
+
+    The trunk ends in `trunk_width` pre-activations, where a method may add another input.
+    """
+
+    def __init__(self, trunk: nn.Module, trunk_width: int, top: nn.Module, head: nn.Module) -> None:
+        super().__init__()
+        self.trunk = trunk
+        self.top = top
+        self.head = head
+        self.trunk_width = trunk_width
+
+    def features(self, x: Tensor) -> Tensor:
+        return self.top(self.trunk(x))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head(self.features(x))
+
+    def augment(self, x: Tensor) -> Tensor:
+        """The weak augmentation that `forward` would apply, if this backbone has any."""
+        first = next(self.trunk.children(), None)
+        return first(x) if isinstance(first, WeakAugment) else x
+
+    def forward_preaugmented(self, x: Tensor) -> Tensor:
+        """The logits of inputs that the caller has augmented, and perhaps mixed or perturbed."""
+        for layer in self.trunk.children():
+            if not isinstance(layer, WeakAugment):
+                x = layer(x)
+        return self.head(self.top(x))
+
+    unaugmented = forward_preaugmented  # the name that existing plugins call
+
+    def forward_without_noise(self, x: Tensor) -> Tensor:
+        """Logits without noise or augmentation, normalised in training by the batch's statistics.
+
+        The running statistics are those of noisy or augmented inputs. Targets made with them are
+        biased towards some classes, and training on such targets merges classes.
+        """
+        noise_layers = nn.ModuleList(layer for layer in self.modules() if isinstance(layer, Noise))
+        with eval_mode(noise_layers):
+            return self.forward_preaugmented(x)
+
+
+def forward_concat(network: Callable[[Tensor], Tensor], *batches: Tensor) -> Sequence[Tensor]:
+    """The outputs for each batch, from one pass in which they share batch statistics."""
+    return network(torch.cat(batches)).split([len(batch) for batch in batches])
+
+
+@contextmanager
+def eval_mode(network: nn.Module) -> Iterator[None]:
+    """No noise, augmentation or batch statistics. Afterwards each module has its own mode again."""
+    modes = [(module, module.training) for module in network.modules()]
+    network.eval()
+    try:
+        yield
+    finally:
+        for module, training in modes:
+            module.training = training
+
+
+@contextmanager
+def eval_no_grad(network: nn.Module) -> Iterator[None]:
+    with eval_mode(network), torch.no_grad():
+        yield
+
+
+def build_classifier(task: Task, settings: ClassifierSettings, backbone: Backbone) -> Classifier:
+    """On `mlp` (blind to pixel order), `cnn`, `wrn` or a registered backbone."""
+    if backbone == "mlp":
+        return _mlp(task, settings)
+    if added := added_backbones().get(backbone):
+        network, width = added.build(task)
+        build = convolutional if like(backbone) == "cnn" else _around
+        return build(task, settings, [network], width)
+    layers, width = {"cnn": cnn, "wrn": wrn}[backbone](task)
+    return convolutional(task, settings, layers, width)
+
+
+def convolutional(
+    task: Task, s: ClassifierSettings, layers: list[nn.Module], width: int
+) -> Classifier:
+    """A classifier around `layers`, which take images to `width` pre-activations."""
+    return _around(task, s, layers, width, WeakAugment(task, enabled=s.augment))
+
+
+def _around(
+    task: Task, s: ClassifierSettings, layers: list[nn.Module], width: int, *first: nn.Module
+) -> Classifier:
+    noise = Noise(math.prod(task.shape), s.input_noise, s.input_dropout)
+    trunk = nn.Sequential(*first, noise, *layers)
+    top = nn.Sequential(nn.ReLU(), Noise(width, s.hidden_noise, s.dropout))
+    return Classifier(trunk, width, top, nn.Linear(width, task.classes))
+
+
+def _mlp(task: Task, s: ClassifierSettings) -> Classifier:
+    pixels = Pixels(task, s.min_sd)
+    linear = WeightNormLinear if s.norm == "weight" else nn.Linear
+    layers: list[nn.Module] = []
+    for inputs, width in pairwise([pixels.size, *s.widths]):
+        layers.append(linear(inputs, width))
+        if s.norm == "batch":
+            layers.append(nn.BatchNorm1d(width, affine=False))
+        layers += [ACTIVATIONS[s.activation](), Noise(width, s.hidden_noise, s.dropout)]
+    trunk = nn.Sequential(pixels, Noise(pixels.size, s.input_noise, s.input_dropout), layers[0])
+    head = (
+        WeightNormLinear(s.widths[-1], task.classes, train_scale=True)
+        if s.norm == "weight"
+        else nn.Linear(s.widths[-1], task.classes)
+    )
+    return Classifier(trunk, s.widths[0], nn.Sequential(*layers[1:]), head)

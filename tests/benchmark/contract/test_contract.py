@@ -1,0 +1,143 @@
+"""The contract on every built-in method, and what more we ask of those."""
+
+from dataclasses import replace
+from functools import cache
+from itertools import product
+from typing import get_type_hints
+
+import numpy as np
+import pytest
+import torch
+from support import METHODS, blobs, build, digits, fit, training_data
+
+from benchmark.contract.clauses import CLAUSES, Trial
+from benchmark.data.handover import make_train_data
+from benchmark.data.splits import make_split
+from benchmark.plan.catalogue import description
+from benchmark.plan.recipes import resolve, unused_settings
+from benchmark.train.loop import Position, probabilities, train
+from methods.registry import registered
+from methods.settings import BareSettings
+
+every_method = pytest.mark.parametrize(  # a method's tests share its runs, so they share a process
+    "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in METHODS]
+)
+FITTED = ("classical", "graph")  # families with methods that take no gradient steps
+trial = cache(Trial)
+
+
+@every_method
+@pytest.mark.parametrize("clause", CLAUSES)
+def test_contract(name, clause):
+    clause(trial(name))
+
+
+@pytest.mark.parametrize("name", ["supervised", "m2", "co_training"])
+def test_depends_on_the_seed(name):
+    assert not np.array_equal(trial(name).usual, trial(name).brief(seed=1))
+
+
+@every_method
+def test_makes_no_use_of_the_contracts_exemptions(name):
+    kind, data = registered()[name], trial(name).data
+    assert kind.uses_unlabelled == (name != "supervised")
+    assert not any(kind.declines(data.task, backbone) for backbone in kind.backbones)
+    stages = build(name, data).stages(data)
+    assert any(stage.static for stage in stages) or kind.info.family in FITTED
+    assert all(stage.static or stage.steps == 1 for stage in stages)
+
+
+@every_method
+def test_hidden_and_test_labels_change_nothing(name):
+    dataset, random = digits(), np.random.RandomState(0)
+    split = make_split(dataset, 50, 0, "test")
+    y = dataset.y_train.copy()
+    y[split.unlabelled] = random.permutation(y[split.unlabelled])
+    changed = replace(dataset, y_train=y, y_test=random.permutation(dataset.y_test))
+    data = make_train_data(changed, split, registered()[name].uses_unlabelled)
+    assert np.array_equal(trial(name).brief(data), trial(name).usual)
+
+
+@pytest.mark.parametrize("name", [n for n, m in registered().items() if "wrn" in m.backbones])
+def test_runs_on_wrn(name):
+    dataset = blobs((3, 4, 4))
+    sizes = registered()[name].settings_type.model_fields
+    small = {key: 4 for key in sizes if key.endswith("batch")}
+    method = fit(name, training_data(name, dataset, 3), backbone="wrn", scale=0.01, **small)
+    assert probabilities(method, dataset.x_test[:2]).shape == (2, 3)
+
+
+@every_method
+@pytest.mark.parametrize("shape", [(3, 6, 6), (12,)])
+def test_learns_colour_images_and_vectors(name, shape):
+    dataset = blobs(shape, rows=900)
+    data, kind = training_data(name, dataset, labels=9), registered()[name]
+    backbone = "mlp" if "mlp" in kind.backbones else None
+    if reason := kind.declines(data.task, backbone or kind.backbones[0]):
+        assert len(shape) == 1 and "vectors" in reason
+        return
+    method = fit(name, data, backbone=backbone, scale=0.5)
+    assert (probabilities(method, dataset.x_test).argmax(1) == dataset.y_test).mean() > 0.9
+
+
+@every_method
+def test_the_paper_recipe_runs_and_is_longer(name):
+    kind = registered()[name]
+    assert (
+        resolve(kind, "smoke").steps < resolve(kind, "quick").steps < resolve(kind, "paper").steps
+    )
+    data = training_data(name, blobs((1, 6, 6)), labels=6)
+    method = fit(name, data, budget="paper", scale=1e-6)
+    assert np.isfinite(probabilities(method, blobs((1, 6, 6)).x_test)).all()
+
+
+@every_method
+def test_is_described(name):
+    described = description(name)
+    assert described["objective"] and all(setting["help"] for setting in described["settings"])
+    if described["family"] != "baseline":
+        assert str(described["year"]) in described["citation"]
+        assert described["bibtex"].startswith("@") and described["departures"]
+
+
+@every_method
+def test_static_steps_keep_to_their_device(name, monkeypatch):
+    """The meta device refuses to mix with the CPU, as a GPU does. It has no fused Adam."""
+    for kernel in ("_fused_adam_", "_fused_adamw_"):
+        monkeypatch.setattr(torch, kernel, lambda *state, **options: None)
+    data = training_data(name)
+    method = build(name, data).to("meta")
+    tensors = {k: v.to("meta") for k, v in vars(data).items() if torch.is_tensor(v)}
+    for stage in method.stages(replace(data, **tensors)):
+        if stage.static:
+            terms = stage.step(torch.zeros((), device="meta"))
+            assert terms and all(term.is_meta for term in terms.values())
+
+
+@every_method
+def test_mypy_knows_the_type_of_its_settings(name):
+    kind = registered()[name]
+    assert get_type_hints(kind).get("settings") is kind.settings_type
+
+
+@every_method
+def test_every_setting_is_read(name, monkeypatch):
+    """Under some recipe, on some backbone and kind of data. One that is not does nothing."""
+    kind, read = registered()[name], set()
+
+    def spy(settings, attribute):
+        read.add(attribute)
+        return object.__getattribute__(settings, attribute)
+
+    unread = set(kind.settings_type.model_fields) - unused_settings(kind, *kind.backbones)
+    backbones = [backbone for backbone in kind.backbones if backbone != "wrn"]
+    for budget, backbone, shape in product(("smoke", "quick"), backbones, [(1, 4, 4), (3, 4, 4)]):
+        if unread - read:
+            data = training_data(name, blobs(shape), labels=6)
+            counts = {name: 2 for name in kind.settings_type.model_fields if name.endswith("steps")}
+            settings = resolve(kind, budget, backbone, overrides=counts)
+            with monkeypatch.context() as patch:
+                patch.setattr(BareSettings, "__getattribute__", spy)
+                method = kind(settings, data.task, backbone)
+                list(train(method, method.stages(data), Position()))
+    assert sorted(unread - read) == []

@@ -1,0 +1,143 @@
+"""From a user's data to an answer, and to predictions on new rows."""
+
+import csv
+import io
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from made_records import record
+from own_data import bar, folder, frame, put, saved
+from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import benchmark
+from benchmark import InputError, SemiSupervisedClassifier
+from benchmark.problems.classification import hits, scores
+from benchmark.report.answer import gain_over_rows
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_a_table_from_end_to_end(bench):
+    table = frame((150, 150), ("-2", "=cmd()"), unlabelled=200)
+    status, out, notes = bench(
+        *("run", "--datasets", saved(table), "--methods", "m2,adgm,improved_gan,fixmatch,ccgan"),
+        *("--budget", "smoke", "--labels", 24, "--jobs", 1),
+    )
+    assert status == 0 and "Which method beats labels alone?" in out
+    assert "300 rows: 80 labelled, 200 unlabelled, 20 test, 0 skipped" in notes
+    assert "ccgan declines" in notes
+    records = benchmark.load_records("results/local")
+    assert len(records) == 5 and all(r.error <= 15 and r.backbone == "mlp" for r in records)
+    run = records[0]
+    assert run.classes == ["-2", "=cmd()"]
+
+    new = table.drop(columns="label").assign(id="x").iloc[:, ::-1]
+    status, out, _ = bench(
+        "predict", run.folder, saved(new.to_csv(sep=";", decimal=","), "new.csv")
+    )
+    predicted = rows(out)
+    assert status == 0 and list(predicted[0]) == ["row", "predicted", "confidence"]
+    assert {row["predicted"] for row in predicted} == {"-2", "'=cmd()"}
+    for row in rows((run.folder / "predictions.csv").read_text()):
+        assert predicted[int(row["row"])]["predicted"] == row["predicted"]
+    alone = benchmark.classify(run.folder, new[9:10])[0]  # with a gap, and one town of three
+    assert alone["confidence"] == pytest.approx(float(predicted[9]["confidence"]), abs=1e-5)
+
+    status, _, error = bench("predict", run.folder, saved(new.drop(columns="huge"), "new.csv"))
+    assert status == 2 and "no column named 'huge'" in error
+    assert bench("predict", run.folder, "pets.csv", "--output", "pets.csv")[0] == 2
+    assert "such as results/local/pets-24/" in bench("predict", "results/local", "pets.csv")[2]
+
+
+def test_a_folder_from_end_to_end(bench):
+    options = {"methods": "pseudo_label", "budget": "smoke", "no_supervised": True}
+    (run,) = benchmark.run(datasets=folder("pets", 10), **options)
+    assert (run.labels, run.error) == (16, 0)
+    put("new/b.jpg", np.kron(bar(0, 50), np.ones((5, 5), np.uint8)))
+    put("new/a/c.png", np.dstack([bar(1, 50)] * 3))
+    assert bench("predict", run.folder, "new", "--output", "out.csv")[0] == 0
+    found = [(row["file"], row["predicted"]) for row in rows(Path("out.csv").read_text())]
+    assert found == [("a/c.png", "dog"), ("b.jpg", "cat")]
+    np.save("new.npy", bar(1)[None])
+    for given, name in (("new/b.jpg", "cat"), ("new.npy", "dog")):
+        assert [row["predicted"] for row in benchmark.classify(run.folder, given)] == [name]
+    with pytest.raises(InputError, match="an array of images"):
+        benchmark.classify(run.folder, np.dstack([bar(1)] * 3))
+    with pytest.raises(InputError, match="takes an image"):
+        benchmark.classify(run.folder, saved(frame()))
+
+
+def scored(method, guesses, y, seed=0):
+    p = np.eye(2)[guesses]
+    own = {"classes": ["well", "ill"], "hits": hits(p, y)}
+    return record(method, seed=seed, **scores(p, y) | own)
+
+
+def wrong_on(y, count):
+    return np.where(np.arange(len(y)) < count, 1 - y, y)
+
+
+def test_the_interval_covers_the_true_gain():
+    random, y = np.random.RandomState(0), np.arange(60) % 2
+    covered = []
+    for _ in range(300):
+        a, b = (np.where(random.rand(60) < rate, 1 - y, y) for rate in (0.1, 0.2))
+        gain = gain_over_rows(
+            [(scored("m2", a, y, s), scored("supervised", b, y, s)) for s in (0, 1)]
+        )
+        covered.append(gain.low <= 10 <= gain.high)
+    assert 0.93 <= np.mean(covered) < 0.995
+
+
+@pytest.mark.parametrize(
+    ("size", "sentence"),
+    [(1000, "m2 beats labels alone by 10.0 points"), (20, "No method is shown")],
+)
+def test_the_same_gain_on_few_test_rows_is_no_proof(size, sentence):
+    y = np.arange(size) % 2
+    records = [
+        scored(method, wrong_on(y, share * size), y, seed)
+        for method, share in (("m2", 0.1), ("supervised", 0.2))
+        for seed in range(3)
+    ]
+    assert sentence in benchmark.leaderboard(records).render("md")
+
+
+def test_predicting_one_class_is_flagged_and_never_wins():
+    y = (np.arange(1000) >= 950).astype(int)
+    board = benchmark.leaderboard(
+        [scored("m2", 0 * y, y), scored("supervised", wrong_on(y, 200), y)]
+    )
+    assert [row["one_class"] for row in board.rows()] == [True, False]
+    text = board.render("md")
+    for words in ("5.00‡", "| predicts one class", "No method", "95% of the test rows are well"):
+        assert words in text
+
+
+def test_the_estimator_in_a_pipeline():
+    table = frame((100, 100, 100), (7, 1, 2))
+    x, truth = table.drop(columns="label"), table.label.to_numpy(int)
+    encode = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
+    model = make_pipeline(encode, SemiSupervisedClassifier("M2", budget="smoke"))
+    model.fit(x, y := np.where(np.arange(300) < 30, truth, -1))
+    assert list(model.classes_) == [1, 2, 7] and model.score(x, truth) > 0.85
+    p = model.predict_proba(x)
+    assert np.array_equal(model.classes_[p.argmax(1)], model.predict(x))
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict_proba(x), p)
+    assert np.array_equal(clone(model).fit(x, y).predict_proba(x), p)
+    with pytest.raises(ValueError, match="-1 means unlabelled"):
+        model.fit(x, np.where(truth == 1, 1, -1))
+
+
+def test_the_estimator_on_images_with_words_for_labels():
+    x = np.stack([bar(n % 2, n) for n in range(40)]) / 255
+    y = np.array(["up", "down"] * 3 + [-1] * 34, object)
+    model = SemiSupervisedClassifier("poisson", budget="smoke").fit(x, y)
+    assert list(model.predict(x)) == ["up", "down"] * 20

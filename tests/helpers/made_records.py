@@ -1,0 +1,45 @@
+"""Records made up for the tests of reports and the gate."""
+
+import itertools
+from datetime import UTC, datetime, timedelta
+
+from benchmark import Record
+from benchmark.store import Store
+
+FAMILIES = {"supervised": "baseline", "improved_gan": "gan"}
+_clock = itertools.count()
+
+
+def record(method="m2", error=10.0, seed=0, data="d", code="c", drawn=None, **fields):
+    values = {
+        "method": method,
+        "family": FAMILIES.get(method, "vae"),
+        "backbone": "mlp",
+        "dataset": "mnist",
+        "labels": 100,
+        "budget": "quick",
+        "seed": seed,
+        "init_seed": seed,
+        "settings": {"lr": 0.1},
+        "digests": {"data": data, "split": drawn or f"s{seed}", "code": code},
+        "status": "ok",
+        "error": error,
+        "calibration_error": 3.0,
+        "confusion": [[450, 50], [50, 450]],
+        "curve": [{"step": 1, "stage": "train", "losses": {}, "error": error}],
+        "cpu_seconds": 60,
+        "wall_seconds": 61,
+        "finished": datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=next(_clock)),
+        "device": "cpu (x86_64)",
+    }
+    return Record(**values | fields)
+
+
+def seeds(method, errors, **fields):
+    return [record(method, error, seed, **fields) for seed, error in enumerate(errors)]
+
+
+def stored(folder, records):
+    for made in records:
+        Store(folder).save(made, {})
+    return folder

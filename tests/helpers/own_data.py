@@ -1,0 +1,62 @@
+"""Users' files, made for the tests."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from benchmark import load_suite
+from benchmark.data.own.load import load_own
+
+
+def frame(sizes=(40, 40, 40), names=("cat", "dog", "emu"), unlabelled=0):
+    """Tiny, huge, negative, constant, gappy and categorical columns; three tell the class."""
+    random = np.random.RandomState(0)
+    y = random.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    noise = 0.15 * random.randn(4, len(y))
+    labels = np.array(names, object)[y]
+    labels[:unlabelled] = ""
+    return pd.DataFrame(
+        {
+            "tiny": (1e-3 * (y + noise[0])).round(8),
+            "huge": (1e6 + 1e3 * ((y == 1) + noise[1])).round(2),
+            "below": (-5 - y + noise[2]).round(4),
+            "same": 7,
+            "gappy": np.where(np.arange(len(y)) % 9, noise[3].round(4), np.nan),
+            "town": np.array(["Åre", "Bath", "Cork"])[random.randint(3, size=len(y))],
+            "label": labels,
+        }
+    )
+
+
+def saved(content, name="pets.csv"):
+    if isinstance(content, pd.DataFrame):
+        content = content.to_csv(index=False)
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+def read(path, **options):
+    """The dataset and its account."""
+    dataset, account = load_own(Path(path), "own", load_suite(**options), False)
+    return dataset, " ".join(account)
+
+
+def bar(label, seed=0):
+    """A noisy 8x8 picture whose bright row tells its class."""
+    pixels = np.random.RandomState(seed).randint(60, size=(8, 8)).astype(np.uint8)
+    pixels[2 * label : 2 * label + 2] += 190
+    return pixels
+
+
+def put(path, image, **options):
+    (path := Path(path)).parent.mkdir(parents=True, exist_ok=True)
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(path, **options)
+
+
+def folder(root, count=5, names=("cat", "dog")):
+    for label, name in enumerate(names):
+        for index in range(count):
+            put(f"{root}/{name}/{index}.png", bar(label, index))
+    return root

@@ -1,0 +1,100 @@
+"""Shared by the tests: brief training, fixed batches and spies."""
+
+from pathlib import Path
+
+import torch
+
+from benchmark.contract.trials import CPU, blobs, build, digits, fit, training_data
+from methods.registry import registered
+
+__all__ = ["CPU", "blobs", "build", "digits", "fit", "training_data"]
+
+ROOT = Path(__file__).parents[2]
+METHODS = list(registered())
+ONE = torch.tensor(1.0)
+
+
+def ready(name, data=None, **options):
+    """A briefly trained method and its data, to take losses from."""
+    data = data or training_data(name)
+    return fit(name, data, **{"scale": 0.1} | options), data
+
+
+def reached(term, module):
+    """Whether a term sends a non-zero gradient to any of a module's parameters."""
+    parameters = [p for p in module.parameters() if p.requires_grad]
+    if not term.requires_grad:
+        return False
+    grads = torch.autograd.grad(term, parameters, retain_graph=True, allow_unused=True)
+    return any(g is not None and bool(g.abs().sum() > 0) for g in grads)
+
+
+def reach(terms, modules):
+    """For each term, the names of the modules that it reaches."""
+    return {
+        name: {label for label, module in modules.items() if reached(term, module)}
+        for name, term in terms.items()
+    }
+
+
+class FixedBatches:
+    """Stands in for TrainData, and always deals the same rows."""
+
+    def __init__(self, data, labelled, unlabelled):
+        self.device = data.device
+        self.x, self.y = data.labelled(labelled)
+        self.u = data.unlabelled(unlabelled)
+
+    def labelled(self, size):
+        return self.x, self.y
+
+    def unlabelled(self, size):
+        return self.u
+
+    def unlabelled_rows(self, size):
+        return torch.arange(len(self.u))
+
+    def unlabelled_at(self, rows):
+        return self.u
+
+
+def nll(p, y):
+    return -p[range(len(y)), y].log().mean()
+
+
+def outputs_of(module):
+    """Each call's inputs and output, from here on."""
+    calls = []
+    module.register_forward_hook(lambda _, inputs, output: calls.append((inputs, output)))
+    return calls
+
+
+def results_of(owner, name):
+    """Likewise for a method of an object."""
+    calls, original = [], getattr(owner, name)
+
+    def spy(*inputs):
+        calls.append((inputs, original(*inputs)))
+        return calls[-1][1]
+
+    setattr(owner, name, spy)
+    return calls
+
+
+def assert_terms(terms, expected):
+    assert set(terms) == set(expected)
+    for name, value in expected.items():
+        torch.testing.assert_close(terms[name].item(), value.item(), rtol=2e-4, atol=1e-5, msg=name)
+
+
+BRISK = """
+from benchmark.train import execute
+execute.CHECKPOINT_SECONDS = 0.1
+"""
+"""A plugin that makes a worker's checkpoints frequent."""
+
+
+def played(method, batches, progress=ONE):
+    """The terms of all a game's players."""
+    losses = method.losses(batches, progress).values()
+    return {name: term for terms in losses for name, term in terms.items()}
