@@ -16,7 +16,6 @@ from benchmark.data.own import arrays, columns
 from benchmark.data.own.load import DEFAULT_AUGMENTATION
 from benchmark.data.own.new_rows import new_rows
 from benchmark.errors import InputError
-from benchmark.plan.plugins import load_plugins
 from benchmark.suite import load_suite
 
 
@@ -87,8 +86,9 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        from benchmark.plan.plugins import load_plugins
         from benchmark.train.loop import probabilities
-        from benchmark.train.weights import unpack
+        from benchmark.train.packing import unpack
 
         check_is_fitted(self, "weights_")
         x = self._checked(X, reset=False)

@@ -53,8 +53,19 @@ MIGRATIONS: dict[str, list[Migration]] = {
 """For each method, the steps from revision 1 to 2, from 2 to 3, and so on."""
 
 
+OPTIONAL_IN_FORMAT_1 = {
+    "colour_alpha", "colour_weight", "cutout", "geometry", "operations", "strong", "wide_row",
+}  # fmt: skip
+"""Settings that the earliest weights lack. They affect training alone, so any value will do."""
+
+
 def migrations_since(method: str, revision: int) -> list[Migration]:
     return MIGRATIONS.get(method, [])[revision - 1 :]
+
+
+def lineage(method: Any) -> str:
+    """Whose migrations a method's class takes: a plugin that extends one of ours takes its."""
+    return next((c.name for c in method.__mro__ if vars(c).get("name") in MIGRATIONS), method.name)
 
 
 def retired_settings(method: str) -> set[str]:

@@ -22,7 +22,7 @@ from pydantic import (
 from benchmark.errors import InputError, explain
 
 BASELINE = "supervised"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the latest; a record is written in the earliest that can hold it
 RESULT_FILE = "result.json"
 DECLINED_FILE = "declined.json"
 
@@ -66,7 +66,7 @@ class Point(_Stored):
 class RunInfo(_Stored):
     """What places a run in a table."""
 
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     method: str
     family: str
     backbone: str
@@ -77,6 +77,14 @@ class RunInfo(_Stored):
     shortened: float = 1.0
     split: str = "test"
     about: About = About()
+    scenario: dict[str, str | int | float] = {}
+    """How the run departs from the standard protocol. Each scenario has columns of its own."""
+
+    @model_validator(mode="after")
+    def _versioned(self) -> Self:
+        if self.scenario:  # a reader of format 1 would pool it with the standard runs
+            self.format_version = max(self.format_version, 2)
+        return self
 
 
 class Declined(RunInfo):

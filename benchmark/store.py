@@ -9,10 +9,25 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from benchmark.carried import equivalent_specs
 from benchmark.files import write_atomically
 from benchmark.records import DECLINED_FILE, RESULT_FILE, Declined, Record, RunInfo, Spec, parse
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
+ALWAYS_IN_KEY = {"scale", "split"}  # of the fields with a default; never add to these
+NEVER_IN_KEY = {"format_version", "about", "overrides", "shortened"}
+
+
+def run_key(run: RunInfo, kind: type[RunInfo]) -> str:
+    """Of the fields of `kind`. One at its default is left out, so a new field changes no key."""
+    fields = {
+        name
+        for name, field in kind.model_fields.items()
+        if name in ALWAYS_IN_KEY
+        or getattr(run, name) != field.get_default(call_default_factory=True)
+    }
+    text = json.dumps(run.model_dump(mode="json", include=fields - NEVER_IN_KEY), sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 class Store:
@@ -39,9 +54,9 @@ class Store:
         return claim
 
     def finished(self, spec: Spec) -> Record | None:
-        """The latest attempt at exactly this run, if it went well."""
-        stem, records = self._run(spec), []
-        for path in stem.parent.glob(f"{stem.name}*/{RESULT_FILE}"):
+        """The latest attempt at this run, by today's code or its equivalent, if it went well."""
+        stems, records = map(self._run, equivalent_specs(spec)), []
+        for path in (p for stem in stems for p in stem.parent.glob(f"{stem.name}*/{RESULT_FILE}")):
             try:
                 records.append(parse(Record, path).model_copy(update={"folder": path.parent}))
             except (OSError, ValueError):
@@ -58,14 +73,15 @@ class Store:
         record.folder = folder
 
     def checkpoint(self, spec: Spec) -> bytes | None:
-        path = self._unfinished(spec) / CHECKPOINT_FILE
-        return path.read_bytes() if path.is_file() else None
+        paths = (self._unfinished(same) / CHECKPOINT_FILE for same in equivalent_specs(spec))
+        return next((path.read_bytes() for path in paths if path.is_file()), None)
 
     def save_checkpoint(self, spec: Spec, content: bytes) -> None:
         write_atomically(self._unfinished(spec) / CHECKPOINT_FILE, content)
 
     def drop_checkpoint(self, spec: Spec) -> None:
-        shutil.rmtree(self._unfinished(spec), ignore_errors=True)
+        for same in equivalent_specs(spec):
+            shutil.rmtree(self._unfinished(same), ignore_errors=True)
 
     def save_declined(self, declined: Declined) -> None:
         path, content = self._stem(declined, "declined", RunInfo) / DECLINED_FILE, _json(declined)
@@ -78,12 +94,9 @@ class Store:
     def _run(self, spec: Spec) -> Path:
         return self._stem(spec, f"seed{spec.seed}", Spec)
 
-    def _stem(self, run: RunInfo, tag: str, identity: type[RunInfo]) -> Path:
-        fields = set(identity.model_fields) - {"about", "overrides", "format_version", "shortened"}
-        text = json.dumps(run.model_dump(mode="json", include=fields), sort_keys=True)
-        key = hashlib.sha256(text.encode()).hexdigest()[:12]
+    def _stem(self, run: RunInfo, tag: str, kind: type[RunInfo]) -> Path:
         column = re.sub(r"[^\w-]+", "_", run.dataset[:50]).lstrip("-") + f"-{run.labels}"
-        return self.root / column / f"{run.method}-{run.backbone}-{tag}-{key}"
+        return self.root / column / f"{run.method}-{run.backbone}-{tag}-{run_key(run, kind)}"
 
 
 def _json(stored: RunInfo) -> bytes:

@@ -86,7 +86,6 @@ Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) el
 Names = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_items)]
 Datasets = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_datasets)]
 Columns = Annotated[tuple[str, ...], BeforeValidator(_items)]
-Augmentation = Literal["none", "handwriting", "garments", "house-numbers", "photos"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Assignments = Annotated[dict[str, Any], BeforeValidator(_assignments)]
 
@@ -123,7 +122,7 @@ class Suite(BaseModel):
     categorical_columns: Columns = ()
     keep_minus_one: bool = False
     image_size: Annotated[int, Field(ge=4, le=256)] | None = None
-    augmentation: Annotated[Augmentation | None, Lower] = None
+    augmentation: Annotated[str | None, Lower] = None
     out: Path = Path("results/local")
     dry_run: bool = False
     force: bool = False

@@ -1,4 +1,4 @@
-description: M1 and M1+M2 with a code and a kernel sized for clothes and for thousands of labels
+description: M1 and M1+M2 with a latent space and a kernel sized for Fashion-MNIST and for thousands of labels
 methods: [m1, m1m2]
 datasets: fashion-mnist
 labels: 1000

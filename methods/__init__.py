@@ -5,12 +5,12 @@ The names below are the public API for writing a method; see docs/interface.md.
 
 from methods.augment.strong import StrongAugment, StrongSettings
 from methods.augment.weak import WeakAugment, register_augmentation
+from methods.backbones import register_backbone
 from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.ema import EMA, EMAMethod, EMASettings
 from methods.info import Info
 from methods.losses import bce_fake, bce_real, consistency_loss, entropy, feature_matching
-from methods.networks.backbones import register_backbone
 from methods.networks.classifier import build_classifier, eval_mode, forward_concat
 from methods.optim import SGD, Adam
 from methods.registry import register

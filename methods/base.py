@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
+from methods.backbones import like
 from methods.data import Task, TrainData
 from methods.info import Info
-from methods.networks.backbones import like
 from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, weight_norm_layers
 from methods.optim import Adam, Optimiser
 from methods.settings import Backbone, BareSettings, Settings

@@ -15,7 +15,7 @@ class Task:
     """The shape of a problem. With the settings, it is enough to build a method's networks.
 
     Images are stored as uint8 (channels, height, width) and vectors as floats.
-    `mean` and `sd` are per feature, over the training rows, in those stored units.
+    `mean` and `sd` are per feature, over the training set, in those stored units.
     """
 
     shape: tuple[int, ...]
@@ -33,7 +33,7 @@ class Task:
         return "grey" if self.shape[0] == 1 else "colour"
 
     def scale(self, stored: Tensor) -> Tensor:
-        """Stored rows as networks see them: pixels in [0, 1], vectors standardised."""
+        """Stored examples as networks see them: pixels in [0, 1], vectors standardised."""
         if self.kind != "vector":
             return stored.to(torch.float32, copy=True).div_(255)
         return (stored.float() - self.mean) / torch.where(self.sd > 0, self.sd, 1)
@@ -41,7 +41,7 @@ class Task:
 
 @dataclass(frozen=True)
 class TrainData:
-    """The training rows as stored, on the device. Batches come scaled, drawn with replacement."""
+    """The training set as stored, on the device. Batches come scaled, drawn with replacement."""
 
     task: Task
     x_labelled: Tensor
@@ -61,12 +61,12 @@ class TrainData:
         return self.unlabelled_at(self.unlabelled_rows(size))
 
     def unlabelled_rows(self, size: int) -> Tensor:
-        """Indices, for a method that remembers something about each row."""
+        """Indices, for a method that remembers something about each example."""
         return torch.randint(len(self.x_unlabelled), (size,), device=self.device)
 
     def unlabelled_at(self, rows: Tensor) -> Tensor:
         return self.task.scale(self.x_unlabelled.index_select(0, rows))
 
     def mapped(self, function: Callable[[Tensor], Tensor], stored: Tensor) -> Tensor:
-        """`function` of many stored rows, which are scaled a part at a time to save memory."""
+        """`function` of many stored examples, which are scaled a part at a time to save memory."""
         return torch.cat([function(self.task.scale(part)) for part in stored.split(MAP_BATCH)])

@@ -1,6 +1,6 @@
 """The labels-only baseline, with the backbone and augmentations of the methods beside it.
 
-loss = mean over labelled rows of -log p(y|x)
+loss = mean over labelled examples of -log p(y|x)
 """
 
 import math
@@ -27,7 +27,7 @@ class SupervisedSettings(StrongSettings):
     input_noise: NonNegativeFloat = 0.3
     input_dropout: Rate = 0.5
     wide_row: PositiveInt = 784
-    """A row with fewer values gets that share of the input dropout, having less to spare."""
+    """Inputs with fewer features than this get proportionally less input dropout."""
     strong: Share = 0.0
     """Share of a batch that also gets strong augmentation, where there is any."""
 
@@ -38,10 +38,11 @@ class Supervised(Method):
     info = Info(
         title="Supervised",
         family="baseline",
-        idea="Train on the labelled rows alone.",
+        idea="Train on the labelled examples alone.",
         assumption="none",
     )
     settings_type = SupervisedSettings
+    settings: SupervisedSettings
     budgets = {"smoke": {"steps": 100}, "paper": {"steps": 50_000, "min_sd": 0.0, "augment": False}}
     backbone_recipes = {
         "cnn": NO_NOISE | {"dropout": 0.3, "weight_decay": 0.03, "decoupled": True, "strong": 0.5}
@@ -51,13 +52,16 @@ class Supervised(Method):
     def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         dropout = settings.input_dropout * min(1, math.prod(task.shape) / settings.wide_row)
-        noise = settings.model_copy(update={"input_dropout": dropout})
-        self.classifier = build_classifier(task, noise, backbone)
-        self.strong = StrongAugment(task, settings, backbone)
+        scaled = settings.model_copy(update={"input_dropout": dropout})
+        self.classifier = build_classifier(task, scaled, backbone)
+        self.strong_augment = StrongAugment(task, settings, backbone)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
-        x, y = data.labelled(self.settings.labelled_batch)
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+
+        # Weak augmentation for the whole batch, and strong for a share of it.
         x = self.classifier.augment(x)
-        if count := round(self.settings.strong * len(x)):
-            x = torch.cat([self.strong(x[:count]), x[count:]])
+        if n_strong := round(s.strong * len(x)):
+            x = torch.cat([self.strong_augment(x[:n_strong]), x[n_strong:]])
         return {"cross_entropy": F.cross_entropy(self.classifier.forward_preaugmented(x), y)}

@@ -43,3 +43,18 @@ def draws(monkeypatch):
     made, randn = [], torch.randn
     monkeypatch.setattr(torch, "randn", lambda *a, **k: made.append(randn(*a, **k)) or made[-1])
     return made
+
+
+@pytest.fixture
+def seeded_torch():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def own_plugins():
+    """Plugins that a test loads into this process are gone after it."""
+    from benchmark.plan import sources
+
+    yield
+    for snapshot in list(sources._IMPORTER.snapshots):
+        sources.withdraw(snapshot)

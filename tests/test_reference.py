@@ -8,8 +8,13 @@ from pathlib import Path
 import pytest
 
 import benchmark
+from benchmark.migrations import migrate_settings, retired_settings
 from benchmark.plan.entries import choose_entries, choose_methods
+from benchmark.plan.identity import code_digest
+from benchmark.plan.recipes import resolve
 from benchmark.records import load_declined
+from benchmark.store import Store
+from methods.registry import registered
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "results/reference"
@@ -36,6 +41,27 @@ def test_the_tables_regenerate():
     assert (REFERENCE / "report.md").read_text("utf-8") == benchmark.report(REFERENCE).render("md")
 
 
+def test_no_record_is_stale():
+    """Each would be reused if its run were asked for today."""
+    digest, stale = cache(code_digest), set()
+    for record in records():
+        method = registered()[record.method]
+        names = set(record.overrides) - retired_settings(record.method)
+        overrides = {name: record.settings[name] for name in names}
+        settings = resolve(
+            method, record.budget, record.backbone, record.scale, overrides, False, record.shortened
+        )
+        digests = record.digests.model_copy(update={"code": digest(method, record.backbone)})
+        today = {"settings": settings.model_dump(mode="json"), "digests": digests}
+        found = Store(REFERENCE).finished(record.model_copy(update=today))
+        if not found or found.folder != record.folder:
+            stale.add(f"{record.method} ({record.backbone})")
+    assert not stale, (
+        f"the reference records of {', '.join(sorted(stale))} are not of today's code. If their "
+        "results are unchanged, run `bench parity --update`; if not, retrain them."
+    )
+
+
 def sections():
     """The parts of the results page, each from its heading to the next."""
     return (ROOT / "docs/results.md").read_text("utf-8").split("\n## ")
@@ -55,7 +81,8 @@ def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
             record
             for record in records()
             if (record.method, record.backbone, record.dataset, record.labels) == cell
-            and record.settings.items() <= entry.settings.items()
+            and migrate_settings(record.method, 1, record.settings).items()
+            <= entry.settings.items()
         ]
         assert sorted(record.seed for record in found) == list(suite.seeds), cell
         assert {(record.status, record.split) for record in found} == {("ok", "test")}, cell

@@ -48,7 +48,9 @@ InitSeed = Annotated[int | None, flag("N", "Initialise training from this, not t
 Device = Annotated[str | None, flag("NAME", "auto (default), cpu, cuda or cuda:N.")]
 Eager = Annotated[bool, flag("", "On a GPU, do not replay steps as CUDA graphs.", "--eager")]
 Jobs = Annotated[int | None, flag("N", "Runs at a time. Default: as cores and memory allow.")]
-Plugin = Annotated[Many, flag("FILE", "A file of your own methods or backbones; may be repeated.")]
+Plugin = Annotated[
+    Many, flag("FILE", "Your own methods, backbones or augmentations; may be repeated.")
+]
 DataDir = Annotated[Path | None, flag("DIR", "Default: BENCH_DATA_DIR, or your cache folder.")]
 Output = Annotated[Path | None, flag("FILE", "Write here, not to standard output.")]
 Format = Annotated[str, flag("FORMAT", "table (default) or json.")]
@@ -94,7 +96,11 @@ def run(
     image_size: Annotated[int | None, flag("N", "Read your images at N by N pixels.")] = None,
     augmentation: Annotated[
         str | None,
-        flag("NAME", "For them: none, handwriting, garments, house-numbers (default) or photos."),
+        flag(
+            "NAME",
+            "For them: none, handwriting, garments, house-numbers (default) or photos. "
+            "Or a plugin's, for any images.",
+        ),
     ] = None,
     out: Annotated[Path | None, flag("DIR", "Where results go. Default: results/local.")] = None,
     dry_run: Annotated[

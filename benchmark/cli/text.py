@@ -57,7 +57,7 @@ def speeds(stages: list[dict[str, Any]]) -> str:
     where = ", ".join(
         dict.fromkeys(s[key] for key in ("dataset", "budget", "device") for s in timed)
     )
-    graphs = ", with graphs" * any(s["graphs"] for s in timed)
+    graphs = ", with graphs" if any(s["graphs"] for s in timed) else ""
     header = ["method", "stage", "steps/s", "in all", "peak MB", "GFLOP/s", "share"]
     table = Table(f"Speed: {where}{graphs}", header, rows, " ".join(notes), keys=2, wraps=True)
     return terminal([table])

@@ -15,9 +15,10 @@ from benchmark.contract.trials import CPU, LABELS, blobs, build, digits, fit, tr
 from benchmark.data.splits import make_split
 from benchmark.train.checkpoint import Header, UntrackedState, dump_checkpoint, restore_checkpoint
 from benchmark.train.loop import Position, ends, evaluating, probabilities, seeded, train
+from benchmark.train.packing import pack, unpack
 from benchmark.train.static import static_faults
-from benchmark.train.weights import pack, unpack
-from methods import Adam, Method, Terms, TrainData
+from methods import Method, Terms, TrainData
+from methods.optim import Optimiser
 from methods.registry import registered
 
 BRIEF = 0.04
@@ -61,20 +62,20 @@ def learns(t: Trial) -> None:
 
 
 def repeats_and_resumes_exactly(t: Trial) -> None:
-    """From within and between stages. The run that is cut is also looked at."""
+    """From within and between stages. The run that is cut is also evaluated."""
     cuts, whole = {}, Position()
     with seeded(0, CPU):
         method = build(t.name, t.data, scale=BRIEF)
-        stages, strays = method.stages(t.data), UntrackedState(method)
+        stages, untracked = method.stages(t.data), UntrackedState(method)
         wanted = {end - back for end in ends(stages)[-4:] for back in (0, 1)}
-        with strays.watching():
+        with untracked.watching():
             for resumable in train(method, stages, whole, read_every=1):
                 if resumable and whole.step in wanted:
                     probabilities(method, t.x[:3])
                     with evaluating(method):
                         method.pictures(t.data)
                     cuts[whole.step] = dump_checkpoint(method, Header(position=whole))
-    require(not strays.found(), f"{strays.found()} is outside the state_dict")
+    require(not untracked.found(), f"{untracked.found()} is outside the state_dict")
     require(
         np.array_equal(probabilities(method, t.x), t.usual),
         "one seed gave two results: draw from torch's random state, and change nothing in predict",
@@ -111,21 +112,25 @@ def uses_unlabelled_rows_as_declared(t: Trial) -> None:
 
 
 def every_loss_term_has_a_gradient(t: Trial) -> None:
-    """Of the terms given to our Adam, with a `threshold` setting at 0 so that it masks none."""
+    """Of the terms given to `minimise`, with a `threshold` setting at 0 so that it masks none."""
     moved: Counter[str] = Counter()
-    minimise = Adam.minimise
+    minimise = Optimiser.minimise
 
-    def spy(adam: Adam, terms: Terms, progress: torch.Tensor, keep_graph: bool = False) -> Terms:
+    def spy(
+        optimiser: Optimiser, terms: Terms, progress: torch.Tensor, keep_graph: bool = False
+    ) -> Terms:
         for name, term in terms.items():
             require(term.requires_grad, f"the {name} term is cut off from the parameters")
-            grads = torch.autograd.grad(term, adam.targets, retain_graph=True, allow_unused=True)
+            grads = torch.autograd.grad(
+                term, optimiser.targets, retain_graph=True, allow_unused=True
+            )
             moved[name] += any(grad is not None and bool(grad.any()) for grad in grads)
-        return minimise(adam, terms, progress, keep_graph)
+        return minimise(optimiser, terms, progress, keep_graph)
 
     unmasked: dict[str, Any] = dict.fromkeys(
         {"threshold"} & {*t.kind.settings_type.model_fields}, 0
     )
-    with mock.patch.object(Adam, "minimise", spy):
+    with mock.patch.object(Optimiser, "minimise", spy):
         t.brief(**unmasked)
     idle = [name for name, steps in moved.items() if not steps]
     require(not idle, f"the gradient is always zero for {', '.join(idle)}")

@@ -11,6 +11,7 @@ from benchmark.data.handover import make_train_data
 from benchmark.data.sources import load_dataset
 from benchmark.data.splits import make_split
 from benchmark.plan.recipes import resolve
+from benchmark.train.build import build_method
 from benchmark.train.loop import Position, seeded, train
 from methods import Method, TrainData
 from methods.registry import registered
@@ -59,7 +60,7 @@ def build(
     kind = registered()[name]
     backbone = backbone or kind.backbones[0]
     settings = resolve(kind, budget, backbone, scale, overrides)
-    return kind(settings, data.task, backbone).to(data.device)
+    return build_method(kind, dict(settings), data.task, backbone)
 
 
 def fit(name: str, data: TrainData, seed: int = 0, **options: Any) -> Method:

@@ -28,13 +28,6 @@ class Split:
     def digest(self) -> str:
         return digest_of(self.labelled, self.unlabelled, self.scored)
 
-    def scored_rows(self, dataset: Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Their inputs, their labels and their indices in the source."""
-        if self.name == "test":
-            return dataset.x_test, dataset.y_test, dataset.test_rows
-        rows = self.scored
-        return dataset.x_train[rows], dataset.y_train[rows], dataset.train_rows[rows]
-
 
 def hold_out(y: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
     """The kept rows and a fixed, stratified `share` of each class, which keeps a row."""

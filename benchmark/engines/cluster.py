@@ -6,10 +6,8 @@ import math
 import os
 import socket
 import sys
-import tempfile
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,7 +16,7 @@ from benchmark.engines.local import ONE_THREAD
 from benchmark.errors import InputError
 from benchmark.plan.identity import code_digest
 from benchmark.plan.job import Job
-from benchmark.plan.plugins import load_plugins
+from benchmark.plan.plugins import import_plugins
 from benchmark.suite import Suite
 from benchmark.train.execute import execute, make_record
 from benchmark.train.messages import Ending, Lost, Message, Outcome
@@ -99,8 +97,7 @@ class Task:
         options: Any = {"max_retries": 0, "max_calls": 1, "runtime_env": {"env_vars": ONE_THREAD}}
         task: Any = ray.remote(**options, **self.request)(_on_a_node)
         fields = vars(replace(job, device=self.device)) | {"dataset": None}
-        sources = [path.read_bytes() for path in job.plugins]
-        self.stream = task.remote(fields, self.datasets[job.dataset.digest], sources)
+        self.stream = task.remote(fields, self.datasets[job.dataset.digest])
         message: Message = Lost("the task ended without a result")
         try:
             for reference in self.stream:
@@ -122,16 +119,13 @@ class Task:
             ray.cancel(stream, force=True)
 
 
-def _on_a_node(fields: dict[str, Any], dataset: Dataset, sources: list[bytes]) -> Iterator[Message]:
-    with tempfile.TemporaryDirectory() as folder:
-        plugins = tuple(Path(folder, f"plugin{n}.py") for n in range(len(sources)))
-        for path, source in zip(plugins, sources, strict=True):
-            path.write_bytes(source)
-        job = replace(Job(**fields), dataset=dataset, plugins=plugins)
-        load_plugins(plugins)
-        method = registered().get(job.spec.method)
-        if method is None or code_digest(method, job.spec.backbone) != job.spec.digests.code:
-            failure = "this node has other code; install the same semibench on every node"
-            yield Outcome(make_record(job, 0, 0, status="failed", failure=failure))
-        else:
-            yield from execute(job)
+def _on_a_node(fields: dict[str, Any], dataset: Dataset) -> Iterator[Message]:
+    job = replace(Job(**fields), dataset=dataset)
+    import_plugins(job.plugins)
+    spec = job.spec
+    known = spec.method in registered()
+    if known and code_digest(job.method, spec.backbone, dataset.augmentation) == spec.digests.code:
+        yield from execute(job)
+    else:
+        failure = "this node has other code; install the same semibench on every node"
+        yield Outcome(make_record(job, 0, 0, status="failed", failure=failure))

@@ -11,12 +11,10 @@ from benchmark.engines.scheduler import Scheduler
 from benchmark.files import require_writable, write_atomically
 from benchmark.plan.grid import build_grid
 from benchmark.plan.job import Job
-from benchmark.plan.plugins import importable
 from benchmark.records import Record, Spec, load_declined, load_records
 from benchmark.report.leaderboard import Leaderboard, leaderboard
 from benchmark.store import Store
 from benchmark.suite import Suite
-from methods.registry import registered
 
 
 def run_suite(
@@ -50,14 +48,9 @@ def _write_leaderboard(store: Store) -> Leaderboard:
 
 
 def _train(suite: Suite, jobs: dict[int, Job], scheduler: Scheduler) -> None:
-    methods = registered()
     # Runs without unlabelled data are short, so they go last, to fill the gaps.
-    order = sorted(jobs, key=lambda index: not methods[jobs[index].spec.method].uses_unlabelled)
-    sent = {
-        index: job
-        for index in order
-        if importable(methods[(job := jobs[index]).spec.method], job.spec.backbone, job.plugins)
-    }
+    order = sorted(jobs, key=lambda index: not jobs[index].method.uses_unlabelled)
+    sent = {index: jobs[index] for index in order if jobs[index].portable}
     kept = {index: job for index, job in jobs.items() if index not in sent}
     if sent:
         device = next(iter(sent.values())).device

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
+from benchmark.carried import equivalent_code
 from benchmark.gate.baseline import Baseline, Expectation, Key, by_cell, mean_error
 from benchmark.names import look_up
 from benchmark.records import Record
@@ -114,11 +115,12 @@ def _finding(key: Key, cell: Expectation | None, runs: list[Record]) -> Finding:
     )
     now, then = runs[0].settings, cell.settings
     changed = [
-        f"{name} {then.get(name)} to {now.get(name)}"
-        for name in then | now
-        if then.get(name) != now.get(name)
+        f"{name} {then[name]} to {now[name]}"
+        for name in then
+        if name in now and then[name] != now[name]
     ]
-    changed += ["the code"] * (runs[0].digests.code != cell.code)
+    if cell.code not in equivalent_code(runs[0]):
+        changed.append("the code")
     detail += f" Changed: {', '.join(changed)}." if changed else ""
     detail += " Keep the gain with --update." if status == "improved" else ""
     return Finding(

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from benchmark.names import look_up
-from benchmark.plan.recipes import resolve
+from benchmark.plan.recipes import resolve, unused_settings
 from methods import Method
 from methods.registry import registered
 from methods.settings import BareSettings
@@ -28,6 +28,7 @@ def description(name: str) -> dict[str, Any]:
             {"name": field, "help": _help(method.settings_type, field)}
             | {budget: values[budget][field] for budget in BUDGETS}
             for field in values["quick"]
+            if field not in unused_settings(method, *method.backbones)
         ],
         "quick_on_other_backbones": {
             backbone: {k: v for k, v in settings.items() if v != values["quick"][k]}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from benchmark.data.dataset import Dataset
@@ -11,8 +12,18 @@ from benchmark.errors import InputError
 from benchmark.names import look_up
 from benchmark.suite import Suite, built_in
 from benchmark.text import one_line
+from methods.augment.weak import POLICIES, added_augmentations
 
 Note = Callable[[str], None]
+
+
+def require_augmentation(name: str | None) -> None:
+    known = [*POLICIES, *added_augmentations()]
+    if name is not None and name not in known:
+        raise InputError(
+            f"unknown augmentation {name!r}. Choose from: {', '.join(known)}; or give the plugin "
+            "that registers it."
+        )
 
 
 def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
@@ -21,7 +32,7 @@ def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
             return [_built_in("mnist", suite, note)]
         except InputError as error:
             note(f"{str(error).splitlines()[0]} Running mnist-5k instead.")
-            return [load_dataset("mnist-5k")]
+            return [_built_in("mnist-5k", suite, note)]
     sources = list(dict.fromkeys(map(_source, suite.datasets)))
     names, datasets = _names([source for source in sources if isinstance(source, Path)]), []
     for source in sources:
@@ -51,8 +62,11 @@ def _names(paths: list[Path]) -> dict[Path, str]:
     plain = [full.name if full.is_dir() else full.stem for full in whole.values()]
     names = {}
     for (path, full), name in zip(whole.items(), plain, strict=True):
-        prefix = f"{full.parent.name}-" if plain.count(name) > 1 else "own-" * built_in(name)
-        names[path] = one_line(prefix + name)
+        if plain.count(name) > 1:
+            name = f"{full.parent.name}-{name}"
+        elif built_in(name):
+            name = f"own-{name}"
+        names[path] = one_line(name)
         if list(names.values()).count(names[path]) > 1:
             raise InputError(f"two datasets would be named {names[path]}. Rename {path}.")
     return names
@@ -62,6 +76,8 @@ def _built_in(name: str, suite: Suite, note: Note) -> Dataset:
     dataset = load_dataset(name, suite.data_dir)
     if SOURCES[name].published not in ("", dataset.digest):
         note(f"these {name} files differ from the published data.")
+    if suite.augmentation in added_augmentations():
+        return replace(dataset, augmentation=suite.augmentation)
     return dataset
 
 

@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from benchmark.errors import InputError
+from benchmark.migrations import retired_settings
 from benchmark.names import look_up
-from benchmark.plan.identity import code_digest
-from benchmark.plan.recipes import assign, resolve
+from benchmark.plan.recipes import assign, resolve, unused_settings
 from benchmark.records import BASELINE, About
 from benchmark.suite import Suite
 from methods import Method, Task
-from methods.networks.backbones import added_backbones, backbone_names, like
+from methods.backbones import added_backbones, backbone_names, like
 from methods.registry import FAMILIES, registered
 
 
@@ -24,10 +24,11 @@ class Entry:
     settings: dict[str, Any]
     overrides: tuple[str, ...]
     added: bool
-    code: str
     shortened: float
+    notes: tuple[str, ...]
+    """About assignments that have no effect, and were left out."""
 
-    def subject(self, suite: Suite, dataset: str, labels: int) -> dict[str, Any]:
+    def run_info(self, suite: Suite, dataset: str, labels: int) -> dict[str, Any]:
         info = self.method.info
         return {
             "method": self.method.name,
@@ -77,11 +78,32 @@ def choose_entries(
     from_file, from_flags = assign(suite._file_set, run, False), assign(suite.set, run, True)
     entries = []
     for method, backbone in pairs:
-        overrides = from_file[method.name] | from_flags[method.name]
+        assigned = from_file[method.name] | from_flags[method.name]
+        idle = _idle(method, backbone, assigned)
+        overrides = {name: value for name, value in assigned.items() if name not in idle}
         settings = resolve(
             method, suite.budget, backbone, suite.scale, overrides, bool(suite.backbone), shortened
         )
-        values, added = settings.model_dump(mode="json"), (method, backbone) not in asked
-        changed, code = tuple(sorted(overrides)), code_digest(method, backbone)
-        entries.append(Entry(method, backbone, values, changed, added, code, shortened))
+        entries.append(
+            Entry(
+                method,
+                backbone,
+                settings.model_dump(mode="json"),
+                overrides=tuple(sorted(overrides)),
+                added=(method, backbone) not in asked,
+                shortened=shortened,
+                notes=tuple(idle.values()),
+            )
+        )
     return entries
+
+
+def _idle(method: type[Method], backbone: str, assigned: Iterable[str]) -> dict[str, str]:
+    """A note for each assigned setting that would have no effect."""
+    notes = {}
+    for name in assigned:
+        if name in retired_settings(method.name):
+            notes[name] = f"{method.name}.{name} has no effect, and is no longer a setting."
+        elif name in unused_settings(method, backbone):
+            notes[name] = f"{method.name}.{name} has no effect on the {backbone} backbone."
+    return notes

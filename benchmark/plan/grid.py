@@ -13,27 +13,19 @@ from benchmark.data.dataset import Dataset
 from benchmark.data.handover import make_train_data
 from benchmark.data.splits import make_split
 from benchmark.errors import InputError
-from benchmark.plan.datasets import label_budgets, load_datasets
+from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation
 from benchmark.plan.entries import Entry, choose_entries, choose_methods
+from benchmark.plan.identity import code_digest
 from benchmark.plan.job import Job
-from benchmark.plan.plugins import importable, load_plugins
+from benchmark.plan.plugins import load_plugins
 from benchmark.plan.recipes import shortening
 from benchmark.records import Declined, Digests, Spec
 from benchmark.suite import Suite
+from methods.augment.weak import added_augmentations
+from methods.backbones import like
 
 MAX_RUNS = 100_000
 log = logging.getLogger("benchmark")
-
-
-@dataclass(frozen=True)
-class Grid:
-    jobs: list[Job]
-    declined: list[Declined]
-    notes: list[str]
-
-    def note(self, text: str) -> None:
-        self.notes.append(text)
-        log.warning("%s", text)
 
 
 def choose_device(name: str, engine: str = "local") -> str:
@@ -54,54 +46,74 @@ def choose_device(name: str, engine: str = "local") -> str:
     return name
 
 
-def _require_ray(entries: list[Entry], plugins: tuple[object, ...]) -> None:
-    if importlib.util.find_spec("ray") is None:
-        raise InputError("--engine ray needs Ray. Install semibench's `ray` extra.")
-    for entry in entries:
-        if not importable(entry.method, entry.backbone, plugins):
-            raise InputError(
-                f"{entry.method.name} or its backbone is defined in this program, so Ray cannot "
-                "send it. Put it in a file and give that as a plugin."
-            )
+@dataclass(frozen=True)
+class Grid:
+    jobs: list[Job]
+    declined: list[Declined]
+
+
+def _note(text: str) -> None:
+    log.warning("%s", text)
 
 
 def build_grid(suite: Suite, progress: bool = False) -> Grid:
-    plugins = tuple(path.expanduser().resolve() for path in suite.plugin)
-    load_plugins(suite.plugin)
+    plugins = load_plugins(suite.plugin)
     chosen, device = choose_methods(suite.methods), choose_device(suite.device, suite.engine)
     entries = choose_entries(chosen, suite)  # refuses bad settings before any data is read
-    if suite.engine == "ray":
-        _require_ray(entries, plugins)
-    elif suite.ray_address:
+    require_augmentation(suite.augmentation)
+    if suite.engine == "ray" and importlib.util.find_spec("ray") is None:
+        raise InputError("--engine ray needs Ray. Install semibench's `ray` extra.")
+    if suite.engine != "ray" and suite.ray_address:
         raise InputError("--ray-address has no effect on the local engine. Add --engine ray.")
     seeds = list(dict.fromkeys(suite.seeds))
     if math.prod(map(len, (entries, suite.datasets or "1", {*suite.labels}, seeds))) > MAX_RUNS:
         raise InputError(f"that is over {MAX_RUNS:,} runs. Split it into several commands.")
 
-    grid = Grid([], [], [])
-    for dataset in load_datasets(suite, grid.note, progress):
+    grid = Grid([], [])
+    for dataset in load_datasets(suite, _note, progress):
         shortened = shortening(suite.budget, len(dataset.y_train)) if dataset.intake else 1.0
         if shortened < 1:
-            grid.note(
+            _note(
                 f"{dataset.name}: quick takes {shortened:g} of its steps on so few rows. "
                 "--scale multiplies them."
             )
         entries = choose_entries(chosen, suite, dataset.x_train.ndim == 2, shortened)
-        for budget in label_budgets(suite, dataset, grid.note):
+        for remark in dict.fromkeys(remark for entry in entries for remark in entry.notes):
+            _note(remark)
+        for budget in label_budgets(suite, dataset, _note):
             for run in _column(suite, dataset, budget, seeds, entries):
                 if isinstance(run, Declined):
                     grid.declined.append(run)
                 else:
                     grid.jobs.append(Job(run, dataset, device, plugins, suite.eager))
+    _check(grid, suite)
+    return grid
 
+
+def _check(grid: Grid, suite: Suite) -> None:
     refusals = [
         f"{d.method} declines {d.dataset} with {d.labels} labels: {d.reason}" for d in grid.declined
     ]
     if not grid.jobs:
         raise InputError(f"nothing can run. {refusals[0]}. Change that, or choose other methods.")
     for refusal in refusals:
-        grid.note(refusal)
-    return grid
+        _note(refusal)
+
+    augmented = (job for job in grid.jobs if like(job.spec.backbone) == "cnn")
+    if suite.augmentation and all(j.dataset.augmentation != suite.augmentation for j in augmented):
+        _note(
+            f"--augmentation {suite.augmentation} has no effect here. It needs a convolutional "
+            "backbone and, unless it is a plugin's, your own images."
+        )
+    if suite.engine == "ray":
+        for job in {
+            (j.spec.method, j.spec.backbone, j.spec.dataset): j for j in grid.jobs
+        }.values():
+            if not job.portable:
+                raise InputError(
+                    f"{job.spec.method}, its backbone or its augmentation is defined in this "
+                    "program, so Ray cannot send it. Put it in a file and give that as a plugin."
+                )
 
 
 def _column(
@@ -111,18 +123,21 @@ def _column(
     task = make_train_data(dataset, make_split(dataset, budget, seeds[0], suite.split)).task
     in_use: set[str] = set()
     for entry in entries:
-        subject = entry.subject(suite, dataset.name, budget)
+        run_info = entry.run_info(suite, dataset.name, budget)
+        if dataset.augmentation in added_augmentations():
+            run_info["scenario"] = {"augmentation": dataset.augmentation}
         if reason := entry.declines(task):
             if not entry.added:
-                yield Declined(**subject, reason=reason)
+                yield Declined(**run_info, reason=reason)
         elif not entry.added or entry.backbone in in_use:
             in_use.add(entry.backbone)
+            code = code_digest(entry.method, entry.backbone, dataset.augmentation)
             for seed, split_digest in zip(seeds, split_digests, strict=True):
                 yield Spec(
-                    **subject,
+                    **run_info,
                     seed=seed,
                     init_seed=seed if suite.init_seed is None else suite.init_seed,
                     settings=entry.settings,
                     overrides=entry.overrides,
-                    digests=Digests(data=dataset.digest, split=split_digest, code=entry.code),
+                    digests=Digests(data=dataset.digest, split=split_digest, code=code),
                 )

@@ -1,49 +1,138 @@
-"""Which code, libraries and hardware made a result."""
+"""The digest of the code that decides a run's result.
 
-import ast
+It covers the definitions that the method reaches, by following names, and the files that train and
+score it. So it is blind to which file a definition is in, and to whatever the method does not use.
+A user's files count whole, since they may do their work in any statement.
+"""
+
 import hashlib
-import inspect
+import sys
 import uuid
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import methods
+from benchmark.plan.plugins import parts_of
+from benchmark.plan.sources import Source, loaded_sources, source_under
+from benchmark.plan.syntax import Module, Statement, parse_module
 from methods import Method
-from methods.networks.backbones import added_backbones
 
-ROOT = Path(methods.__file__).parent.parent
-RUNNER = [ROOT / "benchmark/data/handover.py", ROOT / "benchmark/train/loop.py"]
-
-
-def code_digest(method: type[Method], backbone: str = "") -> str:
-    """Of the files that define both, all that they import from `methods`, and the training loop."""
-    defined: list[Any] = [base for base in method.__mro__ if issubclass(base, Method)]
-    defined += [added.build for name, added in added_backbones().items() if name == backbone]
-    try:
-        waiting = [Path(inspect.getfile(part)) for part in defined]
-        sources = {path: path.read_text("utf-8") for path in RUNNER}
-        while waiting:
-            if (path := waiting.pop()) not in sources:
-                sources[path] = path.read_text("utf-8-sig")
-                waiting += _imported(sources[path])
-    except (OSError, TypeError):
-        return uuid.uuid4().hex[:16]  # typed into a prompt or notebook: equal to no other code
-    return hashlib.sha256("\0".join(sorted(sources.values())).encode()).hexdigest()[:16]
+ROOT = Path(__file__).parents[2]
+RUNNER = (
+    "benchmark.data.handover",
+    "benchmark.train.build",
+    "benchmark.train.loop",
+    "benchmark.train.scoring",
+    "benchmark.problems.classification",
+)
+REGISTRY = "methods.registry"  # it only lists the methods
 
 
-@cache  # by text, so an edited file is read anew; the methods share most of their modules
-def _imported_names(source: str) -> tuple[str, ...]:
-    names: list[str] = []
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return tuple(name for name in names if name.split(".")[0] == "methods")
+def code_digest(method: type[Method], backbone: str = "", augmentation: str = "") -> str:
+    """Code without a file, as in a notebook, is equal to no other."""
+    digest = _digest(parts_of(method, backbone, augmentation), with_semibench=True)
+    return digest or uuid.uuid4().hex[:16]
 
 
-def _imported(source: str) -> list[Path]:
-    stems = [ROOT.joinpath(*name.split(".")) for name in _imported_names(source)]
-    files = [file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py")]
-    return [file for file in files if file.is_file()]
+def plugin_digest(method: type[Method], backbone: str, augmentation: str) -> str | None:
+    """Of the user's code alone, so that it outlasts an upgrade. None if that code has no file."""
+    return _digest(parts_of(method, backbone, augmentation), with_semibench=False)
+
+
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] in ("methods", "benchmark")
+
+
+def _digest(parts: list[Any], with_semibench: bool) -> str | None:
+    users = list(dict.fromkeys(part.__module__ for part in parts if not _is_ours(part.__module__)))
+    walk = _Walk({name.partition(".")[0] for name in users}, with_semibench)
+    if not all(map(walk.module, users)):
+        return None
+    ours = [f"{p.__module__}.{p.__qualname__}" for p in parts if _is_ours(p.__module__)]
+    return walk.digest([*users, *ours, *RUNNER] if with_semibench else users)
+
+
+class _Walk:
+    """Writes down each statement that it reaches, with what the statement's names stand for."""
+
+    def __init__(self, packages: set[str], with_semibench: bool) -> None:
+        self.packages = packages
+        self.with_semibench = with_semibench
+        self.module = cache(self._module)
+        self.reached: list[tuple[str, Statement]] = []
+        self.places: dict[tuple[str, Statement], int] = {}
+        self.entered: set[str] = set()
+
+    def _module(self, name: str) -> Module | None:
+        """None for a library's, which is known by its name alone."""
+        source = self._source(name)
+        return parse_module(source.content, source.package(name)) if source else None
+
+    def _source(self, name: str) -> Source | None:
+        top = name.partition(".")[0]
+        if _is_ours(name):
+            watched = name in RUNNER or (top == "methods" and name != REGISTRY)
+            return source_under(ROOT, name) if watched and self.with_semibench else None
+        if source := loaded_sources().get(name):
+            return source  # as it was loaded, whatever the file holds by now
+        if top not in self.packages:
+            return None
+        # An installed plugin, or the calling program.
+        if folders := list(getattr(sys.modules.get(top), "__path__", [])):
+            return source_under(Path(folders[0]).parent, name)
+        path = Path(getattr(sys.modules.get(name), "__file__", None) or "")
+        return Source(path, path.read_bytes()) if path.is_file() else None
+
+    def digest(self, roots: Iterable[str]) -> str:
+        written: list[object] = [self._follow(root) for root in roots]
+        for name, statement in self.reached:  # it grows as names are looked up
+            written += [statement.text, [self._look_up(name, read) for read in statement.reads]]
+        return hashlib.sha256(ascii(written).encode()).hexdigest()[:16]
+
+    def _follow(self, path: str, via: tuple[str, ...] = ()) -> list[object]:
+        """What a dotted path stands for: the places of its statements, or a library's name."""
+        parts = path.split(".")
+        prefixes = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
+        name = next(filter(self.module, prefixes), None)
+        if name is None or path in via or path.startswith(f"{REGISTRY}."):
+            return [path]
+        member = path.removeprefix(name).lstrip(".")
+        found = self._enter(name, whole=not member or not _is_ours(name))
+        return self._look_up(name, member, (*via, path)) if member else found
+
+    def _enter(self, name: str, whole: bool) -> list[object]:
+        """Reaches a module's effects or, if `whole`, all but what only describes a method."""
+        module = self.module(name)
+        assert module
+        found = self._reach(name, module.effects)
+        if whole and name not in self.entered:
+            self.entered.add(name)
+            for defined, statements in module.definitions.items():
+                if defined not in module.descriptive:
+                    found += self._reach(name, statements)
+            if not _is_ours(name):  # a user's import may be there for its effect
+                found += [
+                    self._follow(path) for path in sorted(module.imported) if not _is_ours(path)
+                ]
+        return found
+
+    def _look_up(self, name: str, read: str, via: tuple[str, ...] = ()) -> list[object]:
+        """What `read` stands for in a module. A local name or a built-in one gives nothing."""
+        module = self.module(name)
+        assert module
+        first, dot, rest = read.partition(".")
+        found = self._reach(name, module.definitions.get(first, []))
+        for meaning in module.imports.get(first, []):
+            found += self._follow(meaning + dot + rest, via)
+        if not found:
+            for starred in filter(self.module, module.imports.get("*", [])):
+                found += self._follow(f"{starred}.{read}", via)
+        return found
+
+    def _reach(self, name: str, statements: list[Statement]) -> list[object]:
+        for statement in statements:
+            if (name, statement) not in self.places:
+                self.places[name, statement] = len(self.reached)
+                self.reached.append((name, statement))
+        return [self.places[name, statement] for statement in statements]

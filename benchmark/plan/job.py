@@ -1,11 +1,14 @@
 """What a worker is given."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from benchmark.data.dataset import Dataset
 from benchmark.data.splits import Split, make_split
+from benchmark.plan.plugins import importable
+from benchmark.plan.sources import Snapshot
 from benchmark.records import Spec
+from methods import Method
+from methods.registry import registered
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,7 @@ class Job:
     spec: Spec
     dataset: Dataset
     device: str
-    plugins: tuple[Path, ...] = ()
+    plugins: Snapshot = field(default_factory=Snapshot)
     eager: bool = False
     checkpoint: bytes | None = None
     notes: tuple[str, ...] = ()
@@ -23,3 +26,12 @@ class Job:
     @property
     def split(self) -> Split:
         return make_split(self.dataset, self.spec.labels, self.spec.seed, self.spec.split)
+
+    @property
+    def method(self) -> type[Method]:
+        return registered()[self.spec.method]
+
+    @property
+    def portable(self) -> bool:
+        """Whether another process can train it."""
+        return importable(self.method, self.spec.backbone, self.dataset.augmentation, self.plugins)

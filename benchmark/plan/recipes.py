@@ -6,9 +6,11 @@ from typing import Any, get_origin
 from pydantic import ValidationError
 
 from benchmark.errors import InputError, explain
+from benchmark.migrations import retired_settings
 from benchmark.names import look_up, plain
+from benchmark.plan.plugins import is_built_in
 from methods import Method
-from methods.networks.backbones import like
+from methods.backbones import like
 from methods.registry import registered
 from methods.settings import BareSettings, ClassifierSettings
 
@@ -31,7 +33,7 @@ def unused_settings(method: type[Method], *backbones: str) -> set[str]:
     A plugin may read them for networks of its own, so nothing is assumed of it.
     """
     settings = method.settings_type
-    if not method.__module__.startswith("methods.") or not issubclass(settings, ClassifierSettings):
+    if not is_built_in(method) or not issubclass(settings, ClassifierSettings):
         return set()
     unused: set[str] = set()
     if "mlp" not in backbones:
@@ -49,17 +51,18 @@ def assign(
     With `strict`, an assignment that reaches no chosen method is refused.
     """
     methods = registered()
+    names = {n: [*m.settings_type.model_fields, *retired_settings(n)] for n, m in methods.items()}
     assigned: dict[str, dict[str, Any]] = {name: {} for name in chosen}
     for key, value in sorted(assignments.items(), key=lambda item: "." in item[0]):
         prefix, dot, name = key.rpartition(".")
         owners = [look_up(prefix, methods, "method")] if dot else [*(chosen if strict else methods)]
-        known = [field for owner in owners for field in methods[owner].settings_type.model_fields]
+        known = [field for owner in owners for field in names[owner]]
         hint = f"`bench describe {owners[0] if dot else 'METHOD'}` lists the settings."
         field = look_up(name, known, f"{owners[0]} setting" if dot else "setting", hint)
         if strict and owners[0] not in chosen:
             raise InputError(f"--set {key}: {owners[0]} is not in this run. Add it to --methods.")
         for owner in owners:
-            if owner in chosen and field in methods[owner].settings_type.model_fields:
+            if owner in chosen and field in names[owner]:
                 assigned[owner][field] = value
     return assigned
 

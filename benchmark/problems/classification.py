@@ -1,4 +1,4 @@
-"""Scores from probabilities. The runner scores, never the method."""
+"""The scores of a classifier, from its probabilities."""
 
 from typing import Any
 

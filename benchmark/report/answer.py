@@ -7,7 +7,7 @@ import math
 from pathlib import Path
 
 from benchmark.records import BASELINE, Record
-from benchmark.report.cells import Cell, Column, Gain, ResultTable, Row
+from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
 from benchmark.report.compare import LEVEL, MIN_SEEDS, gain_text
 from benchmark.report.table import Entry, Table, entries
 
@@ -59,7 +59,7 @@ def _verdict(gain: Gain, cell: Cell) -> str:
     return "better" if gain.low > 0 else "worse" if gain.high < 0 else "cannot tell"
 
 
-def answer(sheet: ResultTable, column: Column) -> Table:
+def answer(sheet: Sheet, column: Column) -> Table:
     """Without rows for a built-in dataset, or where there is nothing to compare."""
     cells = {
         row: cell

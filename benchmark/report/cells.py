@@ -1,18 +1,17 @@
-"""Records sorted into cells. Only runs that differ in nothing but their seed share a cell."""
+"""The rows, columns and cells of a table of results."""
 
-import json
 import statistics
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from benchmark.records import About, Declined, Record, RunInfo
+from benchmark.carried import equivalent_code
+from benchmark.records import About, Record
 from benchmark.report.metrics import Metric
 
 FAMILY_ORDER = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
-MAX_VARIANT_SETTINGS = 3
 
 
 class Protocol(NamedTuple):
@@ -38,15 +37,22 @@ class Protocol(NamedTuple):
 
 
 class Column(NamedTuple):
-    """`copy` is the data's digest, where a report holds different data under one name."""
+    """`copy` is the data's digest, where a report holds different data under one name.
+
+    `draw` counts the different splits that one seed has made of it, from the oldest.
+    """
 
     dataset: str
     copy: str
     labels: int
+    scenario: str = ""
+    draw: int = 1
 
     @property
     def data(self) -> str:
-        return f"{self.dataset} [{self.copy}]" if self.copy else self.dataset
+        other_split = f"split {self.draw}" if self.draw > 1 else ""
+        marks = "; ".join(filter(None, [self.copy, self.scenario, other_split]))
+        return f"{self.dataset} [{marks}]" if marks else self.dataset
 
     @property
     def title(self) -> str:
@@ -110,7 +116,9 @@ class Cell:
 
     @property
     def mixed_code(self) -> bool:
-        return len({run.digests.code for run in self.ok_runs}) > 1
+        """Versions of the code that were shown to give the same results count as one."""
+        codes = {run.digests.code for run in self.ok_runs}
+        return len(codes) > 1 and not any(codes <= equivalent_code(run) for run in self.ok_runs)
 
     @cached_property
     def one_class(self) -> bool:
@@ -131,7 +139,8 @@ class Cell:
         if self.mean is None:
             return self.status
         spread = "" if self.sd is None else f" ± {self.sd:.2f}"
-        return f"{self.mean:.2f}{spread}{'†' * self.mixed_code}{'‡' * self.one_class}"
+        signs = ("†" if self.mixed_code else "") + ("‡" if self.one_class else "")
+        return f"{self.mean:.2f}{spread}{signs}"
 
     @property
     def count(self) -> str:
@@ -141,9 +150,14 @@ class Cell:
 
 def footnotes(cells: Collection[Cell]) -> list[str]:
     """For the signs that their scores carry."""
-    mixed = "† These seeds were trained by different versions of the code."
-    flat = "‡ It predicts one class only, on at least one seed, so its error flatters it."
-    return [mixed] * any(c.mixed_code for c in cells) + [flat] * any(c.one_class for c in cells)
+    notes = []
+    if any(cell.mixed_code for cell in cells):
+        notes.append("† These seeds were trained by different versions of the code.")
+    if any(cell.one_class for cell in cells):
+        notes.append(
+            "‡ It predicts one class only, on at least one seed, so its error flatters it."
+        )
+    return notes
 
 
 def compute_seconds(run: Record) -> float:
@@ -152,7 +166,7 @@ def compute_seconds(run: Record) -> float:
 
 
 @dataclass
-class ResultTable:
+class Sheet:
     """All the cells of one protocol."""
 
     protocol: Protocol
@@ -170,70 +184,10 @@ class ResultTable:
 
     @cached_property
     def columns(self) -> list[Column]:
-        return sorted({column for _, column in self.cells})
+        return sorted({c for _, c in self.cells}, key=lambda c: (c._replace(labels=0), c.labels))
 
     def at(self, row: Row, column: Column) -> Cell:
         return self.cells.get((row, column)) or Cell(self.metric)
 
     def present(self, column: Column) -> dict[Row, Cell]:
         return {row: self.cells[row, column] for row in self.rows if (row, column) in self.cells}
-
-
-def make_sheets(
-    records: Iterable[Record], declined: Iterable[Declined], metric: Metric
-) -> list[ResultTable]:
-    groups: dict[Protocol, tuple[list[Record], list[Declined]]] = defaultdict(lambda: ([], []))
-    for record in sorted(records, key=lambda record: record.finished):
-        groups[_protocol(record)][0].append(record)
-    for refusal in declined:
-        groups[_protocol(refusal)][1].append(refusal)
-    order = sorted(groups, key=lambda p: (p.budget == "smoke", p.split != "test", p))
-    return [_sheet(ResultTable(protocol, metric), *groups[protocol]) for protocol in order]
-
-
-def _protocol(run: RunInfo) -> Protocol:
-    return Protocol(run.split, run.budget, run.scale, run.shortened)
-
-
-def _sheet(sheet: ResultTable, records: list[Record], declined: list[Declined]) -> ResultTable:
-    keys = [json.dumps(record.settings, sort_keys=True) for record in records]
-    copies: dict[str, set[str]] = defaultdict(set)
-    twins: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)
-    for record, key in zip(records, keys, strict=True):
-        copies[record.dataset].add(record.digests.data)
-        twins[record.method, record.backbone][key] = record
-    variants = {pair: _variants(found) for pair, found in twins.items()}
-
-    for record, key in zip(records, keys, strict=True):
-        variant = variants[record.method, record.backbone][key]
-        row = Row(record.family, record.method, record.backbone, variant)
-        copy = record.digests.data if len(copies[record.dataset]) > 1 else ""
-        place = row, Column(record.dataset, copy, record.labels)
-        sheet.cells.setdefault(place, Cell(sheet.metric)).runs[record.seed] = record
-        sheet.about[record.method] = record.about
-    for refusal in declined:
-        sheet.about.setdefault(refusal.method, refusal.about)
-        digests = copies[refusal.dataset]
-        for variant in variants.get((refusal.method, refusal.backbone), {"": ""}).values():
-            row = Row(refusal.family, refusal.method, refusal.backbone, variant)
-            for copy in digests if len(digests) > 1 else [""]:
-                place = row, Column(refusal.dataset, copy, refusal.labels)
-                sheet.cells.setdefault(place, Cell(sheet.metric, declined=refusal.reason))
-    return sheet
-
-
-def _variants(twins: dict[str, Record]) -> dict[str, str]:
-    """A distinct label for each set of settings that one method ran with on one backbone."""
-    runs = list(twins.values())
-    names = sorted({name for run in runs for name in run.settings})
-    differing = [
-        n for n in names if any(r.settings.get(n) != runs[0].settings.get(n) for r in runs)
-    ]
-    defaults = sum(not run.overrides for run in runs)
-    labels: dict[str, str] = {}
-    for key, run in twins.items():
-        shown = list(run.overrides) if defaults <= 1 else sorted({*run.overrides, *differing})
-        parts = [f"{name}={run.settings.get(name)}" for name in shown[:MAX_VARIANT_SETTINGS]]
-        label = ", ".join(parts + ["..."] * (len(shown) > MAX_VARIANT_SETTINGS))
-        labels[key] = f"{label} #{len(labels) + 1}".strip() if label in labels.values() else label
-    return labels

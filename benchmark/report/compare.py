@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from benchmark.records import BASELINE, Declined, Record
-from benchmark.report.cells import Cell, Gain, ResultTable, Row, make_sheets
+from benchmark.report.cells import Cell, Gain, Row, Sheet
 from benchmark.report.metrics import Metric
+from benchmark.report.sorting import make_sheets
 
 MIN_SEEDS = 3
 LEVEL = 0.95
@@ -14,7 +15,7 @@ LEVEL = 0.95
 
 def compared_sheets(
     records: Iterable[Record], declined: Iterable[Declined], metric: Metric
-) -> list[ResultTable]:
+) -> list[Sheet]:
     """Sheets whose cells have their gain over the baseline, their mark and their rank."""
     sheets = make_sheets(records, declined, metric)
     gains: list[tuple[Cell, Cell]] = []

@@ -13,7 +13,7 @@ from benchmark.names import look_up
 from benchmark.records import About, Declined, Record
 from benchmark.report import survey
 from benchmark.report.answer import answer
-from benchmark.report.cells import ResultTable
+from benchmark.report.cells import Sheet
 from benchmark.report.compare import compared_sheets
 from benchmark.report.latex import latex
 from benchmark.report.leaderboard import flat
@@ -64,7 +64,7 @@ class Report:
         return paths
 
     @cached_property
-    def _sheets(self) -> list[ResultTable]:
+    def _sheets(self) -> list[Sheet]:
         return compared_sheets(self.records, self.declined, self.metric)
 
     @cached_property
@@ -84,7 +84,8 @@ class Report:
 
     def _tables(self) -> list[Table]:
         makers = [survey.results, survey.gains, survey.costs]
-        makers += [survey.reproduction] * (self.metric.name == "error")
+        if self.metric.name == "error":
+            makers.append(survey.reproduction)
         tables = [answer(sheet, column) for sheet in self._sheets for column in sheet.columns]
         tables += [make(sheet) for sheet in self._sheets for make in makers]
         return [table for table in [*tables, survey.taxonomy(self._methods)] if table.rows]

@@ -7,7 +7,7 @@ from typing import Any
 from benchmark.names import look_up
 from benchmark.records import Declined, Record
 from benchmark.report.answer import answer
-from benchmark.report.cells import Cell, Column, Gain, ResultTable, Row, footnotes
+from benchmark.report.cells import Cell, Column, Gain, Row, Sheet, footnotes
 from benchmark.report.compare import GAIN_NOTE, compared_sheets, gain_text
 from benchmark.report.metrics import METRICS
 from benchmark.report.table import Table, entries, markdown, terminal
@@ -16,7 +16,7 @@ from benchmark.text import csv_text, duration
 
 @dataclass(frozen=True)
 class Leaderboard:
-    sheets: list[ResultTable]
+    sheets: list[Sheet]
 
     def rows(self) -> list[dict[str, Any]]:
         """One flat mapping per method, dataset and label budget."""
@@ -45,7 +45,7 @@ def leaderboard(records: Iterable[Record], declined: Iterable[Declined] = ()) ->
     return Leaderboard(compared_sheets(records, declined, METRICS["error"]))
 
 
-def flat(sheet: ResultTable, row: Row, column: Column) -> dict[str, Any]:
+def flat(sheet: Sheet, row: Row, column: Column) -> dict[str, Any]:
     cell, metric = sheet.at(row, column), sheet.metric.name
     gain = cell.gain._asdict() if cell.gain else dict.fromkeys(Gain._fields)
     values = {
@@ -70,12 +70,12 @@ def flat(sheet: ResultTable, row: Row, column: Column) -> dict[str, Any]:
     return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
 
 
-def _best_first(sheet: ResultTable, column: Column) -> list[tuple[Row, Cell]]:
+def _best_first(sheet: Sheet, column: Column) -> list[tuple[Row, Cell]]:
     cells = sheet.present(column).items()
     return sorted(cells, key=lambda item: (item[1].mean is None, item[1].mean or 0))
 
 
-def _table(sheet: ResultTable, column: Column) -> Table:
+def _table(sheet: Sheet, column: Column) -> Table:
     cells = _best_first(sheet, column)
     rows = [
         entries(

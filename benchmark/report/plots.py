@@ -21,7 +21,7 @@ from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 from PIL import Image
 
 from benchmark.records import BASELINE
-from benchmark.report.cells import Cell, Column, ResultTable, Row
+from benchmark.report.cells import Cell, Column, Row, Sheet
 from benchmark.text import one_line
 
 GRIDS = {
@@ -43,7 +43,7 @@ class Picture:
     is_plot: bool = True
 
 
-def pictures(sheets: list[ResultTable]) -> list[Picture]:
+def pictures(sheets: list[Sheet]) -> list[Picture]:
     """Per protocol and dataset. All but the first show the label budget with most methods."""
     found: list[Picture] = []
     with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
@@ -64,7 +64,7 @@ def file_name(index: int, picture: Picture) -> str:
     return f"{index + 1:02}-{re.sub(r'[^A-Za-z0-9_]+', '-', picture.name)[:100]}.png"
 
 
-def _scored(sheet: ResultTable, column: Column) -> dict[Row, Cell]:
+def _scored(sheet: Sheet, column: Column) -> dict[Row, Cell]:
     return {row: cell for row, cell in sheet.present(column).items() if cell.values}
 
 
@@ -73,7 +73,7 @@ def _label(name: str) -> str:
     return name if len(name) <= MAX_LABEL else f"{name[: MAX_LABEL - 1]}…"
 
 
-def _style(sheet: ResultTable, row: Row, **changes: Any) -> dict[str, Any]:
+def _style(sheet: Sheet, row: Row, **changes: Any) -> dict[str, Any]:
     index = sheet.rows.index(row)
     return {
         "color": f"C{index % 10}",
@@ -106,7 +106,7 @@ def _logarithmic(axes: Axes, name: Literal["x", "y"]) -> None:
     _plain_ticks(getattr(axes, f"{name}axis"))
 
 
-def _finish(axes: Axes, name: str, title: str, sheet: ResultTable, rows: Iterable[Row]) -> Picture:
+def _finish(axes: Axes, name: str, title: str, sheet: Sheet, rows: Iterable[Row]) -> Picture:
     heading = f"{one_line(title)}\n{sheet.protocol.title}"
     axes.set_title(heading, loc="left", fontsize=10, y=1.0)
     if sheet.metric.sign < 0 and axes.get_yscale() == "linear":
@@ -143,7 +143,7 @@ def _with_spread(axes: Axes, x: Any, y: Any, sd: Any, style: dict[str, Any]) -> 
     axes.plot([at for at in x for _ in range(3)], bars, color=style["color"], linewidth=0.8)
 
 
-def _by_labels(sheet: ResultTable, columns: list[Column]) -> Picture:
+def _by_labels(sheet: Sheet, columns: list[Column]) -> Picture:
     axes = _axes("labels", sheet.metric.title)
     for row in sheet.rows:
         cells = [(c.labels, cell) for c in columns if (cell := sheet.at(row, c)).values]
@@ -160,7 +160,7 @@ def _by_labels(sheet: ResultTable, columns: list[Column]) -> Picture:
     return _finish(axes, f"{data}-labels", title, sheet, rows)
 
 
-def _ranking(sheet: ResultTable, column: Column) -> Picture:
+def _ranking(sheet: Sheet, column: Column) -> Picture:
     """A panel per backbone, the best method on top, with every seed shown."""
     scored = _scored(sheet, column)
     families = list(dict.fromkeys(row.family for row in scored))
@@ -181,7 +181,7 @@ def _ranking(sheet: ResultTable, column: Column) -> Picture:
         names = [_label(row.title) for row in rows[:depth]]
         axes.set_yticks(range(len(names)), names)
         axes.set(ylim=(depth - 0.4, -0.6), xlabel=f"{sheet.metric.title} (%)")
-        cut = f", the best {depth} of {len(rows)}" * (len(rows) > depth)
+        cut = f", the best {depth} of {len(rows)}" if len(rows) > depth else ""
         axes.set_title(f"on {one_line(backbone)}{cut}", loc="left", fontsize=9)
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
@@ -196,7 +196,7 @@ def _ranking(sheet: ResultTable, column: Column) -> Picture:
     return Picture(f"{column.data}-ranking", title, buffer.getvalue())
 
 
-def _curves(sheet: ResultTable, column: Column) -> Picture:
+def _curves(sheet: Sheet, column: Column) -> Picture:
     axes = _axes("share of the run's steps", "error on up to 1,000 scored rows")
     for row, cell in _scored(sheet, column).items():
         errors = defaultdict(list)
@@ -211,7 +211,7 @@ def _curves(sheet: ResultTable, column: Column) -> Picture:
     return _finish(axes, f"{column.data}-curves", title, sheet, _scored(sheet, column))
 
 
-def _by_compute(sheet: ResultTable, column: Column) -> Picture:
+def _by_compute(sheet: Sheet, column: Column) -> Picture:
     axes = _axes("seconds per run (core time, or wall time on a GPU)", sheet.metric.title)
     for row, cell in _scored(sheet, column).items():
         style = _style(sheet, row, linestyle="")
@@ -222,7 +222,7 @@ def _by_compute(sheet: ResultTable, column: Column) -> Picture:
     return _finish(axes, f"{column.data}-compute", title, sheet, _scored(sheet, column))
 
 
-def _grids(sheet: ResultTable, column: Column) -> Iterator[Picture]:
+def _grids(sheet: Sheet, column: Column) -> Iterator[Picture]:
     """From each method's lowest seed, never its prettiest."""
     for row, cell in _scored(sheet, column).items():
         run = cell.ok_runs[0]

@@ -8,7 +8,7 @@ from importlib import resources
 from typing import Any
 
 from benchmark.records import BASELINE, About
-from benchmark.report.cells import Cell, ResultTable, Row, footnotes
+from benchmark.report.cells import Cell, Row, Sheet, footnotes
 from benchmark.report.compare import GAIN_NOTE, LEVEL, MIN_SEEDS, gain_text
 from benchmark.report.table import Entry, Table, entries
 from benchmark.text import duration
@@ -25,7 +25,7 @@ def _result(cell: Cell) -> Entry:
     return Entry(text, cell.mean, cell.mark)
 
 
-def results(sheet: ResultTable) -> Table:
+def results(sheet: Sheet) -> Table:
     metric, cells = sheet.metric, sheet.cells.values()
     notes = [
         f"Mean {metric.title} in per cent ± sample sd (number of seeds); "
@@ -57,7 +57,7 @@ def _gain(cell: Cell) -> Entry:
     return Entry(gain_text(cell.gain) + few, cell.gain.mean)
 
 
-def gains(sheet: ResultTable) -> Table:
+def gains(sheet: Sheet) -> Table:
     rows = [row for row in sheet.rows if row.method != BASELINE]
     return Table(
         f"Gain over the baseline, {sheet.metric.title}: {sheet.protocol.title}",
@@ -78,7 +78,7 @@ class Standing:
     devices: list[str]
 
 
-def standings(sheet: ResultTable) -> Iterator[Standing]:
+def standings(sheet: Sheet) -> Iterator[Standing]:
     for row in sheet.rows:
         cells = [sheet.at(row, column) for column in sheet.columns]
         ranks = [cell.rank for cell in cells if cell.rank is not None]
@@ -88,7 +88,7 @@ def standings(sheet: ResultTable) -> Iterator[Standing]:
         yield Standing(row, rank, len(ranks), seconds, devices)
 
 
-def costs(sheet: ResultTable) -> Table:
+def costs(sheet: Sheet) -> Table:
     rows = [
         [
             *_row_entries(s.row),
@@ -118,12 +118,12 @@ def published() -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def reproductions(sheet: ResultTable) -> Iterator[tuple[Row, Cell, dict[str, str]]]:
+def reproductions(sheet: Sheet) -> Iterator[tuple[Row, Cell, dict[str, str]]]:
     """Our test errors, each with every published figure for that method, dataset and budget."""
     if sheet.protocol.split != "test" or sheet.protocol.budget == "smoke":
         return
     figures = published()
-    for column in sheet.columns:
+    for column in (column for column in sheet.columns if not column.scenario):
         here = [
             f
             for f in figures
@@ -138,7 +138,7 @@ def reproductions(sheet: ResultTable) -> Iterator[tuple[Row, Cell, dict[str, str
                     yield row, cell, figure
 
 
-def reproduction(sheet: ResultTable) -> Table:
+def reproduction(sheet: Sheet) -> Table:
     rows = []
     sources: dict[str, int] = {}
     for row, cell, figure in reproductions(sheet):
@@ -165,7 +165,7 @@ def reproduction(sheet: ResultTable) -> Table:
     )
 
 
-def methods_in(sheets: list[ResultTable]) -> dict[str, dict[str, Any]]:
+def methods_in(sheets: list[Sheet]) -> dict[str, dict[str, Any]]:
     """Each method's registry entry, as its records carry it."""
     found: dict[str, tuple[str, About]] = {}
     for sheet in sheets:

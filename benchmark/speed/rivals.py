@@ -17,9 +17,10 @@ from torch.nn import functional as F
 from benchmark.plan.grid import build_grid
 from benchmark.speed.clock import rates
 from benchmark.suite import load_suite
+from benchmark.train.build import conditions, set_up
 from benchmark.train.cuda_graphs import graph_stepper
 from benchmark.train.environment import device_name
-from benchmark.train.execute import conditions, set_up, uses_graphs
+from benchmark.train.execute import uses_graphs
 from benchmark.train.loop import eager_stepper
 from methods import TrainData
 from methods.vae.m2 import M2Settings

@@ -16,9 +16,10 @@ from benchmark.plan.grid import build_grid
 from benchmark.plan.job import Job
 from benchmark.speed.clock import matrix_product, rates
 from benchmark.suite import Suite
+from benchmark.train.build import conditions, set_up
 from benchmark.train.cuda_graphs import graph_stepper
 from benchmark.train.environment import device_name
-from benchmark.train.execute import conditions, set_up, uses_graphs
+from benchmark.train.execute import uses_graphs
 from benchmark.train.loop import eager_stepper
 from benchmark.train.messages import Lost
 from methods import Method, Stage
@@ -57,7 +58,7 @@ def _stage(job: Job, method: Method, stage: Stage, seconds: float) -> dict[str, 
     row: dict[str, Any] = {"stage": stage.name, "device": device_name(job.device), "graphs": graphs}
     if stage.steps == 1 and not stage.static:
         start = time.perf_counter()
-        eager_stepper(method, stage)(0.5)[1].tolist()
+        eager_stepper(method, stage)(0.5).values.tolist()
         row["steps_per_second"] = 1 / (time.perf_counter() - start)
         return row | {"peak_bytes": _peak_bytes(device)}
     with FlopCounterMode(display=False) as counter:

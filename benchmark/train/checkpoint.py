@@ -13,7 +13,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from benchmark.migrations import migrate_state
+from benchmark.migrations import lineage, migrate_state
 from benchmark.train.loop import Position
 from methods import Method
 
@@ -48,11 +48,11 @@ def _shapes(state: dict[str, Tensor]) -> dict[str, torch.Size]:
     return {key: tensor.shape for key, tensor in state.items()}
 
 
-def _checksum(tensors: dict[str, Tensor]) -> Tensor:
-    crc = 0
+def checksum(tensors: dict[str, Tensor], crc: int = 0) -> int:
+    """The CRC-32 of their bytes, in order of name, carrying on from `crc`."""
     for key in sorted(tensors):
         crc = zlib.crc32(tensors[key].flatten().view(torch.uint8).numpy().data, crc)
-    return torch.tensor(crc)
+    return crc
 
 
 def dump_checkpoint(method: Method, header: Header) -> bytes:
@@ -64,14 +64,14 @@ def dump_checkpoint(method: Method, header: Header) -> bytes:
         key: tensor.to("cpu", copy=True, memory_format=torch.contiguous_format)
         for key, tensor in (_tensors(method) | {"header": text}).items()
     }
-    return save(tensors | {"checksum": _checksum(tensors)})
+    return save(tensors | {"checksum": torch.tensor(checksum(tensors))})
 
 
 def restore_checkpoint(method: Method, content: bytes) -> Header:
     """Into a method whose stages are attached. If it raises, nothing has been changed."""
     try:
         tensors = load(content)
-        if not torch.equal(tensors.pop("checksum"), _checksum(tensors)):
+        if int(tensors.pop("checksum")) != checksum(tensors):
             raise ValueError("its checksum is wrong")
         fields = json.loads(tensors.pop("header").numpy().tobytes())
         version = fields["format_version"]
@@ -83,7 +83,8 @@ def restore_checkpoint(method: Method, content: bytes) -> Header:
     if header.revision > method.revision:
         raise UnusableError(f"it is of revision {header.revision} of {method.name}, a later one")
     state = {k.removeprefix("state."): t for k, t in tensors.items() if k.startswith("state.")}
-    state = migrate_state(method.name, header.revision, state)
+    if header.revision < method.revision:
+        state = migrate_state(lineage(type(method)), header.revision, state)
     if ("random.cuda" in tensors) != (method.task.mean.device.type == "cuda"):
         raise UnusableError("it was made on another kind of device")
     if _shapes(state) != _shapes(method.state_dict()):

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
-from benchmark.train.loop import Step, Taken, eager_stepper, forked, take
+from benchmark.train.loop import Step, StepOutput, eager_stepper, forked, step_function
 from benchmark.train.static import static_faults
 from methods import Method, Stage
 
@@ -14,7 +15,7 @@ TRIAL = (0.2, 0.55, 0.9)  # progress in the steps that are compared
 TERMS_TOLERANCE = 0.01
 CHANGE_TOLERANCE = 0.1  # Adam turns rounding in a gradient near zero into a full step
 
-Capture = Callable[[Callable[[], Taken]], tuple[Callable[[], None], Taken]]
+Capture = Callable[[Callable[[], StepOutput]], tuple[Callable[[], None], StepOutput]]
 """Records a function. Gives what replays it, and the result that each replay overwrites."""
 
 
@@ -22,7 +23,7 @@ class CaptureError(RuntimeError):
     """A graph cannot be trusted. Nor can the process's CUDA state after a failed capture."""
 
 
-def cuda_graph(function: Callable[[], Taken]) -> tuple[Callable[[], None], Taken]:
+def cuda_graph(function: Callable[[], StepOutput]) -> tuple[Callable[[], None], StepOutput]:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
         result = function()
@@ -40,12 +41,12 @@ def graph_stepper(method: Method, stage: Stage, capture: Capture = cuda_graph) -
     expected = _trial(method, eager_stepper(method, stage))
     try:
         with _undone(method):
-            replay, (names, values) = capture(lambda: take(stage, progress))
+            replay, output = capture(partial(step_function(method, stage), progress))
 
-        def step(at: float) -> Taken:
+        def step(at: float) -> StepOutput:
             progress.fill_(at)
             replay()
-            return names, values.clone()
+            return output._replace(values=output.values.clone())
 
         replayed = _trial(method, step)
     except RuntimeError as error:
@@ -68,7 +69,7 @@ def _undone(method: Method) -> Iterator[list[tuple[Tensor, Tensor]]]:
 def _trial(method: Method, step: Step) -> list[Tensor]:
     """The terms of a few steps, which tensors they change, and how: parameters, then buffers."""
     with _undone(method) as state:
-        terms = torch.cat([step(at)[1] for at in TRIAL])
+        terms = torch.cat([step(at).values for at in TRIAL])
         changes = [(t, (t.detach().double() - before.double()).flatten()) for t, before in state]
     changed = torch.tensor([bool(change.any()) for _, change in changes])
     kinds = (

@@ -5,18 +5,16 @@ import time
 import traceback
 from collections.abc import Generator, Iterable, Iterator
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from PIL import Image
 
-from benchmark.data.handover import make_train_data
 from benchmark.plan.job import Job
-from benchmark.plan.plugins import load_plugins
-from benchmark.problems.classification import error_rate, hits, scores
-from benchmark.records import Record
+from benchmark.records import Point, Record
 from benchmark.text import csv_text
+from benchmark.train.build import conditions, set_up
 from benchmark.train.checkpoint import (
     Header,
     UntrackedState,
@@ -31,31 +29,15 @@ from benchmark.train.loop import (
     eager_stepper,
     ends,
     evaluating,
-    probabilities,
-    seeded,
     train,
 )
 from benchmark.train.messages import Checkpoint, Message, Note, Outcome, Steps, Uncaptured
+from benchmark.train.scoring import Scorer
 from benchmark.train.weights import WEIGHTS_FILE, dump_weights
-from methods import Method, Stage, TrainData
-from methods.registry import registered
+from methods import Method, Stage
 
-CURVE_ROWS = 1000
 CHECKPOINT_SECONDS = 20.0
 BOUNDARY_SECONDS = 2.0  # between two stages, since the next may be one long step
-
-
-def set_up(job: Job) -> tuple[Method, TrainData]:
-    kind = registered()[job.spec.method]
-    data = make_train_data(job.dataset, job.split, kind.uses_unlabelled, job.device)
-    backbone: Any = job.spec.backbone
-    return kind(kind.settings_type(**job.spec.settings), data.task, backbone).to(job.device), data
-
-
-def conditions(job: Job) -> Any:
-    """The random state, thread count and precision under which the job's method trains."""
-    load_plugins(job.plugins)
-    return seeded(job.spec.init_seed, torch.device(job.device), registered()[job.spec.method].tf32)
 
 
 def uses_graphs(job: Job) -> bool:
@@ -80,9 +62,7 @@ def execute(job: Job) -> Generator[Message, None, None]:
         return
     header = run.timed()
     curve = header.position.curve
-    names = list(dict.fromkeys(name for point in curve for name in point.losses))
-    rows = ([p.step, p.stage, p.error, *map(p.losses.get, names)] for p in curve)
-    files["curve.csv"] = _csv(["step", "stage", "error", *names], rows)
+    files["curve.csv"] = _curve_csv(curve)
     result |= {"curve": curve, "resumed": header.resumed, "notes": run.notes}
     result |= {"graphs": uses_graphs(job), "device": run.device}
     yield Outcome(make_record(job, header.cpu_seconds, header.wall_seconds, **result), files)
@@ -121,26 +101,21 @@ class _Run:
         self.device = device_name(self.job.device)
         method, data = set_up(self.job)
         model_keys, stages = list(method.state_dict()), method.stages(data)
-        x, y, source_rows = self.job.split.scored_rows(self.job.dataset)
-        some = np.linspace(0, len(y) - 1, min(len(y), CURVE_ROWS)).astype(int)
+        scorer = Scorer(self.job.dataset, self.job.split)
         yield from self.resume(method)
         try:
-            yield from self.train(method, stages, x[some], y[some])
+            yield from self.train(method, stages, scorer)
         except CaptureError as error:
             self.uncaptured = str(error)  # noted here, as leaving the CUDA contexts may raise too
             raise
 
-        predicted = probabilities(method, x)
-        intake, guesses = self.job.dataset.intake, predicted.argmax(1).tolist()
-        names = [intake.classes[guess] for guess in guesses] if intake else guesses
-        rows = zip(source_rows.tolist(), names, strict=True)
-        files = {"predictions.csv": _csv(["row", "predicted"], rows)}
-        files[WEIGHTS_FILE] = dump_weights(method, model_keys, intake)
+        scores, predictions = scorer.score(method)
+        files = {"predictions.csv": _csv(["row", "predicted"], predictions)}
+        files[WEIGHTS_FILE] = dump_weights(method, model_keys, self.job.dataset.intake)
         if data.task.kind != "vector":
             with evaluating(method):
                 files |= {f"{name}.png": _png(grid) for name, grid in method.pictures(data).items()}
-        own = {"classes": intake.classes, "hits": hits(predicted, y)} if intake else {}
-        return scores(predicted, y) | own, files
+        return scores, files
 
     def resume(self, method: Method) -> Iterator[Note]:
         if self.job.checkpoint is None:
@@ -153,24 +128,20 @@ class _Run:
             self.header.resumed.append(step := self.header.position.step)
             yield Note(f"resumed from its checkpoint at step {step}")
 
-    def train(
-        self, method: Method, stages: list[Stage], x: np.ndarray, y: np.ndarray
-    ) -> Iterator[Message]:
-        def measure() -> float:
-            return error_rate(probabilities(method, x), y)
-
-        position, strays = self.header.position, UntrackedState(method)
+    def train(self, method: Method, stages: list[Stage], scorer: Scorer) -> Iterator[Message]:
+        measure = partial(scorer.sampled_error, method)
+        position, untracked = self.header.position, UntrackedState(method)
         *boundaries, total = ends(stages)
         saved, saving = time.monotonic(), True
         stepper: Any = graph_stepper if uses_graphs(self.job) else eager_stepper
-        with strays.watching():
+        with untracked.watching():
             for resumable in train(method, stages, position, measure, stepper):
                 yield Steps(position.step, total)
                 wait = BOUNDARY_SECONDS if position.step in boundaries else CHECKPOINT_SECONDS
                 if saving and resumable and time.monotonic() - saved >= wait:
-                    if stray := strays.found():
+                    if outside := untracked.found():
                         saving = False
-                        yield self.note(f"no more checkpoints: {stray} is outside its state_dict")
+                        yield self.note(f"no more checkpoints: {outside} is outside its state_dict")
                     else:
                         yield Checkpoint(dump_checkpoint(method, self.timed()))
                     saved = time.monotonic()
@@ -178,6 +149,17 @@ class _Run:
 
 def _csv(header: list[str], rows: Iterable[Iterable[Any]]) -> bytes:
     return csv_text((dict(zip(header, row, strict=True)) for row in rows), header).encode()
+
+
+def _curve_csv(curve: list[Point]) -> bytes:
+    terms = list(dict.fromkeys(name for point in curve for name in point.losses))
+    logged = list(dict.fromkeys(name for point in curve for name in point.diagnostics))
+    header = ["step", "stage", "error", *terms, *(f"diagnostics.{name}" for name in logged)]
+    rows = (
+        [p.step, p.stage, p.error, *map(p.losses.get, terms), *map(p.diagnostics.get, logged)]
+        for p in curve
+    )
+    return _csv(header, rows)
 
 
 def _png(grid: torch.Tensor) -> bytes:

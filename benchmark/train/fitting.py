@@ -1,5 +1,7 @@
 """One method trained on all of a dataset's labels, in this process, with nothing stored."""
 
+import logging
+
 import torch
 
 from benchmark.data.dataset import Dataset
@@ -7,28 +9,35 @@ from benchmark.data.handover import make_train_data
 from benchmark.data.splits import available_labels, make_split
 from benchmark.errors import InputError
 from benchmark.names import look_up
+from benchmark.plan.datasets import require_augmentation
 from benchmark.plan.entries import choose_entries
 from benchmark.plan.grid import choose_device
 from benchmark.plan.plugins import load_plugins
 from benchmark.plan.recipes import shortening
 from benchmark.suite import Suite
+from benchmark.train.build import build_method
 from benchmark.train.loop import Position, seeded, train
-from benchmark.train.weights import Packed, pack
+from benchmark.train.packing import Packed, pack
 from methods.registry import registered
+
+log = logging.getLogger("benchmark")
 
 
 def fit(suite: Suite, dataset: Dataset) -> Packed:
     load_plugins(suite.plugin)
+    require_augmentation(suite.augmentation)
     kind = registered()[look_up(",".join(suite.methods), registered(), "method")]
     seed, device = suite.seeds[0], choose_device(suite.device)
     shortened = shortening(suite.budget, len(dataset.y_train))
     (entry,) = choose_entries([kind], suite, dataset.x_train.ndim == 2, shortened)
+    for note in entry.notes:
+        log.warning("%s", note)
     split = make_split(dataset, available_labels(dataset, "test"), seed, "test")
     data = make_train_data(dataset, split, kind.uses_unlabelled, device)
     if reason := entry.declines(data.task):
         raise InputError(f"{kind.name} declines: {reason}. Choose another method or backbone.")
     with seeded(seed, torch.device(device), kind.tf32):
-        method = kind(kind.settings_type(**entry.settings), data.task, entry.backbone).to(device)
+        method = build_method(kind, entry.settings, data.task, entry.backbone)
         keys = list(method.state_dict())
         for _ in train(method, method.stages(data), Position()):
             pass

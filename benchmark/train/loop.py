@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,16 +13,23 @@ from pydantic import BaseModel
 from torch import Tensor
 
 from benchmark.records import Point
-from methods import Method, Stage
+from methods import Method, Stage, eval_mode
 
 CURVE_POINTS = 20
 READ_EVERY = 25  # steps between reads of the losses, each of which makes a GPU wait
 READ_SECONDS = 1.0  # unless steps are slow
 PREDICT_BATCH = 250
 
-Taken = tuple[tuple[str, ...], Tensor]
-"""The names of a step's terms, and their values, still on the device."""
-Step = Callable[[float], Taken]
+
+class StepOutput(NamedTuple):
+    """`values` has a step's loss terms and then its diagnostics, still on the device."""
+
+    terms: tuple[str, ...]
+    values: Tensor
+    diagnostics: tuple[str, ...] = ()
+
+
+Step = Callable[[float], StepOutput]
 """Takes one step of a stage at this progress."""
 
 
@@ -30,13 +38,15 @@ class DivergedError(ArithmeticError):
 
 
 class Position(BaseModel):
-    """Where training stands. With the method's state and the random state, it is all there is."""
+    """Where training stands. A run resumes from this, the method's state and the random state."""
 
     step: int = 0
     curve: list[Point] = []
     sums: dict[str, float] = {}
     summed: int = 0
     """Steps whose terms are in `sums`: those since the curve's last point."""
+    diagnostic_sums: dict[str, float] = {}
+    diagnostic_counts: dict[str, int] = {}
 
 
 @contextmanager
@@ -71,15 +81,9 @@ def forked(device: torch.device) -> Iterator[None]:
 
 @contextmanager
 def evaluating(method: Method) -> Iterator[None]:
-    """Eval mode under a forked random state: looking at a run does not change it."""
-    modes = [(module, module.training) for module in method.modules()]
-    method.eval()
-    try:
-        with torch.no_grad(), forked(method.task.mean.device):
-            yield
-    finally:
-        for module, training in modes:
-            module.training = training
+    """Eval mode under a forked random state: evaluating a run does not change it."""
+    with eval_mode(method), torch.no_grad(), forked(method.task.mean.device):
+        yield
 
 
 def probabilities(method: Method, stored: np.ndarray) -> np.ndarray:
@@ -97,15 +101,26 @@ def probabilities(method: Method, stored: np.ndarray) -> np.ndarray:
     return result
 
 
-def take(stage: Stage, progress: Tensor) -> Taken:
-    terms = stage.step(progress)
-    values = [term.detach() for term in terms.values()]
-    return tuple(terms), torch.stack(values).flatten() if terms else progress.new_zeros(0)
+def step_function(method: Method, stage: Stage) -> Callable[[Tensor], StepOutput]:
+    """The stage's step, which also gathers what the method, or one within it, logged."""
+    logs = [module._diagnostics for module in method.modules() if isinstance(module, Method)]
+
+    def step(progress: Tensor) -> StepOutput:
+        for logged in logs:
+            logged.clear()
+        terms = stage.step(progress)
+        diagnostics = {name: value for logged in logs for name, value in logged.items()}
+        values = [value.detach().reshape(()) for value in (*terms.values(), *diagnostics.values())]
+        stacked = torch.stack(values) if values else progress.new_zeros(0)
+        return StepOutput(tuple(terms), stacked, tuple(diagnostics))
+
+    return step
 
 
 def eager_stepper(method: Method, stage: Stage) -> Step:
+    step = step_function(method, stage)
     progress = torch.zeros((), device=method.task.mean.device)
-    return lambda at: take(stage, progress.fill_(at))
+    return lambda at: step(progress.fill_(at))
 
 
 def ends(stages: list[Stage]) -> list[int]:
@@ -131,7 +146,7 @@ def train(
         if position.step >= end:
             continue
         step, before = stepper(method, stage), end - stage.steps
-        unread: list[Taken] = []
+        unread: list[StepOutput] = []
         read_at = time.monotonic()
         for done in range(position.step + 1, end + 1):
             unread.append(step((done - before - 0.5) / stage.steps))
@@ -144,26 +159,35 @@ def train(
                 unread, read_at = [], time.monotonic()
 
 
-def _read(logs: list[Taken], stage: Stage, position: Position) -> None:
+def _read(outputs: list[StepOutput], stage: Stage, position: Position) -> None:
     """Adds up one step at a time, so that the sums do not depend on when they are read."""
-    values = iter(torch.cat([taken for _, taken in logs]).tolist())
-    sums = position.sums
-    for step, (names, _) in enumerate(logs, position.step + 1):
-        for name in names:
+    values = iter(torch.cat([output.values for output in outputs]).tolist())
+    for step, output in enumerate(outputs, position.step + 1):
+        for name in output.terms:
             if not math.isfinite(value := next(values)):
                 raise DivergedError(
                     f"the {name} term is not finite at step {step}, in stage {stage.name!r}"
                 )
-            sums[name] = sums.get(name, 0.0) + value
-    position.step += len(logs)
-    position.summed += len(logs)
+            position.sums[name] = position.sums.get(name, 0.0) + value
+        for name in output.diagnostics:
+            if math.isfinite(value := next(values)):  # a mean over no examples is not
+                position.diagnostic_sums[name] = position.diagnostic_sums.get(name, 0.0) + value
+                position.diagnostic_counts[name] = position.diagnostic_counts.get(name, 0) + 1
+    position.step += len(outputs)
+    position.summed += len(outputs)
 
 
 def _add_point(stage: Stage, position: Position, measure: Callable[[], float | None]) -> None:
-    if position.sums or stage.predicts:
-        losses = {name: total / position.summed for name, total in position.sums.items()}
-        error = measure() if stage.predicts else None
+    sums, counts = position.diagnostic_sums, position.diagnostic_counts
+    if position.sums or sums or stage.predicts:
         position.curve.append(
-            Point(step=position.step, stage=stage.name, losses=losses, error=error)
+            Point(
+                step=position.step,
+                stage=stage.name,
+                losses={name: total / position.summed for name, total in position.sums.items()},
+                error=measure() if stage.predicts else None,
+                diagnostics={name: total / counts[name] for name, total in sums.items()},
+            )
         )
     position.sums, position.summed = {}, 0
+    position.diagnostic_sums, position.diagnostic_counts = {}, {}

@@ -7,7 +7,7 @@ loss = mean -log p~(y|x) + sum_l lambda_l mean((z^_l - mean_l) / sd_l - z_l)^2, 
 """
 
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -30,7 +30,7 @@ class LadderSettings(Settings):
     widths: Widths = SHARED_MLP
     """Hidden layers of the classifier."""
     unlabelled_batch: Batch = 128
-    """Unlabelled rows per step."""
+    """Unlabelled examples per step."""
     noise: NonNegativeFloat = 0.3
     """Sd of the noise on the input and on each normalised pre-activation."""
     input_weight: NonNegativeFloat = 4000.0
@@ -41,7 +41,17 @@ class LadderSettings(Settings):
     """lambda of each layer above it."""
 
 
+class Encoding(NamedTuple):
+    logits: Tensor
+    z: list[Tensor]
+    """The input, and each layer's normalised pre-activation."""
+    z_pre: list[Tensor]
+    """Each layer's pre-activation before it was normalised."""
+
+
 class Denoiser(nn.Module):
+    """z^ = (z~ - m(t)) * v(t) + m(t), for the top-down signal t."""
+
     def __init__(self, size: int) -> None:
         super().__init__()
         self.a = nn.Parameter(torch.tensor([0.0, 1, 0, 0, 0])[:, None, None].repeat(2, 1, size))
@@ -69,7 +79,7 @@ class Ladder(Method):
         components=("encoder", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
-            "Labelled and unlabelled rows share the batch statistics of the noisy pass.",
+            "Labelled and unlabelled examples share the batch statistics of the noisy pass.",
             "Only the fully connected model is here, not the convolutional one or the Gamma model.",
             SAMPLING_NOTE,
         ),
@@ -81,6 +91,7 @@ class Ladder(Method):
         ),
     )
     settings_type = LadderSettings
+    settings: LadderSettings
     backbones = ("mlp",)
     budgets = {
         "smoke": {"steps": 100, "input_weight": 10.0},
@@ -103,37 +114,48 @@ class Ladder(Method):
         self.noises = nn.ModuleList(Noise(size, settings.noise) for size in sizes)
         self.denoisers = nn.ModuleList(Denoiser(size) for size in sizes)
 
-    def encode(self, x: Tensor, noisy: bool) -> tuple[Tensor, list[Tensor], list[Tensor]]:
-        """The logits, each layer's z, and the pre-activations before they were normalised."""
+    def encode(self, x: Tensor, noisy: bool) -> Encoding:
         h = self.noises[0](self.pixels(x)) if noisy else self.pixels(x)
-        zs, raw = [h], []
+        z, z_pre = [h], []
         for level, layer in enumerate(self.up):
-            raw.append(layer(h.relu() if level else h))
-            z = self.noises[level + 1](normalised(raw[-1])) if noisy else self.norms[level](raw[-1])
-            zs.append(z)
-            h = z + self.shifts[level]
-        return self.scale * h, zs, raw
+            z_pre.append(layer(h.relu() if level else h))
+            if noisy:
+                z.append(self.noises[level + 1](normalised(z_pre[-1])))
+            else:  # the clean pass also keeps the running statistics for `predict`
+                z.append(self.norms[level](z_pre[-1]))
+            h = z[-1] + self.shifts[level]
+        return Encoding(self.scale * h, z, z_pre)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings
-        (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
-        logits, noisy, _ = self.encode(torch.cat([x, u]), noisy=True)
-        _, targets, raw = self.encode(u, noisy=False)
-        above, costs = logits[len(x) :].softmax(1), []
-        for level in reversed(range(len(targets))):
-            estimate = self.denoisers[level](noisy[level][len(x) :], normalised(above))
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        n = len(x)
+
+        # The corrupted encoder, and the clean one that gives the denoising targets.
+        corrupted = self.encode(torch.cat([x, u]), noisy=True)
+        clean = self.encode(u, noisy=False)
+
+        # The decoder, from the top down.
+        top_down = corrupted.logits[n:].softmax(1)
+        costs = []
+        for level in reversed(range(len(clean.z))):
+            z_hat = self.denoisers[level](corrupted.z[level][n:], normalised(top_down))
             if level:
-                above, mean = self.down[level - 1](estimate), raw[level - 1].mean(0)
-                variance = (raw[level - 1] - mean).square().mean(0)
-                estimate = (estimate - mean) * (variance + 1e-5).rsqrt()
-            costs.append(F.mse_loss(estimate, targets[level]))
-        *upper, first, bottom = costs
+                top_down = self.down[level - 1](z_hat)
+                # Normalise the estimate by the clean batch's statistics.
+                mean = clean.z_pre[level - 1].mean(0)
+                variance = (clean.z_pre[level - 1] - mean).square().mean(0)
+                z_hat = (z_hat - mean) * (variance + 1e-5).rsqrt()
+            costs.append(F.mse_loss(z_hat, clean.z[level]))
+
+        *upper_costs, first_cost, input_cost = costs
         return {
-            "cross_entropy": F.cross_entropy(logits[: len(x)], y),
-            "denoise_input": s.input_weight * bottom,
-            "denoise_first": s.first_weight * first,
-            "denoise_upper": s.upper_weight * torch.stack(upper).sum(),
+            "cross_entropy": F.cross_entropy(corrupted.logits[:n], y),
+            "denoise_input": s.input_weight * input_cost,
+            "denoise_first": s.first_weight * first_cost,
+            "denoise_upper": s.upper_weight * torch.stack(upper_costs).sum(),
         }
 
     def predict(self, x: Tensor) -> Tensor:
-        return self.encode(x, noisy=False)[0].softmax(1)
+        return self.encode(x, noisy=False).logits.softmax(1)

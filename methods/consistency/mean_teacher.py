@@ -1,6 +1,7 @@
-"""Tarvainen and Valpola (2017): a student agrees with a moving average of its own weights.
+"""Tarvainen and Valpola (2017): a student agrees with an EMA of its own weights, the teacher.
 
-loss = mean -log p(y|x) + weight * ramp(t) * mean |p(a(v)) - p_teacher(a'(v))|^2 / K, over all rows
+J    = mean |p(a(v)) - p_teacher(a'(v))|^2 / K, over labelled and unlabelled examples v
+loss = mean -log p(y|x) + weight * ramp(t) * J
 predict: the teacher
 """
 
@@ -35,7 +36,7 @@ class MeanTeacher(EMAMethod):
     info = Info(
         title="Mean Teacher",
         family="consistency",
-        idea="Make a student agree with a moving average of its own weights.",
+        idea="Make a student agree with an EMA of its own weights.",
         assumption="smoothness: a small change of the input keeps the class",
         components=("classifier", "teacher"),
         departures=(SHORT_RUN_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE),
@@ -48,6 +49,7 @@ class MeanTeacher(EMAMethod):
         ),
     )
     settings_type = MeanTeacherSettings
+    settings: MeanTeacherSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {
         "smoke": {"steps": 80},
@@ -62,10 +64,15 @@ class MeanTeacher(EMAMethod):
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
-        rows = torch.cat([x, data.unlabelled(s.unlabelled_batch)])
-        student, teacher = self.classifier(rows), self.ema(rows)
+        u = data.unlabelled(s.unlabelled_batch)
+
+        # Student and teacher each draw their own augmentation and noise.
+        inputs = torch.cat([x, u])
+        student_logits = self.classifier(inputs)
+        teacher_logits = self.ema(inputs)
+
         weight = s.weight * gaussian_ramp(progress, s.ramp_end)
         return {
-            "cross_entropy": F.cross_entropy(student[: len(y)], y),
-            "consistency": weight * consistency_loss(student, teacher),
+            "cross_entropy": F.cross_entropy(student_logits[: len(x)], y),
+            "consistency": weight * consistency_loss(student_logits, teacher_logits),
         }

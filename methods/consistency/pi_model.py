@@ -1,6 +1,7 @@
-"""Laine and Aila (2017), the Pi-model: two noisy passes over a row should agree.
+"""Laine and Aila (2017), the Pi-model: two noisy passes over an example should agree.
 
-loss = mean -log p(y|x) + weight * ramp(t) * mean |p(a(v)) - p(a'(v))|^2 / K, over all rows v
+loss = mean -log p(y|x) + weight * ramp(t) * mean |p(a(v)) - p(a'(v))|^2 / K,
+       over labelled and unlabelled examples v
 """
 
 import torch
@@ -32,11 +33,11 @@ class PiModel(Method):
     info = Info(
         title="Pi-model",
         family="consistency",
-        idea="Make two differently perturbed passes over a row agree.",
+        idea="Make two differently perturbed passes over an example agree.",
         assumption="smoothness: a small change of the input keeps the class",
         departures=(
             SHORT_RUN_NOTE,
-            "The labelled term is a mean over labelled rows, so the weight has no factor L/N.",
+            "The labelled term is a mean over labelled examples, so the weight has no factor L/N.",
             ADAPTED_RECIPE_NOTE,
             SAMPLING_NOTE,
         ),
@@ -48,6 +49,7 @@ class PiModel(Method):
         ),
     )
     settings_type = PiModelSettings
+    settings: PiModelSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {
         "smoke": {"steps": 80},
@@ -65,10 +67,14 @@ class PiModel(Method):
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
-        rows = torch.cat([x, data.unlabelled(s.unlabelled_batch)])
-        first, second = forward_concat(self.classifier, rows, rows)
+        u = data.unlabelled(s.unlabelled_batch)
+
+        # Two passes, each with its own augmentation and noise. Both get a gradient.
+        inputs = torch.cat([x, u])
+        logits, other_logits = forward_concat(self.classifier, inputs, inputs)
+
         weight = s.weight * gaussian_ramp(progress, s.ramp_end)
         return {
-            "cross_entropy": F.cross_entropy(first[: len(y)], y),
-            "consistency": weight * consistency_loss(first, second),
+            "cross_entropy": F.cross_entropy(logits[: len(x)], y),
+            "consistency": weight * consistency_loss(logits, other_logits),
         }

@@ -1,7 +1,9 @@
-"""Miyato, Maeda, Koyama and Ishii (2018): be smooth in each row's most sensitive direction.
+"""Miyato, Maeda, Koyama and Ishii (2018): be smooth in each example's most sensitive direction.
 
-g = gradient of KL(p(u) || p(u + d)) in d, at d = xi * a random unit vector; r = epsilon * g / |g|
-loss = mean -log p(y|x) + weight * mean KL(p(u) || p(u + r)), with no gradient through p(u) or r
+g     = the gradient of KL(p(u) || p(u + d)) in d, at d = xi * a random unit vector
+r_adv = epsilon * g / |g|
+LDS   = KL(p(u) || p(u + r_adv)), with no gradient through p(u) or r_adv
+loss  = mean -log p(y|x) + weight * mean LDS
 """
 
 import torch
@@ -43,7 +45,8 @@ class VATSettings(RegularisedSettings):
     """Length of the probe that finds its direction."""
 
 
-def divergence(target: Tensor, logits: Tensor) -> Tensor:
+def kl_divergence(target: Tensor, logits: Tensor) -> Tensor:
+    """The batch's mean KL(target || softmax(logits)), for a target in log-probabilities."""
     return F.kl_div(logits.log_softmax(1), target, reduction="batchmean", log_target=True)
 
 
@@ -73,6 +76,7 @@ class VAT(Method):
         ),
     )
     settings_type = VATSettings
+    settings: VATSettings
     budgets = {
         "smoke": {"steps": 100},
         "paper": AS_PUBLISHED | NO_NOISE | {
@@ -89,20 +93,27 @@ class VAT(Method):
         self.classifier = build_classifier(task, settings, backbone)
 
     def direction(self, u: Tensor, target: Tensor) -> Tensor:
-        """One step of power iteration."""
-        probe = (self.settings.xi * unit_norm(torch.randn_like(u))).requires_grad_()
-        change = divergence(target, self.classifier.forward_without_noise(u + probe))
-        return unit_norm(torch.autograd.grad(change, probe)[0])
+        """g / |g|: one step of power iteration."""
+        d = (self.settings.xi * unit_norm(torch.randn_like(u))).requires_grad_()
+        change = kl_divergence(target, self.classifier.forward_without_noise(u + d))
+        (g,) = torch.autograd.grad(change, d)
+        return unit_norm(g)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
-        s, net = self.settings, self.classifier
+        s = self.settings
         x, y = data.labelled(s.labelled_batch)
-        x, u = forward_concat(net.augment, x, data.unlabelled(s.unlabelled_batch))
+        u = data.unlabelled(s.unlabelled_batch)
+        x, u = forward_concat(self.classifier.augment, x, u)
+
+        # The current prediction is the target.
         with torch.no_grad():
-            target = net.forward_without_noise(u).log_softmax(1)
-        r = s.epsilon * ramp(progress, 0, s.ramp_end) * self.direction(u, target)
-        labelled, moved = forward_concat(net.forward_preaugmented, x, u + r)
+            target = self.classifier.forward_without_noise(u).log_softmax(1)
+
+        # The virtual adversarial perturbation, whose length is ramped up.
+        r_adv = s.epsilon * ramp(progress, 0, s.ramp_end) * self.direction(u, target)
+
+        logits_x, logits_adv = forward_concat(self.classifier.forward_preaugmented, x, u + r_adv)
         return {
-            "cross_entropy": F.cross_entropy(labelled, y),
-            "smoothness": s.weight * divergence(target, moved),
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            "smoothness": s.weight * kl_divergence(target, logits_adv),
         }

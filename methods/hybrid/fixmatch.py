@@ -1,11 +1,13 @@
-"""Sohn and others (2020): a sure guess from a weak view is the label of a strong view.
+"""Sohn and others (2020): train on a strong view with a confident pseudo-label from a weak one.
 
-q = p(y|a(u)), without gradient; y' = argmax q
-loss = mean -log p(y|a(x)) + weight * mean 1[max q >= threshold] * -log p(y'|A(u))
-predict: a moving average of the weights
+q    = p(y|a(u)), without gradient, for the weak augmentation a; the pseudo-label is y' = argmax q
+l_s  = mean -log p(y|a(x))
+l_u  = mean 1[max q >= tau] * -log p(y'|A(u)), for the strong augmentation A
+loss = l_s + lambda_u * l_u, where tau is `threshold` and lambda_u is `weight`
+predict: an EMA of the weights
 """
 
-from typing import Any, ClassVar
+from collections.abc import Sequence
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -13,24 +15,27 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from methods.augment.strong import STRONG_AUGMENT_NOTE, StrongAugment, StrongSettings
-from methods.base import Terms
+from methods.base import Recipe, Terms
 from methods.data import Task, TrainData
-from methods.ema import EMAMethod
+from methods.ema import EMAMethod, EMASettings
 from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import eval_no_grad
 from methods.registry import register
 from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
-SMOKE = {"steps": 80, "unlabelled_batch": 48, "threshold": 0.6, "weight": 0.5}
-PAPER: dict[str, Any] = {
-    "steps": 2**20, "lr": 1e-3, "warmup": 0.0, "decay": 1.0, "final_lr": 0.2, "threshold": 0.95,
-    "labelled_batch": 64, "unlabelled_batch": 448, "average": 1000 / 2**20, "weight": 1.0,
-    "geometry": 1.0, "cutout": 0.5, "operations": 2, "weak_targets": True, "strong": 0.0,
+FIXMATCH_BUDGETS: dict[str, Recipe] = {
+    "smoke": {"steps": 80, "unlabelled_batch": 48, "threshold": 0.6, "weight": 0.5},
+    "paper": {
+        "steps": 2**20, "lr": 1e-3, "warmup": 0.0, "decay": 1.0, "final_lr": 0.2,
+        "labelled_batch": 64, "unlabelled_batch": 7 * 64, "threshold": 0.95, "weight": 1.0,
+        "geometry": 1.0, "cutout": 0.5, "operations": 2, "weak_targets": True, "strong": 0.0,
+        "average": 1000 / 2**20,  # an EMA decay of 0.999
+    },
 }  # fmt: skip
-DEPARTURES = (
+MATCH_NOTES = (
     SHORT_RUN_NOTE,
-    "The guesses come from a pass of their own, without dropout or batch statistics; in quick "
-    "it sees the image as it is, since the weak augmentation of digits is already strong.",
+    "Pseudo-labels come from a pass of their own, without dropout or batch statistics; in quick "
+    "it sees the plain image, since the weak augmentation of digits is already strong.",
     "quick: half of the labelled batch is strongly augmented too.",
     STRONG_AUGMENT_NOTE,
     ADAM_NOTE,
@@ -39,38 +44,63 @@ DEPARTURES = (
 )
 
 
-class MatchSettings(StrongSettings):
+class MatchSettings(StrongSettings, EMASettings):
     steps: PositiveInt = 4400
     lr: PositiveFloat = 6e-3
     labelled_batch: Batch = 16
     weight_decay: NonNegativeFloat = 0.03
     unlabelled_batch: Batch = 96
-    """Unlabelled rows per step."""
+    """Unlabelled examples per step: mu times the labelled batch."""
     weight: NonNegativeFloat = 2.0
-    """Weight of the unlabelled term."""
+    """lambda_u, the weight of the unlabelled loss."""
     strong: Share = 0.5
     """Share of the labelled batch that is also strongly augmented, as the baseline's is."""
     weak_targets: bool = False
-    """Guess from a weakly augmented view, rather than from the row as it is."""
-    average: Share = 0.02
-    """Horizon of the moving average of weights that predicts, as a share of the steps."""
+    """Take pseudo-labels from a weakly augmented view, as the paper does, not the plain image."""
 
 
 class FixMatchSettings(MatchSettings):
     threshold: Rate = 0.98
-    """Confidence below which a guess is ignored."""
+    """tau, the confidence below which a pseudo-label is ignored."""
+
+
+class MatchMethod(EMAMethod):
+    """The two forward passes of FixMatch, which FlexMatch and FreeMatch share."""
+
+    settings: MatchSettings
+    backbones = ("cnn", "mlp", "wrn")
+    backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 128, "weight": 1.0}}
+
+    def __init__(self, settings: MatchSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.strong_augment = StrongAugment(task, settings, backbone)
+
+    def weak_view_probabilities(self, u: Tensor) -> Tensor:
+        """q, from a pass in eval mode. Without `weak_targets` the view is the plain image."""
+        weak_view = self.classifier.augment(u) if self.settings.weak_targets else u
+        with eval_no_grad(self.classifier):
+            return self.classifier(weak_view).softmax(1)
+
+    def training_logits(self, x: Tensor, u: Tensor) -> Sequence[Tensor]:
+        """The logits of a(x) and of A(u), from one pass."""
+        weak_views = self.classifier.augment(torch.cat([x, u]))
+
+        # A follows a: on all of u, and on the last `strong` share of x.
+        n_weak = len(x) - round(self.settings.strong * len(x))
+        views = torch.cat([weak_views[:n_weak], self.strong_augment(weak_views[n_weak:])])
+        return self.classifier.forward_preaugmented(views).split([len(x), len(u)])
 
 
 @register
-class FixMatch(EMAMethod):
+class FixMatch(MatchMethod):
     name = "fixmatch"
     revision = 2
     info = Info(
         title="FixMatch",
         family="hybrid",
-        idea="Use a sure guess from a weak view as the label of a strongly augmented one.",
+        idea="Train on a strongly augmented view with a confident pseudo-label from a weak one.",
         assumption="smoothness and low density: augmentation keeps the class",
-        departures=DEPARTURES,
+        departures=MATCH_NOTES,
         **cite(
             "Sohn, Kihyuk; Berthelot, David; Li, Chun-Liang; Zhang, Zizhao; Carlini, Nicholas; "
             "Cubuk, Ekin D.; Kurakin, Alex; Zhang, Han; Raffel, Colin",
@@ -79,34 +109,25 @@ class FixMatch(EMAMethod):
             2020,
         ),
     )
-    settings_type: ClassVar[type[MatchSettings]] = FixMatchSettings
-    backbones = ("cnn", "mlp", "wrn")
-    budgets = {"smoke": SMOKE, "paper": PAPER}
-    backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 128, "weight": 1.0}}
-
-    def __init__(self, settings: MatchSettings, task: Task, backbone: Backbone) -> None:
-        super().__init__(settings, task, backbone)
-        self.strong = StrongAugment(task, settings, backbone)
+    settings_type = FixMatchSettings
+    settings: FixMatchSettings
+    budgets = FIXMATCH_BUDGETS
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
-        s, net = self.settings, self.classifier
-        (x, y), rows = data.labelled(s.labelled_batch), data.unlabelled_rows(s.unlabelled_batch)
-        u = data.unlabelled_at(rows)
-        weak = net.augment(u) if s.weak_targets else u
-        with eval_no_grad(net):
-            q = net(weak).softmax(1)
-        views, mild = net.augment(torch.cat([x, u])), len(x) - round(s.strong * len(x))
-        views = torch.cat([views[:mild], self.strong(views[mild:])])
-        labelled, strong = net.forward_preaugmented(views).split([len(x), len(u)])
-        mask = self.accepted(q, rows)
-        each = F.cross_entropy(strong, q.argmax(1), reduction="none")
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+
+        # Pseudo-label the weak view, and keep the confident labels.
+        q = self.weak_view_probabilities(u)
+        pseudo_label = q.argmax(1)
+        mask = q.amax(1) >= s.threshold
+        self.log("mask_rate", mask)
+
+        # l_s on the labelled batch, and l_u on the strong view.
+        logits_x, logits_u = self.training_logits(x, u)
+        unlabelled_loss = F.cross_entropy(logits_u, pseudo_label, reduction="none")
         return {
-            "cross_entropy": F.cross_entropy(labelled, y),
-            "pseudo_label": s.weight * (mask * each).mean(),
-        } | self.further_terms(strong, mask)
-
-    def accepted(self, q: Tensor, rows: Tensor) -> Tensor:
-        return q.amax(1) >= self.settings.threshold
-
-    def further_terms(self, strong: Tensor, mask: Tensor) -> Terms:
-        return {}
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            "pseudo_label": s.weight * (mask * unlabelled_loss).mean(),
+        }

@@ -1,29 +1,32 @@
-"""Zhang and others (2021): FixMatch with a lower threshold for classes that are behind.
+"""Zhang and others (2021): FixMatch with a lower threshold for the classes that are learned slowly.
 
-n_k counts the rows whose latest guess above the threshold was k, and n_0 those with none
-beta_k = n_k / max(n_0, max_j n_j); class k's threshold is threshold * beta_k / (2 - beta_k)
+sigma_k = the number of unlabelled examples whose latest confident pseudo-label was k
+beta_k  = sigma_k / max(max_j sigma_j, the number that have had none)
+T_k     = tau * beta_k / (2 - beta_k), where tau is `threshold`
+loss    = mean -log p(y|a(x)) + weight * mean 1[max q >= T_y'] * -log p(y'|A(u)), as in FixMatch
 """
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
-from methods.base import Stage
+from methods.base import Stage, Terms
 from methods.data import TrainData
-from methods.hybrid.fixmatch import DEPARTURES, FixMatch
+from methods.hybrid.fixmatch import FIXMATCH_BUDGETS, MATCH_NOTES, FixMatchSettings, MatchMethod
 from methods.info import Info, cite
 from methods.registry import register
 
 
 @register
-class FlexMatch(FixMatch):
+class FlexMatch(MatchMethod):
     name = "flexmatch"
     revision = 2
     info = Info(
         title="FlexMatch",
         family="hybrid",
-        idea="Lower FixMatch's threshold for the classes that have collected few sure guesses.",
+        idea="Lower FixMatch's threshold for the classes with few confident pseudo-labels.",
         assumption="smoothness and low density, with classes of similar size",
-        departures=DEPARTURES,
+        departures=MATCH_NOTES,
         **cite(
             "Zhang, Bowen; Wang, Yidong; Hou, Wenxin; Wu, Hao; Wang, Jindong; Okumura, Manabu; "
             "Shinozaki, Takahiro",
@@ -32,20 +35,47 @@ class FlexMatch(FixMatch):
             2021,
         ),
     )
+    settings_type = FixMatchSettings
+    settings: FixMatchSettings
+    budgets = FIXMATCH_BUDGETS
     latest: Tensor
-    """Each unlabelled row's latest sure guess, or K for none."""
+    """Each unlabelled example's latest confident pseudo-label, or K if it has had none."""
 
     def stages(self, data: TrainData) -> list[Stage]:
         none = data.y_labelled.new_full((self.task.n_unlabelled,), self.task.classes)
         self.register_buffer("latest", none)
         return super().stages(data)
 
-    def accepted(self, q: Tensor, rows: Tensor) -> Tensor:
-        threshold, (confidence, guess) = self.settings.threshold, q.max(1)
-        counts = q.new_zeros(self.task.classes + 1)
-        counts.scatter_add_(0, self.latest, q.new_ones(len(self.latest)))
-        beta = (counts / counts.max())[guess]
-        self.latest.scatter_(
-            0, rows, torch.where(confidence >= threshold, guess, self.latest[rows])
-        )
-        return confidence >= threshold * beta / (2 - beta)
+    def curriculum_mask(self, q: Tensor, indices: Tensor) -> Tensor:
+        """Which pseudo-labels reach their class's threshold. It also updates `latest`."""
+        tau = self.settings.threshold
+        confidence, pseudo_label = q.max(1)
+
+        # The learning effect of each class; the last count is of examples with no pseudo-label.
+        sigma = q.new_zeros(self.task.classes + 1)
+        sigma.scatter_add_(0, self.latest, q.new_ones(len(self.latest)))
+        beta = (sigma / sigma.max())[pseudo_label]
+
+        # Only pseudo-labels that reach the fixed tau count towards it.
+        latest = torch.where(confidence >= tau, pseudo_label, self.latest[indices])
+        self.latest.scatter_(0, indices, latest)
+        return confidence >= tau * beta / (2 - beta)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        indices = data.unlabelled_rows(s.unlabelled_batch)
+        u = data.unlabelled_at(indices)
+
+        # Pseudo-label the weak view, and keep the labels that reach their class's threshold.
+        q = self.weak_view_probabilities(u)
+        mask = self.curriculum_mask(q, indices)
+        self.log("mask_rate", mask)
+
+        # FixMatch's two terms.
+        logits_x, logits_u = self.training_logits(x, u)
+        unlabelled_loss = F.cross_entropy(logits_u, q.argmax(1), reduction="none")
+        return {
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            "pseudo_label": s.weight * (mask * unlabelled_loss).mean(),
+        }

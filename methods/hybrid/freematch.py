@@ -1,18 +1,21 @@
 """Wang and others (2023): FixMatch with thresholds that follow the model's own confidence.
 
-tau, p~, h~: moving averages of the batch's mean confidence, mean q and histogram of guesses
-class k's threshold is tau * p~_k / max p~
-fairness = sum_k a_k log b_k, a = normalised p~ / h~, b = normalised p- / h-,
-           p- and h- being the mean prediction and histogram of the accepted strong views
+tau, p~, h~ are EMAs of the batch's mean confidence, mean q and histogram of pseudo-labels
+tau_k = tau * p~_k / max p~
+L_u   = mean 1[max q >= tau_y'] * -log p(y'|A(u)), as in FixMatch
+L_f   = sum_k a_k log b_k, with a = SumNorm(p~ / h~) and b = SumNorm(p- / h-),
+        where p- and h- are the mean prediction and the histogram of the strong views in the mask
+loss  = mean -log p(y|a(x)) + weight * L_u + fairness * L_f
 """
 
 import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor
+from torch.nn import functional as F
 
-from methods.base import Stage, Terms
+from methods.base import Recipe, Stage, Terms
 from methods.data import TrainData
-from methods.hybrid.fixmatch import DEPARTURES, PAPER, SMOKE, FixMatch, MatchSettings
+from methods.hybrid.fixmatch import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod, MatchSettings
 from methods.info import Info, cite
 from methods.networks.layers import one_hot
 from methods.registry import register
@@ -21,19 +24,23 @@ from methods.settings import Share
 
 class FreeMatchSettings(MatchSettings):
     memory: Share = 0.01
-    """Horizon of the averages behind the thresholds, as a share of the steps."""
+    """Horizon of the EMAs behind the thresholds, as a share of the steps."""
     fairness: NonNegativeFloat = 0.01
     """Weight of the fairness term."""
 
 
-def balanced(mean: Tensor, histogram: Tensor) -> Tensor:
-    """mean / histogram, normalised, with 1/0 taken as 0."""
+def without_threshold(recipe: Recipe) -> Recipe:
+    return {name: value for name, value in recipe.items() if name != "threshold"}
+
+
+def sum_norm(mean: Tensor, histogram: Tensor) -> Tensor:
+    """SumNorm(mean / histogram), with 1/0 taken as 0."""
     ratio = mean * (histogram > 0) / histogram.clamp(min=1e-12)
     return ratio / ratio.sum().clamp(min=1e-12)
 
 
 @register
-class FreeMatch(FixMatch):
+class FreeMatch(MatchMethod):
     name = "freematch"
     revision = 2
     info = Info(
@@ -41,7 +48,7 @@ class FreeMatch(FixMatch):
         family="hybrid",
         idea="Set FixMatch's thresholds from running means of the model's own confidence.",
         assumption="smoothness and low density: augmentation keeps the class",
-        departures=DEPARTURES,
+        departures=MATCH_NOTES,
         **cite(
             "Wang, Yidong; Chen, Hao; Heng, Qiang; Hou, Wenxin; Fan, Yue; Wu, Zhen; Wang, Jindong; "
             "Savvides, Marios; Shinozaki, Takahiro; Raj, Bhiksha; Schiele, Bernt; Xie, Xing",
@@ -51,9 +58,10 @@ class FreeMatch(FixMatch):
         ),
     )
     settings_type = FreeMatchSettings
+    settings: FreeMatchSettings
     budgets = {
-        budget: {key: value for key, value in recipe.items() if key != "threshold"}
-        for budget, recipe in (("smoke", SMOKE), ("paper", PAPER | {"memory": PAPER["average"]}))
+        "smoke": without_threshold(FIXMATCH_BUDGETS["smoke"]),
+        "paper": without_threshold(FIXMATCH_BUDGETS["paper"]) | {"memory": 1000 / 2**20},
     }
     tau: Tensor
     mean_q: Tensor
@@ -65,16 +73,34 @@ class FreeMatch(FixMatch):
             self.register_buffer(name, torch.full(shape, 1 / k, device=data.device))
         return super().stages(data)
 
-    def accepted(self, q: Tensor, rows: Tensor) -> Tensor:
-        confidence, guess = q.max(1)
-        rate = 1 / max(1, self.settings.memory * self.settings.steps)
-        self.tau.lerp_(confidence.mean(), rate)
-        self.mean_q.lerp_(q.mean(0), rate)
-        self.histogram.lerp_(one_hot(guess, self.task.classes).mean(0), rate)
-        return confidence >= self.tau * (self.mean_q / self.mean_q.max())[guess]
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        classes = self.task.classes
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
 
-    def further_terms(self, strong: Tensor, mask: Tensor) -> Terms:
-        p, kept = strong.softmax(1), mask.float()
-        b = balanced(kept @ p, kept @ one_hot(p.argmax(1), self.task.classes))
-        a = balanced(self.mean_q, self.histogram)
-        return {"fairness": self.settings.fairness * (a * (b + 1e-12).log()).sum()}
+        # Pseudo-label the weak view, and update tau, p~ and h~.
+        q = self.weak_view_probabilities(u)
+        confidence, pseudo_label = q.max(1)
+        ema_weight = 1 / max(1, s.memory * s.steps)
+        self.tau.lerp_(confidence.mean(), ema_weight)
+        self.mean_q.lerp_(q.mean(0), ema_weight)
+        self.histogram.lerp_(one_hot(pseudo_label, classes).mean(0), ema_weight)
+
+        # The self-adaptive threshold: the global one, scaled for each class.
+        mask = (confidence >= self.tau * (self.mean_q / self.mean_q.max())[pseudo_label]).float()
+        self.log("mask_rate", mask)
+
+        # FixMatch's two terms.
+        logits_x, logits_u = self.training_logits(x, u)
+        unlabelled_loss = F.cross_entropy(logits_u, pseudo_label, reduction="none")
+        terms = {
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            "pseudo_label": s.weight * (mask * unlabelled_loss).mean(),
+        }
+
+        # Self-adaptive fairness.
+        p = logits_u.softmax(1)
+        a = sum_norm(self.mean_q, self.histogram)
+        b = sum_norm(mask @ p, mask @ one_hot(p.argmax(1), classes))
+        return terms | {"fairness": s.fairness * (a * (b + 1e-12).log()).sum()}

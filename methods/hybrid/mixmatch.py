@@ -1,9 +1,10 @@
-"""Berthelot and others (2019): guess labels, sharpen them, and mix everything up.
+"""Berthelot and others (2019): guess labels, sharpen them, and apply MixUp to everything.
 
-q = sharpen(mean of p(y|a(u)) over the views, T), without gradient
-each labelled and unlabelled view is mixed with a random partner, by max(m, 1 - m), m ~ Beta
+q    = sharpen(mean of p(y|a(u)) over the views, T), without gradient
+each labelled and unlabelled view is mixed with a random partner, and keeps the share
+       max(lambda, 1 - lambda) of itself, with lambda ~ Beta(alpha, alpha)
 loss = mean H(mixed y, p(mixed x)) + weight * ramp(t) * mean |mixed q - p(mixed u)|^2 / K
-predict: a moving average of the weights
+predict: an EMA of the weights
 """
 
 import torch
@@ -30,9 +31,9 @@ class MixMatchSettings(RegularisedSettings, EMASettings):
     weight: NonNegativeFloat = 50.0
     ramp_end: Share = 0.5
     views: PositiveInt = 2
-    """Augmented views of each unlabelled row."""
+    """Augmented views of each unlabelled example."""
     temperature: PositiveFloat = 0.5
-    """T, by which guesses are sharpened."""
+    """T, by which guessed labels are sharpened."""
     alpha: PositiveFloat = 0.75
     """Mixing shares are drawn from Beta(alpha, alpha)."""
 
@@ -44,11 +45,11 @@ class MixMatch(EMAMethod):
     info = Info(
         title="MixMatch",
         family="hybrid",
-        idea="Sharpen guesses that are averaged over views, then mix all rows and their labels.",
-        assumption="smoothness and low density: predictions are linear between rows",
+        idea="Sharpen guessed labels that are averaged over views, then apply MixUp to everything.",
+        assumption="smoothness and low density: predictions are linear between examples",
         departures=(
             SHORT_RUN_NOTE,
-            "The guesses come from a pass without batch statistics.",
+            "The guessed labels come from a pass without batch statistics.",
             ADAPTED_RECIPE_NOTE + " The authors' network is --backbone wrn.",
             SAMPLING_NOTE,
         ),
@@ -61,6 +62,7 @@ class MixMatch(EMAMethod):
         ),
     )
     settings_type = MixMatchSettings
+    settings: MixMatchSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {
         "smoke": {"steps": 100, "unlabelled_batch": 16, "weight": 10.0},
@@ -77,22 +79,30 @@ class MixMatch(EMAMethod):
         self.beta = Beta(settings.alpha)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
-        s, net = self.settings, self.classifier
-        (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
-        x, views = forward_concat(net.augment, x, torch.cat([u] * s.views))
-        with eval_no_grad(net):
-            mean = net(views).softmax(1).unflatten(0, (s.views, -1)).mean(0)
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        x, views = forward_concat(self.classifier.augment, x, torch.cat([u] * s.views))
+
+        # Guess a label from the mean prediction over the views, and sharpen it.
+        with eval_no_grad(self.classifier):
+            mean = self.classifier(views).softmax(1).unflatten(0, (s.views, -1)).mean(0)
         q = (mean.log() / s.temperature).softmax(1)
-        rows = torch.cat([x, views])
-        labels = torch.cat([one_hot(y, self.task.classes), *[q] * s.views])
-        partner, m = random_permutation(rows), self.beta(len(rows))[:, None]
-        share = torch.minimum(m, 1 - m)
-        logits = net.forward_preaugmented(
-            rows.flatten(1).lerp(rows[partner].flatten(1), share).view_as(rows)
-        )
-        labels, n = labels.lerp(labels[partner], share), len(x)
+
+        # MixUp, in which each example stays closer to itself than to its partner.
+        inputs = torch.cat([x, views])
+        targets = torch.cat([one_hot(y, self.task.classes), *[q] * s.views])
+        partner = random_permutation(inputs)
+        lam = self.beta(len(inputs))[:, None]
+        partner_share = torch.minimum(lam, 1 - lam)
+        mixed = inputs.flatten(1).lerp(inputs[partner].flatten(1), partner_share).view_as(inputs)
+        targets = targets.lerp(targets[partner], partner_share)
+
+        # Cross-entropy on the labelled examples, and the Brier score on the unlabelled ones.
+        logits = self.classifier.forward_preaugmented(mixed)
+        n = len(x)
         weight = s.weight * ramp(progress, 0, s.ramp_end)
         return {
-            "cross_entropy": F.cross_entropy(logits[:n], labels[:n]),
-            "guessed": weight * F.mse_loss(logits[n:].softmax(1), labels[n:]),
+            "cross_entropy": F.cross_entropy(logits[:n], targets[:n]),
+            "guessed": weight * F.mse_loss(logits[n:].softmax(1), targets[n:]),
         }

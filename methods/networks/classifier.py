@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from methods.augment.weak import WeakAugment
+from methods.backbones import added_backbones, like
 from methods.data import Task
 from methods.networks.architectures import cnn, wrn
-from methods.networks.backbones import added_backbones, like
 from methods.networks.layers import ACTIVATIONS, Noise, Pixels, WeightNormLinear
 from methods.settings import Backbone, ClassifierSettings
 

@@ -1,4 +1,4 @@
-"""Grandvalet and Bengio (2004): prefer a classifier that is sure of the unlabelled rows.
+"""Grandvalet and Bengio (2004): prefer a classifier that is confident on unlabelled examples.
 
 loss = mean -log p(y|x) + weight * ramp(t) * mean H(p(y|u))
 """
@@ -34,7 +34,7 @@ class EntropyMin(Method):
     info = Info(
         title="Entropy minimisation",
         family="pseudo",
-        idea="Penalise uncertain predictions on unlabelled rows.",
+        idea="Penalise uncertain predictions on unlabelled examples.",
         assumption="low density: boundaries pass between clusters",
         departures=(
             SHORT_RUN_NOTE,
@@ -52,6 +52,7 @@ class EntropyMin(Method):
         ),
     )
     settings_type = EntropyMinSettings
+    settings: EntropyMinSettings
     budgets = {
         "smoke": {"steps": 100},
         "paper": AS_PUBLISHED
@@ -68,10 +69,11 @@ class EntropyMin(Method):
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
-        labelled, unlabelled = forward_concat(
-            self.classifier, x, data.unlabelled(s.unlabelled_batch)
-        )
+        u = data.unlabelled(s.unlabelled_batch)
+        logits_x, logits_u = forward_concat(self.classifier, x, u)
+
+        weight = s.weight * ramp(progress, 0, s.ramp_end)
         return {
-            "cross_entropy": F.cross_entropy(labelled, y),
-            "entropy": s.weight * ramp(progress, 0, s.ramp_end) * entropy(unlabelled).mean(),
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            "entropy": weight * entropy(logits_u).mean(),
         }

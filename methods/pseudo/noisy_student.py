@@ -1,7 +1,8 @@
 """Xie, Luong, Hovy and Le (2020): a fresh, noised student learns from the last one's labels.
 
 1. train a teacher on the labels
-2. without noise, it gives each unlabelled row a soft label q; each class keeps its surest rows
+2. without noise, it gives each unlabelled example a soft pseudo-label q; each class keeps its most
+   confident examples
 3. a new student minimises mean -log p(y|x) + weight * mean H(q, p(A(u))), with classes drawn evenly
 4. the student becomes the teacher; go to 2
 """
@@ -33,13 +34,13 @@ class NoisyStudentSettings(StrongSettings):
     students: PositiveInt = 3
     """Rounds of labelling and training."""
     unlabelled_batch: Batch = 96
-    """Pseudo-labelled rows per step."""
+    """Pseudo-labelled examples per step."""
     weight: NonNegativeFloat = 3.0
     """Weight of their term."""
     threshold: Rate = 0.3
-    """Confidence below which a row is dropped."""
+    """Confidence below which an example is dropped."""
     keep: Share = 0.8
-    """Most rows that a class keeps, as a share of an even split."""
+    """Most examples that a class keeps, as a share of an even split."""
 
 
 @register
@@ -68,6 +69,7 @@ class NoisyStudent(Method):
         ),
     )
     settings_type = NoisyStudentSettings
+    settings: NoisyStudentSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {
         "smoke": {"teacher_steps": 50, "steps": 50, "students": 1, "unlabelled_batch": 48},
@@ -80,56 +82,70 @@ class NoisyStudent(Method):
     backbone_recipes = {"mlp": ON_MLP | {"steps": 15_000}}
     soft_labels: Tensor
     chosen: Tensor
+    """For each class, the indices of the unlabelled examples that it keeps."""
 
     def __init__(self, settings: NoisyStudentSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         self.classifier = build_classifier(task, settings, backbone)
-        self.strong = StrongAugment(task, settings, backbone)
+        self.strong_augment = StrongAugment(task, settings, backbone)
 
     def stages(self, data: TrainData) -> list[Stage]:
-        s, classes, n = self.settings, self.task.classes, self.task.n_unlabelled
+        s = self.settings
+        classes, n = self.task.classes, self.task.n_unlabelled
         quota = max(1, math.ceil(s.keep * n / classes))
         self.register_buffer("soft_labels", torch.zeros(n, classes, device=data.device))
         self.register_buffer("chosen", data.y_labelled.new_zeros(classes, quota))
         self.optimiser = Adam(self.classifier.parameters(), s)
+
+        # One network is the teacher and each student in turn.
         learner = torch.nn.ModuleList([self.classifier, self.optimiser])
         untrained = {key: tensor.clone() for key, tensor in learner.state_dict().items()}
 
-        def teach(progress: Tensor) -> Terms:
+        def teacher_step(progress: Tensor) -> Terms:
             x, y = data.labelled(s.labelled_batch)
             terms = {"cross_entropy": F.cross_entropy(self.classifier(x), y)}
             return self.optimiser.minimise(terms, progress)
 
-        def succeed() -> None:
-            self.label(data)
+        def label_and_restart() -> None:
+            self.pseudo_label(data)
             learner.load_state_dict(untrained)
 
-        def learn(progress: Tensor) -> Terms:
+        def student_step(progress: Tensor) -> Terms:
             return self.optimiser.minimise(self.loss(data, progress), progress)
 
-        stages = [*self.calibration(data), Stage("teacher", s.teacher_steps, teach)]
+        stages = [*self.calibration(data), Stage("teacher", s.teacher_steps, teacher_step)]
         for steps in in_rounds(s.steps, s.students):
-            stages += [Stage.once("label", succeed), *self.calibration(data)]
-            stages.append(Stage("student", steps, learn))
+            stages += [Stage.once("label", label_and_restart), *self.calibration(data)]
+            stages.append(Stage("student", steps, student_step))
         return stages
 
-    def label(self, data: TrainData) -> None:
-        """A class with too few sure rows repeats them; one with none takes its likeliest."""
+    def pseudo_label(self, data: TrainData) -> None:
         with eval_no_grad(self.classifier):
-            q = self.soft_labels.copy_(data.mapped(self.classifier, data.x_unlabelled).softmax(1))
-        sure = (q == q.amax(1, keepdim=True)) & (q >= self.settings.threshold)
-        ranked = (q + sure).argsort(dim=0, descending=True, stable=True).T
+            q = data.mapped(self.classifier, data.x_unlabelled).softmax(1)
+        self.soft_labels.copy_(q)
+
+        # For each class, rank its confident examples first, by their probability.
+        confident = (q == q.amax(1, keepdim=True)) & (q >= self.settings.threshold)
+        ranked = (q + confident).argsort(dim=0, descending=True, stable=True).T
+
+        # A class with too few repeats them; one with none takes its likeliest example.
         places = torch.arange(self.chosen.shape[1], device=q.device)
-        self.chosen.copy_(ranked.gather(1, places % sure.sum(0).clamp(min=1)[:, None]))
+        self.chosen.copy_(ranked.gather(1, places % confident.sum(0).clamp(min=1)[:, None]))
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
-        s, net = self.settings, self.classifier
+        s = self.settings
         x, y = data.labelled(s.labelled_batch)
+
+        # Draw from the chosen examples, of which each class has as many.
         picks = torch.randint(self.chosen.numel(), (s.unlabelled_batch,), device=data.device)
-        rows = self.chosen.flatten().index_select(0, picks)
-        x, u = forward_concat(net.augment, x, data.unlabelled_at(rows))
-        labelled, unlabelled = forward_concat(net.forward_preaugmented, x, self.strong(u))
+        indices = self.chosen.flatten().index_select(0, picks)
+        u = data.unlabelled_at(indices)
+
+        # The student's noise: strong augmentation of u, and its own dropout.
+        x, u = forward_concat(self.classifier.augment, x, u)
+        u = self.strong_augment(u)
+        logits_x, logits_u = forward_concat(self.classifier.forward_preaugmented, x, u)
         return {
-            "cross_entropy": F.cross_entropy(labelled, y),
-            "pseudo_label": s.weight * F.cross_entropy(unlabelled, self.soft_labels[rows]),
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            "pseudo_label": s.weight * F.cross_entropy(logits_u, self.soft_labels[indices]),
         }

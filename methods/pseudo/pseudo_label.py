@@ -12,7 +12,7 @@ from torch.nn import functional as F
 from methods.base import Method, Terms
 from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
-from methods.networks.classifier import build_classifier
+from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
 from methods.schedules import ramp
 from methods.settings import (
@@ -33,7 +33,7 @@ class PseudoLabelSettings(ClassifierSettings):
     input_noise: NonNegativeFloat = 0.4
     hidden_noise: NonNegativeFloat = 0.3
     unlabelled_batch: Batch = 128
-    """Unlabelled rows per step."""
+    """Unlabelled examples per step."""
     weight: NonNegativeFloat = 1.0
     """Final weight of the pseudo-labels."""
     ramp_start: Share = 0.05
@@ -51,7 +51,7 @@ class PseudoLabel(Method):
         title="Pseudo-Label",
         family="pseudo",
         year=2013,
-        idea="Use the most likely class of each unlabelled row as its label.",
+        idea="Use the most likely class of each unlabelled example as its label.",
         assumption="low density: boundaries pass between clusters",
         citation="Lee. Pseudo-Label: The Simple and Efficient Semi-Supervised Learning Method "
         "for Deep Neural Networks. ICML 2013 Workshop on Challenges in Representation Learning.",
@@ -74,6 +74,7 @@ class PseudoLabel(Method):
         ),
     )
     settings_type = PseudoLabelSettings
+    settings: PseudoLabelSettings
     budgets = {
         "smoke": {"steps": 150},
         "paper": AS_PUBLISHED | NO_NOISE | {
@@ -90,12 +91,20 @@ class PseudoLabel(Method):
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings
-        (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+
+        # Pseudo-label the unlabelled batch, in a pass without noise.
         with torch.no_grad():
-            confidence, guess = self.classifier.forward_without_noise(u).softmax(1).max(1)
-        labelled, unlabelled = self.classifier(torch.cat([x, u])).split([len(x), len(u)])
-        each = F.cross_entropy(unlabelled, guess, reduction="none") * (confidence >= s.threshold)
+            confidence, pseudo_label = self.classifier.forward_without_noise(u).softmax(1).max(1)
+        mask = confidence >= s.threshold
+        self.log("mask_rate", mask)
+
+        # Train the noisy network on both batches. The paper's alpha(t) is the ramped weight.
+        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        unlabelled_loss = F.cross_entropy(logits_u, pseudo_label, reduction="none") * mask
+        weight = s.weight * ramp(progress, s.ramp_start, s.ramp_end)
         return {
-            "cross_entropy": F.cross_entropy(labelled, y),
-            "pseudo_label": s.weight * ramp(progress, s.ramp_start, s.ramp_end) * each.mean(),
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            "pseudo_label": weight * unlabelled_loss.mean(),
         }

@@ -1,5 +1,6 @@
 """Shared by the tests: brief training, fixed batches and spies."""
 
+import copy
 from pathlib import Path
 
 import torch
@@ -98,3 +99,16 @@ def played(method, batches, progress=ONE):
     """The terms of all a game's players."""
     losses = method.losses(batches, progress).values()
     return {name: term for terms in losses for name, term in terms.items()}
+
+
+def by_batch_statistics(classifier, x):
+    """The probabilities of a copy in which only batch normalisation is in training mode."""
+    twin = copy.deepcopy(classifier).eval()
+    for layer in twin.modules():
+        if isinstance(layer, torch.nn.BatchNorm1d | torch.nn.BatchNorm2d):
+            layer.train()
+    return twin(x).softmax(1).detach()
+
+
+def squared_gap(p, q):
+    return ((p - q) ** 2).sum(1).mean() / 10

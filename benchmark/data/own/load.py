@@ -111,7 +111,8 @@ def _table(path: Path, options: ReadOptions, progress: bool) -> tuple[_Rows, np.
         raise InputError(f"{path} has no columns to learn from beside {label!r}. Keep some.")
     rows = _Rows(str(path), *read_labels(str(path), table.cells[label], options.keep_minus_one))
     rows.skipped = table.blank
-    rows.remarks += [f"{table.unnamed} columns without a name are left out."] * bool(table.unnamed)
+    if table.unnamed:
+        rows.remarks.append(f"{table.unnamed} columns without a name are left out.")
     return rows, *_features(table, names, words, rows)
 
 
@@ -126,7 +127,9 @@ def _features(
 
 def _arrays(path: Path, options: ReadOptions, progress: bool) -> tuple[_Rows, np.ndarray, Intake]:
     found, source = arrays.read_arrays(path), str(path)
-    pairs = [("x", "y"), *[("x_test", "y_test")] * bool({"x_test", "y_test"} & set(found))]
+    pairs = [("x", "y")]
+    if "x_test" in found or "y_test" in found:
+        pairs.append(("x_test", "y_test"))
     for xs, ys in pairs:
         if xs not in found or ys not in found:
             raise InputError(f"{path} needs the arrays {xs} and {ys}, and has {list(found)}.")
@@ -183,7 +186,8 @@ def _account(dataset: Dataset, rows: _Rows) -> list[str]:
     words = [rule.name for rule in dataset.intake.columns if isinstance(rule, Categories)]
     if dataset.intake.columns:
         inputs = f"{len(dataset.intake.columns) - len(words)} numeric columns"
-        inputs += f" and {len(words)} categorical: {_listed(words)}" * bool(words)
+        if words:
+            inputs += f" and {len(words)} categorical: {_listed(words)}"
     else:
         channels, height, width = dataset.x_train.shape[1:]
         inputs = f"{'grey' if channels == 1 else 'colour'} images, read at {width}x{height}"
@@ -193,10 +197,11 @@ def _account(dataset: Dataset, rows: _Rows) -> list[str]:
         f"unlabelled, {tested.sum()} test, {rows.skipped} skipped.",
         f"{dataset.classes} classes (labelled + test): {_listed(classes)}.",
         f"{inputs}.",
-        *[f"no test row has the class {_listed(untested)}."] * bool(untested),
+        *([f"no test row has the class {_listed(untested)}."] if untested else []),
         *rows.remarks,
     ]
 
 
 def _listed(names: list[str], most: int = MAX_LISTED) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

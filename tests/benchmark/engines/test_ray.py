@@ -90,5 +90,5 @@ def test_a_head_that_does_not_answer_is_refused_at_once(bench, monkeypatch):
 def test_a_node_with_other_code_refuses_the_run():
     job = build_grid(benchmark.load_suite(**RUN)).jobs[0]
     job.spec.digests.code = "other"
-    (outcome,) = _on_a_node(vars(job), job.dataset, [])
+    (outcome,) = _on_a_node(vars(job), job.dataset)
     assert outcome.record.status == "failed" and "other code" in outcome.record.failure

@@ -15,7 +15,7 @@ import torch
 from support import BRISK, build, training_data
 
 import benchmark
-from benchmark.engines import local, progress
+from benchmark.engines import progress, runner
 from benchmark.engines.local import ThisProcess, local_workers
 from benchmark.plan.grid import build_grid
 from benchmark.store import Store
@@ -51,7 +51,7 @@ def here(monkeypatch):
     """Trains in this process, with a checkpoint at every chance."""
     worker = ThisProcess()
     worker.device = "cpu"
-    monkeypatch.setattr(local, "local_workers", lambda *request: [worker])
+    monkeypatch.setattr(runner, "local_workers", lambda *request: [worker])
     monkeypatch.setattr(execute, "CHECKPOINT_SECONDS", 0)
 
 
@@ -116,9 +116,11 @@ def test_a_damaged_checkpoint_is_named_and_the_run_starts_again(here, bench, dam
     assert record.curve == unbroken.record.curve and not record.resumed
 
 
-def test_a_checkpoint_from_a_later_release_is_not_guessed_at():
+def test_a_checkpoint_from_a_later_release_is_not_guessed_at(monkeypatch):
     method = build("supervised", training_data("supervised"))
-    content = checkpoint.dump_checkpoint(method, checkpoint.Header(format_version=2))
+    with monkeypatch.context() as later:
+        later.setattr(checkpoint, "FORMAT_VERSION", checkpoint.FORMAT_VERSION + 1)
+        content = checkpoint.dump_checkpoint(method, checkpoint.Header())
     with pytest.raises(checkpoint.UnusableError, match="later release"):
         checkpoint.restore_checkpoint(method, content)
 

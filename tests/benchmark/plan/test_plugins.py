@@ -1,17 +1,22 @@
-"""Users' methods and backbones, from the examples in the docs. Each runs in its own process."""
+"""Users' methods and backbones, from the examples in the docs."""
 
 import os
 import re
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
-from support import ROOT
+import pytest
+from support import ROOT, digits
 
 import benchmark
+import methods
+from benchmark.contract.clauses import Trial, repeats_and_resumes_exactly, static_steps_are_static
+from benchmark.plan.plugins import load_plugins
 
 DOC = (ROOT / "docs/own-method.md").read_text("utf-8")
-METHOD, BACKBONE = re.findall(r"```python\n(.*?)```", DOC, re.DOTALL)
+METHOD, FIXMATCH, GAN, BACKBONE, AUGMENTATION = re.findall(r"```python\n(.*?)```", DOC, re.DOTALL)
 RUN = "run --methods confident --backbone wide --datasets digits --budget smoke --no-supervised"
 
 
@@ -51,3 +56,47 @@ def test_an_installed_method_on_a_plugins_backbone(tmp_path):
     Path("images").mkdir()
     done = bench(f"predict {old.folder} images --plugin wide.py", **site)
     assert done.returncode == 2 and "do not fit confident as it is now" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "source"), [("soft_fixmatch", FIXMATCH), ("tiny_gan", GAN)], ids=["fixmatch", "gan"]
+)
+def test_the_further_examples_meet_the_contract(own_plugins, name, source):
+    Path("mine.py").write_text(source)
+    assert not any(benchmark.check_method(name, ["mine.py"]).values())
+
+
+def test_a_fixmatch_variant_takes_thirty_lines_and_can_use_sgd(own_plugins):
+    assert len(FIXMATCH.splitlines()) <= 30
+    page = (ROOT / "docs/interface.md").read_text("utf-8")
+    (sgd,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    Path("mine.py").write_text(
+        f"from methods import SGD\n{FIXMATCH}\n{textwrap.indent(sgd, '    ')}"
+    )
+    load_plugins("mine.py")
+    trial = Trial("soft_fixmatch")
+    assert isinstance(trial.trained.optimiser, methods.SGD)
+    repeats_and_resumes_exactly(trial)
+    static_steps_are_static(trial)
+
+
+def test_a_registered_augmentation_trains_and_gets_its_own_column(own_plugins):
+    Path("mine.py").write_text(AUGMENTATION)
+    options = {"methods": "supervised", "backbone": "cnn", "datasets": "digits", "budget": "smoke"}
+    (usual,) = benchmark.run(**options)
+    options |= {"plugin": "mine.py", "augmentation": "fade"}
+    (faded,) = benchmark.run(**options)
+    assert faded.curve != usual.curve and faded.error < 40
+    columns = [row["dataset"] for row in benchmark.leaderboard([usual, faded]).rows()]
+    assert columns == ["digits", "digits [augmentation=fade]"]
+    right = benchmark.predict(faded.folder, digits().x_test).argmax(1) == digits().y_test
+    assert 100 * (1 - right.mean()) == pytest.approx(faded.error)
+    assert benchmark.plan(**options)[0].cached
+    Path("mine.py").write_text(AUGMENTATION.replace("0.5", "0.6"))
+    assert not benchmark.plan(**options)[0].cached
+
+
+def test_every_public_name_is_documented():
+    for package, page in ((methods, "interface"), (benchmark, "api")):
+        text = (ROOT / f"docs/{page}.md").read_text("utf-8")
+        assert [name for name in package.__all__ if not re.search(rf"`@?{name}\b", text)] == []

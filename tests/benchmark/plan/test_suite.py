@@ -1,6 +1,7 @@
 """From flags and YAML to resolved runs."""
 
 import pytest
+from support import build, training_data
 
 from benchmark import InputError, list_suites, load_suite, plan
 
@@ -110,3 +111,31 @@ def test_set_reads_lists_null_and_bare_names():
     m2, baseline = (spec.settings for spec in specs(methods="m2", set=assignments))
     assert (m2["widths"], m2["decoder"], m2["top_classes"]) == ([64, 32], [16], None)
     assert (m2["lr"], baseline["lr"]) == (0.5, 0.25)
+
+
+def test_scale_multiplies_every_stage():
+    data = training_data("m1m2")
+    one, three = (build("m1m2", data, scale=scale).stages(data) for scale in (1, 3))
+    assert [s.steps for s in three] == [3 * s.steps if s.static else 1 for s in one]
+
+
+@pytest.mark.parametrize(
+    ("method", "assignment", "note"),
+    [
+        ("poisson", "poisson.lr=0.5", "poisson.lr has no effect, and is no longer a setting"),
+        ("poisson", "labelled_batch=8", "poisson.labelled_batch has no effect"),
+        ("fixmatch", "fixmatch.widths=8", "fixmatch.widths has no effect on the cnn backbone"),
+        ("m2", "m2.augment=false", "m2.augment has no effect on the mlp backbone"),
+    ],
+)
+def test_a_setting_without_effect_is_noted_and_changes_no_run(caplog, method, assignment, note):
+    usual = specs(methods=method, no_supervised=True)
+    assert specs(methods=method, no_supervised=True, set=assignment) == usual
+    assert note in caplog.text
+
+
+def test_an_augmentation_without_effect_is_noted(caplog):
+    assert specs(methods="fixmatch", augmentation="photos") == specs(methods="fixmatch")
+    assert "--augmentation photos has no effect" in caplog.text
+    with pytest.raises(InputError, match="unknown augmentation 'fotos'"):
+        specs(augmentation="fotos")

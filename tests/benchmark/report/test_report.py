@@ -71,15 +71,17 @@ def test_mean_spread_gain_marks_and_ranks():
 
 
 def test_gains_pair_only_the_same_split_on_the_same_backbone():
-    rows = by_method(
+    rows = cells(
         [
             *seeds("supervised", BASE),
             *[record("m2", 8, seed=1), record("m2", 1, seed=7), record("m2", 1, 0, drawn="other")],
             *seeds("adgm", ADGM, backbone="cnn"),
         ]
     )
-    assert [rows["m2"][key] for key in ("gain_mean", "gain_n", "gain_low")] == [14, 1, None]
-    assert rows["adgm"]["gain_mean"] is rows["adgm"]["rank"] is None
+    found = {(row["method"], row["dataset"]): row for row in rows}
+    m2, adgm = found["m2", "mnist"], found["adgm", "mnist"]
+    assert [m2[key] for key in ("gain_mean", "gain_n", "gain_low")] == [14, 1, None]
+    assert adgm["gain_mean"] is adgm["rank"] is found["m2", "mnist [split 2]"]["gain_mean"] is None
 
 
 def test_differences_without_spread_stay_finite():
@@ -221,7 +223,7 @@ def test_a_wide_table_is_cut_to_fit_a_terminal(tmp_path):
     [
         (lambda text: text[:50], "Unterminated|Expecting"),
         (lambda text: "[]", "format_version"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "upgrade"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 3'), "upgrade"),
         (lambda text: text.replace('"error": 10.0', '"error": NaN'), "finite"),
         (lambda text: text.replace('"error": 10.0', '"error": null'), "status is ok"),
         (lambda text: text.replace("[450, 50], ", ""), "square"),

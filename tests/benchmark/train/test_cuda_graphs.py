@@ -1,4 +1,4 @@
-"""Graph replay, as far as a CPU can show it. tests/test_cuda.py has the rest."""
+"""Graph replay, as far as a CPU can show it. test_cuda.py has the rest."""
 
 from dataclasses import replace
 from functools import partial
@@ -56,6 +56,17 @@ def test_a_replayed_run_ends_as_an_eager_one(name):
     assert len(recorders) == sum(stage.static for stage in stages)
     eager = fit(name, data, scale=0.05)
     np.testing.assert_allclose(probabilities(method, x), probabilities(eager, x), atol=1e-3)
+
+
+def test_a_replayed_step_logs_anew():
+    method, stage = supervised()
+    logging = replace(stage, step=lambda at: (method.log("twice", 2 * at), stage.step(at))[1])
+    step = graph_stepper(method, logging, Recorder().capture)
+    outputs = [step(at) for at in (0.25, 0.5)]
+    assert [(o.diagnostics, o.values[-1].item()) for o in outputs] == [
+        (("twice",), 0.5),
+        (("twice",), 1),
+    ]
 
 
 def supervised():

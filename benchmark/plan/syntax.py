@@ -1,0 +1,130 @@
+"""A module's statements, without what cannot change a result.
+
+That is comments, layout, docstrings, functions' annotations, and a method's `info` and recipes. The
+settings that a recipe resolves to are in a run's key already.
+"""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import resolve_name
+from typing import Any
+
+DESCRIPTIVE = {"info", "budgets", "backbone_recipes"}
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    text: str
+    reads: list[str]
+    """The names in it, each with the attributes that follow it: `F.softplus`."""
+
+
+@dataclass(frozen=True)
+class Module:
+    imports: dict[str, list[str]]
+    """What each imported name stands for, wherever it is imported. `*` has the starred modules."""
+    imported: list[str]
+    """The full name of all that it imports."""
+    definitions: dict[str, list[Statement]]
+    effects: list[Statement]
+    """Statements that define no name, such as a call or a loop."""
+    descriptive: set[str]
+    """Names that a method's `info` or recipes read."""
+
+
+@cache
+def parse_module(source: bytes, package: str) -> Module:
+    tree, stripper = ast.parse(source), _Stripper()
+    imports, imported = defaultdict(list), []
+    for local, meaning, full in _imports(tree, package):
+        imports[local].append(meaning)
+        imported.append(full)
+    definitions, effects = defaultdict(list), []
+    for node in stripper.visit(tree).body:
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            statement = Statement(repr(_canonical(node)), sorted(set(_reads(node))))
+            if name := _defined_name(node):
+                definitions[name].append(statement)
+            else:
+                effects.append(statement)
+    return Module(dict(imports), imported, dict(definitions), effects, stripper.descriptive)
+
+
+def _imports(tree: ast.AST, package: str) -> Iterator[tuple[str, str, str]]:
+    """The name that each import binds, what that stands for, and what is imported."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                top = alias.name.partition(".")[0]
+                yield alias.asname or top, alias.name if alias.asname else top, alias.name
+        elif isinstance(node, ast.ImportFrom) and (package or not node.level):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                full = module if alias.name == "*" else f"{module}.{alias.name}"
+                yield alias.asname or alias.name, full, full
+
+
+def _defined_name(node: ast.stmt) -> str | None:
+    match node:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+            return name
+    return None
+
+
+def _reads(node: ast.AST) -> Iterator[str]:
+    root, attributes = node, ""
+    while isinstance(root, ast.Attribute):
+        attributes = f".{root.attr}{attributes}"
+        root = root.value
+    if isinstance(root, ast.Name):
+        yield root.id + attributes
+    else:
+        for child in ast.iter_child_nodes(root):
+            yield from _reads(child)
+
+
+def _canonical(node: Any) -> Any:
+    """As `ast.dump`, but the same in each version of Python, which adds fields that are empty."""
+    if isinstance(node, list):
+        return [_canonical(item) for item in node]
+    if isinstance(node, ast.Constant):
+        return ascii(node.value)
+    if isinstance(node, ast.JoinedStr):
+        return "f", [part for part in _canonical(node.values) if part != "''"]
+    if isinstance(node, ast.AST):
+        fields = sorted((name, _canonical(value)) for name, value in ast.iter_fields(node) if value)
+        return type(node).__name__, fields
+    return node
+
+
+class _Stripper(ast.NodeTransformer):
+    def __init__(self) -> None:
+        self.descriptive: set[str] = set()
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        """A bare text is the docstring of a module, class, function or setting."""
+        return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
+
+    def visit_Pass(self, node: ast.Pass) -> None:
+        return None
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        node.annotation = None
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        node.returns = None
+        return self.generic_visit(node)
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        if {"name", "info"} <= {*map(_defined_name, node.body)}:  # a method
+            for member in list(node.body):
+                if _defined_name(member) in DESCRIPTIVE and not isinstance(member, ast.FunctionDef):
+                    self.descriptive |= {name.partition(".")[0] for name in _reads(member)}
+                    node.body.remove(member)
+        return self.generic_visit(node)

@@ -1,0 +1,105 @@
+"""Sorts records into cells. Only runs that differ in nothing but their seed share one."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from benchmark.records import Declined, Record, RunInfo
+from benchmark.report.cells import Cell, Column, Protocol, Row, Sheet
+from benchmark.report.metrics import Metric
+
+MAX_VARIANT_SETTINGS = 3
+
+
+def make_sheets(
+    records: Iterable[Record], declined: Iterable[Declined], metric: Metric
+) -> list[Sheet]:
+    groups: dict[Protocol, tuple[list[Record], list[Declined]]] = defaultdict(lambda: ([], []))
+    for record in sorted(records, key=lambda record: record.finished):
+        groups[_protocol(record)][0].append(record)
+    for refusal in declined:
+        groups[_protocol(refusal)][1].append(refusal)
+    order = sorted(groups, key=lambda p: (p.budget == "smoke", p.split != "test", p))
+    return [_sheet(Sheet(protocol, metric), *groups[protocol]) for protocol in order]
+
+
+def _protocol(run: RunInfo) -> Protocol:
+    return Protocol(run.split, run.budget, run.scale, run.shortened)
+
+
+def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> Sheet:
+    rows, columns = _rows(records), _columns(records)
+    for record, row, column in zip(records, rows, columns, strict=True):
+        sheet.cells.setdefault((row, column), Cell(sheet.metric)).runs[record.seed] = record
+        sheet.about[record.method] = record.about
+
+    # A refusal holds for every variant of the method, and every copy of the data.
+    for refusal in declined:
+        sheet.about.setdefault(refusal.method, refusal.about)
+        row = Row(refusal.family, refusal.method, refusal.backbone, "")
+        column = Column(refusal.dataset, "", refusal.labels, _scenario(refusal))
+        variants = {r.variant for r in set(rows) if r._replace(variant="") == row}
+        copies = {c.copy for c in set(columns) if c.dataset == refusal.dataset}
+        for variant in variants or {""}:
+            for copy in copies or {""}:
+                place = row._replace(variant=variant), column._replace(copy=copy)
+                sheet.cells.setdefault(place, Cell(sheet.metric, declined=refusal.reason))
+    return sheet
+
+
+def _scenario(run: RunInfo) -> str:
+    return ", ".join(f"{name}={value}" for name, value in sorted(run.scenario.items()))
+
+
+def _columns(records: list[Record]) -> list[Column]:
+    """Each record's column. If a seed drew other rows than it first did, that is another."""
+    copies: dict[str, set[str]] = defaultdict(set)
+    for record in records:
+        copies[record.dataset].add(record.digests.data)
+    splits: dict[tuple[Column, int], dict[str, int]] = defaultdict(dict)
+    columns = []
+    for record in records:
+        copy = record.digests.data if len(copies[record.dataset]) > 1 else ""
+        column = Column(record.dataset, copy, record.labels, _scenario(record))
+        seen = splits[column, record.seed]
+        columns.append(column._replace(draw=seen.setdefault(record.digests.split, len(seen) + 1)))
+    return columns
+
+
+def _rows(records: list[Record]) -> list[Row]:
+    """Each record's row. A setting that a record lacks counts as being at its earliest default."""
+    defaults: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+    for record in records:
+        for name in record.settings.keys() - record.overrides:
+            defaults[record.method, record.backbone].setdefault(name, record.settings[name])
+
+    keys = []
+    twins: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)
+    for record in records:
+        pair = record.method, record.backbone
+        keys.append(json.dumps(defaults[pair] | record.settings, sort_keys=True))
+        twins[pair][keys[-1]] = record
+    variants = {pair: _variants(found) for pair, found in twins.items()}
+    return [
+        Row(r.family, r.method, r.backbone, variants[r.method, r.backbone][key])
+        for r, key in zip(records, keys, strict=True)
+    ]
+
+
+def _variants(twins: dict[str, Record]) -> dict[str, str]:
+    """A distinct label for each set of settings that one method ran with on one backbone."""
+    settings = {key: json.loads(key) for key in twins}
+    first = next(iter(settings.values()))
+    names = {name for values in settings.values() for name in values}
+    differing = {n for n in names if any(s.get(n) != first.get(n) for s in settings.values())}
+    several_defaults = sum(not run.overrides for run in twins.values()) > 1
+    labels: dict[str, str] = {}
+    for key, run in twins.items():
+        shown = sorted({*run.overrides, *differing}) if several_defaults else list(run.overrides)
+        parts = [f"{name}={settings[key].get(name)}" for name in shown[:MAX_VARIANT_SETTINGS]]
+        if len(shown) > MAX_VARIANT_SETTINGS:
+            parts.append("...")
+        label = ", ".join(parts)
+        labels[key] = f"{label} #{len(labels) + 1}".strip() if label in labels.values() else label
+    return labels

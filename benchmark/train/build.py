@@ -1,0 +1,31 @@
+"""The one place where a method is built, and the conditions that it trains under."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from typing import Any
+
+import torch
+
+from benchmark.data.handover import make_train_data
+from benchmark.plan.job import Job
+from benchmark.plan.plugins import import_plugins
+from benchmark.train.loop import seeded
+from methods import Method, Task, TrainData
+
+
+def build_method(
+    kind: type[Method], settings: Mapping[str, Any], task: Task, backbone: str
+) -> Method:
+    """On the task's device. Its initial weights come from torch's random state."""
+    return kind(kind.settings_type(**settings), task, backbone).to(task.mean.device)
+
+
+def set_up(job: Job) -> tuple[Method, TrainData]:
+    data = make_train_data(job.dataset, job.split, job.method.uses_unlabelled, job.device)
+    return build_method(job.method, job.spec.settings, data.task, job.spec.backbone), data
+
+
+def conditions(job: Job) -> AbstractContextManager[None]:
+    """The random state, thread count and precision under which the job's method trains."""
+    import_plugins(job.plugins)
+    return seeded(job.spec.init_seed, torch.device(job.device), job.method.tf32)

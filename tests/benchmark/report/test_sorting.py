@@ -1,0 +1,48 @@
+"""Which records share a row, a column and a cell."""
+
+import json
+
+import pytest
+from made_records import record, seeds, stored
+
+import benchmark
+
+
+def shown(records):
+    rows = benchmark.leaderboard(records).rows()
+    return [(row["dataset"], row["variant"], row["error_mean"], row["n"]) for row in rows]
+
+
+def test_another_split_of_a_seed_replaces_nothing():
+    usual = seeds("m2", [1, 2, 3])
+    other = [record("m2", 30, seed, drawn=f"other{seed}") for seed in range(3)]
+    assert shown(other + usual) == [("mnist", "", 2, 3), ("mnist [split 2]", "", 30, 3)]
+
+
+def test_a_scenario_has_its_own_column_and_format(tmp_path):
+    records = [record(error=2), record(error=30, scenario={"imbalance": 50})]
+    assert shown(records) == [("mnist", "", 2, 1), ("mnist [imbalance=50]", "", 30, 1)]
+    stored(tmp_path, records)
+    files = [json.loads((made.folder / "result.json").read_text()) for made in records]
+    assert [file["format_version"] for file in files] == [1, 2]
+    assert shown(benchmark.load_records(tmp_path)) == shown(records)
+    published = json.loads(benchmark.report(records[1].folder).render("json"))["published"]
+    assert not published and json.loads(benchmark.report(tmp_path).render("json"))["published"]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["added", "removed"])
+def test_a_setting_that_some_records_lack_leaves_one_row(order):
+    settings = [{"lr": 0.1}, {"lr": 0.1, "precision": "fp32"}][::order]
+    records = [record(error=10 * (n + 1), seed=n, settings=s) for n, s in enumerate(settings)]
+    assert shown(records) == [("mnist", "", 15, 2)]
+
+
+@pytest.mark.parametrize("with_default", [False, True])
+def test_a_new_setting_that_was_changed_makes_a_variant(with_default):
+    records = [
+        record(error=10),
+        record(error=40, settings={"lr": 0.1, "precision": "bf16"}, overrides=("precision",)),
+    ]
+    if with_default:
+        records.append(record(error=10, settings={"lr": 0.1, "precision": "fp32"}))
+    assert shown(records) == [("mnist", "", 10, 1), ("mnist", "precision=bf16", 40, 1)]
