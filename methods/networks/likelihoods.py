@@ -20,16 +20,19 @@ class Normal(NamedTuple):
 
     @classmethod
     def from_output(cls, output: Tensor) -> "Normal":
+        """From a network's output: the means, then the log-variances."""
         mean, log_var = output.chunk(2, -1)
         return cls(mean, log_var.clamp(*LOG_VAR_RANGE))
 
     def at(self, noise: Tensor) -> Tensor:
+        """The reparameterised sample, mean + sd * noise."""
         return torch.addcmul(self.mean, (0.5 * self.log_var).exp(), noise)
 
     def sample(self) -> Tensor:
         return self.at(torch.randn(self.mean.shape, device=self.mean.device))
 
     def nll(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        """-log N(x), over the dimensions that `mask` keeps."""
         each = (x - self.mean).square() * (-self.log_var).exp() + self.log_var + LOG_2PI
         return 0.5 * (each if mask is None else each * mask).sum(-1)
 
@@ -46,10 +49,11 @@ class Likelihood(nn.Module):
         self.outputs = outputs
 
     def observe(self, x: Tensor) -> Tensor:
-        """The values that are modelled, given a row of data."""
+        """The values that are modelled, given a batch of inputs."""
         return x
 
     def nll(self, output: Tensor, x: Tensor) -> Tensor:
+        """-log p(x | output) of each example: its reconstruction loss."""
         raise NotImplementedError
 
     def mean(self, output: Tensor) -> Tensor:
@@ -74,7 +78,7 @@ class _BernoulliNLL(torch.autograd.Function):
 
 
 class Bernoulli(Likelihood):
-    """Grey pixels, either as probabilities or drawn afresh from {0, 1} for every batch."""
+    """Grey pixels, either as probabilities or sampled afresh from {0, 1} for every batch."""
 
     def __init__(self, size: int, binarise: bool) -> None:
         super().__init__(size)

@@ -4,7 +4,7 @@
     subject to mean_U f = mean_L y, for y in {-1, +1}
 
 The kernel is approximated through landmarks (Nyström). The constraint holds by construction:
-features are centred on the unlabelled rows and the bias is fixed at the labels' mean.
+features are centred on the unlabelled examples and the bias is fixed at the labels' mean.
 """
 
 import torch
@@ -12,24 +12,35 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from methods.networks.layers import one_hot
-from methods.settings import Batch, Settings
+from methods.schedules import ramp
+from methods.settings import Batch, OptimiserSettings
+
+MIN_EIGENVALUE = 1e-3  # of the landmarks' kernel matrix; directions below it are dropped
+KERNEL_BATCH = 2000
 
 
-class SVMSettings(Settings):
+class SVMSettings(OptimiserSettings):
+    lr: PositiveFloat = 0.03
+    """The classifier's peak learning rate."""
+    labelled_batch: Batch = 100
+    """Labelled examples per step."""
     l2: NonNegativeFloat = 1e-3
     """Penalty on the classifier's weights. Past 100 labels it shrinks in proportion, as with a
     fixed C on the sum of the labels' losses."""
     unlabelled_batch: Batch = 256
-    """Unlabelled rows per step of the SVM."""
+    """Unlabelled examples per step of the SVM."""
     unlabelled_weight: NonNegativeFloat = 3.0
-    """Final weight of the SVM's unlabelled hinge, which rises over the first half."""
+    """Final weight of the SVM's unlabelled hinge, which rises over the first half of its steps."""
     landmarks: PositiveInt = 600
-    """Unlabelled rows that span the SVM's kernel."""
+    """Unlabelled examples that span the SVM's kernel."""
     sharpness: PositiveFloat = 2.0
     """The RBF kernel's gamma, times the total variance of the features."""
 
-    def penalty(self, labels: int) -> float:
-        return self.l2 * min(1.0, 100 / labels)
+    def l2_weight(self, n_labelled: int) -> float:
+        return self.l2 * min(1.0, 100 / n_labelled)
+
+    def ramped_unlabelled_weight(self, progress: Tensor) -> Tensor:
+        return self.unlabelled_weight * ramp(progress, 0, 0.5)
 
 
 class TransductiveSVM(nn.Module):
@@ -50,31 +61,43 @@ class TransductiveSVM(nn.Module):
 
     @torch.no_grad()
     def prepare(self, unlabelled: Tensor, y: Tensor, sharpness: float) -> None:
-        """`sharpness` is the kernel's gamma times the total variance of the features."""
-        rows = torch.randperm(len(unlabelled), device=y.device)
-        self.landmarks.copy_(unlabelled[rows[torch.arange(len(self.landmarks)) % len(rows)]])
-        self.gamma.copy_(sharpness / unlabelled.var(0, correction=0).sum().clamp(min=1e-12))
+        """Fixes all but `weight`, from every unlabelled example's features and every label."""
+        # Random landmarks, which repeat if there are too few examples.
+        order = torch.randperm(len(unlabelled), device=y.device)
+        self.landmarks.copy_(unlabelled[order[torch.arange(len(self.landmarks)) % len(order)]])
+        total_variance = unlabelled.var(0, correction=0).sum().clamp(min=1e-12)
+        self.gamma.copy_(sharpness / total_variance)
+
+        # Nyström features are k(x, landmarks) times the inverse root of the landmarks' kernel.
         values, vectors = torch.linalg.eigh(self.kernel(self.landmarks).double())
-        self.whiten.copy_(vectors * torch.where(values > 1e-3, values.rsqrt(), 0))
-        sums = torch.stack([self.kernel(part).sum(0) for part in unlabelled.split(2000)])
+        self.whiten.copy_(vectors * torch.where(values > MIN_EIGENVALUE, values.rsqrt(), 0))
+
+        # The balance constraint, mean_U f = mean_L y.
+        sums = torch.stack([self.kernel(part).sum(0) for part in unlabelled.split(KERNEL_BATCH)])
         self.centre.copy_(sums.sum(0) / len(unlabelled))
         self.bias.copy_(self.signs(y).mean(0))
 
     def signs(self, y: Tensor) -> Tensor:
+        """The one-against-rest targets: +1 for an example's class and -1 for the others."""
         return 2 * one_hot(y, len(self.bias)) - 1
 
     def kernel(self, x: Tensor) -> Tensor:
-        squares = x.square().sum(1, keepdim=True) + self.landmarks.square().sum(1)
-        return (-self.gamma * torch.addmm(squares, x, self.landmarks.T, alpha=-2)).exp()
+        """exp(-gamma |x - landmark|^2), with a column per landmark."""
+        squared_norms = x.square().sum(1, keepdim=True) + self.landmarks.square().sum(1)
+        squared_distances = torch.addmm(squared_norms, x, self.landmarks.T, alpha=-2)
+        return (-self.gamma * squared_distances).exp()
 
     def forward(self, x: Tensor) -> Tensor:
+        """f(x), with a column per class."""
         return (self.kernel(x) - self.centre) @ (self.whiten @ self.weight) + self.bias
 
-    def terms(self, x: Tensor, y: Tensor, l2: float, weight: Tensor) -> dict[str, Tensor]:
-        """The objective summed over classes, on rows `x` of which the first have the labels `y`."""
-        labelled, unlabelled = self(x).split([len(y), len(x) - len(y)])
+    def objective(
+        self, inputs: Tensor, y: Tensor, l2: float, unlabelled_weight: Tensor
+    ) -> dict[str, Tensor]:
+        """Summed over classes. The first `inputs` have the labels `y`; the rest are unlabelled."""
+        f_x, f_u = self(inputs).split([len(y), len(inputs) - len(y)])
         return {
-            "hinge": (1 - self.signs(y) * labelled).relu().sum(1).mean(),
-            "unlabelled_hinge": weight * (1 - unlabelled.abs()).relu().sum(1).mean(),
+            "hinge": (1 - self.signs(y) * f_x).relu().sum(1).mean(),
+            "unlabelled_hinge": unlabelled_weight * (1 - f_u.abs()).relu().sum(1).mean(),
             "l2": 0.5 * l2 * self.weight.square().sum(),
         }

@@ -1,7 +1,10 @@
-"""The plain VAE that M1 and M1+M2 fit first, and then freeze as a feature extractor."""
+"""The plain VAE that M1, M1+M2 and the graph methods fit first, and then freeze for its features.
+
+loss = -E log p(x|z) + kl_weight * KL(q(z|x) || N(0,I)), the negative ELBO
+"""
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from methods.base import Stage, Terms
@@ -9,51 +12,55 @@ from methods.data import Task, TrainData
 from methods.networks.layers import Pixels, mlp
 from methods.networks.likelihoods import Normal, likelihood_for
 from methods.optim import Adam
-from methods.settings import AS_PUBLISHED, Activation, Batch, Settings, Widths
+from methods.settings import AS_PUBLISHED, MIN_SD, Activation, Batch, OptimiserSettings, Widths
 
-ACTIVE_SD = 0.1
+ACTIVE_SD = 0.1  # a latent dimension is active if its posterior mean varies this much
 ENCODE_BATCH = 2000
 
 
-class AutoencoderSettings(Settings):
+class AutoencoderSettings(OptimiserSettings):
+    min_sd: NonNegativeFloat = MIN_SD
+    """The VAE leaves out pixels whose sd over the training set is below this."""
     m1_steps: PositiveInt = 11_000
     """Updates of the VAE."""
     m1_lr: PositiveFloat = 3e-3
     """The VAE's peak learning rate."""
     m1_batch: Batch = 128
-    """Unlabelled rows per update of the VAE."""
+    """Unlabelled examples per update of the VAE."""
     m1_z: PositiveInt = 20
-    """Size of the VAE's code."""
+    """Size of the VAE's latent."""
     m1_widths: Widths = (256, 256)
     """Hidden layers of the VAE's encoder; the decoder mirrors them."""
     m1_activation: Activation = "silu"
     """Hidden units of the VAE."""
     m1_binarise: bool = False
-    """Draw grey pixels from {0, 1} for every batch."""
+    """Sample grey pixels from {0, 1} afresh for every batch."""
     m1_kl_weight: PositiveFloat = 0.7
     """Weight of the VAE's KL on grey images. Elsewhere it is 1: with less, a likelihood that
-    learns its variance would make the code copy the noise."""
+    learns its variance would make the latent encode the noise."""
 
 
-SMOKE = {"m1_steps": 300, "steps": 100}
-PAPER = AS_PUBLISHED | {
+M1_SMOKE_RECIPE = {"m1_steps": 300, "steps": 100}
+AUTOENCODER_PAPER_RECIPE = AS_PUBLISHED | {
     "m1_steps": 60_000, "m1_lr": 3e-4, "m1_batch": 1000, "m1_z": 50, "m1_widths": (500, 500),
     "m1_activation": "softplus", "m1_binarise": True, "m1_kl_weight": 1.0, "weight_decay": 2e-5,
 }  # fmt: skip
-DEPARTURES = (
-    "quick: the first VAE sees grey pixels, not binary draws, and its KL has a weight below 1.",
+AUTOENCODER_NOTES = (
+    "quick: the first VAE sees grey pixels, not binary samples, and its KL has a weight below 1.",
     "paper: the length of the first VAE's training is not known; it is 1,000 epochs of MNIST here.",
     "Colour images get a Gaussian over their pixels, where the authors first applied PCA.",
 )
 
 
 class Autoencoder(nn.Module):
-    """After its stages, `active` marks the code's dimensions in use, and the training rows'
-    posteriors are at hand: `labelled` and `unlabelled` draw batches of them."""
+    """Its stages fit it, and then store q(z|x) of every training example as the encoder's output.
+
+    `active` is 1 for the latent dimensions that the VAE uses, and 0 for the rest.
+    """
 
     active: Tensor
-    labelled_codes: Tensor
-    unlabelled_codes: Tensor
+    labelled_posteriors: Tensor
+    unlabelled_posteriors: Tensor
 
     def __init__(self, task: Task, s: AutoencoderSettings) -> None:
         super().__init__()
@@ -65,11 +72,12 @@ class Autoencoder(nn.Module):
         self.decoder = mlp(s.m1_z, s.m1_widths[::-1], self.likelihood.outputs, s.m1_activation)
         self.register_buffer("active", torch.ones(s.m1_z))
 
-    def terms(self, x: Tensor) -> Terms:
-        x = self.likelihood.observe(self.pixels(x))
-        q_z = Normal.from_output(self.encoder(x))
+    def loss(self, x: Tensor) -> Terms:
+        pixels = self.likelihood.observe(self.pixels(x))
+        q_z = Normal.from_output(self.encoder(pixels))
+        z = q_z.sample()
         return {
-            "reconstruction": self.likelihood.nll(self.decoder(q_z.sample()), x).mean(),
+            "reconstruction": self.likelihood.nll(self.decoder(z), pixels).mean(),
             "kl": self.kl_weight * q_z.kl().mean(),
         }
 
@@ -77,12 +85,11 @@ class Autoencoder(nn.Module):
         s = self.settings
         self.optimiser = Adam(self.parameters(), s, lr=s.m1_lr)
         for name, x in (("labelled", data.x_labelled), ("unlabelled", data.x_unlabelled)):
-            self.register_buffer(
-                f"{name}_codes", torch.zeros(len(x), 2 * s.m1_z, device=data.device)
-            )
+            posteriors = torch.zeros(len(x), 2 * s.m1_z, device=data.device)
+            self.register_buffer(f"{name}_posteriors", posteriors)
 
         def step(progress: Tensor) -> Terms:
-            return self.optimiser.minimise(self.terms(data.unlabelled(s.m1_batch)), progress)
+            return self.optimiser.minimise(self.loss(data.unlabelled(s.m1_batch)), progress)
 
         return [
             Stage("autoencode", s.m1_steps, step, predicts=False),
@@ -91,29 +98,34 @@ class Autoencoder(nn.Module):
 
     @torch.no_grad()
     def _encode(self, data: TrainData) -> None:
-        for codes, x in (
-            (self.labelled_codes, data.x_labelled),
-            (self.unlabelled_codes, data.x_unlabelled),
-        ):
-            for into, part in zip(codes.split(ENCODE_BATCH), x.split(ENCODE_BATCH), strict=True):
-                into.copy_(self.encoder(self.pixels(data.task.scale(part))))
-        sd = Normal.from_output(torch.cat([self.labelled_codes, self.unlabelled_codes])).mean.std(0)
-        # A short run may leave every dimension below the bar; the most varied then count.
-        self.active.copy_(sd >= (0.5 * sd.max()).clamp(max=ACTIVE_SD))
+        def encode(stored: Tensor) -> Tensor:
+            batches = map(data.task.scale, stored.split(ENCODE_BATCH))
+            return torch.cat([self.encoder(self.pixels(x)) for x in batches])
+
+        self.labelled_posteriors.copy_(encode(data.x_labelled))
+        self.unlabelled_posteriors.copy_(encode(data.x_unlabelled))
+
+        # A short run may leave every dimension below ACTIVE_SD; the most varied are then active.
+        q_z = Normal.from_output(torch.cat([self.labelled_posteriors, self.unlabelled_posteriors]))
+        sd = q_z.mean.std(0)
+        threshold = (0.5 * sd.max()).clamp(max=ACTIVE_SD)
+        self.active.copy_(sd >= threshold)
 
     def labelled(self, data: TrainData, size: int) -> tuple[Normal, Tensor]:
-        rows = torch.randint(len(self.labelled_codes), (size,), device=data.device)
-        codes = self.labelled_codes.index_select(0, rows)
-        return Normal.from_output(codes), data.y_labelled.index_select(0, rows)
+        """The stored q(z|x) and the labels of a random labelled batch."""
+        indices = torch.randint(len(self.labelled_posteriors), (size,), device=data.device)
+        q_z = Normal.from_output(self.labelled_posteriors.index_select(0, indices))
+        return q_z, data.y_labelled.index_select(0, indices)
 
     def unlabelled(self, size: int) -> Normal:
-        rows = torch.randint(len(self.unlabelled_codes), (size,), device=self.active.device)
-        return Normal.from_output(self.unlabelled_codes.index_select(0, rows))
+        """The stored q(z|x) of a random unlabelled batch."""
+        indices = torch.randint(len(self.unlabelled_posteriors), (size,), device=self.active.device)
+        return Normal.from_output(self.unlabelled_posteriors.index_select(0, indices))
 
     def features(self, x: Tensor) -> Tensor:
-        """The posterior mean, with unused dimensions at zero."""
+        """The mean of q(z|x), with inactive dimensions at zero."""
         return Normal.from_output(self.encoder(self.pixels(x))).mean * self.active
 
-    def draw(self, z: Tensor) -> Tensor:
-        """The mean of p(x|z)."""
+    def decode(self, z: Tensor) -> Tensor:
+        """The mean of p(x|z), in the shape of an input."""
         return self.pixels.restore(self.likelihood.mean(self.decoder(z)))

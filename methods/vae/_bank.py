@@ -10,13 +10,14 @@ from torch.nn import functional as F
 from methods.networks.likelihoods import Likelihood, Normal
 
 
-class Stacked(nn.Module):
-    """An MLP for each of `count` members: (members, rows, inputs) to (members, rows, outputs)."""
+class StackedMLP(nn.Module):
+    """`count` MLPs side by side, from (count, batch, inputs) to (count, batch, outputs)."""
 
     def __init__(self, count: int, sizes: list[int]) -> None:
         super().__init__()
         self.weights = nn.ParameterList(
-            (2 * torch.rand(count, a, b) - 1) / math.sqrt(a) for a, b in pairwise(sizes)
+            (2 * torch.rand(count, inputs, outputs) - 1) / math.sqrt(inputs)
+            for inputs, outputs in pairwise(sizes)
         )
         self.biases = nn.ParameterList(torch.zeros(count, 1, size) for size in sizes[1:])
 
@@ -26,23 +27,27 @@ class Stacked(nn.Module):
         return x
 
 
-class Bank(nn.Module):
+class VAEBank(nn.Module):
     def __init__(
         self, count: int, inputs: int, widths: tuple[int, ...], z: int, likelihood: Likelihood
     ) -> None:
         super().__init__()
-        self.count, self.likelihood = count, likelihood
-        self.encoders = Stacked(count, [inputs, *widths, 2 * z])
-        self.decoders = Stacked(count, [z, *widths[::-1], likelihood.outputs])
+        self.count = count
+        self.likelihood = likelihood
+        self.encoders = StackedMLP(count, [inputs, *widths, 2 * z])
+        self.decoders = StackedMLP(count, [z, *widths[::-1], likelihood.outputs])
 
-    def bounds(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Each member's ELBO and posterior mean. Out of training, z is that mean."""
+    def elbo_and_latent(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Each VAE's ELBO and posterior mean for each example. In eval mode, z is that mean."""
         x = x.expand(self.count, -1, -1)
         q_z = Normal.from_output(self.encoders(x))
         z = q_z.sample() if self.training else q_z.mean
-        return -self.likelihood.nll(self.decoders(z), x) - q_z.kl(), q_z.mean
+        reconstruction_nll = self.likelihood.nll(self.decoders(z), x)
+        elbo = -reconstruction_nll - q_z.kl()
+        return elbo, q_z.mean
 
     @torch.no_grad()
     def copy_first(self, into: Tensor) -> None:
+        """Overwrites the VAEs at the indices `into` with the first."""
         for parameter in (*self.encoders.parameters(), *self.decoders.parameters()):
             parameter[into] = parameter[0].clone()

@@ -1,35 +1,54 @@
 """Maaløe, Sønderby, Sønderby and Winther (2016): M2 with an auxiliary variable a.
 
 model p(y) p(z) p(x|y,z) p(a|x,y,z); inference q(a|x) q(y|a,x) q(z|a,y,x)
-L(x,y) = M2's L + E[log q(a|x) - log p(a|x,y,z)]
-U(x)   = E_a[sum_y q(y|a,x) L(x,y) - H(q(y|a,x))], with one a shared by a row's classes
+L(x,y) = -E log p(x|y,z) - log p(y) + E[log q(a|x) - log p(a|x,y,z)]
+         + kl_weight * KL(q(z|a,y,x) || N(0,I)), the negative ELBO
+U(x)   = E_a[sum_y q(y|a,x) L(x,y) - H(q(y|a,x))], with one a shared by an example's classes
 loss   = labelled_weight * mean L + mean U + alpha * mean E_a[-log q(y|a,x)]
-predict: the mean of q(y|a,x) over draws of a
+predict: the mean of q(y|a,x) over samples of a
 """
+
+import math
 
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from methods.data import Task
+from methods.base import Terms
+from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
+from methods.losses import entropy
 from methods.networks.layers import after_first_layer, mlp
 from methods.networks.likelihoods import Normal
 from methods.registry import register
 from methods.settings import ON_CNN, Backbone, Widths
-from methods.vae._marginal import Block, Pairs
-from methods.vae.m2 import BOUND_DEPARTURES, COSTLY_Z, M2, PAPER, M2Settings
+from methods.vae._pairs import ClassPairs, top_k
+from methods.vae.m2 import (
+    ELBO_NOTES,
+    KL_WEIGHT_NOTE,
+    M2_PAPER_RECIPE,
+    M2Networks,
+    M2Settings,
+    annealed_kl_weight,
+)
 
-DEPARTURES = (
+AUXILIARY_MODEL_NOTES = (
     SHORT_RUN_NOTE,
-    COSTLY_Z,
-    *BOUND_DEPARTURES,
-    "paper: there is no batch normalisation or clipping of single gradient elements. The rate "
-    "falls linearly, not in steps, and the bound is averaged over draws of a, not q(y|a,x).",
+    KL_WEIGHT_NOTE,
+    *ELBO_NOTES,
+    "paper: there is no batch normalisation or clipping of single gradient elements. The learning "
+    "rate falls linearly, not in steps. Training averages the ELBO over samples of a, rather than "
+    "averaging q(y|a,x).",
     "a enters the classifier at its first dense layer, or at the pooled features of wrn. "
-    "Predictions use fixed draws of its noise.",
+    "Predictions use fixed samples of its noise.",
     SAMPLING_NOTE,
 )
+
+
+def repeat_each(batch: Tensor, times: int) -> Tensor:
+    """Each example `times` times in succession."""
+    return batch[:, None].expand(-1, times, *batch.shape[1:]).flatten(0, 1)
 
 
 class ADGMSettings(M2Settings):
@@ -39,13 +58,13 @@ class ADGMSettings(M2Settings):
     auxiliary: Widths = (32,)
     """Hidden layers of q(a|x) and of p(a|x,y,z)."""
     train_draws: PositiveInt = 1
-    """Monte Carlo draws of a and z per row in training."""
+    """Monte Carlo samples of a and z per example in training."""
     predict_draws: PositiveInt = 16
-    """Draws of a that a prediction averages over."""
+    """Samples of a that a prediction averages over."""
 
 
 @register
-class ADGM(M2):
+class ADGM(M2Networks):
     name = "adgm"
     info = Info(
         title="ADGM",
@@ -63,12 +82,16 @@ class ADGM(M2):
   booktitle = {International Conference on Machine Learning},
   year = {2016}
 }""",
-        departures=(*DEPARTURES, "paper: the authors released no ADGM script, so this is SDGM's."),
+        departures=(
+            *AUXILIARY_MODEL_NOTES,
+            "paper: the authors released no ADGM script, so this is SDGM's.",
+        ),
     )
+    settings: ADGMSettings
     settings_type = ADGMSettings
     budgets = {
         "smoke": {"steps": 150},
-        "paper": PAPER | {
+        "paper": M2_PAPER_RECIPE | {
             "steps": 600_000, "decay": 0.8, "final_lr": 0.32, "max_norm": 5.0, "min_sd": 0.1,
             "labelled_batch": 100, "unlabelled_batch": 100, "labelled_weight": 1.0, "alpha": 60.0,
             "widths": (500, 500), "encoder": (500, 500), "decoder": (500, 500),
@@ -81,44 +104,90 @@ class ADGM(M2):
 
     def __init__(self, settings: ADGMSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        s, size = settings, self.pixels.size
-        self.q_a = mlp(size, s.auxiliary, 2 * s.a, s.vae_activation)
+        s = settings
+        self.q_a = mlp(self.pixels.size, s.auxiliary, 2 * s.a, s.vae_activation)
+        # a is added into the first layers of M2's classifier and encoder.
         self.classify_a = nn.Linear(s.a, self.classifier.trunk_width, bias=False)
         self.encode_a = nn.Linear(s.a, s.encoder[0], bias=False)
-        self.p_a_x: nn.Module = nn.Linear(size, s.auxiliary[0])
+        # The first layer of p(a|x,y,z) is p_a_x(x) + p_a_zy(z, y).
+        self.p_a_x = nn.Linear(self.pixels.size, s.auxiliary[0])
         self.p_a_zy = nn.Linear(s.z + task.classes, s.auxiliary[0], bias=False)
         self.p_a = after_first_layer(s.auxiliary, 2 * s.a, s.vae_activation)
-        # Fixed draws make a prediction repeatable and independent of its batch.
+        # Fixed noise makes a prediction repeatable and independent of its batch.
         self.register_buffer("predict_noise", torch.randn(s.predict_draws, s.a))
 
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        inputs = self.likelihood.observe(torch.cat([x, u]))
+
+        # One copy of an example for each Monte Carlo sample of a and z.
+        if s.train_draws > 1:
+            inputs = repeat_each(inputs, s.train_draws)
+            y = repeat_each(y, s.train_draws)
+        trunk = self.classifier.trunk(inputs)
+        pixels = self.pixels(inputs)
+
+        # a ~ q(a|x)
+        q_a = Normal.from_output(self.q_a(pixels))
+        a = q_a.sample()
+
+        # q(y|a,x). For u it is cut to the likeliest classes and renormalised, as in M2.
+        logits_x, logits_u = self.logits(trunk, a).split([len(y), len(inputs) - len(y)])
+        top_logits, top_classes = top_k(logits_u, s.top_classes)
+        q_y = top_logits.softmax(1)
+
+        # L(x,y), for each x with its label and each u with each of its likeliest classes.
+        pairs = ClassPairs(y, top_classes, self.task.classes)
+        L_x, L_u = pairs.split(self.neg_elbo(pixels, a, q_a, pairs, progress))
+
+        # U(x) = sum_y q(y|a,x) L(x,y) - H(q(y|a,x)), averaged over the batch.
+        U = (q_y * L_u).sum(1).mean() - entropy(top_logits).mean()
+
+        return {
+            "labelled_bound": s.labelled_weight * L_x.mean(),
+            "unlabelled_bound": U,
+            "cross_entropy": self.alpha * F.cross_entropy(logits_x, y),
+        }
+
+    def neg_elbo(
+        self, x: Tensor, a: Tensor, q_a: Normal, pairs: ClassPairs, progress: Tensor
+    ) -> Tensor:
+        """L(x,y) for each (example, class) pair, at the example's sample `a` from `q_a`."""
+        s = self.settings
+
+        # z ~ q(z|a,y,x)
+        first_layer = pairs.repeat(self.encode_x(x) + self.encode_a(a)) + self.encode_y(pairs.y)
+        q_z = Normal.from_output(self.encoder(first_layer))
+        kl_z = q_z.kl()
+        z = q_z.at(pairs.shared_noise(s.z))
+        zy = torch.cat([z, pairs.y], 1)
+
+        # p(x|y,z) and the uniform p(y)
+        reconstruction_nll = self.likelihood.nll(self.decoder(zy), pairs.repeat(x))
+        log_p_y = -math.log(self.task.classes)
+
+        # q(a|x) and p(a|x,y,z)
+        log_q_a = pairs.repeat(-q_a.nll(a))
+        p_a = Normal.from_output(self.p_a(pairs.repeat(self.p_a_x(x)) + self.p_a_zy(zy)))
+        log_p_a = -p_a.nll(pairs.repeat(a))
+
+        kl_weight = annealed_kl_weight(s, progress)
+        return reconstruction_nll - log_p_y + log_q_a - log_p_a + kl_weight * kl_z
+
     def logits(self, trunk: Tensor, a: Tensor) -> Tensor:
+        """Of q(y|a,x), given the output of the classifier's trunk on x."""
         return self.classifier.head(self.classifier.top(trunk + self.classify_a(a)))
 
-    def bound(self, x: Tensor, y: Tensor) -> tuple[Pairs, Tensor, Tensor]:
-        s = self.settings
-        if s.train_draws > 1:
-            x, y = (
-                t[:, None].expand(-1, s.train_draws, *t.shape[1:]).flatten(0, 1) for t in (x, y)
-            )
-        trunk, x = self.classifier.trunk(x), self.pixels(x)
-        q_a = Normal.from_output(self.q_a(x))
-        a = q_a.sample()
-        pairs = Pairs(self.logits(trunk, a), y, s.top_classes)
-        encoded = self.encode_x(x) + self.encode_a(a)
-        rest, kl = pairs.each(self.explain_with_a, x, encoded, a, q_a.nll(a), self.p_a_x(x))
-        return pairs, rest, kl
-
-    def explain_with_a(
-        self, pairs: Block, x: Tensor, encoded: Tensor, a: Tensor, q_nll: Tensor, from_x: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        rest, kl, zy = self.explain(pairs, x, encoded)
-        p_a = Normal.from_output(self.p_a(pairs.spread(from_x) + self.p_a_zy(zy)))
-        return rest - pairs.spread(q_nll[:, None])[:, 0] + p_a.nll(pairs.spread(a)), kl
-
-    def encoder_input(self, x: Tensor) -> Tensor:
-        return self.encode_x(x) + self.encode_a(Normal.from_output(self.q_a(x)).mean)
-
     def predict(self, x: Tensor) -> Tensor:
-        trunk, q_a = self.classifier.trunk(x), Normal.from_output(self.q_a(self.pixels(x)))
-        draws = [self.logits(trunk, q_a.at(noise)).softmax(1) for noise in self.predict_noise]
-        return torch.stack(draws).mean(0)
+        trunk = self.classifier.trunk(x)
+        q_a = Normal.from_output(self.q_a(self.pixels(x)))
+        q_y = [self.logits(trunk, q_a.at(noise)).softmax(1) for noise in self.predict_noise]
+        return torch.stack(q_y).mean(0)
+
+    def mean_z(self, x: Tensor, y: Tensor) -> Tensor:
+        """The mean of q(z|a,y,x) at the mean of a, for pictures."""
+        a = Normal.from_output(self.q_a(x)).mean
+        first_layer = self.encode_x(x) + self.encode_a(a) + self.encode_y(y)
+        return Normal.from_output(self.encoder(first_layer)).mean

@@ -1,9 +1,12 @@
 """Siddharth and others (2017): partly specified latents, with the missing class sampled.
 
-model p(y) p(z) p(x|y,z); inference q(y|x) q(z|x,y); L(x,y) is M2's
-U(x) = L(x, y~) - H(q(y|x)), with y~ one draw from Concrete(q(y|x), temperature)
-loss = labelled_weight * mean L + mean U + alpha * mean -log q(y|x)
+model p(y) p(z) p(x|y,z); inference q(y|x) q(z|x,y)
+L(x,y) = -E log p(x|y,z) - log p(y) + kl_weight * KL(q(z|x,y) || N(0,I)), as in M2
+U(x)   = L(x, y~) - H(q(y|x)), with y~ one sample from Concrete(q(y|x), temperature)
+loss   = labelled_weight * mean L + mean U + alpha * mean -log q(y|x)
 """
+
+import math
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -11,24 +14,32 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from methods.base import Terms
+from methods.data import TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import entropy
 from methods.networks.layers import one_hot
+from methods.networks.likelihoods import Normal
 from methods.registry import register
-from methods.vae._marginal import Block
-from methods.vae.m2 import COSTLY_Z, M2, PAPER, BoundSettings
+from methods.vae.m2 import (
+    ELBO_PAPER_RECIPE,
+    KL_WEIGHT_NOTE,
+    M2_CNN_RECIPE,
+    ImageELBOSettings,
+    M2Networks,
+    annealed_kl_weight,
+)
 
 
-class DisentangledSettings(BoundSettings):
+class DisentangledSettings(ImageELBOSettings):
     steps: PositiveInt = 14_000
     alpha: NonNegativeFloat = 8.0
     labelled_weight: NonNegativeFloat = 0.3
     temperature: PositiveFloat = 0.66
-    """Of the Concrete relaxation of y."""
+    """Temperature of the Concrete relaxation of y."""
 
 
 @register
-class DisentangledVAE(M2):
+class DisentangledVAE(M2Networks):
     name = "disentangled_vae"
     info = Info(
         title="Disentangled VAE",
@@ -38,10 +49,10 @@ class DisentangledVAE(M2):
         components=("generator", "encoder", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
-            COSTLY_Z,
+            KL_WEIGHT_NOTE,
             "Only the paper's MNIST factorisation is here. In it the importance weights of a "
-            "labelled row are equal, so one draw of z stands for them. q(y|x) shares no layer "
-            "with q(z|x,y).",
+            "labelled example are equal, so one sample of z stands for them. q(y|x) shares no "
+            "layer with q(z|x,y).",
             "paper: the sizes are those of the authors' library's example; the labelled terms' "
             "weights are ours.",
             SAMPLING_NOTE,
@@ -54,25 +65,49 @@ class DisentangledVAE(M2):
             2017,
         ),
     )
+    settings: DisentangledSettings
     settings_type = DisentangledSettings
     budgets = {
         "smoke": {"steps": 120},
-        "paper": {key: value for key, value in PAPER.items() if key != "top_classes"} | {
+        "paper": ELBO_PAPER_RECIPE | {
             "steps": 94_000, "lr": 1e-3, "labelled_batch": 16, "unlabelled_batch": 128,
             "widths": (256,), "encoder": (256,), "decoder": (256,), "binarise": False,
             "activation": "relu", "vae_activation": "relu", "labelled_weight": 0.1, "alpha": 5.0,
+            "colour_alpha": 1.0,
         },
     }  # fmt: skip
+    backbone_recipes = {"cnn": M2_CNN_RECIPE}
 
-    def terms(self, x: Tensor, y: Tensor, progress: Tensor) -> Terms:
-        s, n, x = self.settings, len(y), self.likelihood.observe(x)
-        logits, x = self.classifier(x), self.pixels(x)
-        relaxed = F.gumbel_softmax(logits[n:], s.temperature)
-        classes = torch.cat([one_hot(y, self.task.classes), relaxed])
-        rest, kl, _ = self.explain(Block(0, len(x), 1, classes), x, self.encode_x(x))
-        bound = rest + self.kl_weight(progress) * kl
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        inputs = self.likelihood.observe(torch.cat([x, u]))
+
+        # The class is the label for x, and a relaxed sample from q(y|x) for u.
+        logits_x, logits_u = self.classifier(inputs).split([len(x), len(u)])
+        relaxed_y = F.gumbel_softmax(logits_u, s.temperature)
+        classes = torch.cat([one_hot(y, self.task.classes), relaxed_y])
+
+        # L(x,y) at that one class, and U(x) = L(x, y~) - H(q(y|x)).
+        L_x, L_u = self.neg_elbo(self.pixels(inputs), classes, progress).split([len(x), len(u)])
+        U = L_u - entropy(logits_u)
+
         return {
-            "labelled_bound": s.labelled_weight * bound[:n].mean(),
-            "unlabelled_bound": (bound[n:] - entropy(logits[n:])).mean(),
-            "cross_entropy": self.alpha * F.cross_entropy(logits[:n], y),
+            "labelled_bound": s.labelled_weight * L_x.mean(),
+            "unlabelled_bound": U.mean(),
+            "cross_entropy": self.alpha * F.cross_entropy(logits_x, y),
         }
+
+    def neg_elbo(self, x: Tensor, y: Tensor, progress: Tensor) -> Tensor:
+        """L(x,y) for each example, where y is one-hot or relaxed."""
+        # z ~ q(z|x,y)
+        q_z = Normal.from_output(self.encoder(self.encode_x(x) + self.encode_y(y)))
+        kl_z = q_z.kl()
+        z = q_z.sample()
+
+        # p(x|y,z) and the uniform p(y)
+        reconstruction_nll = self.likelihood.nll(self.decoder(torch.cat([z, y], 1)), x)
+        log_p_y = -math.log(self.task.classes)
+
+        return reconstruction_nll - log_p_y + annealed_kl_weight(self.settings, progress) * kl_z

@@ -1,9 +1,9 @@
 """Abbasnejad, Dick and van den Hengel (2017): a Dirichlet-process mixture of VAEs.
 
-a base VAE fits all rows; repeat: draw each row's component c, then fit each VAE to its own rows
+a base VAE fits all examples; repeat: sample each one's component c, then fit each VAE to its own
 P(c = k) is proportional to n_k exp(ELBO_k(x)), and P(new) to alpha exp(ELBO_base(x))
-a new VAE starts as a copy of the base, and one that loses all its rows is closed
-then, on the labels: loss = mean -log sum_k p(c = k|x) softmax(expert_k(code_k(x)))_y
+a new VAE starts as a copy of the base, and one that loses all its examples is closed
+then, on the labels: loss = mean -log sum_k p(c = k|x) softmax(expert_k(z_k(x)))_y
 """
 
 import torch
@@ -23,7 +23,9 @@ from methods.pictures import COLUMNS, MAX_ROWS, grid
 from methods.registry import register
 from methods.schedules import in_rounds
 from methods.settings import AS_PUBLISHED, Backbone, Batch, Settings, Widths
-from methods.vae._bank import Bank, Stacked
+from methods.vae._bank import StackedMLP, VAEBank
+
+EXPERT_LR_FACTOR = 10  # the experts' learning rate, as a multiple of the VAEs'
 
 
 class InfiniteSettings(Settings):
@@ -37,7 +39,7 @@ class InfiniteSettings(Settings):
     sweeps: PositiveInt = 20
     """Gibbs sweeps over the assignments."""
     sweep_rows: PositiveInt = 12_000
-    """Most unlabelled rows in a sweep; each draws them afresh."""
+    """Most unlabelled examples in a sweep; each sweep samples them afresh."""
     initial: PositiveInt = 20
     """Components at the first sweep."""
     capacity: PositiveInt = 24
@@ -45,9 +47,9 @@ class InfiniteSettings(Settings):
     concentration: PositiveFloat = 2.0
     """The Dirichlet process's alpha."""
     component_batch: Batch = 24
-    """Rows per VAE per step."""
+    """Examples per VAE per step."""
     z: PositiveInt = 6
-    """Size of each VAE's code."""
+    """Size of each VAE's latent."""
     vae_widths: Widths = (48,)
     """Hidden layers of each encoder; the decoders mirror them."""
     gate_temperature: PositiveFloat = 5.0
@@ -62,14 +64,14 @@ class InfiniteVAE(Method):
     info = Info(
         title="Infinite VAE",
         family="vae",
-        idea="Let a Dirichlet process share the rows among VAEs, and gate experts by them.",
-        assumption="clusters: rows that one small VAE explains share a class",
+        idea="Let a Dirichlet process share the examples among VAEs, and gate experts by them.",
+        assumption="clusters: examples that one small VAE explains share a class",
         components=("generator", "encoder", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
             "The process is truncated at `capacity`, and starts from k-means on the base VAE's "
-            "codes. A sweep draws all its rows' assignments at once, from the last sweep's counts, "
-            "and those that choose a new component share one.",
+            "latents. A sweep samples all its assignments at once, from the last sweep's counts, "
+            "and the examples that choose a new component share one.",
             "The ELBO at the posterior mean stands in for the likelihood. The experts are linear.",
             "paper: the authors' recipe is not known; this is the quick one, larger and longer.",
             SECONDARY_SOURCE_NOTE,
@@ -81,6 +83,7 @@ class InfiniteVAE(Method):
             2017,
         ),
     )
+    settings: InfiniteSettings
     settings_type = InfiniteSettings
     backbones = ("mlp",)
     budgets = {
@@ -91,87 +94,112 @@ class InfiniteVAE(Method):
         },
     }  # fmt: skip
     counts: Tensor
-    """Rows per member of the bank. Member 0 is the base VAE, which has them all."""
+    """How many examples each VAE has. VAE 0 is the base, which has all; a closed one has none."""
     members: Tensor
+    """For each VAE, the indices of its unlabelled examples. Only the first `counts` are valid."""
 
     def __init__(self, settings: InfiniteSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        s, self.pixels = settings, Pixels(task, settings.min_sd)
+        s = settings
+        self.pixels = Pixels(task, s.min_sd)
         likelihood = likelihood_for(task, self.pixels.size, binarise=False)
-        self.bank = Bank(s.capacity + 1, self.pixels.size, s.vae_widths, s.z, likelihood)
-        self.experts = Stacked(s.capacity, [s.z, task.classes])
+        self.bank = VAEBank(s.capacity + 1, self.pixels.size, s.vae_widths, s.z, likelihood)
+        self.experts = StackedMLP(s.capacity, [s.z, task.classes])
         self.register_buffer("counts", torch.zeros(s.capacity + 1))
 
     def stages(self, data: TrainData) -> list[Stage]:
-        s, size = self.settings, min(self.settings.sweep_rows, self.task.n_unlabelled)
-        self.counts[0] = size
-        rows = torch.randperm(self.task.n_unlabelled)[:size].to(data.device)
-        self.register_buffer("members", rows.repeat(s.capacity + 1, 1))
+        s = self.settings
+        sweep_size = min(s.sweep_rows, self.task.n_unlabelled)
+        self.counts[0] = sweep_size
+        indices = torch.randperm(self.task.n_unlabelled)[:sweep_size].to(data.device)
+        self.register_buffer("members", indices.repeat(s.capacity + 1, 1))
         self.vae_optimiser = Adam(self.bank.parameters(), s)
-        self.optimiser = Adam(self.experts.parameters(), s, lr=10 * s.lr)
+        self.optimiser = Adam(self.experts.parameters(), s, lr=EXPERT_LR_FACTOR * s.lr)
 
-        def fit(before: int, steps: int) -> Stage:
+        def fit_vaes(steps_before: int, steps: int) -> Stage:
             def step(progress: Tensor) -> Terms:
-                overall = (before + steps * progress) / (s.base_steps + s.steps)
-                return self.vae_optimiser.minimise(self.vae_terms(data), overall)
+                # One learning rate schedule spans all these stages.
+                overall = (steps_before + steps * progress) / (s.base_steps + s.steps)
+                return self.vae_optimiser.minimise(self.vae_loss(data), overall)
 
             return Stage("autoencode", steps, step, predicts=False)
 
-        def classify(progress: Tensor) -> Terms:
+        def fit_experts(progress: Tensor) -> Terms:
             return self.optimiser.minimise(self.loss(data, progress), progress)
 
-        stages = [fit(0, before := s.base_steps)]
+        stages = [fit_vaes(0, s.base_steps)]
+        steps_before = s.base_steps
         for steps in in_rounds(s.steps, s.sweeps):
-            stages += [Stage.once("sweep", lambda: self.sweep(data)), fit(before, steps)]
-            before += steps
-        return [*stages, Stage("experts", s.expert_steps, classify)]
+            stages.append(Stage.once("sweep", lambda: self.sweep(data)))
+            stages.append(fit_vaes(steps_before, steps))
+            steps_before += steps
+        return [*stages, Stage("experts", s.expert_steps, fit_experts)]
 
-    def vae_terms(self, data: TrainData) -> Terms:
-        places = torch.rand(len(self.counts), self.settings.component_batch, device=data.device)
-        rows = self.members.gather(1, (places * self.counts[:, None]).long())
-        x = self.pixels(data.unlabelled_at(rows.flatten())).unflatten(0, rows.shape)
-        in_use = self.counts > 0
-        return {"bound": -(self.bank.bounds(x)[0].mean(1) * in_use).sum() / in_use.sum()}
+    def vae_loss(self, data: TrainData) -> Terms:
+        # A batch for each VAE, from its own examples.
+        uniform = torch.rand(len(self.counts), self.settings.component_batch, device=data.device)
+        indices = self.members.gather(1, (uniform * self.counts[:, None]).long())
+        x = self.pixels(data.unlabelled_at(indices.flatten())).unflatten(0, indices.shape)
+
+        # The negative ELBO, averaged over the open VAEs.
+        elbo, _ = self.bank.elbo_and_latent(x)
+        is_open = self.counts > 0
+        return {"bound": -(elbo.mean(1) * is_open).sum() / is_open.sum()}
 
     def assignment_logits(self, x: Tensor) -> Tensor:
-        """A column per member; the first stands for a new component, if there is room for one."""
-        room = self.settings.concentration * (self.counts == 0).any()
-        prior = torch.cat([room[None], self.counts[1:]])
-        return prior.log() + self.bank.bounds(self.pixels(x))[0].T
+        """log P(c), unnormalised. The base VAE's column, the first, stands for a new component."""
+        has_room = (self.counts == 0).any()
+        new_component = self.settings.concentration * has_room
+        prior = torch.cat([new_component[None], self.counts[1:]])
+        elbo, _ = self.bank.elbo_and_latent(self.pixels(x))
+        return prior.log() + elbo.T
 
     def sweep(self, data: TrainData) -> None:
-        rows = torch.randperm(self.task.n_unlabelled)[: self.members.shape[1]].to(data.device)
-        stored, closed = data.x_unlabelled[rows], (self.counts == 0).nonzero()[:, 0]
+        """A Gibbs sweep: assigns each of a fresh sample of unlabelled examples to a component."""
+        indices = torch.randperm(self.task.n_unlabelled)[: self.members.shape[1]].to(data.device)
+        stored = data.x_unlabelled[indices]
+        closed = (self.counts == 0).nonzero()[:, 0]
+
         with eval_no_grad(self.bank):
             if self.counts[1:].any():
-                choice = data.mapped(self.assignment_logits, stored).softmax(1).multinomial(1)[:, 0]
-                choice[choice == 0] = closed[0] if len(closed) else 0
+                logits = data.mapped(self.assignment_logits, stored)
+                component = logits.softmax(1).multinomial(1)[:, 0]
+                # The examples that chose a new component open the first closed VAE.
+                component[component == 0] = closed[0] if len(closed) else 0
             else:
-                choice = 1 + self.clusters(data.mapped(self.base_codes, stored))
+                # The first sweep has no components to choose from.
+                component = 1 + self.k_means(data.mapped(self.base_latent, stored))
+
+        # A new VAE starts as a copy of the base.
         self.bank.copy_first(closed)
-        for member in range(len(self.counts)):
-            own = rows[choice == member] if member else rows
-            self.members[member, : len(own)], self.counts[member] = own, len(own)
+        for vae in range(len(self.counts)):
+            members = indices if vae == 0 else indices[component == vae]
+            self.members[vae, : len(members)] = members
+            self.counts[vae] = len(members)
 
-    def base_codes(self, x: Tensor) -> Tensor:
-        return self.bank.bounds(self.pixels(x))[1][0]
+    def base_latent(self, x: Tensor) -> Tensor:
+        _, z = self.bank.elbo_and_latent(self.pixels(x))
+        return z[0]
 
-    def clusters(self, codes: Tensor) -> Tensor:
+    def k_means(self, z: Tensor) -> Tensor:
+        """Each example's cluster."""
         from sklearn.cluster import KMeans
 
-        count = min(self.settings.initial, self.settings.capacity, len(codes))
-        found = KMeans(count, random_state=random_state()).fit_predict(codes.cpu().numpy())
-        return torch.from_numpy(found).to(codes.device)
+        count = min(self.settings.initial, self.settings.capacity, len(z))
+        clusters = KMeans(count, random_state=random_state()).fit_predict(z.cpu().numpy())
+        return torch.from_numpy(clusters).to(z.device)
 
     def log_predict(self, x: Tensor) -> Tensor:
+        """log sum_k p(c = k|x) p(y|z_k(x)), over the components, which leave out the base VAE."""
         with eval_no_grad(self.bank):
-            bounds, codes = self.bank.bounds(self.pixels(x))
-        gate = (self.counts[1:, None].log() + bounds[1:]) / self.settings.gate_temperature
-        return (gate.log_softmax(0)[..., None] + self.experts(codes[1:]).log_softmax(2)).logsumexp(
-            0
-        )
+            elbo, z = self.bank.elbo_and_latent(self.pixels(x))
+        gate_logits = (self.counts[1:, None].log() + elbo[1:]) / self.settings.gate_temperature
+        log_gate = gate_logits.log_softmax(0)
+        log_experts = self.experts(z[1:]).log_softmax(2)
+        return (log_gate[..., None] + log_experts).logsumexp(0)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        """The experts' loss, with the VAEs frozen."""
         x, y = data.labelled(self.settings.labelled_batch)
         penalty = self.settings.l2 / 2 * self.experts.weights[0].square().sum()
         return {"cross_entropy": F.nll_loss(self.log_predict(x), y), "l2": penalty}
@@ -180,8 +208,9 @@ class InfiniteVAE(Method):
         return self.log_predict(x).exp()
 
     def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        """A row for each of the largest components."""
+        """A row of samples for each of the largest components."""
         z = torch.randn(len(self.counts), COLUMNS, self.settings.z, device=data.device)
-        shown = 1 + self.counts[1:].topk(min(MAX_ROWS, int(self.counts[1:].count_nonzero())))[1]
-        means = self.bank.likelihood.mean(self.bank.decoders(z)[shown].flatten(0, 1))
+        n_open = int(self.counts[1:].count_nonzero())
+        largest = 1 + self.counts[1:].topk(min(MAX_ROWS, n_open)).indices
+        means = self.bank.likelihood.mean(self.bank.decoders(z)[largest].flatten(0, 1))
         return {"samples": grid(self.pixels.restore(means))}

@@ -7,10 +7,10 @@
    logistic: l2/2 |w|^2 + mean -log softmax(f(z))_y
 """
 
-from typing import Any, Literal
+from typing import Literal
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -19,29 +19,22 @@ from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.networks.likelihoods import Normal
 from methods.networks.svm import SVMSettings, TransductiveSVM
+from methods.optim import Adam, Optimiser
 from methods.pictures import COLUMNS, grid
 from methods.registry import register
-from methods.schedules import ramp
-from methods.settings import Backbone, Batch
-from methods.vae._autoencoder import DEPARTURES, PAPER, SMOKE, Autoencoder, AutoencoderSettings
-
-KINGMA: dict[str, Any] = {
-    "year": 2014,
-    "citation": "Kingma, Rezende, Mohamed and Welling. "
-    "Semi-supervised Learning with Deep Generative Models. NeurIPS 2014.",
-    "bibtex": """@inproceedings{kingma2014semi,
-  title = {Semi-supervised Learning with Deep Generative Models},
-  author = {Kingma, Diederik P. and Rezende, Danilo J. and Mohamed, Shakir and Welling, Max},
-  booktitle = {Advances in Neural Information Processing Systems},
-  year = {2014}
-}""",
-}
+from methods.settings import Backbone
+from methods.vae._autoencoder import (
+    AUTOENCODER_NOTES,
+    AUTOENCODER_PAPER_RECIPE,
+    M1_SMOKE_RECIPE,
+    Autoencoder,
+    AutoencoderSettings,
+)
+from methods.vae._citations import KINGMA_2014
 
 
 class M1Settings(SVMSettings, AutoencoderSettings):
     steps: PositiveInt = 3000
-    lr: PositiveFloat = 0.03
-    labelled_batch: Batch = 100
     classifier: Literal["tsvm", "logistic"] = "tsvm"
     """The paper's transductive SVM, or multinomial regression on the labels alone."""
 
@@ -53,24 +46,29 @@ class M1(Method):
         title="M1",
         family="vae",
         idea="Learn features with a VAE, then fit a transductive SVM to them.",
-        assumption="manifold: classes are easier to separate in the learned code",
+        assumption="manifold: classes are easier to separate in the learned latent space",
         components=("generator", "encoder", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
-            *DEPARTURES,
-            "The transductive SVM sees the unlabelled training rows, never the rows that it is "
+            *AUTOENCODER_NOTES,
+            "The transductive SVM sees the unlabelled training examples, never those that it is "
             "scored on. It has an RBF kernel through landmarks and is fitted by Adam in the "
             "primal; the authors' solver and settings are not known.",
             "The classifier reads posterior means, in the dimensions that the VAE uses. The SVM's "
             "probabilities are a softmax of its margins, and are not calibrated.",
             SAMPLING_NOTE,
         ),
-        **KINGMA,
+        **KINGMA_2014,
     )
+    revision = 2
+    settings: M1Settings
     settings_type = M1Settings
     backbones = ("mlp",)
-    tf32 = False  # the kernel's distances
-    budgets = {"smoke": SMOKE | {"landmarks": 200}, "paper": PAPER | {"steps": 10_000, "lr": 0.01}}
+    tf32 = False  # the kernel's distances are small differences of large numbers
+    budgets = {
+        "smoke": M1_SMOKE_RECIPE | {"landmarks": 200},
+        "paper": AUTOENCODER_PAPER_RECIPE | {"steps": 10_000, "lr": 0.01},
+    }
 
     def __init__(self, settings: M1Settings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
@@ -86,22 +84,29 @@ class M1(Method):
         if isinstance(svm := self.classifier, TransductiveSVM):
 
             def prepare() -> None:
-                z = Normal.from_output(self.vae.unlabelled_codes).mean * self.vae.active
+                z = Normal.from_output(self.vae.unlabelled_posteriors).mean * self.vae.active
                 svm.prepare(z, data.y_labelled, self.settings.sharpness)
 
             stages.append(Stage.once("kernel", prepare))
         return [*stages, self.minimising("classify", self.classifier, data)]
 
+    def build_optimiser(self, network: nn.Module) -> Optimiser:
+        return Adam(network.parameters(), self.settings, lr=self.settings.lr)
+
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        """The classifier's loss, on the frozen VAE's posterior means."""
         s = self.settings
         q_z, y = self.vae.labelled(data, s.labelled_batch)
-        l2 = s.penalty(self.task.n_labelled)
+        l2 = s.l2_weight(self.task.n_labelled)
+
         if isinstance(self.classifier, TransductiveSVM):
-            z = torch.cat([q_z.mean, self.vae.unlabelled(s.unlabelled_batch).mean])
-            weight = s.unlabelled_weight * ramp(progress, 0, 0.5)
-            return self.classifier.terms(z * self.vae.active, y, l2, weight)
+            q_z_unlabelled = self.vae.unlabelled(s.unlabelled_batch)
+            z = torch.cat([q_z.mean, q_z_unlabelled.mean]) * self.vae.active
+            return self.classifier.objective(z, y, l2, s.ramped_unlabelled_weight(progress))
+
+        logits = self.classifier(q_z.mean * self.vae.active)
         return {
-            "cross_entropy": F.cross_entropy(self.classifier(q_z.mean * self.vae.active), y),
+            "cross_entropy": F.cross_entropy(logits, y),
             "l2": 0.5 * l2 * self.classifier.weight.square().sum(),
         }
 
@@ -110,4 +115,4 @@ class M1(Method):
 
     def pictures(self, data: TrainData) -> dict[str, Tensor]:
         z = torch.randn(COLUMNS**2, self.settings.m1_z, device=data.device)
-        return {"samples": grid(self.vae.draw(z))}
+        return {"samples": grid(self.vae.decode(z))}

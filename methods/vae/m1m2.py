@@ -15,16 +15,22 @@ from torch import Tensor
 from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
-from methods.networks.layers import fit_weight_norm
+from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm
 from methods.pictures import COLUMNS, grid
 from methods.registry import register
 from methods.settings import Backbone, Rate, Share, Widths
-from methods.vae import m2
-from methods.vae._autoencoder import DEPARTURES, PAPER, SMOKE, Autoencoder, AutoencoderSettings
-from methods.vae.m1 import KINGMA
+from methods.vae._autoencoder import (
+    AUTOENCODER_NOTES,
+    AUTOENCODER_PAPER_RECIPE,
+    M1_SMOKE_RECIPE,
+    Autoencoder,
+    AutoencoderSettings,
+)
+from methods.vae._citations import KINGMA_2014
+from methods.vae.m2 import ELBO_NOTES, ELBO_PAPER_RECIPE, M2, ELBOSettings, M2Settings
 
 
-class M1M2Settings(m2.M2Settings, AutoencoderSettings):
+class M1M2Settings(ELBOSettings, AutoencoderSettings):
     steps: PositiveInt = 10_000
     m1_steps: PositiveInt = 13_000
     lr: PositiveFloat = 6e-3
@@ -37,6 +43,7 @@ class M1M2Settings(m2.M2Settings, AutoencoderSettings):
     encoder: Widths = (128,)
     decoder: Widths = (128,)
     top_classes: PositiveInt | None = 3
+    """Sum U(x) over this many of the likeliest classes; null sums over all."""
     kl_weight: PositiveFloat = 1.0
     early_kl: PositiveFloat = 1.0
     alpha: NonNegativeFloat = 0.5
@@ -48,52 +55,62 @@ class M1M2(Method):
     info = Info(
         title="M1+M2",
         family="vae",
-        idea="Run M2 on the code of a frozen VAE.",
+        idea="Run M2 on the latents of a frozen VAE.",
         assumption="generative: the class is a cause of the input",
         components=("generator", "encoder", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
-            *DEPARTURES,
-            *m2.BOUND_DEPARTURES,
+            *AUTOENCODER_NOTES,
+            *ELBO_NOTES,
             "Unused dimensions of z1 are masked rather than removed, so that shapes stay fixed.",
             SAMPLING_NOTE,
         ),
-        **KINGMA,
+        **KINGMA_2014,
     )
+    revision = 2
+    settings: M1M2Settings
     settings_type = M1M2Settings
     backbones = ("mlp",)
     budgets = {
-        "smoke": SMOKE,
-        "paper": PAPER | m2.PAPER | dict.fromkeys(("widths", "encoder", "decoder"), (300,)),
-    }
+        "smoke": M1_SMOKE_RECIPE,
+        "paper": AUTOENCODER_PAPER_RECIPE | ELBO_PAPER_RECIPE | {
+            "widths": (300,), "encoder": (300,), "decoder": (300,), "top_classes": None,
+        },
+    }  # fmt: skip
 
     def __init__(self, settings: M1M2Settings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         self.vae = Autoencoder(task, settings)
+
+        # M2's input is the vector z1, so its settings for images are idle and keep their defaults.
         size = settings.m1_z
-        codes = replace(task, shape=(size,), mean=torch.zeros(size), sd=torch.ones(size))
-        self.m2 = m2.M2(settings, codes, backbone)
+        latent_task = replace(task, shape=(size,), mean=torch.zeros(size), sd=torch.ones(size))
+        m2_settings = M2Settings(**settings.model_dump(include=set(M2Settings.model_fields)))
+        self.m2 = M2(m2_settings, latent_task, backbone)
 
     def stages(self, data: TrainData) -> list[Stage]:
-        def prepare() -> None:
+        def select_active_dimensions() -> None:
             self.m2.likelihood.get_buffer("mask").copy_(self.vae.active)
-            fit_weight_norm(self.m2.classifier, self.vae.unlabelled(500).sample() * self.vae.active)
+            z1 = self.vae.unlabelled(CALIBRATION_BATCH).sample() * self.vae.active
+            fit_weight_norm(self.m2.classifier, z1)
 
         fit_m2 = self.minimising("m2", self.m2, data)
-        return [*self.vae.stages(data), Stage.once("select", prepare), fit_m2]
+        return [*self.vae.stages(data), Stage.once("select", select_active_dimensions), fit_m2]
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
-        q_z1, y = self.vae.labelled(data, self.settings.labelled_batch)
-        z1 = torch.cat(
-            [q_z1.sample(), self.vae.unlabelled(self.settings.unlabelled_batch).sample()]
-        )
-        return self.m2.terms(z1 * self.vae.active, y, progress)
+        """M2's loss, with fresh samples z1 ~ q(z1|x) as its inputs."""
+        s = self.settings
+        q_z1, y = self.vae.labelled(data, s.labelled_batch)
+        z1_labelled = q_z1.sample() * self.vae.active
+        z1_unlabelled = self.vae.unlabelled(s.unlabelled_batch).sample() * self.vae.active
+        return self.m2.objective(z1_labelled, y, z1_unlabelled, progress)
 
     def predict(self, x: Tensor) -> Tensor:
         return self.m2.predict(self.vae.features(x))
 
     def pictures(self, data: TrainData) -> dict[str, Tensor]:
         x = data.unlabelled(COLUMNS)
-        codes = self.m2.samples_and_analogies(self.vae.features(x))
-        samples, analogies = (self.vae.draw(z1 * self.vae.active) for z1 in codes)
+        z1_samples, z1_analogies = self.m2.samples_and_analogies(self.vae.features(x))
+        samples = self.vae.decode(z1_samples * self.vae.active)
+        analogies = self.vae.decode(z1_analogies * self.vae.active)
         return {"samples": grid(samples), "analogies": grid(torch.cat([x, analogies]))}

@@ -1,21 +1,22 @@
 """Kingma, Rezende, Mohamed and Welling (2014), the generative semi-supervised model M2.
 
 model p(y) p(z) p(x|y,z), with uniform p(y); inference q(y|x) q(z|x,y)
-L(x,y) = -E log p(x|y,z) + kl_weight * KL(q(z|x,y) || N(0,I)) + log K
-U(x)   = sum_y q(y|x) L(x,y) - H(q(y|x))
+L(x,y) = -E log p(x|y,z) - log p(y) + kl_weight * KL(q(z|x,y) || N(0,I)), the negative ELBO
+U(x)   = sum_y q(y|x) L(x,y) - H(q(y|x)), the negative ELBO where y is missing
 loss   = labelled_weight * mean L + mean U + alpha * mean -log q(y|x)
 """
 
 import math
-from typing import ClassVar
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from methods.base import Method, Terms
 from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
+from methods.losses import entropy
 from methods.networks.classifier import build_classifier
 from methods.networks.layers import Pixels, after_first_layer, mlp, one_hot
 from methods.networks.likelihoods import Normal, likelihood_for
@@ -33,67 +34,129 @@ from methods.settings import (
     Share,
     Widths,
 )
-from methods.vae._marginal import Block, Pairs
-from methods.vae.m1 import KINGMA
+from methods.vae._citations import KINGMA_2014
+from methods.vae._pairs import ClassPairs, top_k
 
 
-class BoundSettings(ClassifierSettings):
+class ELBOSettings(ClassifierSettings):
+    """For every model that is built on M2."""
+
     steps: PositiveInt = 13_000
     decay: Share = 0.7
     weight_decay: NonNegativeFloat = 0.03
     labelled_batch: PositiveInt = 16
     input_dropout: Rate = 0.35
     unlabelled_batch: Batch = 112
-    """Unlabelled rows per step."""
+    """Unlabelled examples per step."""
     z: PositiveInt = 10
-    """Size of the style code z."""
+    """Size of the latent z, which holds the style of an example."""
     encoder: Widths = (192,)
     """Hidden layers of q(z|x,y)."""
     decoder: Widths = (128, 256)
     """Hidden layers of p(x|y,z)."""
     vae_activation: Activation = "silu"
     """Hidden units of the encoder and decoder."""
-    binarise: bool = False
-    """Draw grey pixels from {0, 1} for every batch."""
     kl_weight: PositiveFloat = 1.5
-    """Final weight of the KL on z. Above 1, z is too costly to carry the class."""
+    """Final weight of the KL on z. A weight above 1 discourages z from encoding the class."""
     early_kl: PositiveFloat = 2.5
-    """Multiple of `kl_weight` at which that weight starts; it moves linearly over the run."""
+    """The KL's weight starts at this multiple of `kl_weight`, and moves linearly over the run."""
     labelled_weight: NonNegativeFloat = 0.05
-    """Weight of the mean labelled bound."""
+    """Weight of the labelled examples' mean negative ELBO, L(x,y)."""
     alpha: NonNegativeFloat = 2.0
-    """Weight of the mean labelled cross-entropy."""
+    """Weight of the labelled examples' mean cross-entropy."""
+
+
+class ImageELBOSettings(ELBOSettings):
+    """For those whose input can be an image."""
+
+    binarise: bool = False
+    """Sample grey pixels from {0, 1} afresh for every batch."""
     colour_alpha: PositiveFloat = 50.0
-    """Multiple of `alpha` on colour images, whose bound would make q(y|x) a code for colour."""
+    """Multiplies `alpha` on colour images. Without it the ELBO outweighs the labels, and q(y|x)
+    learns to group images by colour, not by class."""
 
 
-class M2Settings(BoundSettings):
+class M2Settings(ImageELBOSettings):
     top_classes: PositiveInt | None = 2
-    """Sum U over this many likeliest classes; null sums over all."""
+    """Sum U(x) over this many of the likeliest classes; null sums over all."""
 
 
-PAPER = AS_PUBLISHED | NO_NOISE | {
+ELBO_PAPER_RECIPE = AS_PUBLISHED | NO_NOISE | {
     "steps": 300_000, "lr": 3e-4, "weight_decay": 2e-5,
     "labelled_batch": 1, "unlabelled_batch": 499,
     "widths": (500,), "encoder": (500,), "decoder": (500,), "z": 50, "norm": "none",
-    "activation": "softplus", "vae_activation": "softplus", "binarise": True, "augment": False,
-    "top_classes": None, "kl_weight": 1.0, "early_kl": 1.0, "labelled_weight": 0.002, "alpha": 0.1,
-    "colour_alpha": 1.0,
+    "activation": "softplus", "vae_activation": "softplus", "augment": False,
+    "kl_weight": 1.0, "early_kl": 1.0, "labelled_weight": 0.002, "alpha": 0.1,
 }  # fmt: skip
-BOUND_DEPARTURES = (
-    "quick: U sums over each row's few likeliest classes, with q(y|.) renormalised on them. The "
-    "classifier's input is noised, and the labelled terms weigh more than their share of the data.",
+"""Kingma and others' values for `ELBOSettings`."""
+M2_PAPER_RECIPE = ELBO_PAPER_RECIPE | {"binarise": True, "colour_alpha": 1.0, "top_classes": None}
+M2_CNN_RECIPE = ON_CNN | {"steps": 4500, "unlabelled_batch": 100}
+
+KL_WEIGHT_NOTE = (
+    "quick: z is small and its KL has a weight above 1, highest at the start, so that z does not "
+    "encode the class. Grey pixels are modelled as they are, not as binary samples."
+)
+ELBO_NOTES = (
+    "quick: U sums over each example's few likeliest classes, with q(y|.) renormalised on them. "
+    "The classifier's input is noised, and the labelled terms weigh more than their share of the "
+    "data.",
     "paper: the weights of the labelled terms are the authors' for 100 labels on MNIST, whatever "
     "the label budget.",
 )
-COSTLY_Z = (
-    "quick: z is small and its KL has a weight above 1, highest at the start, or else it would "
-    "carry the class. Grey pixels are modelled as they are, not as binary draws."
-)
+
+
+def annealed_kl_weight(s: ELBOSettings, progress: Tensor) -> Tensor:
+    """Linear, from `early_kl * kl_weight` to `kl_weight`."""
+    return s.kl_weight * (s.early_kl + (1 - s.early_kl) * progress)
+
+
+class M2Networks(Method):
+    """q(y|x), q(z|x,y), p(x|y,z) and pictures of their samples. Each subclass writes its loss."""
+
+    settings: ImageELBOSettings
+
+    def __init__(self, settings: ImageELBOSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        s = settings
+        self.alpha = s.alpha * (s.colour_alpha if task.kind == "colour" else 1)
+        self.classifier = build_classifier(task, s, backbone)
+        self.pixels = Pixels(task, s.min_sd)
+        self.likelihood = likelihood_for(task, self.pixels.size, s.binarise)
+        # The encoder's first layer is encode_x(x) + encode_y(y), so that the costly part, in x,
+        # is computed once per example and not once per class.
+        self.encode_x = nn.Linear(self.pixels.size, s.encoder[0])
+        self.encode_y = nn.Linear(task.classes, s.encoder[0], bias=False)
+        self.encoder = after_first_layer(s.encoder, 2 * s.z, s.vae_activation)
+        self.decoder = mlp(s.z + task.classes, s.decoder, self.likelihood.outputs, s.vae_activation)
+
+    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+        x = data.unlabelled(COLUMNS)
+        samples, analogies = self.samples_and_analogies(x)
+        return {"samples": grid(samples), "analogies": grid(torch.cat([x, analogies]))}
+
+    def samples_and_analogies(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """Every class, decoded with z from the prior and with the z of each example in `x`."""
+        prior_z = torch.randn(COLUMNS, self.settings.z, device=x.device)
+        predicted = one_hot(self.predict(x).argmax(1), self.task.classes)
+        inferred_z = self.mean_z(self.pixels(x), predicted)
+
+        y = one_hot(class_rows(self.task.classes, x.device), self.task.classes)
+        classes_shown = len(y) // COLUMNS
+        samples = self.mean_x(prior_z.repeat(classes_shown, 1), y)
+        analogies = self.mean_x(inferred_z.repeat(classes_shown, 1), y)
+        return self.pixels.restore(samples), self.pixels.restore(analogies)
+
+    def mean_z(self, x: Tensor, y: Tensor) -> Tensor:
+        """The mean of q(z|x,y), for pictures."""
+        return Normal.from_output(self.encoder(self.encode_x(x) + self.encode_y(y))).mean
+
+    def mean_x(self, z: Tensor, y: Tensor) -> Tensor:
+        """The mean of p(x|y,z), for pictures."""
+        return self.likelihood.mean(self.decoder(torch.cat([z, y], 1)))
 
 
 @register
-class M2(Method):
+class M2(M2Networks):
     name = "m2"
     info = Info(
         title="M2",
@@ -103,97 +166,61 @@ class M2(Method):
         components=("generator", "encoder", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
-            COSTLY_Z,
-            *BOUND_DEPARTURES,
+            KL_WEIGHT_NOTE,
+            *ELBO_NOTES,
             "paper: the authors released only the stacked model, so the schedule is M1+M2's.",
-            "A row's classes share one draw of the noise in z.",
+            "An example's classes share one sample of the noise in z.",
             SAMPLING_NOTE,
         ),
-        **KINGMA,
+        **KINGMA_2014,
     )
-    settings_type: ClassVar[type[BoundSettings]] = M2Settings
-    budgets = {"smoke": {"steps": 150}, "paper": PAPER}
-    backbone_recipes = {"cnn": ON_CNN | {"steps": 4500, "unlabelled_batch": 100}}
-
-    def __init__(self, settings: BoundSettings, task: Task, backbone: Backbone) -> None:
-        super().__init__(settings, task, backbone)
-        s, classes = settings, task.classes
-        self.alpha = s.alpha * (s.colour_alpha if task.kind == "colour" else 1)
-        self.classifier = build_classifier(task, s, backbone)
-        self.pixels = Pixels(task, s.min_sd)
-        self.likelihood = likelihood_for(task, self.pixels.size, s.binarise)
-        self.encode_x = nn.Linear(self.pixels.size, s.encoder[0])
-        self.encode_y = nn.Linear(classes, s.encoder[0], bias=False)
-        self.encoder = after_first_layer(s.encoder, 2 * s.z, s.vae_activation)
-        self.decoder = mlp(s.z + classes, s.decoder, self.likelihood.outputs, s.vae_activation)
+    settings: M2Settings
+    settings_type = M2Settings
+    budgets = {"smoke": {"steps": 150}, "paper": M2_PAPER_RECIPE}
+    backbone_recipes = {"cnn": M2_CNN_RECIPE}
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         x, y = data.labelled(self.settings.labelled_batch)
-        return self.terms(
-            torch.cat([x, data.unlabelled(self.settings.unlabelled_batch)]), y, progress
-        )
+        u = data.unlabelled(self.settings.unlabelled_batch)
+        return self.objective(x, y, u, progress)
 
-    def terms(self, x: Tensor, y: Tensor, progress: Tensor) -> Terms:
-        """The loss on rows `x`, of which the first have the labels `y`."""
+    def objective(self, x: Tensor, y: Tensor, u: Tensor, progress: Tensor) -> Terms:
+        """The loss on labelled (x, y) and unlabelled u. M1+M2 calls it on latents."""
         s = self.settings
-        pairs, rest, kl = self.bound(self.likelihood.observe(x), y)
-        labelled, unlabelled = pairs.bounds(rest + self.kl_weight(progress) * kl)
+        inputs = self.likelihood.observe(torch.cat([x, u]))
+
+        # q(y|x). For u it is cut to the likeliest classes and renormalised. That is another
+        # variational posterior, so U is still a bound.
+        logits_x, logits_u = self.classifier(inputs).split([len(x), len(u)])
+        top_logits, top_classes = top_k(logits_u, s.top_classes)
+        q_y = top_logits.softmax(1)
+
+        # L(x,y), for each x with its label and each u with each of its likeliest classes.
+        pairs = ClassPairs(y, top_classes, self.task.classes)
+        L_x, L_u = pairs.split(self.neg_elbo(self.pixels(inputs), pairs, progress))
+
+        # U(x) = sum_y q(y|x) L(x,y) - H(q(y|x)), averaged over the batch.
+        U = (q_y * L_u).sum(1).mean() - entropy(top_logits).mean()
+
         return {
-            "labelled_bound": s.labelled_weight * labelled,
-            "unlabelled_bound": unlabelled,
-            "cross_entropy": self.alpha * pairs.cross_entropy,
+            "labelled_bound": s.labelled_weight * L_x.mean(),
+            "unlabelled_bound": U,
+            "cross_entropy": self.alpha * F.cross_entropy(logits_x, y),
         }
 
-    def kl_weight(self, progress: Tensor) -> Tensor:
+    def neg_elbo(self, x: Tensor, pairs: ClassPairs, progress: Tensor) -> Tensor:
+        """L(x,y) for each (example, class) pair."""
         s = self.settings
-        return s.kl_weight * (s.early_kl + (1 - s.early_kl) * progress)
 
-    def bound(self, x: Tensor, y: Tensor) -> tuple[Pairs, Tensor, Tensor]:
-        """The (row, class) pairs and, for each, L in two parts: all but the KL on z, and that."""
-        pairs = Pairs(self.classifier(x), y, self.settings.top_classes)
-        x = self.pixels(x)
-        rest, kl, _ = pairs.each(self.explain, x, self.encode_x(x))
-        return pairs, rest, kl
+        # z ~ q(z|x,y)
+        first_layer = pairs.repeat(self.encode_x(x)) + self.encode_y(pairs.y)
+        q_z = Normal.from_output(self.encoder(first_layer))
+        kl_z = q_z.kl()
+        z = q_z.at(pairs.shared_noise(s.z))
 
-    def explain(self, pairs: Block, x: Tensor, encoded: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """L's two parts and (z, y) per pair, from the encoder's first layer per row."""
-        kl, zy = self.infer(pairs, encoded)
-        return self.surprise(self.decoder(zy), pairs.spread(x)), kl, zy
+        # p(x|y,z) and the uniform p(y)
+        decoded = self.decoder(torch.cat([z, pairs.y], 1))
+        reconstruction_nll = self.likelihood.nll(decoded, pairs.repeat(x))
+        log_p_y = -math.log(self.task.classes)
 
-    def surprise(self, decoded: Tensor, x: Tensor) -> Tensor:
-        """-log p(x|.) - log p(y)."""
-        return self.likelihood.nll(decoded, x) + math.log(self.task.classes)
-
-    def infer(self, pairs: Block, encoded: Tensor) -> tuple[Tensor, Tensor]:
-        """The KL on z, and a draw of z joined to y."""
-        q_z = Normal.from_output(self.encoder(pairs.spread(encoded) + self.encode_y(pairs.y)))
-        return q_z.kl(), torch.cat([q_z.at(pairs.noise(self.settings.z)), pairs.y], 1)
-
-    def draw(self, z: Tensor, y: Tensor) -> Tensor:
-        """The mean of p(x|y,z)."""
-        output = self.decode(torch.cat([z, one_hot(y, self.task.classes)], 1))
-        return self.pixels.restore(self.likelihood.mean(output))
-
-    def decode(self, zy: Tensor) -> Tensor:
-        return self.decoder(zy)
-
-    def style(self, x: Tensor) -> Tensor:
-        """The mean of z at each row's predicted class."""
-        y = one_hot(self.predict(x).argmax(1), self.task.classes)
-        hidden = self.encoder_input(self.pixels(x)) + self.encode_y(y)
-        return Normal.from_output(self.encoder(hidden)).mean
-
-    def encoder_input(self, x: Tensor) -> Tensor:
-        return self.encode_x(x)
-
-    def samples_and_analogies(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Each class in styles drawn from the prior, and in the styles of the rows `x`."""
-        y = class_rows(self.task.classes, x.device)
-        styles = torch.randn(COLUMNS, self.settings.z, device=x.device), self.style(x)
-        samples, analogies = (self.draw(z.repeat(len(y) // COLUMNS, 1), y) for z in styles)
-        return samples, analogies
-
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        x = data.unlabelled(COLUMNS)
-        samples, analogies = self.samples_and_analogies(x)
-        return {"samples": grid(samples), "analogies": grid(torch.cat([x, analogies]))}
+        return reconstruction_nll - log_p_y + annealed_kl_weight(s, progress) * kl_z

@@ -1,24 +1,26 @@
 """Maaløe, Sønderby, Sønderby and Winther (2016): ADGM's inference, with a as a second latent layer.
 
 model p(y) p(z) p(a|y,z) p(x|a,y,z); inference q(a|x) q(y|a,x) q(z|a,y,x)
-L(x,y) = -E log p(x|a,y,z) + log K
+L(x,y) = -E log p(x|a,y,z) - log p(y)
          + kl_weight * (KL(q(z|a,y,x) || N(0,I)) + E[log q(a|x) - log p(a|y,z)])
 U, the loss and predictions are ADGM's
 """
 
+import math
 from dataclasses import replace
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
-from torch import Tensor, nn
+from torch import Tensor
 
 from methods.data import Task
 from methods.networks.layers import mlp
 from methods.networks.likelihoods import Normal
 from methods.registry import register
 from methods.settings import Backbone
-from methods.vae._marginal import Block
-from methods.vae.adgm import ADGM, DEPARTURES, ADGMSettings
+from methods.vae._pairs import ClassPairs
+from methods.vae.adgm import ADGM, AUXILIARY_MODEL_NOTES, ADGMSettings
+from methods.vae.m2 import annealed_kl_weight
 
 
 class SDGMSettings(ADGMSettings):
@@ -34,25 +36,51 @@ class SDGM(ADGM):
         ADGM.info,
         title="SDGM",
         idea="Make ADGM's auxiliary variable a second latent layer, with skip links.",
-        departures=(*DEPARTURES, "quick: the weight on the KL applies to a as well as to z."),
+        departures=(
+            *AUXILIARY_MODEL_NOTES,
+            "quick: the weight on the KL applies to a as well as to z.",
+        ),
     )
+    settings: SDGMSettings
     settings_type = SDGMSettings
 
     def __init__(self, settings: SDGMSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        s, self.p_a_x = settings, nn.Identity()  # p(a|y,z) does not see x
+        s = settings
+        # Unlike in ADGM, p(a|y,z) does not see x, and the decoder sees a.
+        del self.p_a_x
         inputs = s.a + s.z + task.classes
         self.decoder = mlp(inputs, s.decoder, self.likelihood.outputs, s.vae_activation)
 
-    def explain_with_a(
-        self, pairs: Block, x: Tensor, encoded: Tensor, a: Tensor, q_nll: Tensor, from_x: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        (kl, zy), a = self.infer(pairs, encoded), pairs.spread(a)
-        log_ratio = self.prior_a(zy).nll(a) - pairs.spread(q_nll[:, None])[:, 0]
-        return self.surprise(self.decoder(torch.cat([a, zy], 1)), pairs.spread(x)), kl + log_ratio
+    def neg_elbo(
+        self, x: Tensor, a: Tensor, q_a: Normal, pairs: ClassPairs, progress: Tensor
+    ) -> Tensor:
+        """L(x,y) for each (example, class) pair. `ADGM.loss` forms U and the loss from it."""
+        s = self.settings
 
-    def prior_a(self, zy: Tensor) -> Normal:
-        return Normal.from_output(self.p_a(self.p_a_zy(zy)))
+        # z ~ q(z|a,y,x)
+        first_layer = pairs.repeat(self.encode_x(x) + self.encode_a(a)) + self.encode_y(pairs.y)
+        q_z = Normal.from_output(self.encoder(first_layer))
+        kl_z = q_z.kl()
+        z = q_z.at(pairs.shared_noise(s.z))
+        zy = torch.cat([z, pairs.y], 1)
 
-    def decode(self, zy: Tensor) -> Tensor:
-        return self.decoder(torch.cat([self.prior_a(zy).mean, zy], 1))
+        # q(a|x) and p(a|y,z)
+        log_q_a = pairs.repeat(-q_a.nll(a))
+        a_per_pair = pairs.repeat(a)
+        p_a = Normal.from_output(self.p_a(self.p_a_zy(zy)))
+        log_p_a = -p_a.nll(a_per_pair)
+        kl_a = log_q_a - log_p_a  # estimated from one sample
+
+        # p(x|a,y,z) and the uniform p(y)
+        decoded = self.decoder(torch.cat([a_per_pair, zy], 1))
+        reconstruction_nll = self.likelihood.nll(decoded, pairs.repeat(x))
+        log_p_y = -math.log(self.task.classes)
+
+        return reconstruction_nll - log_p_y + annealed_kl_weight(s, progress) * (kl_z + kl_a)
+
+    def mean_x(self, z: Tensor, y: Tensor) -> Tensor:
+        """The mean of p(x|a,y,z) at the mean of p(a|y,z), for pictures."""
+        zy = torch.cat([z, y], 1)
+        a = Normal.from_output(self.p_a(self.p_a_zy(zy))).mean
+        return self.likelihood.mean(self.decoder(torch.cat([a, zy], 1)))

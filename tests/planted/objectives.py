@@ -1,6 +1,6 @@
 """Three faults for the gate to catch: bench check --plugin tests/planted/objectives.py
 
-M2 (and so ADGM and M1+M2) loses its unlabelled bound, ImprovedGAN loses its unlabelled loss, and
+M2 (and so M1+M2) and ADGM lose their unlabelled bound, ImprovedGAN loses its unlabelled loss, and
 Pseudo-Label's targets are shuffled.
 """
 
@@ -9,13 +9,17 @@ from torch.nn import functional as F
 
 from methods.gan.improved_gan import ImprovedGAN
 from methods.pseudo import pseudo_label
+from methods.vae.adgm import ADGM
 from methods.vae.m2 import M2
 
-m2_terms, gan_losses = M2.terms, ImprovedGAN.losses
+gan_losses = ImprovedGAN.losses
 
 
-def without_unlabelled_bound(*arguments):
-    return {name: term for name, term in m2_terms(*arguments).items() if name != "unlabelled_bound"}
+def without_unlabelled_bound(loss):
+    def faulty(*arguments):
+        return {name: term for name, term in loss(*arguments).items() if name != "unlabelled_bound"}
+
+    return faulty
 
 
 def without_unlabelled_loss(*arguments):
@@ -31,6 +35,7 @@ class Shuffling:
         return F.cross_entropy(logits, y, reduction=reduction)
 
 
-M2.terms = without_unlabelled_bound
+M2.objective = without_unlabelled_bound(M2.objective)
+ADGM.loss = without_unlabelled_bound(ADGM.loss)
 ImprovedGAN.losses = without_unlabelled_loss
 pseudo_label.F = Shuffling

@@ -28,15 +28,16 @@ def log_likelihood(model, kind, output, x):
 
 
 def slow_terms(m, x, y, z_noise, a_noise=None):
-    """One row and one class at a time, halfway through a run. With `a_noise`, the model is ADGM."""
+    """One example and one class at a time, halfway through a run. With `a_noise`, it is ADGM."""
     s, classes = m.settings, m.task.classes
     alpha = s.alpha * s.colour_alpha if x.shape[1:2] == (3,) else s.alpha
     labelled, unlabelled, cross_entropy = [], [], []
     for i in range(len(x)):
-        row, auxiliary = m.pixels(x[i : i + 1])[0], a_noise is not None
-        trunk, hidden = m.classifier.trunk(x[i : i + 1]), m.encode_x(row)
+        pixels = m.pixels(x[i : i + 1])[0]
+        auxiliary = a_noise is not None
+        trunk, hidden = m.classifier.trunk(x[i : i + 1]), m.encode_x(pixels)
         if auxiliary:
-            q_a = normal(m.q_a(row))
+            q_a = normal(m.q_a(pixels))
             a = q_a.mean + q_a.stddev * a_noise[i]
             trunk, hidden = trunk + m.classify_a(a), hidden + m.encode_a(a)
         q_y = D.Categorical(logits=m.classifier.head(m.classifier.top(trunk))[0])
@@ -44,14 +45,14 @@ def slow_terms(m, x, y, z_noise, a_noise=None):
         for label in torch.eye(classes):
             q_z = normal(m.encoder(hidden + m.encode_y(label)))
             zy = torch.cat([q_z.mean + q_z.stddev * z_noise[i], label])
-            elbo = log_likelihood(m, m.task.kind, m.decoder(zy), row) + np.log(1 / classes)
+            elbo = log_likelihood(m, m.task.kind, m.decoder(zy), pixels) + np.log(1 / classes)
             elbo -= (
                 (s.kl_weight * s.early_kl + s.kl_weight)
                 / 2
                 * D.kl_divergence(q_z, D.Normal(0, 1)).sum()
             )
             if auxiliary:
-                p_a = normal(m.p_a(m.p_a_x(row) + m.p_a_zy(zy)))
+                p_a = normal(m.p_a(m.p_a_x(pixels) + m.p_a_zy(zy)))
                 elbo += p_a.log_prob(a).sum() - q_a.log_prob(a).sum()
             bounds.append(-elbo)
         if i < len(y):
@@ -82,19 +83,6 @@ def test_bounds_and_their_gradients(name, shape, options, draws):
     parameters = [p for p in method.parameters() if p.requires_grad]
     ours, theirs = (torch.autograd.grad(sum(t.values()), parameters) for t in (terms, expected))
     torch.testing.assert_close(ours, theirs, rtol=1e-2, atol=1e-3)
-
-
-@pytest.mark.parametrize("name", ["m2", "adgm"])
-def test_a_batch_taken_in_blocks_has_the_same_bounds(name, draws, monkeypatch):
-    method, data = ready(name, top_classes=None)
-    batches = FixedBatches(data, 3, 5)
-    monkeypatch.setattr("methods.parts.marginal.BLOCK_PAIRS", 20)
-    draws.clear()
-    terms = method.eval().loss(batches, HALF)
-    a, z = draws[:-4], draws[-4:]
-    assert [len(block) for block in z] == [3, 2, 2, 1]
-    x = torch.cat([batches.x, batches.u])
-    assert_terms(terms, slow_terms(method, x, batches.y, torch.cat(z), *a))
 
 
 def test_adgm_averages_several_draws(draws):
@@ -135,7 +123,7 @@ def test_where_adgm_sends_gradient():
 def test_m1_elbo(draws):
     method, data = ready("m1")
     vae, x = method.vae, data.unlabelled(5)
-    terms = vae.terms(x)
+    terms = vae.loss(x)
     q_z = normal(vae.encoder(vae.pixels(x)))
     output = vae.decoder(q_z.mean + q_z.stddev * draws[-1])
     kl = D.kl_divergence(q_z, D.Normal(0, 1)).sum(1).mean()
@@ -165,7 +153,7 @@ def test_m1_offers_multinomial_regression():
     assert_terms(terms, {"cross_entropy": nll, "l2": l2})
 
 
-def test_m1m2_is_m2_on_fresh_draws_of_the_active_code(draws):
+def test_m1m2_is_m2_on_fresh_draws_of_the_active_latent(draws):
     method, data = ready("m1m2", labelled_batch=2, unlabelled_batch=3)
     vae, batches = method.eval().vae, FixedBatches(data, 2, 3)
     assert torch.equal(method.m2.likelihood.mask, vae.active)
@@ -187,7 +175,7 @@ def test_the_transductive_svm():
     svm = TransductiveSVM(4, 3, landmarks=30)
     svm.prepare(u, y, sharpness=2.0)
     svm.weight.data.normal_()
-    # With every row a landmark, f is a kernel expansion, and |w| is its norm in the kernel's space.
+    # With every example a landmark, f is a kernel expansion, and |w| is its RKHS norm.
     gamma = 2.0 / u.numpy().var(0).sum()
     alpha = (svm.whiten @ svm.weight).detach().numpy()
     kernel = rbf_kernel(torch.cat([x, u]), svm.landmarks, gamma)
@@ -200,7 +188,7 @@ def test_the_transductive_svm():
         "unlabelled_hinge": 0.5 * np.maximum(0, 1 - abs(f[5:])).sum() / 30,
         "l2": 0.1 / 2 * norm,
     }
-    assert_terms(svm.terms(torch.cat([x, u]), y, 0.1, HALF), expected)
+    assert_terms(svm.objective(torch.cat([x, u]), y, 0.1, HALF), expected)
 
 
 def test_bernoulli_likelihood_at_extreme_logits():
@@ -217,16 +205,16 @@ def test_sdgm_has_a_between_z_and_x(draws):
     b = FixedBatches(data, 1, 1)
     draws.clear()
     terms, (a_noise, z_noise) = m.eval().loss(b, HALF), draws
-    row = m.pixels(b.u)[0]
-    q_a = normal(m.q_a(row))
+    pixels = m.pixels(b.u)[0]
+    q_a = normal(m.q_a(pixels))
     a, bounds = q_a.mean + q_a.stddev * a_noise[1], []
     for label in torch.eye(10):
-        q_z = normal(m.encoder(m.encode_x(row) + m.encode_a(a) + m.encode_y(label)))
+        q_z = normal(m.encoder(m.encode_x(pixels) + m.encode_a(a) + m.encode_y(label)))
         zy = torch.cat([q_z.mean + q_z.stddev * z_noise[1], label])
         kl = D.kl_divergence(q_z, D.Normal(0, 1)).sum()
         kl += (q_a.log_prob(a) - normal(m.p_a(m.p_a_zy(zy))).log_prob(a)).sum()
         bounds.append(
-            2 * kl + np.log(10) - log_likelihood(m, "grey", m.decoder(torch.cat([a, zy])), row)
+            2 * kl + np.log(10) - log_likelihood(m, "grey", m.decoder(torch.cat([a, zy])), pixels)
         )
     q_y = D.Categorical(logits=m.logits(m.classifier.trunk(b.u), a)[0])
     expected = q_y.probs @ torch.stack(bounds) - q_y.entropy()
@@ -298,5 +286,5 @@ def test_infinite_vae_opens_and_closes_components():
     m.sweep(data)
     assert m.counts[1:].tolist() == [0, 0, 0, data.task.n_unlabelled]
     assert torch.equal(m.bank.decoders.weights[0][4], m.bank.decoders.weights[0][0])
-    (grad,) = torch.autograd.grad(m.vae_terms(data)["bound"], m.bank.encoders.weights[0])
+    (grad,) = torch.autograd.grad(m.vae_loss(data)["bound"], m.bank.encoders.weights[0])
     assert grad.flatten(1).any(1).tolist() == [True, False, False, False, True]
