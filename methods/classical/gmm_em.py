@@ -1,7 +1,8 @@
 """Nigam, McCallum, Thrun and Mitchell (2000): EM on a mixture whose components belong to classes.
 
 maximise sum_L log p(x, y) + weight * sum_U log p(u), with p(x, y) = sum_j pi_yj N(x | m_yj, S_yj)
-E: responsibilities, confined to its class for a labelled row;  M: weighted moments, S + ridge * I
+E step: responsibilities, which for a labelled example are confined to its class's components
+M step: pi, m and S are the moments weighted by them, with ridge * I added to S
 """
 
 import math
@@ -13,7 +14,7 @@ from torch import Tensor
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.networks.components import DEPARTURE, Components, ComponentSettings
+from methods.networks.components import PCA_NOTE, Components, ComponentSettings
 from methods.networks.layers import one_hot
 from methods.registry import register
 from methods.settings import Backbone
@@ -25,7 +26,7 @@ class GMMSettings(ComponentSettings):
     per_class: PositiveInt = 4
     """Gaussians in each class."""
     weight: NonNegativeFloat = 0.01
-    """Weight of an unlabelled row; a labelled one has 1."""
+    """Weight of an unlabelled example; a labelled one has 1."""
     ridge: PositiveFloat = 0.1
     """Added to each variance; the features' mean variance is 1."""
 
@@ -36,12 +37,12 @@ class GMM(Method):
     info = Info(
         title="Gaussian mixture by EM",
         family="classical",
-        idea="Fit Gaussians to all rows by EM, with the labelled ones held to their class.",
+        idea="Fit Gaussians to all examples by EM, with the labelled ones held to their class.",
         assumption="generative: each class is a few Gaussians",
         departures=(
             "The components are Gaussians, where the paper, on text, has multinomials. They start "
-            "from a random share of each class's labelled rows.",
-            DEPARTURE,
+            "from random responsibilities for their class's labelled examples.",
+            PCA_NOTE,
             SECONDARY_SOURCE_NOTE,
         ),
         **cite(
@@ -52,50 +53,65 @@ class GMM(Method):
             journal=True,
         ),
     )
+    settings: GMMSettings
     settings_type = GMMSettings
     backbones = ("mlp",)
     budgets = {"smoke": {"steps": 3}, "paper": {"steps": 200}}
     log_pi: Tensor
     means: Tensor
     whiten: Tensor
+    """For each component, the triangular W with W W^T = S^-1."""
 
     def __init__(self, settings: GMMSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         self.features = Components(torch.arange(math.prod(task.shape)), settings.components)
-        count, size = task.classes * settings.per_class, self.features.size
-        for name, shape in (("log_pi", ()), ("means", (size,)), ("whiten", (size, size))):
-            self.register_buffer(name, torch.zeros(count, *shape, dtype=torch.float64))
+        count = task.classes * settings.per_class
+        size = self.features.size
+        self.register_buffer("log_pi", torch.zeros(count, dtype=torch.float64))
+        self.register_buffer("means", torch.zeros(count, size, dtype=torch.float64))
+        self.register_buffer("whiten", torch.zeros(count, size, size, dtype=torch.float64))
 
     def stages(self, data: TrainData) -> list[Stage]:
         return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
 
     def fit(self, data: TrainData) -> None:
-        z, y = self.features.fit(data), data.y_labelled
-        own = one_hot(y, self.task.classes).repeat_interleave(self.settings.per_class, 1).log()
-        self.maximise(z[: len(y)], (own + 3 * torch.randn_like(own)).double().softmax(1))
-        for _ in range(self.settings.steps):
-            labelled, unlabelled = self.log_joint(z).split([len(y), len(z) - len(y)])
-            shares = [(labelled + own).softmax(1), self.settings.weight * unlabelled.softmax(1)]
-            self.maximise(z, torch.cat(shares))
+        s = self.settings
+        z = self.features.fit(data)
+        y = data.y_labelled
+        # 0 for the components of a labelled example's class, and -inf for the others.
+        class_mask = one_hot(y, self.task.classes).repeat_interleave(s.per_class, 1).log()
 
-    def maximise(self, z: Tensor, shares: Tensor) -> None:
-        mass = shares.sum(0) + 1e-9
+        # Start from the labelled examples, with random responsibilities within their class.
+        random_logits = class_mask + 3 * torch.randn_like(class_mask)
+        self.m_step(z[: len(y)], random_logits.double().softmax(1))
+
+        for _ in range(s.steps):
+            # The E step, in which an unlabelled example counts for `weight`.
+            log_joint_x, log_joint_u = self.log_joint(z).split([len(y), len(z) - len(y)])
+            responsibilities_x = (log_joint_x + class_mask).softmax(1)
+            responsibilities_u = s.weight * log_joint_u.softmax(1)
+            self.m_step(z, torch.cat([responsibilities_x, responsibilities_u]))
+
+    def m_step(self, z: Tensor, responsibilities: Tensor) -> None:
+        mass = responsibilities.sum(0) + 1e-9
         self.log_pi.copy_((mass / mass.sum()).log())
-        self.means.copy_(shares.T @ z / mass[:, None])
-        eye = torch.eye(z.shape[1], dtype=z.dtype, device=z.device)
+        self.means.copy_(responsibilities.T @ z / mass[:, None])
+
+        ridge = self.settings.ridge * torch.eye(z.shape[1], dtype=z.dtype, device=z.device)
         for j, mean in enumerate(self.means):
-            rows = shares[:, j] > 1e-12 * mass[j]  # the rest would only cost time
-            gap = z[rows] - mean
-            covariance = (gap.T * shares[rows, j]) @ gap / mass[j] + self.settings.ridge * eye
+            kept = responsibilities[:, j] > 1e-12 * mass[j]  # the others would only cost time
+            centred = z[kept] - mean
+            covariance = (centred.T * responsibilities[kept, j]) @ centred / mass[j] + ridge
             self.whiten[j] = torch.linalg.cholesky(covariance).inverse().T
 
     def log_joint(self, z: Tensor) -> Tensor:
         """log pi_j N(z | m_j, S_j), a column per component."""
-        pairs = zip(self.means, self.whiten, strict=True)
-        lengths = torch.stack([torch.addmm(-m @ w, z, w).norm(dim=1) for m, w in pairs], 1)
-        volume = self.whiten.diagonal(dim1=1, dim2=2).log().sum(1)
-        return self.log_pi + volume - (lengths.square() + z.shape[1] * math.log(2 * math.pi)) / 2
+        gaussians = zip(self.means, self.whiten, strict=True)
+        # |(z - m) W| is the Mahalanobis distance, and log det W = -1/2 log det S.
+        distances = torch.stack([torch.addmm(-m @ w, z, w).norm(dim=1) for m, w in gaussians], 1)
+        log_det = self.whiten.diagonal(dim1=1, dim2=2).log().sum(1)
+        return self.log_pi + log_det - (distances.square() + z.shape[1] * math.log(2 * math.pi)) / 2
 
     def predict(self, x: Tensor) -> Tensor:
-        shares = self.log_joint(self.features(x)).softmax(1)
-        return shares.unflatten(1, (self.task.classes, -1)).sum(2).float()
+        responsibilities = self.log_joint(self.features(x)).softmax(1)
+        return responsibilities.unflatten(1, (self.task.classes, -1)).sum(2).float()

@@ -1,11 +1,10 @@
-"""Scudder (1965): a classifier adds its own sure predictions to its training set.
+"""Scudder (1965): a classifier adds its own confident predictions to its training set.
 
-repeat: fit a logistic regression; label each unlabelled row whose confidence exceeds the threshold
+repeat: fit a logistic regression; pseudo-label each example whose confidence exceeds the threshold
 """
 
 import math
 
-import numpy as np
 import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -13,16 +12,22 @@ from torch import Tensor, nn
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.networks.components import DEPARTURE, Components, ComponentSettings, copy_logistic
+from methods.networks.components import (
+    PCA_NOTE,
+    Components,
+    ComponentSettings,
+    copy_logistic,
+    training_labels,
+)
 from methods.registry import register
 from methods.settings import Backbone, Rate
 
 
 class SelfTrainingSettings(ComponentSettings):
     steps: PositiveInt = 10
-    """Most rounds of labelling."""
+    """Most rounds of pseudo-labelling."""
     threshold: Rate = 0.9
-    """Confidence above which a row is labelled."""
+    """Confidence above which an example gets a pseudo-label."""
     c: PositiveFloat = 0.3
     """Inverse strength of the L2 penalty, as in scikit-learn."""
 
@@ -33,11 +38,11 @@ class SelfTraining(Method):
     info = Info(
         title="Self-training",
         family="classical",
-        idea="Add the surest predictions to the labelled set, and fit again.",
-        assumption="low density: sure predictions are right",
+        idea="Add the most confident predictions to the labelled set, and fit again.",
+        assumption="low density: confident predictions are right",
         departures=(
             "This is scikit-learn's SelfTrainingClassifier around a logistic regression.",
-            DEPARTURE,
+            PCA_NOTE,
             SECONDARY_SOURCE_NOTE,
         ),
         **cite(
@@ -48,6 +53,7 @@ class SelfTraining(Method):
             journal=True,
         ),
     )
+    settings: SelfTrainingSettings
     settings_type = SelfTrainingSettings
     backbones = ("mlp",)
     budgets = {"smoke": {"steps": 2}, "paper": {"steps": 100}}
@@ -64,8 +70,9 @@ class SelfTraining(Method):
         from sklearn.linear_model import LogisticRegression
         from sklearn.semi_supervised import SelfTrainingClassifier
 
-        s, z = self.settings, self.features.fit(data).cpu().numpy()
-        y = np.concatenate([data.y_labelled.cpu().numpy(), np.full(self.task.n_unlabelled, -1)])
+        s = self.settings
+        z = self.features.fit(data).cpu().numpy()
+        y = training_labels(data)
         base = LogisticRegression(C=s.c, max_iter=1000, tol=1e-3)
         model = SelfTrainingClassifier(base, threshold=s.threshold, max_iter=s.steps).fit(z, y)
         copy_logistic(model.estimator_, self.linear)

@@ -1,4 +1,4 @@
-"""Joachims (1999): an SVM whose margin must be clear of unlabelled rows too.
+"""Joachims (1999): an SVM whose margin must be clear of unlabelled examples too.
 
 for each class against the rest, with mean f(u) = mean y:
 loss = l2/2 |w|^2 + mean max(0, 1 - y f(x)) + unlabelled_weight * ramp(t) * mean max(0, 1 - |f(u)|)
@@ -7,23 +7,21 @@ loss = l2/2 |w|^2 + mean max(0, 1 - y f(x)) + unlabelled_weight * ramp(t) * mean
 import math
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
-from torch import Tensor
+from pydantic import PositiveInt
+from torch import Tensor, nn
 
 from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.networks.components import DEPARTURE, Components, ComponentSettings
+from methods.networks.components import PCA_NOTE, Components, ComponentSettings
 from methods.networks.svm import SVMSettings, TransductiveSVM
+from methods.optim import Adam, Optimiser
 from methods.registry import register
-from methods.schedules import ramp
-from methods.settings import Backbone, Batch
+from methods.settings import Backbone
 
 
 class TSVMSettings(SVMSettings, ComponentSettings):
     steps: PositiveInt = 4000
-    lr: PositiveFloat = 0.03
-    labelled_batch: Batch = 100
 
 
 @register
@@ -32,13 +30,13 @@ class TSVM(Method):
     info = Info(
         title="Transductive SVM",
         family="classical",
-        idea="Find the widest margin that is also clear of the unlabelled rows.",
+        idea="Find the widest margin that is also clear of the unlabelled examples.",
         assumption="low density: boundaries pass between clusters",
         departures=(
             "It has an RBF kernel through landmarks and is fitted by Adam in the primal, not by "
-            "swapping labels. It never sees the rows that it is scored on. Its probabilities are "
-            "a softmax of its margins, and are not calibrated.",
-            DEPARTURE,
+            "swapping labels. It never sees the examples that it is scored on. Its probabilities "
+            "are a softmax of its margins, and are not calibrated.",
+            PCA_NOTE,
             SECONDARY_SOURCE_NOTE,
         ),
         **cite(
@@ -48,13 +46,15 @@ class TSVM(Method):
             1999,
         ),
     )
+    revision = 2
+    settings: TSVMSettings
     settings_type = TSVMSettings
     backbones = ("mlp",)
     budgets = {
         "smoke": {"steps": 400, "landmarks": 200},
         "paper": {"steps": 20_000, "landmarks": 3000, "lr": 0.01},
     }
-    tf32 = False
+    tf32 = False  # the kernel's distances are small differences of large numbers
 
     def __init__(self, settings: TSVMSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
@@ -68,12 +68,16 @@ class TSVM(Method):
 
         return [Stage.once("kernel", prepare), self.minimising("train", self.svm, data)]
 
+    def build_optimiser(self, network: nn.Module) -> Optimiser:
+        return Adam(network.parameters(), self.settings, lr=self.settings.lr)
+
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
-        z = self.features(torch.cat([x, data.unlabelled(s.unlabelled_batch)])).float()
-        weight = s.unlabelled_weight * ramp(progress, 0, 0.5)
-        return self.svm.terms(z, y, s.penalty(self.task.n_labelled), weight)
+        u = data.unlabelled(s.unlabelled_batch)
+        z = self.features(torch.cat([x, u])).float()
+        l2 = s.l2_weight(self.task.n_labelled)
+        return self.svm.objective(z, y, l2, s.ramped_unlabelled_weight(progress))
 
     def predict(self, x: Tensor) -> Tensor:
         return self.svm(self.features(x).float()).softmax(1)

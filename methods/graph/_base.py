@@ -10,22 +10,21 @@ from torch import Tensor
 
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
-from methods.networks.components import Components, ComponentSettings, training_rows
+from methods.networks.components import Components, ComponentSettings, training_inputs
 from methods.settings import Backbone
-from methods.vae._autoencoder import PAPER as VAE_PAPER
-from methods.vae._autoencoder import Autoencoder, AutoencoderSettings
+from methods.vae._autoencoder import AUTOENCODER_PAPER_RECIPE, Autoencoder, AutoencoderSettings
 
 MAX_NODES = 100_000
-SMOKE = {"features": "pca", "steps": 100}
-PAPER = VAE_PAPER | {
+GRAPH_SMOKE_RECIPE = {"features": "pca", "steps": 100}
+GRAPH_PAPER_RECIPE = AUTOENCODER_PAPER_RECIPE | {
     "steps": 10_000, "m1_steps": 47_000, "m1_lr": 1e-3, "m1_batch": 128, "m1_z": 20,
     "m1_widths": (400,), "m1_activation": "relu", "m1_binarise": False, "weight_decay": 0.0,
 }  # fmt: skip
-DEPARTURES = (
-    "The graph has the training rows alone. A new row takes the weighted mean of its neighbours' "
-    "scores, where the paper scores the graph's own nodes.",
-    "The graph is that of Calder and others (2020), on the codes of a VAE; quick has M1's VAE, and "
-    "smoke takes principal components.",
+GRAPH_NOTES = (
+    "The graph has the training examples alone. A new example takes the weighted mean of its "
+    "neighbours' scores, where the paper scores the graph's own nodes.",
+    "The graph is that of Calder and others (2020), on the latents of a VAE; quick has M1's VAE, "
+    "and smoke takes principal components.",
 )
 
 
@@ -33,20 +32,20 @@ class GraphSettings(AutoencoderSettings, ComponentSettings):
     steps: PositiveInt = 1000
     """Most iterations of the solver."""
     features: Literal["vae", "pca"] = "vae"
-    """What distances are measured in."""
+    """The space in which neighbours are found: a VAE's latents, or principal components."""
     neighbours: PositiveInt = 10
-    """Edges from each row."""
+    """Edges from each example."""
 
 
-def nearest(z: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The distances and indices of each row's nearest other rows."""
+def nearest_neighbours(z: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distances and indices of each example's `k` nearest other examples."""
     from sklearn.neighbors import NearestNeighbors
 
     return NearestNeighbors(n_neighbors=min(k, len(z) - 1), algorithm="brute").fit(z).kneighbors()
 
 
-def symmetric(weights: np.ndarray, indices: np.ndarray) -> Any:
-    """(W + W^T) / 2 as a sparse matrix, from each row's edges."""
+def symmetric_graph(weights: np.ndarray, indices: np.ndarray) -> Any:
+    """(W + W^T) / 2 as a sparse matrix, from each node's edge weights and neighbours."""
     from scipy import sparse
 
     n, k = indices.shape
@@ -54,66 +53,76 @@ def symmetric(weights: np.ndarray, indices: np.ndarray) -> Any:
     return ((w + w.T) / 2).astype(np.float64)
 
 
-def solve(matrix: Any, targets: np.ndarray, iterations: int) -> np.ndarray:
-    """Conjugate gradients, for each column."""
+def conjugate_gradients(matrix: Any, targets: np.ndarray, iterations: int) -> np.ndarray:
+    """Solves matrix @ X = targets, a column at a time."""
     from scipy.sparse.linalg import cg
 
     return np.stack([cg(matrix, b, rtol=1e-6, maxiter=iterations)[0] for b in targets.T], 1)
 
 
-def closeness(distances: Tensor) -> Tensor:
-    """exp(-4 d^2 / d_k^2), where d_k is the last and largest of a row's distances."""
+def gaussian_weights(distances: Tensor) -> Tensor:
+    """exp(-4 d^2 / d_k^2), where d_k is the last and largest of an example's distances."""
     return (-4 * distances.square() / distances[:, -1:].square().clamp(min=1e-12)).exp()
 
 
-class OnGraph(Method):
+class GraphMethod(Method):
+    """Embeds the training examples and joins nearest neighbours. A subclass writes `propagate`."""
+
+    settings: GraphSettings
     backbones = ("mlp",)
     nodes: Tensor
+    """The training examples' features, the labelled ones first."""
     scores: Tensor
+    """Each node's score for each class."""
 
     @classmethod
     def declines(cls, task: Task, backbone: Backbone) -> str | None:
         if task.n_labelled + task.n_unlabelled > MAX_NODES:
-            return f"its graph compares all pairs of rows, so it takes at most {MAX_NODES:,}"
+            return f"its graph compares all pairs of examples, so it takes at most {MAX_NODES:,}"
         return super().declines(task, backbone)
 
     def __init__(self, settings: GraphSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        s, rows = settings, task.n_labelled + task.n_unlabelled
+        s = settings
+        n_nodes = task.n_labelled + task.n_unlabelled
         self.embedding: Autoencoder | Components = (
             Autoencoder(task, s)
             if s.features == "vae"
             else Components(torch.arange(math.prod(task.shape)), s.components)
         )
         size = self.embedding.size if isinstance(self.embedding, Components) else s.m1_z
-        self.register_buffer("nodes", torch.zeros(rows, size))
-        self.register_buffer("scores", torch.zeros(rows, task.classes))
+        self.register_buffer("nodes", torch.zeros(n_nodes, size))
+        self.register_buffer("scores", torch.zeros(n_nodes, task.classes))
 
     def propagate(self, w: Any, y: np.ndarray) -> np.ndarray:
-        """Every node's scores, from the weights and the one-hot labels of the first nodes."""
+        """Every node's scores, from the weights W and the one-hot labels of the first nodes."""
         raise NotImplementedError
 
     def stages(self, data: TrainData) -> list[Stage]:
-        first = self.embedding.stages(data) if isinstance(self.embedding, Autoencoder) else []
-        return [*first, Stage.once("propagate", lambda: self.fit(data), predicts=True)]
+        vae_stages = self.embedding.stages(data) if isinstance(self.embedding, Autoencoder) else []
+        return [*vae_stages, Stage.once("propagate", lambda: self.fit(data), predicts=True)]
 
     @torch.no_grad()
     def fit(self, data: TrainData) -> None:
         if isinstance(self.embedding, Components):
             self.embedding.fit(data)
-        self.nodes.copy_(data.mapped(self.embed, training_rows(data)))
-        distances, indices = nearest(self.nodes.cpu().numpy(), self.settings.neighbours)
-        w = symmetric(closeness(torch.from_numpy(distances)).numpy(), indices)
+        self.nodes.copy_(data.mapped(self.embed, training_inputs(data)))
+
+        distances, indices = nearest_neighbours(self.nodes.cpu().numpy(), self.settings.neighbours)
+        w = symmetric_graph(gaussian_weights(torch.from_numpy(distances)).numpy(), indices)
+
         y = np.eye(self.task.classes)[data.y_labelled.cpu().numpy()]
         self.scores.copy_(torch.from_numpy(self.propagate(w, y)))
 
     def embed(self, x: Tensor) -> Tensor:
-        vae = self.embedding
-        return vae.features(x) if isinstance(vae, Autoencoder) else vae(x)
+        if isinstance(self.embedding, Autoencoder):
+            return self.embedding.features(x)
+        return self.embedding(x)
 
-    def extended(self, x: Tensor) -> Tensor:
-        """The scores of rows that are not in the graph."""
-        apart = torch.cdist(self.embed(x).double(), self.nodes.double())
-        distances, rows = apart.topk(min(self.settings.neighbours, len(self.nodes)), largest=False)
-        weights = closeness(distances).float()
-        return (weights[..., None] * self.scores[rows]).sum(1) / weights.sum(1, keepdim=True)
+    def interpolate_scores(self, x: Tensor) -> Tensor:
+        """For examples outside the graph: the weighted mean of their nearest nodes' scores."""
+        k = min(self.settings.neighbours, len(self.nodes))
+        all_distances = torch.cdist(self.embed(x).double(), self.nodes.double())
+        distances, indices = all_distances.topk(k, largest=False)
+        weights = gaussian_weights(distances).float()
+        return (weights[..., None] * self.scores[indices]).sum(1) / weights.sum(1, keepdim=True)

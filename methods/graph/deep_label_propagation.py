@@ -2,11 +2,12 @@
 
 train on the labels; then repeat, with v the unit-length features:
 1. W_ij = (v_i . v_j)^3 for near neighbours; solve (I - alpha D^-1/2 W D^-1/2) Z = Y / class counts
-2. y' = argmax Z; w = (1 - H(Z) / log K, scaled to at most 1) * (N / K) / rows of class y'
+2. y' = argmax Z; w = (1 - H(Z) / log K, scaled to at most 1) * (N / K) / size of class y'
 3. loss = mean -log p(y|x) + weight * mean w * -log p(y'|u)
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from torch.nn import functional as F
 
 from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
-from methods.graph._base import nearest, solve, symmetric
+from methods.graph._base import conjugate_gradients, nearest_neighbours, symmetric_graph
 from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import build_classifier, eval_no_grad, forward_concat
 from methods.networks.layers import unit_norm
@@ -36,27 +37,31 @@ class DeepPropagationSettings(ClassifierSettings):
     rounds: PositiveInt = 12
     """Times that the graph is built."""
     graph_rows: PositiveInt = 12_000
-    """Most unlabelled rows in a round's graph; each round draws them afresh."""
+    """Most unlabelled examples in a round's graph; each round samples them afresh."""
     neighbours: PositiveInt = 20
-    """Edges from each row."""
+    """Edges from each example."""
     alpha: Rate = 0.99
-    """How far labels diffuse."""
+    """The alpha of the diffusion. Nearer to 1, labels spread further."""
     unlabelled_batch: Batch = 96
-    """Unlabelled rows per step."""
+    """Unlabelled examples per step."""
     weight: NonNegativeFloat = 3.0
-    """Weight of the propagated labels."""
+    """Weight of the cross-entropy on the pseudo-labels."""
 
 
 def diffuse(v: np.ndarray, y: np.ndarray, neighbours: int, alpha: float) -> np.ndarray:
-    """Z, with rows that sum to 1, from unit features and the first rows' one-hot labels."""
+    """Z as class probabilities, from unit features and the first examples' one-hot labels."""
     from scipy import sparse
 
-    distances, indices = nearest(v, neighbours)
-    w = symmetric((1 - distances**2 / 2).clip(min=0) ** 3, indices)
-    scale = sparse.diags_array(w.sum(1).clip(min=1e-12) ** -0.5)
+    # W_ij = (v_i . v_j)^3. For unit vectors, v_i . v_j = 1 - |v_i - v_j|^2 / 2.
+    distances, indices = nearest_neighbours(v, neighbours)
+    similarities = (1 - distances**2 / 2).clip(min=0)
+    w = symmetric_graph(similarities**3, indices)
+
+    # Solve (I - alpha D^-1/2 W D^-1/2) Z = Y / class counts.
+    inverse_root_degree = sparse.diags_array(w.sum(1).clip(min=1e-12) ** -0.5)
+    matrix = sparse.eye_array(len(v)) - alpha * inverse_root_degree @ w @ inverse_root_degree
     sources = np.pad(y / y.sum(0), ((0, len(v) - len(y)), (0, 0)))
-    z = solve(sparse.eye_array(len(v)) - alpha * scale @ w @ scale, sources, CG_ITERATIONS)
-    z = z.clip(min=1e-30)
+    z = conjugate_gradients(matrix, sources, CG_ITERATIONS).clip(min=1e-30)
     return z / z.sum(1, keepdims=True)
 
 
@@ -70,8 +75,8 @@ class DeepLabelPropagation(Method):
         assumption="manifold: neighbours in feature space share a class",
         departures=(
             SHORT_RUN_NOTE,
-            "quick: the graph is rebuilt a few times, each on a sample of the unlabelled rows.",
-            "The class weights apply to unlabelled rows only.",
+            "quick: the graph is rebuilt a few times, each on a sample of the unlabelled examples.",
+            "The class weights apply to unlabelled examples only.",
             ADAM_NOTE,
             ADAPTED_RECIPE_NOTE,
             SAMPLING_NOTE,
@@ -83,6 +88,8 @@ class DeepLabelPropagation(Method):
             2019,
         ),
     )
+    revision = 2
+    settings: DeepPropagationSettings
     settings_type = DeepPropagationSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {
@@ -94,8 +101,9 @@ class DeepLabelPropagation(Method):
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000}}
-    rows: Tensor
-    guesses: Tensor
+    graph_indices: Tensor
+    """The unlabelled examples in this round's graph. Each has a pseudo-label and a weight."""
+    pseudo_labels: Tensor
     weights: Tensor
 
     def __init__(self, settings: DeepPropagationSettings, task: Task, backbone: Backbone) -> None:
@@ -103,51 +111,65 @@ class DeepLabelPropagation(Method):
         self.classifier = build_classifier(task, settings, backbone)
 
     def stages(self, data: TrainData) -> list[Stage]:
-        s, size = self.settings, min(self.settings.graph_rows, self.task.n_unlabelled)
-        for name, dtype in (("rows", torch.long), ("guesses", torch.long), ("weights", None)):
-            self.register_buffer(name, torch.zeros(size, dtype=dtype, device=data.device))
+        s = self.settings
+        size = min(s.graph_rows, self.task.n_unlabelled)
+        for name in ("graph_indices", "pseudo_labels"):
+            self.register_buffer(name, torch.zeros(size, dtype=torch.long, device=data.device))
+        self.register_buffer("weights", torch.zeros(size, device=data.device))
         self.optimiser = Adam(self.classifier.parameters(), s)
 
-        def part(name: str, before: int, steps: int) -> Stage:
+        def fit(
+            name: str, loss: Callable[[TrainData, Tensor], Terms], steps_before: int, steps: int
+        ) -> Stage:
             def step(progress: Tensor) -> Terms:
-                overall = (before + steps * progress) / (s.pretrain_steps + s.steps)
-                return self.optimiser.minimise(self.terms(data, before > 0), overall)
+                # One learning rate schedule spans all these stages.
+                overall = (steps_before + steps * progress) / (s.pretrain_steps + s.steps)
+                return self.optimiser.minimise(loss(data, overall), overall)
 
             return Stage(name, steps, step)
 
-        stages = [*self.calibration(data), part("pretrain", 0, before := s.pretrain_steps)]
+        stages = [*self.calibration(data), fit("pretrain", self.pretrain_loss, 0, s.pretrain_steps)]
+        steps_before = s.pretrain_steps
         for steps in in_rounds(s.steps, s.rounds):
-            stages += [
-                Stage.once("propagate", lambda: self.label(data)),
-                part("train", before, steps),
-            ]
-            before += steps
+            stages.append(Stage.once("propagate", lambda: self.propagate(data)))
+            stages.append(fit("train", self.loss, steps_before, steps))
+            steps_before += steps
         return stages
 
-    def label(self, data: TrainData) -> None:
-        s, k = self.settings, self.task.classes
-        self.rows.copy_(torch.randperm(self.task.n_unlabelled)[: len(self.rows)])
-        with eval_no_grad(self.classifier):
-            stored = torch.cat([data.x_labelled, data.x_unlabelled[self.rows]])
-            v = unit_norm(data.mapped(self.classifier.features, stored)).cpu().numpy()
-        y = np.eye(k)[data.y_labelled.cpu().numpy()]
-        z = torch.from_numpy(diffuse(v, y, s.neighbours, s.alpha)[len(y) :])
-        certainty, guesses = 1 + (z * z.log()).sum(1) / math.log(k), z.argmax(1)
-        balance = len(z) / k / guesses.bincount()[guesses]
-        self.guesses.copy_(guesses)
-        self.weights.copy_(certainty / certainty.max().clamp(min=1e-9) * balance)
+    def pretrain_loss(self, data: TrainData, progress: Tensor) -> Terms:
+        x, y = data.labelled(self.settings.labelled_batch)
+        return {"cross_entropy": F.cross_entropy(self.classifier(x), y)}
 
-    def terms(self, data: TrainData, propagated: bool) -> Terms:
+    def propagate(self, data: TrainData) -> None:
+        """Gives pseudo-labels and weights to a fresh sample of the unlabelled examples."""
+        s = self.settings
+        classes = self.task.classes
+        self.graph_indices.copy_(torch.randperm(self.task.n_unlabelled)[: len(self.graph_indices)])
+
+        # Diffuse the labels over a graph of the network's features.
+        with eval_no_grad(self.classifier):
+            stored = torch.cat([data.x_labelled, data.x_unlabelled[self.graph_indices]])
+            v = unit_norm(data.mapped(self.classifier.features, stored)).cpu().numpy()
+        y = np.eye(classes)[data.y_labelled.cpu().numpy()]
+        z = torch.from_numpy(diffuse(v, y, s.neighbours, s.alpha)[len(y) :])
+        pseudo_labels = z.argmax(1)
+
+        # Weigh each pseudo-label by its certainty, and inversely by the size of its class.
+        entropy = -(z * z.log()).sum(1)
+        certainty = 1 - entropy / math.log(classes)
+        class_weight = len(z) / classes / pseudo_labels.bincount()[pseudo_labels]
+        self.pseudo_labels.copy_(pseudo_labels)
+        self.weights.copy_(certainty / certainty.max().clamp(min=1e-9) * class_weight)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
-        if not propagated:
-            return {"cross_entropy": F.cross_entropy(self.classifier(x), y)}
-        picks = torch.randint(len(self.rows), (s.unlabelled_batch,), device=data.device)
-        labelled, unlabelled = forward_concat(
-            self.classifier, x, data.unlabelled_at(self.rows[picks])
-        )
-        each = F.cross_entropy(unlabelled, self.guesses[picks], reduction="none")
+        nodes = torch.randint(len(self.graph_indices), (s.unlabelled_batch,), device=data.device)
+        u = data.unlabelled_at(self.graph_indices[nodes])
+
+        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        unlabelled_loss = F.cross_entropy(logits_u, self.pseudo_labels[nodes], reduction="none")
         return {
-            "cross_entropy": F.cross_entropy(labelled, y),
-            "propagated": s.weight * (self.weights[picks] * each).mean(),
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            "propagated": s.weight * (self.weights[nodes] * unlabelled_loss).mean(),
         }

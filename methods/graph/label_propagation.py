@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from methods.graph._base import DEPARTURES, PAPER, SMOKE, GraphSettings, OnGraph, solve
+from methods.graph._base import (
+    GRAPH_NOTES,
+    GRAPH_PAPER_RECIPE,
+    GRAPH_SMOKE_RECIPE,
+    GraphMethod,
+    GraphSettings,
+    conjugate_gradients,
+)
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.registry import register
 
@@ -20,7 +27,7 @@ class PropagationSettings(GraphSettings):
 
 
 @register
-class LabelPropagation(OnGraph):
+class LabelPropagation(GraphMethod):
     name = "label_propagation"
     info = Info(
         title="Label propagation",
@@ -28,7 +35,7 @@ class LabelPropagation(OnGraph):
         idea="Give each node the mean of its neighbours' labels, holding the known ones fixed.",
         assumption="manifold: neighbours share a class",
         components=("encoder", "classifier"),
-        departures=(*DEPARTURES, SECONDARY_SOURCE_NOTE),
+        departures=(*GRAPH_NOTES, SECONDARY_SOURCE_NOTE),
         **cite(
             "Zhu, Xiaojin; Ghahramani, Zoubin; Lafferty, John",
             "Semi-Supervised Learning Using Gaussian Fields and Harmonic Functions",
@@ -36,18 +43,25 @@ class LabelPropagation(OnGraph):
             2003,
         ),
     )
+    revision = 2
+    settings: PropagationSettings
     settings_type = PropagationSettings
-    budgets = {"smoke": SMOKE, "paper": PAPER}
+    budgets = {"smoke": GRAPH_SMOKE_RECIPE, "paper": GRAPH_PAPER_RECIPE}
 
     def propagate(self, w: Any, y: np.ndarray) -> np.ndarray:
         from scipy.sparse.csgraph import laplacian
 
-        n = len(y)
-        f = solve(laplacian(w).tocsr()[n:, n:], w[n:, :n] @ y, self.settings.steps).clip(min=0)
+        # The harmonic solution, (D - W)_UU F_U = W_UL Y. The labelled nodes come first.
+        n_labelled = len(y)
+        laplacian_uu = laplacian(w).tocsr()[n_labelled:, n_labelled:]
+        w_ul = w[n_labelled:, :n_labelled]
+        f_u = conjugate_gradients(laplacian_uu, w_ul @ y, self.settings.steps).clip(min=0)
+
+        # Class mass normalisation.
         if self.settings.class_mass:
-            f *= y.mean(0) / f.mean(0).clip(min=1e-12)
-        return np.concatenate([y, f])
+            f_u *= y.mean(0) / f_u.mean(0).clip(min=1e-12)
+        return np.concatenate([y, f_u])
 
     def predict(self, x: Tensor) -> Tensor:
-        scores = self.extended(x) + 1e-12  # no label reaches an island of the graph
+        scores = self.interpolate_scores(x) + 1e-12  # no label reaches an island of the graph
         return scores / scores.sum(1, keepdim=True)

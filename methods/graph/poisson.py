@@ -9,16 +9,22 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from methods.graph._base import DEPARTURES, PAPER, SMOKE, GraphSettings, OnGraph
+from methods.graph._base import (
+    GRAPH_NOTES,
+    GRAPH_PAPER_RECIPE,
+    GRAPH_SMOKE_RECIPE,
+    GraphMethod,
+    GraphSettings,
+)
 from methods.info import Info, cite
 from methods.registry import register
 
 MIN_ITERATIONS = 50
-SHARPNESS = 3.0
+SHARPNESS = 3.0  # multiplies the scores, whose sd is 1, before the softmax
 
 
 @register
-class Poisson(OnGraph):
+class Poisson(GraphMethod):
     name = "poisson"
     info = Info(
         title="Poisson learning",
@@ -27,7 +33,7 @@ class Poisson(OnGraph):
         assumption="manifold: neighbours share a class",
         components=("encoder", "classifier"),
         departures=(
-            *DEPARTURES,
+            *GRAPH_NOTES,
             "Its probabilities are a softmax of its scores, and are not calibrated.",
         ),
         **cite(
@@ -37,20 +43,31 @@ class Poisson(OnGraph):
             2020,
         ),
     )
+    revision = 2
+    settings: GraphSettings
     settings_type = GraphSettings
-    budgets = {"smoke": SMOKE, "paper": PAPER}
+    budgets = {"smoke": GRAPH_SMOKE_RECIPE, "paper": GRAPH_PAPER_RECIPE}
 
     def propagate(self, w: Any, y: np.ndarray) -> np.ndarray:
-        n, degree = len(y), w.sum(1)
-        f, sources = np.zeros((2, len(degree), y.shape[1]))
-        sources[:n] = y - y.mean(0)
-        walk, mixed = (np.arange(len(degree)) < n) / n, degree / degree.sum()
-        for done in range(self.settings.steps):
-            if done >= MIN_ITERATIONS and np.abs(walk - mixed).max() <= 1 / len(degree):
+        n_labelled, classes = y.shape
+        degree = w.sum(1)
+        n_nodes = len(degree)
+
+        # B: the centred labels on the labelled nodes, which come first.
+        sources = np.zeros((n_nodes, classes))
+        sources[:n_labelled] = y - y.mean(0)
+
+        # A random walk from the labelled nodes says when to stop.
+        walk = (np.arange(n_nodes) < n_labelled) / n_labelled
+        stationary = degree / degree.sum()
+
+        f = np.zeros((n_nodes, classes))
+        for iteration in range(self.settings.steps):
+            if iteration >= MIN_ITERATIONS and np.abs(walk - stationary).max() <= 1 / n_nodes:
                 break
-            f = (sources + w @ f) / degree[:, None]
+            f = (sources + w @ f) / degree[:, None]  # equals F + D^-1 (B - (D - W) F)
             walk = w @ (walk / degree)
         return f / max(f.std(), 1e-12)
 
     def predict(self, x: Tensor) -> Tensor:
-        return (SHARPNESS * self.extended(x)).softmax(1)
+        return (SHARPNESS * self.interpolate_scores(x)).softmax(1)

@@ -1,5 +1,8 @@
 """Principal components, the features of the classical methods."""
 
+from typing import Any
+
+import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
@@ -7,10 +10,10 @@ from torch import Tensor, nn
 from methods.data import TrainData
 from methods.settings import BareSettings
 
-FIT_ROWS = 10_000
-DEPARTURE = (
-    "It works on the leading principal components of the training rows, or of a sample of "
-    f"{FIT_ROWS:,}. There is no published MNIST recipe: `paper` only runs for longer."
+PCA_SAMPLE = 10_000
+PCA_NOTE = (
+    "It works on the leading principal components of the training examples, or of a sample of "
+    f"{PCA_SAMPLE:,}. There is no published MNIST recipe: `paper` only runs for longer."
 )
 
 
@@ -24,13 +27,18 @@ def random_state() -> int:
     return int(torch.randint(2**31, ()))
 
 
-def training_rows(data: TrainData) -> Tensor:
-    """As stored, the labelled ones first."""
+def training_inputs(data: TrainData) -> Tensor:
+    """Every training example as stored, the labelled ones first."""
     return torch.cat([data.x_labelled, data.x_unlabelled])
 
 
+def training_labels(data: TrainData) -> np.ndarray:
+    """The labels of `training_inputs` as scikit-learn takes them, with -1 where there is none."""
+    return np.concatenate([data.y_labelled.cpu().numpy(), np.full(data.task.n_unlabelled, -1)])
+
+
 class Components(nn.Module):
-    """Of the given `columns` of flattened rows, scaled to a mean variance of 1."""
+    """Principal components of some `columns` of flattened inputs, scaled to mean variance 1."""
 
     columns: Tensor
     mean: Tensor
@@ -44,26 +52,26 @@ class Components(nn.Module):
         self.register_buffer("axes", torch.zeros(len(columns), self.size, dtype=torch.float64))
 
     def forward(self, x: Tensor) -> Tensor:
-        """In double precision, so that a row's result does not depend on its batch."""
+        """In double precision, so that an example's result does not depend on its batch."""
         return (x.flatten(1).index_select(1, self.columns) - self.mean) @ self.axes
 
     def fit(self, data: TrainData) -> Tensor:
-        """Gives the features of `training_rows`."""
+        """Fits the axes to a sample of `training_inputs`, and returns the features of them all."""
         from sklearn.decomposition import PCA
 
-        rows = training_rows(data)
-        sample = data.task.scale(rows[torch.randperm(len(rows))[:FIT_ROWS]])
+        stored = training_inputs(data)
+        sample = data.task.scale(stored[torch.randperm(len(stored))[:PCA_SAMPLE]])
         pca = PCA(min(self.size, len(sample)), random_state=random_state())
         pca.fit(sample.flatten(1)[:, self.columns].cpu().double().numpy())
         axes = pca.components_.T / max(pca.explained_variance_.mean(), 1e-12) ** 0.5
         self.mean.copy_(torch.from_numpy(pca.mean_))
         self.axes[:, : axes.shape[1]] = torch.from_numpy(axes.copy())
-        return data.mapped(self, rows)
+        return data.mapped(self, stored)
 
 
-def copy_logistic(fitted: object, into: nn.Linear) -> None:
+def copy_logistic(fitted: Any, into: nn.Linear) -> None:
     """From scikit-learn's LogisticRegression, which for two classes has the second's logit only."""
     with torch.no_grad():
-        for tensor, name in ((into.weight, "coef_"), (into.bias, "intercept_")):
-            values = torch.from_numpy(getattr(fitted, name).copy())
-            tensor.zero_()[-len(values) :] = values
+        for parameter, values in ((into.weight, fitted.coef_), (into.bias, fitted.intercept_)):
+            parameter.zero_()
+            parameter[-len(values) :] = torch.from_numpy(values.copy())
