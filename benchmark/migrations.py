@@ -23,6 +23,10 @@ class Migration:
     """New settings, each with the value that gives the earlier behaviour."""
 
 
+def _posteriors(vae: str) -> dict[str, str]:
+    return {f"{vae}.{x}_codes": f"{vae}.{x}_posteriors" for x in ("labelled", "unlabelled")}
+
+
 _EMA = {"averaged": "ema"}
 
 MIGRATIONS: dict[str, list[Migration]] = {
@@ -49,6 +53,12 @@ MIGRATIONS: dict[str, list[Migration]] = {
     "margin_gan": [Migration(_EMA)],
     "r3_cgan": [Migration(_EMA)],
     # VAEs, graphs and classical methods
+    "m1": [Migration(_posteriors("vae"))],
+    "m1m2": [Migration(_posteriors("vae"), retired=("binarise", "colour_alpha"))],
+    "label_propagation": [Migration(_posteriors("embedding"), retired=("lr", "labelled_batch"))],
+    "poisson": [Migration(_posteriors("embedding"), retired=("lr", "labelled_batch"))],
+    "deep_label_propagation": [Migration({"rows": "graph_indices", "guesses": "pseudo_labels"})],
+    "tsvm": [Migration(retired=("min_sd",))],
 }
 """For each method, the steps from revision 1 to 2, from 2 to 3, and so on."""
 
