@@ -35,19 +35,37 @@ MIGRATIONS: dict[str, list[Migration]] = {
     # GANs
     "catgan": [Migration(_EMA)],
     "improved_gan": [Migration(_EMA)],
-    "ali": [Migration(_EMA)],
-    "augmented_bigan": [Migration(_EMA)],
-    "bigan": [Migration(_EMA)],
+    "ali": [Migration(_EMA | {"join": "embed_latent"})],
+    "augmented_bigan": [Migration(_EMA | {"critic": "discriminator"})],
+    "bigan": [
+        Migration(
+            _EMA,
+            retired=(
+                "widths",
+                "augment",
+                "activation",
+                "norm",
+                "input_noise",
+                "input_dropout",
+                "hidden_noise",
+                "dropout",
+            ),
+        )
+    ],
     "goodbad_gan": [Migration(_EMA)],
     "ct_gan": [Migration(_EMA)],
-    "localized_gan": [Migration(_EMA)],
-    "ccgan": [Migration(_EMA)],
-    "structured_gan": [Migration(_EMA)],
-    "triangle_gan": [Migration(_EMA)],
+    "localized_gan": [
+        Migration(
+            _EMA | {"generator.move": "generator.embed_latent"}, retired=("generator_activation",)
+        )
+    ],
+    "ccgan": [Migration(_EMA | {"realness": "discriminator_head"})],
+    "structured_gan": [Migration(_EMA | {"code_critic": "latent_discriminator"})],
+    "triangle_gan": [Migration(_EMA | {"second": "second_discriminator"})],
     "triple_gan": [Migration(_EMA)],
     "enhanced_tgan": [Migration(_EMA)],
     "margin_gan": [Migration(_EMA)],
-    "r3_cgan": [Migration(_EMA)],
+    "r3_cgan": [Migration(_EMA | {"second": "second_discriminator"})],
     # VAEs, graphs and classical methods
 }
 """For each method, the steps from revision 1 to 2, from 2 to 3, and so on."""

@@ -1,89 +1,184 @@
-"""The base of the GANs: several players, each with an optimiser and a loss of its own."""
+"""What every GAN shares: the training step, with one optimiser per loss, and common settings."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Stage, Terms
-from methods.data import TrainData
-from methods.ema import EMAMethod
+from methods.base import Method, Recipe, Stage, Terms
+from methods.data import Task, TrainData
+from methods.ema import EMA, EMASettings
+from methods.networks.classifier import Classifier
 from methods.optim import Adam
-from methods.pictures import COLUMNS, grid
+from methods.settings import (
+    AS_PUBLISHED,
+    NO_NOISE,
+    Activation,
+    Backbone,
+    Batch,
+    Rate,
+    Settings,
+    Widths,
+)
+
+Losses = dict[str, Terms]
+"""The terms that each optimiser minimises, by the name of its group."""
 
 
-class Player(NamedTuple):
-    """With a rate of its own, a player also has the momentum 0.5 that GANs usually take."""
+class OptimiserGroup(NamedTuple):
+    """Networks that one Adam trains on one loss."""
 
     networks: list[nn.Module]
-    lr: float | None = None
+    lr: float
+    beta1: float
 
 
-class Game(EMAMethod):
-    """Player "C" holds the classifier. With `pretrain_steps` it first trains on `alone`."""
+class GANMethod(Method):
+    """Trains each optimiser group on its own loss, and predicts with an EMA of the classifier.
 
-    generator: nn.Module
+    A subclass builds `classifier` and `ema`. The group that holds the classifier is named "C".
+    With `pretrain_steps`, that group first trains on `pretrain_loss`. Without `shared_pass`, the
+    groups are updated in turn, each from fresh batches.
+    """
 
-    def players(self) -> dict[str, Player]:
-        """In the order of their moves: one whose gradient passes through another moves first."""
+    settings: Settings
+    classifier: Classifier
+    ema: EMA
+
+    def __init__(
+        self,
+        settings: Settings,
+        task: Task,
+        backbone: Backbone,
+        pretrain_steps: int = 0,
+        shared_pass: bool = True,
+    ) -> None:
+        super().__init__(settings, task, backbone)
+        self.pretrain_steps = pretrain_steps
+        self.pretrain_share = pretrain_steps / (pretrain_steps + settings.steps)
+        self.shared_pass = shared_pass
+
+    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
+        """In the order of their updates from a shared pass.
+
+        Updates are in place, so a group comes before any that its gradient passes through.
+        """
         raise NotImplementedError
 
-    def losses(self, data: TrainData, progress: Tensor) -> dict[str, Terms]:
-        """Each player's terms. A term moves only its own player's networks."""
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        """One forward pass. A term updates only the networks of the group that it is under."""
         raise NotImplementedError
 
-    def alone(self, data: TrainData, overall: Tensor) -> Terms:
+    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
         raise NotImplementedError
 
     def preparations(self, data: TrainData) -> list[Stage]:
-        """Stages just before the game."""
+        """Stages that run just before adversarial training."""
         return []
 
-    @property
-    def early(self) -> float:
-        """The share of C's updates that come before the game; it has one schedule over all."""
-        before = getattr(self.settings, "pretrain_steps", 0)
-        return before / (before + self.settings.steps)
-
-    def overall(self, progress: Tensor) -> Tensor:
-        return self.early + (1 - self.early) * progress if self.early else progress
-
-    def averaging(self, step: Callable[[Tensor], Terms]) -> Callable[[Tensor], Terms]:
-        update = self.ema.updater(self.classifier)
-
-        def both(progress: Tensor) -> Terms:
-            terms = step(progress)
-            update()
-            return terms
-
-        return both
+    def classifier_progress(self, progress: Tensor) -> Tensor:
+        """The classifier's schedules span pretraining and adversarial training together."""
+        if not self.pretrain_steps:
+            return progress
+        return self.pretrain_share + (1 - self.pretrain_share) * progress
 
     def stages(self, data: TrainData) -> list[Stage]:
-        s, adams = self.settings, {}
-        for name, (networks, lr) in self.players().items():
-            own = s if lr is None else s.model_copy(update={"beta1": 0.5})
-            adams[name] = Adam(nn.ModuleList(networks).parameters(), own, lr)
-        self.optimisers = nn.ModuleDict(adams)
-        shared = getattr(s, "shared_pass", True)
+        s = self.settings
+        optimisers = {name: _adam(group, s) for name, group in self.optimiser_groups().items()}
+        self.optimisers = nn.ModuleDict(optimisers)
+        update_ema = self.ema.updater(self.classifier)
 
-        def pretrain(progress: Tensor) -> Terms:
-            overall = self.early * progress
-            return adams["C"].minimise(self.alone(data, overall), overall)
+        def pretrain_step(progress: Tensor) -> Terms:
+            classifier_progress = self.pretrain_share * progress
+            loss = self.pretrain_loss(data, classifier_progress)
+            terms = optimisers["C"].minimise(loss, classifier_progress)
+            update_ema()
+            return terms
 
-        def play(progress: Tensor) -> Terms:
-            log: Terms = {}
-            losses = self.losses(data, progress) if shared else None
-            for name in adams if shared else reversed(adams):
-                terms = (losses or self.losses(data, progress))[name]
-                at = self.overall(progress) if name == "C" else progress
-                log |= adams[name].minimise(terms, at, keep_graph=shared)
-            return log
+        def update(name: str, losses: Losses, progress: Tensor) -> Terms:
+            own_progress = self.classifier_progress(progress) if name == "C" else progress
+            optimiser = optimisers[name]
+            return optimiser.minimise(losses[name], own_progress, keep_graph=self.shared_pass)
 
-        first = (
-            [Stage("pretrain", s.pretrain_steps, self.averaging(pretrain))] if self.early else []
-        )
-        game = Stage("game" if self.early else "train", s.steps, self.averaging(play))
-        return [*self.calibration(data), *first, *self.preparations(data), game]
+        def adversarial_step(progress: Tensor) -> Terms:
+            terms: Terms = {}
+            if self.shared_pass:
+                losses = self.losses(data, progress)
+                for name in optimisers:
+                    terms |= update(name, losses, progress)
+            else:
+                for name in reversed(optimisers):  # the discriminator before the generator
+                    terms |= update(name, self.losses(data, progress), progress)
+            update_ema()
+            return terms
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        return {"samples": grid(self.generator(COLUMNS**2))}
+        stages = self.calibration(data)
+        if self.pretrain_steps:
+            stages.append(Stage("pretrain", self.pretrain_steps, pretrain_step))
+        stages += self.preparations(data)
+        stages.append(Stage("game" if self.pretrain_steps else "train", s.steps, adversarial_step))
+        return stages
+
+    def predict(self, x: Tensor) -> Tensor:
+        return self.ema(x).softmax(1)
+
+
+def _adam(group: OptimiserGroup, settings: Settings) -> Adam:
+    parameters = nn.ModuleList(group.networks).parameters()
+    return Adam(parameters, settings.model_copy(update={"beta1": group.beta1}), group.lr)
+
+
+class AdversarialSettings(Settings):
+    """For a GAN with any generator that takes a latent z."""
+
+    beta1: Rate = 0.5
+    unlabelled_batch: Batch = 100
+    """Unlabelled examples per step."""
+    fake_batch: Batch = 64
+    """Generated examples per step."""
+    z: PositiveInt = 32
+    """Size of the generator's latent, which is uniform on [0, 1]."""
+    generator_widths: Widths = (128, 128)
+    """Hidden layers of the dense generator; the first also sizes the convolutional one."""
+
+
+class GeneratorSettings(AdversarialSettings):
+    """For a GAN with the shared `Generator`."""
+
+    generator_activation: Activation = "relu"
+    """Hidden units of the dense generator."""
+
+
+class GanSettings(GeneratorSettings, EMASettings):
+    """For a GAN with the shared `Generator`, and a classifier on one of the shared backbones."""
+
+
+class DiscriminatorSettings(Settings):
+    """For a GAN with a `Discriminator` that is not its classifier."""
+
+    d_lr: PositiveFloat = 1e-2
+    """Peak learning rate of the discriminator, whose beta1 is always 0.5."""
+    g_lr: PositiveFloat = 2e-3
+    """Peak learning rate of the generator, whose beta1 is always 0.5."""
+    discriminator_noise: NonNegativeFloat = 1.5
+    """Noise in the discriminator, as a multiple of sd 0.3 on its input and 0.5 on hidden layers."""
+    discriminator_widths: Widths = (128, 128)
+    """Hidden layers of the discriminator."""
+
+
+GAN_PAPER_RECIPE: Recipe = AS_PUBLISHED | NO_NOISE | {
+    "beta1": 0.5, "labelled_batch": 100, "unlabelled_batch": 100, "augment": False,
+    "z": 100, "generator_widths": (500, 500), "generator_activation": "softplus",
+}  # fmt: skip
+DISCRIMINATOR_PAPER_RECIPE: Recipe = {
+    "discriminator_widths": (1000, 500, 250, 250, 250),
+    "discriminator_noise": 1.0,
+}
+
+GAN_NOTES = (
+    "The dense generator's batch normalisation has a learned scale, and its output layer starts "
+    "near the mean image, without weight normalisation. Colour images get a small convolutional "
+    "generator of our own.",
+    "The EMA of weights is a plain mean until it has had as many updates as its horizon.",
+    "paper: the recipe is the authors' for MNIST, on every dataset.",
+)

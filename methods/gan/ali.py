@@ -11,13 +11,20 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.gan._base import Game, Player
-from methods.gan._discriminators import Encoder
-from methods.gan._generators import DEPARTURES, PAPER, GanSettings, Generator
+from methods.ema import EMA
+from methods.gan._base import (
+    GAN_NOTES,
+    GAN_PAPER_RECIPE,
+    GANMethod,
+    GanSettings,
+    Losses,
+    OptimiserGroup,
+)
+from methods.gan._networks import Encoder, Generator
 from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import bce_fake, bce_real
+from methods.networks.classifier import build_classifier
 from methods.networks.likelihoods import Normal
 from methods.pictures import COLUMNS, grid
 from methods.registry import register
@@ -27,7 +34,7 @@ from methods.settings import Backbone, Batch, Norm, Widths
 class ALISettings(GanSettings):
     steps: PositiveInt = 10_000
     z: PositiveInt = 24
-    """Size of the Gaussian code."""
+    """Size of the Gaussian latent."""
     norm: Norm = "weight"
     input_noise: NonNegativeFloat = 0.5
     hidden_noise: NonNegativeFloat = 0.5
@@ -35,28 +42,29 @@ class ALISettings(GanSettings):
     fake_batch: Batch = 96
     generator_widths: Widths = (128,)
     g_lr: PositiveFloat = 2e-3
-    """Peak learning rate of G and the encoder."""
+    """Peak learning rate of the generator and the encoder, whose beta1 is always 0.5."""
     weight: NonNegativeFloat = 1.0
     """Weight of the real-against-fake terms."""
 
 
 @register
-class ALI(Game):
+class ALI(GANMethod):
     name = "ali"
     revision = 2
     info = Info(
         title="ALI",
         family="gan",
-        idea="Classify with a discriminator of (row, code) pairs from an encoder or a generator.",
-        assumption="generative and low density: match the joint of rows and codes",
+        idea="Classify with a discriminator of (example, latent) pairs from an encoder or a "
+        "generator.",
+        assumption="generative and low density: match the joint of examples and latents",
         components=("generator", "encoder", "discriminator", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
             "This is the paper's second protocol, in which D is trained with the labels, not its "
             "SVM on frozen features. z enters D at its first dense layer, or after wrn's pooling.",
             "The default is mlp, since the paper's convnets are for colour images. The encoder is "
-            "dense, and all the players are updated together from one pass.",
-            *DEPARTURES,
+            "dense, and all networks are updated together from one pass.",
+            *GAN_NOTES,
             ADAPTED_RECIPE_NOTE,
             SAMPLING_NOTE,
         ),
@@ -68,10 +76,11 @@ class ALI(Game):
             2017,
         ),
     )
+    settings: ALISettings
     settings_type = ALISettings
     budgets = {
         "smoke": {"steps": 100},
-        "paper": PAPER | {
+        "paper": GAN_PAPER_RECIPE | {
             "steps": 300_000, "lr": 1e-4, "g_lr": 1e-4, "z": 64, "fake_batch": 100,
             "widths": (1000, 500, 250, 250, 250), "input_noise": 0.3, "hidden_noise": 0.5,
         },
@@ -79,45 +88,56 @@ class ALI(Game):
     backbone_recipes = {
         "cnn": {"steps": 2800, "lr": 3e-3, "unlabelled_batch": 56, "fake_batch": 56}
     }
-    generator: Generator
 
     def __init__(self, settings: ALISettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
+        self.classifier = build_classifier(task, settings, backbone)
+        self.ema = EMA(self.classifier, settings.average * settings.steps)
         self.generator = Generator(task, settings)
         self.encoder = Encoder(task, settings, 2 * settings.z)
-        self.join = nn.Linear(settings.z, self.classifier.trunk_width, bias=False)
+        self.embed_latent = nn.Linear(settings.z, self.classifier.trunk_width, bias=False)
 
-    def players(self) -> dict[str, Player]:
+    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
+        s = self.settings
         return {
-            "G": Player([self.generator, self.encoder], self.settings.g_lr),
-            "C": Player([self.classifier, self.join]),
+            "G": OptimiserGroup([self.generator, self.encoder], s.g_lr, beta1=0.5),
+            "C": OptimiserGroup([self.classifier, self.embed_latent], s.lr, beta1=s.beta1),
         }
 
-    def logits(self, net: nn.Module, x: Tensor, z: Tensor) -> Tensor:
-        trunk, top, head = net.children()
-        return head(top(trunk(x) + self.join(z)))
-
-    def losses(self, data: TrainData, progress: Tensor) -> dict[str, Terms]:
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
-        rows = torch.cat([x, data.unlabelled(s.unlabelled_batch)])
+        u = data.unlabelled(s.unlabelled_batch)
+
+        # The generator's pairs, (G(z), z).
         z = torch.randn(s.fake_batch, s.z, device=data.device)
-        codes = torch.cat([Normal.from_output(self.encoder(rows)).sample(), z])
-        logits = self.logits(self.classifier, torch.cat([rows, self.generator.draw(z)]), codes)
-        real, fake = logits[len(x) :].logsumexp(1).split([len(rows) - len(x), len(z)])
+        x_g = self.generator(z)
+
+        # The encoder's pairs, (x, z^) and (u, z^).
+        x_real = torch.cat([x, u])
+        z_real = Normal.from_output(self.encoder(x_real)).sample()
+
+        # D gives each pair K logits, and their logsumexp is the logit of "real".
+        logits = self.pair_logits(self.classifier, torch.cat([x_real, x_g]), torch.cat([z_real, z]))
+        d_real, d_fake = logits[len(x) :].logsumexp(1).split([len(u), len(x_g)])
         return {
-            "G": {"e_adversarial": bce_fake(real), "g_adversarial": bce_real(fake)},
             "C": {
                 "cross_entropy": F.cross_entropy(logits[: len(x)], y),
-                "real": s.weight * bce_real(real),
-                "fake": s.weight * bce_fake(fake),
+                "real": s.weight * bce_real(d_real),
+                "fake": s.weight * bce_fake(d_fake),
             },
+            "G": {"e_adversarial": bce_fake(d_real), "g_adversarial": bce_real(d_fake)},
         }
+
+    def pair_logits(self, classifier: nn.Module, x: Tensor, z: Tensor) -> Tensor:
+        """D(x, z), with the weights of the classifier or of its EMA."""
+        trunk, top, head = classifier.children()
+        return head(top(trunk(x) + self.embed_latent(z)))
 
     def predict(self, x: Tensor) -> Tensor:
         z = Normal.from_output(self.encoder(x)).mean
-        return self.logits(self.ema.network, x, z).softmax(1)
+        return self.pair_logits(self.ema.network, x, z).softmax(1)
 
     def pictures(self, data: TrainData) -> dict[str, Tensor]:
         z = torch.randn(COLUMNS**2, self.settings.z, device=data.device)
-        return {"samples": grid(self.generator.draw(z))}
+        return {"samples": grid(self.generator(z))}

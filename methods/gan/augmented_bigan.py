@@ -13,36 +13,42 @@ from torch import Tensor
 
 from methods.base import Stage, Terms
 from methods.data import Task, TrainData
-from methods.gan._base import Player
-from methods.gan._discriminators import CRITIC_PAPER, Critic, CriticSettings, Encoder, centred
-from methods.gan._generators import Generator
+from methods.gan._base import (
+    DISCRIMINATOR_PAPER_RECIPE,
+    DiscriminatorSettings,
+    Losses,
+    OptimiserGroup,
+)
+from methods.gan._networks import Discriminator, Encoder, Generator, centre_latent
 from methods.gan.improved_gan import (
-    ON_CNN,
-    SALIMANS,
-    SHARED_DEPARTURES,
+    IMPROVED_GAN_CNN_RECIPE,
+    IMPROVED_GAN_NOTES,
+    IMPROVED_GAN_PAPER_RECIPE,
     ImprovedGAN,
     ImprovedGANSettings,
-    Seen,
+    discriminate,
+    improved_gan_losses,
 )
 from methods.info import ADAPTED_RECIPE_NOTE, SECONDARY_SOURCE_NOTE, Info, cite
 from methods.losses import bce_fake, bce_real, feature_matching
 from methods.networks.classifier import eval_mode, eval_no_grad, forward_concat
 from methods.networks.layers import unit_norm
-from methods.pictures import COLUMNS, grid
 from methods.registry import register
 from methods.settings import Backbone, Batch, Widths
 
+LATENT_STEP = 0.01  # sd of the finite difference that finds a tangent
 
-class AugmentedBiGANSettings(ImprovedGANSettings, CriticSettings):
+
+class AugmentedBiGANSettings(ImprovedGANSettings, DiscriminatorSettings):
     steps: PositiveInt = 5300
     discriminator_widths: Widths = (128,)
     discriminator_noise: NonNegativeFloat = 0.7
     bigan_batch: Batch = 32
-    """Rows per step for the BiGAN and the two penalties, at most `unlabelled_batch`."""
+    """Examples per step for the BiGAN and the two penalties, at most `unlabelled_batch`."""
     tangent: NonNegativeFloat = 1.0
-    """Weight of the change along a tangent."""
+    """Weight of the change in the prediction after a step along a tangent."""
     jacobian: NonNegativeFloat = 1.0
-    """Weight of the change in a random direction."""
+    """Weight of the change in the prediction after a step in a random direction."""
     delta: PositiveFloat = 1.0
     """Length of both steps."""
 
@@ -59,10 +65,10 @@ class AugmentedBiGAN(ImprovedGAN):
         components=("generator", "encoder", "discriminator", "classifier"),
         departures=(
             "The BiGAN is dense and trains beside the classifier, which has a generator of its "
-            "own. A tangent follows a random direction of the code, not a leading singular one.",
+            "own. A tangent follows a random direction of the latent, not a leading singular one.",
             SECONDARY_SOURCE_NOTE,
             ADAPTED_RECIPE_NOTE,
-            *SHARED_DEPARTURES,
+            *IMPROVED_GAN_NOTES,
         ),
         **cite(
             "Kumar, Abhishek; Sattigeri, Prasanna; Fletcher, P. Thomas",
@@ -71,54 +77,85 @@ class AugmentedBiGAN(ImprovedGAN):
             2017,
         ),
     )
+    settings: AugmentedBiGANSettings
     settings_type = AugmentedBiGANSettings
     budgets = {
         "smoke": {"steps": 80},
-        "paper": SALIMANS | CRITIC_PAPER | {"bigan_batch": 100, "d_lr": 1e-3, "g_lr": 1e-3},
-    }
-    backbone_recipes = {"cnn": ON_CNN | {"steps": 1700}}
+        "paper": IMPROVED_GAN_PAPER_RECIPE | DISCRIMINATOR_PAPER_RECIPE | {
+            "bigan_batch": 100, "d_lr": 1e-3, "g_lr": 1e-3,
+        },
+    }  # fmt: skip
+    backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 1700}}
     tf32 = False
 
     def __init__(self, settings: AugmentedBiGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        self.decoder, self.encoder = Generator(task, settings), Encoder(task, settings, settings.z)
-        self.critic = Critic(task, settings, settings.z)
+        self.decoder = Generator(task, settings)  # G'
+        self.encoder = Encoder(task, settings, settings.z)
+        self.discriminator = Discriminator(task, settings, settings.z)  # D'
 
-    def players(self) -> dict[str, Player]:
+    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
+        s = self.settings
         return {
-            "E": Player([self.decoder, self.encoder], self.settings.g_lr),
-            "D": Player([self.critic], self.settings.d_lr),
-        } | super().players()
-
-    def preparations(self, data: TrainData) -> list[Stage]:
-        return [self.critic.calibration(data)]
-
-    def terms(
-        self, labelled: Seen, y: Tensor, real: Seen, fake: Seen, progress: Tensor
-    ) -> dict[str, Terms]:
-        s, losses = self.settings, super().terms(labelled, y, real, fake, progress)
-        u = real.x[: s.bigan_batch]
-        code = self.encoder(u).sigmoid()
-        codes = torch.cat([self.decoder.noise(len(u)), code])
-        rows = torch.cat([u, self.decoder.draw(codes)])
-        scores, features = self.critic.judge(rows, centred(torch.cat([code, codes])))
-        true, drawn, rebuilt = scores.chunk(3)
-        with eval_no_grad(self.decoder):
-            here, near = forward_concat(
-                self.decoder.draw, code, code + 0.01 * torch.randn_like(code)
-            )
-        t, r = s.delta * unit_norm(near - here), s.delta * unit_norm(torch.randn_like(u))
-        with eval_mode(self.classifier):
-            p, along, off = self.classifier(torch.cat([u, u + t, u + r])).softmax(1).chunk(3)
-        losses["C"]["tangent"] = s.tangent * (along - p).square().sum(1).mean()
-        losses["C"]["jacobian"] = s.jacobian * (off - p).square().sum(1).mean()
-        losses["E"] = {"pair_matching": feature_matching(features[len(u) :], features[: len(u)])}
-        losses["D"] = {
-            "d_true": bce_real(true),
-            "d_drawn": bce_fake(drawn) / 2,
-            "d_rebuilt": bce_fake(rebuilt) / 2,
+            "E": OptimiserGroup([self.decoder, self.encoder], s.g_lr, beta1=0.5),
+            "D": OptimiserGroup([self.discriminator], s.d_lr, beta1=0.5),
+            **super().optimiser_groups(),
         }
+
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        x_g = self.generator.sample(s.fake_batch)
+        labelled, real, fake = discriminate(self.classifier, x, u, x_g)
+        losses = improved_gan_losses(labelled, y, real, fake, s.real_fake_weight(self.task))
+
+        u_bigan = u[: s.bigan_batch]
+        z_u = self.encoder(u_bigan).sigmoid()
+        losses |= self.bigan_losses(u_bigan, z_u)
+        losses["C"] |= self.invariance_loss(u_bigan, z_u)
         return losses
 
+    def bigan_losses(self, u: Tensor, z_u: Tensor) -> Losses:
+        # The fake pairs are samples, (G'(z), z), and reconstructions, (G'(E(u)), E(u)).
+        z_fake = torch.cat([self.decoder.sample_latent(len(u)), z_u])
+        x_fake = self.decoder(z_fake)
+
+        # D' judges them beside the real pairs, (u, E(u)).
+        logits, features = self.discriminator.logits_and_features(
+            torch.cat([u, x_fake]), centre_latent(torch.cat([z_u, z_fake]))
+        )
+        d_real, d_sampled, d_reconstructed = logits.chunk(3)
+        return {
+            "D": {
+                "d_true": bce_real(d_real),
+                "d_drawn": bce_fake(d_sampled) / 2,
+                "d_rebuilt": bce_fake(d_reconstructed) / 2,
+            },
+            "E": {"pair_matching": feature_matching(features[len(u) :], features[: len(u)])},
+        }
+
+    def invariance_loss(self, u: Tensor, z_u: Tensor) -> Terms:
+        s = self.settings
+
+        # A tangent is the direction in which G' moves after a small random step from E(u).
+        with eval_no_grad(self.decoder):
+            z_near = z_u + LATENT_STEP * torch.randn_like(z_u)
+            decoded, decoded_near = forward_concat(self.decoder, z_u, z_near)
+        tangent_step = s.delta * unit_norm(decoded_near - decoded)
+        random_step = s.delta * unit_norm(torch.randn_like(u))
+
+        # Neither step should change the prediction.
+        with eval_mode(self.classifier):
+            logits = self.classifier(torch.cat([u, u + tangent_step, u + random_step]))
+        p, p_tangent, p_random = logits.softmax(1).chunk(3)
+        return {
+            "tangent": s.tangent * (p_tangent - p).square().sum(1).mean(),
+            "jacobian": s.jacobian * (p_random - p).square().sum(1).mean(),
+        }
+
+    def preparations(self, data: TrainData) -> list[Stage]:
+        return [self.discriminator.calibration(data)]
+
     def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        return {"samples": grid(self.decoder(COLUMNS**2))}
+        return {"samples": self.decoder.sample_grid()}

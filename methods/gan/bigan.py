@@ -4,24 +4,35 @@ L_D = -log D(u, E(u)) - log(1 - D(G(z), z)); G and E minimise the same with the 
 a logistic regression reads E's last hidden layer, and sends it no gradient
 """
 
+from typing import Any, ClassVar
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
+from methods.base import Stage
 from methods.data import Task, TrainData
-from methods.gan._base import Game, Player
-from methods.gan._discriminators import CRITIC_PAPER, Critic, CriticSettings, Encoder, centred
-from methods.gan._generators import DEPARTURES, PAPER, Generator
+from methods.ema import EMA
+from methods.gan._base import (
+    GAN_NOTES,
+    DiscriminatorSettings,
+    GANMethod,
+    GeneratorSettings,
+    Losses,
+    OptimiserGroup,
+)
+from methods.gan._networks import Discriminator, Encoder, Generator, centre_latent
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import Classifier
 from methods.registry import register
-from methods.settings import Backbone, Widths
+from methods.settings import AS_PUBLISHED, MIN_SD, Backbone, Share, Widths
 
 
-class BiGANSettings(CriticSettings):
+class BiGANSettings(GeneratorSettings, DiscriminatorSettings):
+    shared_network: ClassVar[dict[str, Any]] = {"min_sd": MIN_SD}
+
     steps: PositiveInt = 10_000
     lr: PositiveFloat = 1e-2
     generator_widths: Widths = (256,)
@@ -29,26 +40,27 @@ class BiGANSettings(CriticSettings):
     discriminator_noise: NonNegativeFloat = 0.5
     d_lr: PositiveFloat = 5e-3
     g_lr: PositiveFloat = 3e-4
+    average: Share = 0.02
+    """Horizon of the EMA of the logistic regression that predicts, as a share of the steps."""
 
 
 @register
-class BiGAN(Game):
+class BiGAN(GANMethod):
     name = "bigan"
     revision = 2
     info = Info(
         title="BiGAN",
         family="gan",
         idea="Learn an encoder adversarially without labels, and classify its features.",
-        assumption="manifold: classes are easier to separate in the learned code",
+        assumption="manifold: classes are easier to separate in the learned latent",
         components=("generator", "encoder", "discriminator", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
             "The paper has no few-label result, and classifies by nearest neighbour. Here a "
-            "logistic regression is fitted as the features form; the classifier's settings for "
-            "layers and noise have no effect.",
-            "D is a noisy weight-normalised MLP, E has layer normalisation, and all the players "
+            "logistic regression is trained on the encoder's features while they are learned.",
+            "D is a noisy weight-normalised MLP, E has layer normalisation, and all networks "
             "are updated together from one pass.",
-            *DEPARTURES,
+            *GAN_NOTES,
             SAMPLING_NOTE,
         ),
         **cite(
@@ -58,55 +70,63 @@ class BiGAN(Game):
             2017,
         ),
     )
+    settings: BiGANSettings
     settings_type = BiGANSettings
     backbones = ("mlp",)
     budgets = {
         "smoke": {"steps": 100, "lr": 0.03},
-        "paper": PAPER | CRITIC_PAPER | {
+        "paper": AS_PUBLISHED | {
             "steps": 187_000, "decay": 0.5, "d_lr": 2e-4, "g_lr": 2e-4, "z": 50,
             "generator_widths": (1024, 1024), "discriminator_widths": (1024, 1024),
             "generator_activation": "relu", "discriminator_noise": 0.0,
-            "unlabelled_batch": 128, "fake_batch": 128,
+            "labelled_batch": 100, "unlabelled_batch": 128, "fake_batch": 128,
         },
     }  # fmt: skip
-    generator: Generator
 
     def __init__(self, settings: BiGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        self.generator, self.encoder = (
-            Generator(task, settings),
-            Encoder(task, settings, settings.z),
-        )
-        self.discriminator = Critic(task, settings, settings.z)
+        width = settings.generator_widths[0]
+        logistic_regression = nn.Linear(width, task.classes)
+        self.classifier = Classifier(nn.Identity(), width, nn.Identity(), logistic_regression)
+        self.ema = EMA(self.classifier, settings.average * settings.steps)
+        self.generator = Generator(task, settings)
+        self.encoder = Encoder(task, settings, settings.z)
+        self.discriminator = Discriminator(task, settings, settings.z)
 
-    def build_classifier(self) -> Classifier:
-        width = self.settings.generator_widths[0]
-        return Classifier(nn.Identity(), width, nn.Identity(), nn.Linear(width, self.task.classes))
-
-    def players(self) -> dict[str, Player]:
+    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
+        s = self.settings
         return {
-            "G": Player([self.generator, self.encoder], self.settings.g_lr),
-            "D": Player([self.discriminator], self.settings.d_lr),
-            "C": Player([self.classifier]),
+            "G": OptimiserGroup([self.generator, self.encoder], s.g_lr, beta1=0.5),
+            "D": OptimiserGroup([self.discriminator], s.d_lr, beta1=0.5),
+            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
+        }
+
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+
+        # D tells the encoder's pairs, (u, E(u)), from the generator's, (G(z), z).
+        z_u = self.encoder(u).sigmoid()
+        z = self.generator.sample_latent(s.fake_batch)
+        x_g = self.generator(z)
+        logits = self.discriminator(torch.cat([u, x_g]), centre_latent(torch.cat([z_u, z])))
+        d_real, d_fake = logits.split([len(u), len(x_g)])
+
+        # The labels train the logistic regression, and never the encoder.
+        with torch.no_grad():
+            features = self.encoder.features(x)
+        return {
+            "D": {"d_real": bce_real(d_real), "d_fake": bce_fake(d_fake)},
+            "G": {"e_adversarial": bce_fake(d_real), "g_adversarial": bce_real(d_fake)},
+            "C": {"cross_entropy": F.cross_entropy(self.classifier(features), y)},
         }
 
     def preparations(self, data: TrainData) -> list[Stage]:
         return [self.discriminator.calibration(data)]
 
-    def losses(self, data: TrainData, progress: Tensor) -> dict[str, Terms]:
-        s = self.settings
-        (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
-        z = self.generator.noise(s.fake_batch)
-        codes = centred(torch.cat([self.encoder(u).sigmoid(), z]))
-        scores = self.discriminator(torch.cat([u, self.generator.draw(z)]), codes)
-        real, fake = scores.split([len(u), len(z)])
-        with torch.no_grad():
-            features = self.encoder.features(x)
-        return {
-            "G": {"e_adversarial": bce_fake(real), "g_adversarial": bce_real(fake)},
-            "D": {"d_real": bce_real(real), "d_fake": bce_fake(fake)},
-            "C": {"cross_entropy": F.cross_entropy(self.classifier(features), y)},
-        }
-
     def predict(self, x: Tensor) -> Tensor:
-        return super().predict(self.encoder.features(x))
+        return self.ema(self.encoder.features(x)).softmax(1)
+
+    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+        return {"samples": self.generator.sample_grid()}

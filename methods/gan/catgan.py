@@ -1,4 +1,4 @@
-"""Springenberg (2016): a K-class discriminator that is sure of real rows and unsure of fakes.
+"""Springenberg (2016): a K-class discriminator, confident of real examples and uncertain of fakes.
 
 L_D = mean -log p(y|x) + weight * (mean H(p(u)) - H(mean p(u))) - fake_weight * mean H(p(G(z)))
 L_G = mean H(p(G(z))) - H(mean p(G(z)))
@@ -8,13 +8,20 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.gan._base import Game, Player
-from methods.gan._generators import DEPARTURES, PAPER, GanSettings, Generator
+from methods.ema import EMA
+from methods.gan._base import (
+    GAN_NOTES,
+    GAN_PAPER_RECIPE,
+    GANMethod,
+    GanSettings,
+    Losses,
+    OptimiserGroup,
+)
+from methods.gan._networks import Generator
 from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import entropy, log_marginal
-from methods.networks.classifier import forward_concat
+from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
 from methods.schedules import ramp
 from methods.settings import ON_CNN, Backbone, Batch, Norm, Rate, Share, Widths
@@ -32,29 +39,29 @@ class CatGANSettings(GanSettings):
     fake_batch: Batch = 32
     generator_widths: Widths = (128,)
     weight: NonNegativeFloat = 1.0
-    """Final weight of D's two terms for real rows."""
+    """Final weight of the discriminator's two terms on unlabelled examples."""
     fake_weight: NonNegativeFloat = 0.3
-    """Final weight of D's term for fakes."""
+    """Final weight of the discriminator's term on generated examples."""
     ramp_end: Share = 0.1
     """Progress at which those weights are full."""
 
 
 @register
-class CatGAN(Game):
+class CatGAN(GANMethod):
     name = "catgan"
     revision = 2
     info = Info(
         title="CatGAN",
         family="gan",
-        idea="Be sure of real rows and unsure of fakes, and use all classes equally.",
+        idea="Be confident of real examples and uncertain of fakes, and use all classes equally.",
         assumption="low density, with classes of equal size",
         components=("generator", "discriminator", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
             "quick: D's unlabelled terms are ramped up, and that for fakes weighs less.",
-            "D has ReLUs, and real and fake rows share its batch statistics. D and G are updated "
-            "together from one pass.",
-            *DEPARTURES,
+            "D has ReLUs, and real and generated examples share its batch statistics. D and G are "
+            "updated together from one pass.",
+            *GAN_NOTES,
             SECONDARY_SOURCE_NOTE,
             SAMPLING_NOTE,
         ),
@@ -66,10 +73,11 @@ class CatGAN(Game):
             2016,
         ),
     )
+    settings: CatGANSettings
     settings_type = CatGANSettings
     budgets = {
         "smoke": {"steps": 100},
-        "paper": PAPER | {
+        "paper": GAN_PAPER_RECIPE | {
             "steps": 100_000, "lr": 1e-3, "widths": (1000, 500, 250, 250, 250), "z": 128,
             "generator_widths": (500, 500, 1000), "generator_activation": "relu", "fake_batch": 100,
             "input_noise": 0.3, "hidden_noise": 0.3, "fake_weight": 1.0, "ramp_end": 0.0,
@@ -79,22 +87,37 @@ class CatGAN(Game):
 
     def __init__(self, settings: CatGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
+        self.classifier = build_classifier(task, settings, backbone)
+        self.ema = EMA(self.classifier, settings.average * settings.steps)
         self.generator = Generator(task, settings)
 
-    def players(self) -> dict[str, Player]:
-        return {"G": Player([self.generator], self.settings.lr), "C": Player([self.classifier])}
-
-    def losses(self, data: TrainData, progress: Tensor) -> dict[str, Terms]:
+    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
-        (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
-        labelled, real, fake = forward_concat(self.classifier, x, u, self.generator(s.fake_batch))
-        rise, doubt = ramp(progress, 0, s.ramp_end), entropy(fake).mean()
         return {
-            "G": {"g_entropy": doubt, "g_marginal": -entropy(log_marginal(fake))},
-            "C": {
-                "cross_entropy": F.cross_entropy(labelled, y),
-                "entropy": s.weight * rise * entropy(real).mean(),
-                "marginal": -s.weight * rise * entropy(log_marginal(real)),
-                "fake_entropy": -s.fake_weight * rise * doubt,
-            },
+            "G": OptimiserGroup([self.generator], s.lr, beta1=0.5),
+            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
         }
+
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        x_g = self.generator.sample(s.fake_batch)
+        logits_x, logits_u, logits_g = forward_concat(self.classifier, x, u, x_g)
+        fake_entropy = entropy(logits_g).mean()
+
+        # L_D: be confident of real examples, use all classes equally, and be uncertain of fakes.
+        ramp_up = ramp(progress, 0, s.ramp_end)
+        discriminator_loss = {
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            "entropy": s.weight * ramp_up * entropy(logits_u).mean(),
+            "marginal": -s.weight * ramp_up * entropy(log_marginal(logits_u)),
+            "fake_entropy": -s.fake_weight * ramp_up * fake_entropy,
+        }
+
+        # L_G: make examples that D is confident of, from all classes equally.
+        generator_loss = {"g_entropy": fake_entropy, "g_marginal": -entropy(log_marginal(logits_g))}
+        return {"C": discriminator_loss, "G": generator_loss}
+
+    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+        return {"samples": self.generator.sample_grid()}

@@ -11,38 +11,36 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from methods.augment.mixing import boxes
-from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.gan._base import Game, Player
+from methods.ema import EMA, EMASettings
+from methods.gan._base import GANMethod, Losses, OptimiserGroup
 from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import bce_fake, bce_real
-from methods.networks.classifier import forward_concat
+from methods.networks.classifier import build_classifier, forward_concat
 from methods.networks.layers import Pixels, mlp
 from methods.pictures import COLUMNS, grid
 from methods.registry import register
-from methods.settings import AS_PUBLISHED, Backbone, Batch, ClassifierSettings, Rate, Share, Widths
+from methods.settings import AS_PUBLISHED, Backbone, Batch, Rate, Share, Widths
 
 
-class CCGANSettings(ClassifierSettings):
+class CCGANSettings(EMASettings):
     steps: PositiveInt = 3000
     beta1: Rate = 0.5
     dropout: Rate = 0.2
     unlabelled_batch: Batch = 32
-    """Unlabelled rows per step, and as many in-painted ones."""
+    """Unlabelled images per step, and as many in-painted ones."""
     hole: Share = 0.5
     """Side of the hole, as a share of the image's."""
     weight: NonNegativeFloat = 1.0
     """Weight of the real-against-fake terms."""
     generator_widths: Widths = (256, 256)
-    """Hidden layers of G."""
+    """Hidden layers of the generator."""
     g_lr: PositiveFloat = 1e-3
-    """Peak learning rate of G."""
-    average: Share = 0.02
-    """Horizon of the moving average of weights that predicts, as a share of the steps."""
+    """Peak learning rate of the generator, whose beta1 is always 0.5."""
 
 
 @register
-class CCGAN(Game):
+class CCGAN(GANMethod):
     name = "ccgan"
     revision = 2
     info = Info(
@@ -66,6 +64,7 @@ class CCGAN(Game):
             journal=True,
         ),
     )
+    settings: CCGANSettings
     settings_type = CCGANSettings
     backbones = ("cnn", "wrn")
     budgets = {
@@ -84,37 +83,49 @@ class CCGAN(Game):
 
     def __init__(self, settings: CCGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        self.realness = nn.Linear(self.classifier.trunk_width, 1)
-        self.pixels = Pixels(task, 0)
+        self.classifier = build_classifier(task, settings, backbone)
+        self.ema = EMA(self.classifier, settings.average * settings.steps)
+        self.discriminator_head = nn.Linear(self.classifier.trunk_width, 1)
+        self.pixels = Pixels(task, min_sd=0)
         size = self.pixels.size
         self.generator = mlp(2 * size, settings.generator_widths, size, "relu")
 
-    def players(self) -> dict[str, Player]:
+    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
+        s = self.settings
         return {
-            "G": Player([self.generator], self.settings.g_lr),
-            "C": Player([self.classifier, self.realness]),
+            "G": OptimiserGroup([self.generator], s.g_lr, beta1=0.5),
+            "C": OptimiserGroup([self.classifier, self.discriminator_head], s.lr, beta1=s.beta1),
+        }
+
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        x_g = self.inpaint(u)
+
+        # The classifier and the discriminator are two heads on the same features.
+        features_x, features_u, features_g = forward_concat(self.classifier.features, x, u, x_g)
+        logits_x = self.classifier.head(features_x)
+        d_real = self.discriminator_head(features_u)
+        d_fake = self.discriminator_head(features_g)
+        return {
+            "C": {
+                "cross_entropy": F.cross_entropy(logits_x, y),
+                "real": s.weight * bce_real(d_real),
+                "fake": s.weight * bce_fake(d_fake),
+            },
+            "G": {"g_adversarial": bce_real(d_fake)},
         }
 
     def inpaint(self, u: Tensor) -> Tensor:
+        """x_I: each image with a random hole, which G fills from the pixels around it."""
         hole = boxes(u, self.settings.hole).expand_as(u)
         context = u * (1 - hole)
-        logits = self.generator(torch.cat([context, hole], 1).flatten(1))
-        patch = (logits + self.pixels.background.logit(1e-2)).sigmoid()
-        return context + hole * patch.view_as(u)
 
-    def losses(self, data: TrainData, progress: Tensor) -> dict[str, Terms]:
-        s = self.settings
-        (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
-        labelled, real, fake = forward_concat(self.classifier.features, x, u, self.inpaint(u))
-        fooled = self.realness(fake)
-        return {
-            "G": {"g_adversarial": bce_real(fooled)},
-            "C": {
-                "cross_entropy": F.cross_entropy(self.classifier.head(labelled), y),
-                "real": s.weight * bce_real(self.realness(real)),
-                "fake": s.weight * bce_fake(fooled),
-            },
-        }
+        # G sees the context and where the hole is, and gives an offset from the mean image.
+        offset = self.generator(torch.cat([context, hole], 1).flatten(1))
+        patch = (offset + self.pixels.background.logit(1e-2)).sigmoid()
+        return context + hole * patch.view_as(u)
 
     def pictures(self, data: TrainData) -> dict[str, Tensor]:
         return {"samples": grid(self.inpaint(data.unlabelled(COLUMNS**2)))}

@@ -7,14 +7,16 @@ L_D = ImprovedGAN's + 1/2 mean max(0, consistency * (MSE(p', p'') + kappa MSE(f'
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import Terms
+from methods.data import TrainData
+from methods.gan._base import Losses
 from methods.gan.improved_gan import (
-    ON_CNN,
-    SALIMANS,
-    SHARED_DEPARTURES,
+    IMPROVED_GAN_CNN_RECIPE,
+    IMPROVED_GAN_NOTES,
+    IMPROVED_GAN_PAPER_RECIPE,
     ImprovedGAN,
     ImprovedGANSettings,
-    Seen,
+    discriminate,
+    improved_gan_losses,
 )
 from methods.info import Info, cite
 from methods.registry import register
@@ -25,9 +27,9 @@ class CTGANSettings(ImprovedGANSettings):
     consistency: NonNegativeFloat = 10.0
     """Weight of the consistency term."""
     kappa: NonNegativeFloat = 0.0
-    """Weight of the features within it."""
+    """Weight of the distance between features, within the consistency term."""
     margin: NonNegativeFloat = 0.0
-    """Disagreement that is free."""
+    """Weighted distance between the two passes below which there is no penalty."""
 
 
 @register
@@ -40,7 +42,7 @@ class CTGAN(ImprovedGAN):
         idea="Make ImprovedGAN's discriminator agree with itself across two noisy passes.",
         assumption="low density and smoothness",
         components=("generator", "discriminator", "classifier"),
-        departures=("quick: the consistency term weighs more.", *SHARED_DEPARTURES),
+        departures=("quick: the consistency term weighs more.", *IMPROVED_GAN_NOTES),
         **cite(
             "Wei, Xiang; Gong, Boqing; Liu, Zixia; Lu, Wei; Wang, Liqiang",
             "Improving the Improved Training of Wasserstein GANs: A Consistency Term and Its "
@@ -49,17 +51,26 @@ class CTGAN(ImprovedGAN):
             2018,
         ),
     )
+    settings: CTGANSettings
     settings_type = CTGANSettings
-    budgets = {"smoke": {"steps": 100}, "paper": SALIMANS | {"consistency": 0.1}}
-    backbone_recipes = {"cnn": ON_CNN | {"steps": 2300}}
+    budgets = {"smoke": {"steps": 100}, "paper": IMPROVED_GAN_PAPER_RECIPE | {"consistency": 0.1}}
+    backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 2300}}
 
-    def terms(
-        self, labelled: Seen, y: Tensor, real: Seen, fake: Seen, progress: Tensor
-    ) -> dict[str, Terms]:
-        s, losses = self.settings, super().terms(labelled, y, real, fake, progress)
-        features = self.classifier.features(real.x)
-        gap = (self.classifier.head(features).softmax(1) - real.logits.softmax(1)).square().mean(1)
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        x_g = self.generator.sample(s.fake_batch)
+        labelled, real, fake = discriminate(self.classifier, x, u, x_g)
+        losses = improved_gan_losses(labelled, y, real, fake, s.real_fake_weight(self.task))
+
+        # Pass the unlabelled batch through D again, with other noise.
+        features = self.classifier.features(u)
+        logits = self.classifier.head(features)
+
+        # Penalise the distance between the passes, where it exceeds the margin.
+        distance = (logits.softmax(1) - real.logits.softmax(1)).square().mean(1)
         if s.kappa:
-            gap = gap + s.kappa * (features - real.features).square().mean(1)
-        losses["C"]["consistency"] = (s.consistency * gap - s.margin).relu().mean() / 2
+            distance = distance + s.kappa * (features - real.features).square().mean(1)
+        losses["C"]["consistency"] = (s.consistency * distance - s.margin).relu().mean() / 2
         return losses

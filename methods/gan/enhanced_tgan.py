@@ -13,13 +13,13 @@ from torch.nn import functional as F
 
 from methods.base import Stage, Terms
 from methods.data import Task, TrainData
-from methods.gan._base import Player
-from methods.gan._pairs import DEPARTURES, Round, Shown
-from methods.gan.triple_gan import LI, TripleGAN, TripleGANSettings
+from methods.gan._base import Losses, OptimiserGroup
+from methods.gan._pairs import PAIR_NOTES, PairBatch, draw_pair_batch
+from methods.gan.triple_gan import TRIPLE_GAN_PAPER_RECIPE, TripleGAN, TripleGANSettings
 from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import entropy
 from methods.networks.classifier import eval_mode, forward_concat
-from methods.networks.layers import fit_weight_norm, one_hot
+from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, one_hot, weight_norm_layers
 from methods.registry import register
 from methods.schedules import ramp
 from methods.settings import ON_MLP, Backbone, Batch
@@ -32,11 +32,11 @@ class EnhancedSettings(TripleGANSettings):
     unlabelled_batch: Batch = 64
     fake_batch: Batch = 40
     agreement: NonNegativeFloat = 3.0
-    """Weight of the divergence between the classifiers, ramped up with the entropy."""
+    """Final weight of the divergence between the classifiers, which rises over `entropy_ramp`."""
     matching: NonNegativeFloat = 1.0
-    """Weight of G's class-wise feature matching."""
+    """Weight of the generator's class-wise feature matching."""
     semantic: NonNegativeFloat = 0.1
-    """Weight of G's semantic matching."""
+    """Weight of the generator's semantic matching."""
 
 
 @register
@@ -55,7 +55,7 @@ class EnhancedTGAN(TripleGAN):
             "comes from one backbone. Class means are those of the batch, not running ones.",
             "paper: the authors' recipe is not known, so this is TripleGAN's.",
             SECONDARY_SOURCE_NOTE,
-            *DEPARTURES,
+            *PAIR_NOTES,
         ),
         **cite(
             "Wu, Si; Deng, Guangchang; Li, Jichang; Li, Rui; Yu, Zhiwen; Wong, Hau-San",
@@ -65,46 +65,96 @@ class EnhancedTGAN(TripleGAN):
             2019,
         ),
     )
+    settings: EnhancedSettings
     settings_type = EnhancedSettings
-    budgets = {"smoke": {"pretrain_steps": 45, "steps": 15}, "paper": LI}
+    budgets = {"smoke": {"pretrain_steps": 45, "steps": 15}, "paper": TRIPLE_GAN_PAPER_RECIPE}
     backbone_recipes = {"mlp": ON_MLP | {"pretrain_steps": 6000, "steps": 3000}}
 
     def __init__(self, settings: EnhancedSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         self.partner = self.build_classifier()
 
-    def players(self) -> dict[str, Player]:
-        return super().players() | {"C": Player([self.classifier, self.partner])}
+    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
+        s = self.settings
+        classifiers = OptimiserGroup([self.classifier, self.partner], s.lr, beta1=s.beta1)
+        return super().optimiser_groups() | {"C": classifiers}
+
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        s = self.settings
+        batch = draw_pair_batch(data, self.classifier, self.generator, s)
+        losses = self.triple_gan_losses(batch, progress)
+        losses["G"] |= self.matching_loss(batch)
+
+        # C' learns from generated pairs, as C does.
+        with eval_mode(self.partner):
+            partner_logits_g = self.partner(batch.x_g[: s.generated_batch].detach())
+        generated = F.cross_entropy(partner_logits_g, batch.y_g[: s.generated_batch])
+        losses["C"]["partner_generated"] = s.generated * (progress >= s.generated_start) * generated
+
+        losses["C"] |= self.partner_loss(
+            batch.x, batch.y, batch.u, batch.logits_u, s.balance, self.classifier_progress(progress)
+        )
+        return losses
+
+    def matching_loss(self, batch: PairBatch) -> Terms:
+        """G's two further terms, which it takes from C."""
+        s = self.settings
+        with eval_mode(self.classifier):
+            features_x, features_g = forward_concat(self.classifier.features, batch.x, batch.x_g)
+
+        # Match the mean features of each class that is in both batches.
+        members_x = one_hot(batch.y, self.task.classes).T  # (classes, examples)
+        members_g = one_hot(batch.y_g, self.task.classes).T
+        means_x = F.normalize(members_x, p=1) @ features_x.detach()
+        means_g = F.normalize(members_g, p=1) @ features_g
+        distances = (means_x - means_g).square().mean(1)
+        in_both = members_x.amax(1) * members_g.amax(1)
+
+        # Semantic matching: C should give a generated example the label that it was made from.
+        semantic = F.cross_entropy(self.classifier.head(features_g), batch.y_g)
+        return {
+            "matching": s.matching * (in_both @ distances) / in_both.sum().clamp(min=1),
+            "semantic": s.semantic * semantic,
+        }
+
+    def partner_loss(
+        self,
+        x: Tensor,
+        y: Tensor,
+        u: Tensor,
+        logits_u: Tensor,
+        balance_weight: float,
+        classifier_progress: Tensor,
+    ) -> Terms:
+        """The labelled term and R_U of C', and its divergence from C, which gave `logits_u`."""
+        s = self.settings
+        partner_logits_x, partner_logits_u = forward_concat(self.partner, x, u)
+        r_u = self.confidence_loss(partner_logits_u, balance_weight, classifier_progress)
+
+        # Jensen-Shannon: the entropy of the mean prediction, less the mean of the entropies.
+        log_p = torch.stack([logits_u, partner_logits_u]).log_softmax(2)
+        divergence = (entropy(log_p.logsumexp(0)) - entropy(log_p).mean(0)).mean()
+        return {
+            "partner": F.cross_entropy(partner_logits_x, y) + sum(r_u.values()),
+            "agreement": s.agreement * ramp(classifier_progress, 0, s.entropy_ramp) * divergence,
+        }
+
+    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        return {
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            **self.confidence_loss(logits_u, s.pretrain_balance, classifier_progress),
+            **self.partner_loss(x, y, u, logits_u, s.pretrain_balance, classifier_progress),
+        }
 
     def calibration(self, data: TrainData) -> list[Stage]:
-        partner = Stage.once(
-            "calibrate C'", lambda: fit_weight_norm(self.partner, data.unlabelled(500))
-        )
-        return [*first, partner] if (first := super().calibration(data)) else []
+        if not weight_norm_layers(self.partner):
+            return []
 
-    def regularisers(self, shown: Shown, overall: Tensor, playing: bool) -> Terms:
-        s, own = self.settings, super().regularisers(shown, overall, playing)
-        labelled, logits = forward_concat(self.partner, shown.x, shown.u)
-        theirs = super().regularisers(shown._replace(logits=logits), overall, playing)
-        both = torch.stack([shown.logits, logits]).log_softmax(2)
-        divergence = (entropy(both.logsumexp(0)) - entropy(both).mean(0)).mean()
-        return own | {
-            "partner": F.cross_entropy(labelled, shown.y) + sum(theirs.values()),
-            "agreement": s.agreement * ramp(overall, 0, s.entropy_ramp) * divergence,
-        }
+        def fit_partner() -> None:
+            fit_weight_norm(self.partner, data.unlabelled(CALIBRATION_BATCH))
 
-    def terms(self, r: Round, progress: Tensor) -> dict[str, Terms]:
-        s, losses = self.settings, super().terms(r, progress)
-        with eval_mode(self.classifier), eval_mode(self.partner):
-            real, fake = forward_concat(self.classifier.features, r.x, r.x_g)
-            taught = self.partner(r.x_g[: s.generated_batch].detach())
-        of_real, of_fake = (one_hot(y, self.task.classes).T for y in (r.y, r.y_g))
-        gap = F.normalize(of_real, 1) @ real.detach() - F.normalize(of_fake, 1) @ fake
-        seen = of_real.amax(1) * of_fake.amax(1)  # the classes that are in both batches
-        losses["G"] |= {
-            "matching": s.matching * (seen @ gap.square().mean(1)) / seen.sum().clamp(min=1),
-            "semantic": s.semantic * F.cross_entropy(self.classifier.head(fake), r.y_g),
-        }
-        generated = F.cross_entropy(taught, r.y_g[: len(taught)])
-        losses["C"]["partner_generated"] = self.generated_weight(progress) * generated
-        return losses
+        return [*super().calibration(data), Stage.once("calibrate C'", fit_partner)]

@@ -1,6 +1,6 @@
 """Dai, Yang, Yang, Cohen and Salakhutdinov (2017): ImprovedGAN with a complement generator.
 
-p is a fixed density, fitted first; epsilon is a low quantile of log p on the unlabelled rows
+p is a fixed density, fitted first; epsilon is a low quantile of log p on the unlabelled examples
 L_G = ImprovedGAN's + pull_away * mean cos^2(f(x_g), f(x_g'))
       + density * mean max(0, log p(x_g) - epsilon)
 L_D = ImprovedGAN's + entropy * mean H(p(y|u))
@@ -8,27 +8,30 @@ L_D = ImprovedGAN's + entropy * mean H(p(y|u))
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 from methods.base import Stage, Terms
 from methods.data import Task, TrainData
-from methods.gan._density import Autoregressive
+from methods.gan._base import Losses
 from methods.gan.improved_gan import (
-    ON_CNN,
-    SALIMANS,
-    SHARED_DEPARTURES,
+    IMPROVED_GAN_CNN_RECIPE,
+    IMPROVED_GAN_NOTES,
+    IMPROVED_GAN_PAPER_RECIPE,
     ImprovedGAN,
     ImprovedGANSettings,
-    Seen,
+    discriminate,
+    improved_gan_losses,
 )
 from methods.info import Info, cite
 from methods.losses import entropy
-from methods.networks.layers import unit_norm
+from methods.networks.layers import Pixels, unit_norm
 from methods.optim import Adam
 from methods.registry import register
 from methods.settings import Backbone, Share
 
-DENSE_FAKES = 30  # as in the authors' code
+DENSITY_BATCH = 30  # generated examples in the density term, as in the authors' code
+THRESHOLD_BATCH = 2000  # unlabelled examples from which epsilon is set
 
 
 class GoodBadSettings(ImprovedGANSettings):
@@ -36,15 +39,15 @@ class GoodBadSettings(ImprovedGANSettings):
     density_steps: PositiveInt = 600
     """Updates of the density model."""
     density_width: PositiveInt = 128
-    """Its hidden units."""
+    """Hidden units of the density model."""
     density: NonNegativeFloat = 1e-5
-    """Weight of the penalty on fakes of high density."""
+    """Weight of the penalty on generated examples of high density."""
     quantile: Share = 0.1
-    """Share of real rows whose density is below epsilon."""
+    """Share of the unlabelled examples whose log density is below epsilon."""
     pull_away: NonNegativeFloat = 0.01
-    """Weight of the term that stands in for G's entropy."""
+    """Weight of the pull-away term, which stands in for the generator's entropy."""
     entropy: NonNegativeFloat = 0.1
-    """Weight of D's entropy on unlabelled rows."""
+    """Weight of the discriminator's entropy on unlabelled examples."""
 
 
 @register
@@ -59,10 +62,10 @@ class GoodBadGAN(ImprovedGAN):
         components=("generator", "discriminator", "classifier"),
         departures=(
             "The density is a small masked autoencoder, not a PixelCNN++. Its threshold comes from "
-            "training rows, where the authors use the test set, and its term is in every step.",
+            "training examples, where the authors use the test set, and its term is in every step.",
             "quick has all three of the paper's terms; paper has the density term alone, as in "
-            "the authors' MNIST code, with one rate for D and G.",
-            *SHARED_DEPARTURES,
+            "the authors' MNIST code, with one learning rate for D and G.",
+            *IMPROVED_GAN_NOTES,
         ),
         **cite(
             "Dai, Zihang; Yang, Zhilin; Yang, Fan; Cohen, William W.; Salakhutdinov, Ruslan",
@@ -71,44 +74,90 @@ class GoodBadGAN(ImprovedGAN):
             2017,
         ),
     )
+    settings: GoodBadSettings
     settings_type = GoodBadSettings
     budgets = {
         "smoke": {"steps": 100, "density_steps": 20},
-        "paper": SALIMANS | {
+        "paper": IMPROVED_GAN_PAPER_RECIPE | {
             "steps": 1_200_000, "decay": 0.33, "average": 0.0, "pull_away": 0.0, "entropy": 0.0,
             "density_steps": 30_000, "density_width": 2000,
         },
     }  # fmt: skip
-    backbone_recipes = {"cnn": ON_CNN}
+    backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE}
     epsilon: Tensor
 
     def __init__(self, settings: GoodBadSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        self.density = Autoregressive(task, settings.min_sd, settings.density_width)
+        self.density = AutoregressiveDensity(task, settings.min_sd, settings.density_width)
         self.register_buffer("epsilon", torch.zeros(()))
 
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        x_g = self.generator.sample(s.fake_batch)
+        labelled, real, fake = discriminate(self.classifier, x, u, x_g)
+        losses = improved_gan_losses(labelled, y, real, fake, s.real_fake_weight(self.task))
+
+        # Pull-away: the squared cosine between the features of every two generated examples.
+        directions = unit_norm(fake.features)
+        squared_cosines = (directions @ directions.T).triu(1).square()
+        ordered_pairs = len(x_g) * (len(x_g) - 1)
+        losses["G"]["pull_away"] = s.pull_away * squared_cosines.sum() * 2 / ordered_pairs
+
+        # Keep generated examples out of the regions of high density.
+        log_density = self.density(x_g[:DENSITY_BATCH])
+        losses["G"]["density"] = s.density * (log_density - self.epsilon).relu().mean()
+
+        # D should be confident of each unlabelled example's class.
+        losses["C"]["entropy"] = s.entropy * entropy(real.logits).mean()
+        return losses
+
     def preparations(self, data: TrainData) -> list[Stage]:
+        """Fits the density, and then sets epsilon."""
         s = self.settings
         self.density_optimiser = Adam(self.density.parameters(), s)
 
-        def fit(progress: Tensor) -> Terms:
+        def density_step(progress: Tensor) -> Terms:
             nll = -self.density(data.unlabelled(s.unlabelled_batch)).mean()
             return self.density_optimiser.minimise({"nll": nll}, progress)
 
         @torch.no_grad()
-        def threshold() -> None:
-            self.epsilon.copy_(self.density(data.unlabelled(2000)).quantile(s.quantile))
+        def set_epsilon() -> None:
+            log_density = self.density(data.unlabelled(THRESHOLD_BATCH))
+            self.epsilon.copy_(log_density.quantile(s.quantile))
 
-        fitting = Stage("density", s.density_steps, fit, predicts=False)
-        return [fitting, Stage.once("threshold", threshold)]
+        return [
+            Stage("density", s.density_steps, density_step, predicts=False),
+            Stage.once("threshold", set_epsilon),
+        ]
 
-    def terms(
-        self, labelled: Seen, y: Tensor, real: Seen, fake: Seen, progress: Tensor
-    ) -> dict[str, Terms]:
-        s, losses = self.settings, super().terms(labelled, y, real, fake, progress)
-        f, n = unit_norm(fake.features), len(fake.x)
-        excess = (self.density(fake.x[:DENSE_FAKES]) - self.epsilon).relu()
-        losses["G"]["pull_away"] = s.pull_away * (f @ f.T).triu(1).square().sum() * 2 / (n * n - n)
-        losses["G"]["density"] = s.density * excess.mean()
-        losses["C"]["entropy"] = s.entropy * entropy(real.logits).mean()
-        return losses
+
+class AutoregressiveDensity(nn.Module):
+    """A masked autoencoder (Germain and others, 2015) of Bernoulli pixels or unit Gaussians."""
+
+    mask: Tensor
+    """(hidden units, features): 1 where the unit reads the feature. It predicts the others."""
+
+    def __init__(self, task: Task, min_sd: float, width: int) -> None:
+        super().__init__()
+        self.pixels = Pixels(task, min_sd)
+        self.is_image = task.kind != "vector"
+        size = self.pixels.size
+        self.hidden = nn.Linear(size, width)
+        self.output = nn.Linear(width, size)
+        mask = torch.arange(size) < torch.linspace(1, max(1, size - 1), width)[:, None]
+        self.register_buffer("mask", mask.float(), persistent=False)
+
+    def conditionals(self, x: Tensor) -> Tensor:
+        """Each pixel's logit, or each feature's mean, given those before it."""
+        h = F.linear(x, self.hidden.weight * self.mask, self.hidden.bias).relu()
+        return F.linear(h, self.output.weight * (1 - self.mask.T), self.output.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """log p(x), up to a constant, with a gradient in x."""
+        x = self.pixels(x)
+        predicted = self.conditionals(x)
+        if self.is_image:
+            return (x * predicted - F.softplus(predicted)).sum(1)
+        return (-(x - predicted).square() / 2).sum(1)

@@ -3,51 +3,60 @@
 the fake class has its logit fixed at 0, so P(real|x) = sigmoid(s(x)), s = logsumexp of the rest
 L_D = mean -log p(y|x) + unlabelled_weight/2 * (mean softplus(-s(u)) + mean softplus(s(G(z))))
 L_G = mean over features of (mean f(u) - mean f(G(z)))^2, f being D's last hidden layer
-predict: a moving average of D's weights
+D is the classifier; an EMA of its weights predicts
 """
 
 from typing import NamedTuple
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Terms
+from methods.base import Recipe
 from methods.data import Task, TrainData
-from methods.gan._base import Game, Player
-from methods.gan._generators import DEPARTURES, PAPER, GanSettings, Generator
+from methods.ema import EMA, EMASettings
+from methods.gan._base import (
+    GAN_NOTES,
+    GAN_PAPER_RECIPE,
+    AdversarialSettings,
+    GANMethod,
+    GeneratorSettings,
+    Losses,
+    OptimiserGroup,
+)
+from methods.gan._networks import Generator
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.losses import bce_fake, bce_real, feature_matching
+from methods.networks.classifier import Classifier, build_classifier
 from methods.registry import register
 from methods.settings import Backbone, Batch, Norm, Share, Widths
 
-SALIMANS = PAPER | {
+IMPROVED_GAN_PAPER_RECIPE: Recipe = GAN_PAPER_RECIPE | {
     "steps": 180_000, "lr": 3e-3, "widths": (1000, 500, 250, 250, 250), "fake_batch": 100,
     "input_noise": 0.3, "hidden_noise": 0.5, "average": 0.056, "shared_pass": False,
     "unlabelled_weight": 1.0, "colour_weight": 1.0,
 }  # fmt: skip
-ON_CNN = {"steps": 3000, "lr": 3e-3, "unlabelled_batch": 64, "fake_batch": 48}
-SHARED_DEPARTURES = (
+IMPROVED_GAN_CNN_RECIPE: Recipe = {
+    "steps": 3000,
+    "lr": 3e-3,
+    "unlabelled_batch": 64,
+    "fake_batch": 48,
+}
+IMPROVED_GAN_NOTES = (
     SHORT_RUN_NOTE,
     "quick: D has other levels of noise, its real and fake terms weigh more (less on colour "
     "images), and D and G are updated together from one forward pass.",
-    "On cnn and wrn, D has batch normalisation, shared by real and fake rows.",
+    "On cnn and wrn, D has batch normalisation, shared by real and generated examples.",
     "Adam's epsilon is outside the square root; ImprovedGAN's authors have it inside.",
-    *DEPARTURES,
+    *GAN_NOTES,
     SAMPLING_NOTE,
 )
 
 
-class Seen(NamedTuple):
-    """A batch, with D's features and logits for it."""
+class FeatureMatchingSettings(AdversarialSettings, EMASettings):
+    """For ImprovedGAN's losses with any generator."""
 
-    x: Tensor
-    features: Tensor
-    logits: Tensor
-
-
-class ImprovedGANSettings(GanSettings):
     steps: PositiveInt = 16_500
     lr: PositiveFloat = 5e-3
     decay: Share = 0.7
@@ -63,13 +72,58 @@ class ImprovedGANSettings(GanSettings):
     unlabelled_weight: NonNegativeFloat = 2.0
     """Weight of the real-against-fake terms."""
     colour_weight: NonNegativeFloat = 0.05
-    """Multiple of that weight on colour images, where a short run's fakes only distract D."""
+    """Multiplies that weight on colour images, where a short run's fakes are too poor to help."""
     shared_pass: bool = True
     """Update G from D's own forward pass, rather than from fresh batches after D's update."""
 
+    def real_fake_weight(self, task: Task) -> float:
+        return self.unlabelled_weight / 2 * (self.colour_weight if task.kind == "colour" else 1)
+
+
+class ImprovedGANSettings(FeatureMatchingSettings, GeneratorSettings):
+    """For ImprovedGAN's losses with the shared `Generator`."""
+
+
+class FeaturesAndLogits(NamedTuple):
+    """D's last hidden layer and its K class logits, for one batch."""
+
+    features: Tensor
+    logits: Tensor
+
+
+def discriminate(classifier: Classifier, *batches: Tensor) -> list[FeaturesAndLogits]:
+    """D's outputs for each batch, from one pass in which they share batch statistics."""
+    sizes = [len(batch) for batch in batches]
+    features = classifier.features(torch.cat(batches))
+    logits = classifier.head(features)
+    return list(map(FeaturesAndLogits, features.split(sizes), logits.split(sizes)))
+
+
+def improved_gan_losses(
+    labelled: FeaturesAndLogits,
+    y: Tensor,
+    real: FeaturesAndLogits,
+    fake: FeaturesAndLogits,
+    real_fake_weight: float,
+) -> Losses:
+    # With the fake class's logit fixed at 0, the logit of "real" is the logsumexp of the rest.
+    d_real = real.logits.logsumexp(1)
+    d_fake = fake.logits.logsumexp(1)
+
+    # L_D: classify the labelled examples, and tell unlabelled ones from generated ones.
+    discriminator_loss = {
+        "cross_entropy": F.cross_entropy(labelled.logits, y),
+        "real": real_fake_weight * bce_real(d_real),
+        "fake": real_fake_weight * bce_fake(d_fake),
+    }
+
+    # L_G: match the mean features of the unlabelled examples.
+    generator_loss = {"feature_matching": feature_matching(fake.features, real.features.detach())}
+    return {"C": discriminator_loss, "G": generator_loss}
+
 
 @register
-class ImprovedGAN(Game):
+class ImprovedGAN(GANMethod):
     name = "improved_gan"
     revision = 2
     info = Info(
@@ -88,50 +142,38 @@ class ImprovedGAN(Game):
   booktitle = {Advances in Neural Information Processing Systems},
   year = {2016}
 }""",
-        departures=SHARED_DEPARTURES,
+        departures=IMPROVED_GAN_NOTES,
     )
+    settings: ImprovedGANSettings
     settings_type = ImprovedGANSettings
-    budgets = {"smoke": {"steps": 150}, "paper": SALIMANS}
+    budgets = {"smoke": {"steps": 150}, "paper": IMPROVED_GAN_PAPER_RECIPE}
     backbone_recipes = {
-        "cnn": ON_CNN | {
+        "cnn": IMPROVED_GAN_CNN_RECIPE | {
             "lr": 8e-3, "weight_decay": 0.1, "labelled_batch": 16, "unlabelled_batch": 80,
             "input_noise": 0.1, "hidden_noise": 0.6, "unlabelled_weight": 6.0,
         }
     }  # fmt: skip
 
     def __init__(self, settings: ImprovedGANSettings, task: Task, backbone: Backbone) -> None:
-        super().__init__(settings, task, backbone)
-        self.generator = self.build_generator()
+        super().__init__(settings, task, backbone, shared_pass=settings.shared_pass)
+        self.classifier = build_classifier(task, settings, backbone)
+        self.ema = EMA(self.classifier, settings.average * settings.steps)
+        self.generator = Generator(task, settings)
 
-    def build_generator(self) -> nn.Module:
-        return Generator(self.task, self.settings)
-
-    def players(self) -> dict[str, Player]:
-        return {"G": Player([self.generator]), "C": Player([self.classifier])}
-
-    def fakes(self, u: Tensor) -> Tensor:
-        return self.generator(self.settings.fake_batch)
-
-    def losses(self, data: TrainData, progress: Tensor) -> dict[str, Terms]:
-        """From one pass over labelled, unlabelled and generated rows."""
+    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
-        (x, y), u = data.labelled(s.labelled_batch), data.unlabelled(s.unlabelled_batch)
-        rows = [x, u, self.fakes(u)]
-        sizes = [len(part) for part in rows]
-        features = self.classifier.features(torch.cat(rows))
-        logits = self.classifier.head(features)
-        labelled, real, fake = map(Seen, rows, features.split(sizes), logits.split(sizes))
-        return self.terms(labelled, y, real, fake, progress)
-
-    def terms(
-        self, labelled: Seen, y: Tensor, real: Seen, fake: Seen, progress: Tensor
-    ) -> dict[str, Terms]:
-        s = self.settings
-        weight = s.unlabelled_weight / 2 * (s.colour_weight if self.task.kind == "colour" else 1)
-        d_terms = {
-            "cross_entropy": F.cross_entropy(labelled.logits, y),
-            "real": weight * bce_real(real.logits.logsumexp(1)),
-            "fake": weight * bce_fake(fake.logits.logsumexp(1)),
+        return {
+            "G": OptimiserGroup([self.generator], s.lr, beta1=s.beta1),
+            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
         }
-        matching = feature_matching(fake.features, real.features.detach())
-        return {"G": {"feature_matching": matching}, "C": d_terms}
+
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        x_g = self.generator.sample(s.fake_batch)
+        labelled, real, fake = discriminate(self.classifier, x, u, x_g)
+        return improved_gan_losses(labelled, y, real, fake, s.real_fake_weight(self.task))
+
+    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+        return {"samples": self.generator.sample_grid()}

@@ -1,7 +1,7 @@
 """Liu, Deng, Zeng, Wu, Yu and Wong (2020): Triangle GAN with random regional replacement.
 
 mix(a, b) pastes a random box of b, with a share g of the area, into a
-L_C  = Triangle GAN's + mixing * H((1 - g) y_a + g y_b, C(mix(a, b))), with guesses for unlabelled y
+L_C  = Triangle GAN's + mixing * H((1 - g) y_a + g y_b, C(mix(a, b))), with pseudo-labels for u
 L_D1 = Triangle GAN's + real_fake * BCE(D1(mix(x, G(y,z)), y), 1 - g)
 """
 
@@ -11,9 +11,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from methods.augment.mixing import Beta, boxes, random_permutation
-from methods.base import Terms
-from methods.data import Task
-from methods.gan._pairs import CONSISTENT, DEPARTURES, Round
+from methods.data import Task, TrainData
+from methods.gan._base import Losses
+from methods.gan._pairs import PAIR_CONSISTENCY_NOTE, PAIR_NOTES, PairBatch, draw_pair_batch
 from methods.gan.triangle_gan import TriangleGAN, TriangleSettings
 from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.layers import one_hot
@@ -27,9 +27,9 @@ class R3Settings(TriangleSettings):
     alpha: PositiveFloat = 0.2
     """A box's share of the area is drawn from Beta(alpha, alpha)."""
     mixing: NonNegativeFloat = 1.0
-    """Weight of C's term on rows mixed across classes."""
+    """Weight of the classifier's term on images mixed across classes."""
     real_fake: NonNegativeFloat = 1.0
-    """Weight of D1's term on real rows mixed with fakes."""
+    """Weight of the first discriminator's term on real images mixed with generated ones."""
 
 
 @register
@@ -44,11 +44,12 @@ class R3CGAN(TriangleGAN):
         components=("generator", "discriminator", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
-            "C's mixed rows are its labelled batch and as many unlabelled ones, in the game only.",
+            "C's mixed images come from its labelled batch and as many unlabelled examples. There "
+            "is no mixing in pretraining.",
             "paper: the authors' recipe is not known, so this is Triangle GAN's.",
-            CONSISTENT,
+            PAIR_CONSISTENCY_NOTE,
             SECONDARY_SOURCE_NOTE,
-            *DEPARTURES,
+            *PAIR_NOTES,
         ),
         **cite(
             "Liu, Yi; Deng, Guangchang; Zeng, Xiangping; Wu, Si; Yu, Zhiwen; Wong, Hau-San",
@@ -58,6 +59,7 @@ class R3CGAN(TriangleGAN):
             2020,
         ),
     )
+    settings: R3Settings
     settings_type = R3Settings
     backbones = ("cnn", "wrn")
 
@@ -71,23 +73,39 @@ class R3CGAN(TriangleGAN):
         super().__init__(settings, task, backbone)
         self.beta = Beta(settings.alpha)
 
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        s = self.settings
+        batch = draw_pair_batch(data, self.classifier, self.generator, s)
+        losses = self.triangle_gan_losses(batch, progress)
+        losses["C"]["mixed"] = s.mixing * self.between_class_loss(batch)
+        losses["D"]["d_mixed"] = s.real_fake * self.real_fake_loss(batch)
+        classifier_progress = self.classifier_progress(progress)
+        losses["C"]["consistency"] = self.consistency(batch.u, batch.logits_u, classifier_progress)
+        return losses
+
+    def between_class_loss(self, batch: PairBatch) -> Tensor:
+        """C should share out a mixed image's label by area."""
+        # Take the labelled batch, and as many pseudo-labelled examples.
+        size = len(batch.x)
+        pseudo_label = batch.logits_u[:size].softmax(1).argmax(1)
+        images = self.classifier.augment(torch.cat([batch.x, batch.u[:size]]))
+        labels = one_hot(torch.cat([batch.y, pseudo_label]), self.task.classes)
+
+        # Mix each with a random other.
+        other = random_permutation(images)
+        mixed, share = self.mix(images, images[other])
+        target = labels.lerp(labels[other], share[:, None])
+        return F.cross_entropy(self.classifier.forward_preaugmented(mixed), target)
+
+    def real_fake_loss(self, batch: PairBatch) -> Tensor:
+        """D1 should give the share that is real, after a fake of the same class is pasted in."""
+        with torch.no_grad():
+            x_g = self.generator.sample(len(batch.x), batch.y)
+            mixed, fake_share = self.mix(batch.x, x_g)
+        logits = self.discriminator(mixed, batch.y)
+        return F.binary_cross_entropy_with_logits(logits, 1 - fake_share)
+
     def mix(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-        """The mixed rows, and the share of each that is b's."""
+        """The mixed images, and the share of each that comes from `b`."""
         box = boxes(a, self.beta(len(a)).sqrt())
         return a + box * (b - a), box.mean((1, 2, 3))
-
-    def terms(self, r: Round, progress: Tensor) -> dict[str, Terms]:
-        s, losses, n = self.settings, super().terms(r, progress), len(r.x)
-        rows = self.classifier.augment(torch.cat([r.x, r.u[:n]]))
-        labels = one_hot(torch.cat([r.y, r.p[:n].argmax(1)]), self.task.classes)
-        partner = random_permutation(rows)
-        mixed, share = self.mix(rows, rows[partner])
-        target = labels.lerp(labels[partner], share[:, None])
-        losses["C"]["mixed"] = s.mixing * F.cross_entropy(
-            self.classifier.forward_preaugmented(mixed), target
-        )
-        with torch.no_grad():
-            mixed, share = self.mix(r.x, self.generator(n, r.y))
-        judged = F.binary_cross_entropy_with_logits(self.discriminator(mixed, r.y), 1 - share)
-        losses["D"]["d_mixed"] = s.real_fake * judged
-        return losses

@@ -1,41 +1,52 @@
 """Gan and others (2017): a second discriminator tells C's pairs from G's.
 
-y' = argmax C(u)
-L_D1 = -log D1(true) - log(1 - D1(G(y,z), y)) - log(1 - D1(u, y'))
+y' = argmax C(u); "true" pairs are the labelled ones and some that C has pseudo-labelled
+L_D1 = -log D1(true) - log(1 - D1(u, y')) - log(1 - D1(G(y,z), y))
 L_D2 = -log D2(G(y,z), y) - log(1 - D2(u, y'))
 L_G  = -log D1(G(y,z), y) - log(1 - D2(G(y,z), y))
 L_C  = -log C(y|x) + adversarial * C(y'|u) * (-log D1(u, y') - log D2(u, y'))
        + generated * -log C(y|G(y,z)) + consistency * ramp(t) * |C(a(u)) - C(a'(u))|^2 / K
+C is pretrained on its labelled and consistency terms; an EMA of its weights predicts
 """
+
+from typing import ClassVar
 
 import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor
+from torch.nn import functional as F
 
-from methods.base import Terms
-from methods.data import Task
+from methods.base import Stage, Terms
+from methods.data import Task, TrainData
+from methods.ema import EMA
+from methods.gan._base import GANMethod, Losses, OptimiserGroup
+from methods.gan._networks import Generator
 from methods.gan._pairs import (
-    CONSISTENT,
-    CONSISTENT_PAPER,
-    DEPARTURES,
-    ConsistentSettings,
-    PairCritic,
-    PairGame,
-    Round,
+    PAIR_CONSISTENCY_MLP_RECIPE,
+    PAIR_CONSISTENCY_NOTE,
+    PAIR_CONSISTENCY_PAPER_RECIPE,
+    PAIR_NOTES,
+    PairBatch,
+    PairConsistencySettings,
+    PairDiscriminator,
+    draw_pair_batch,
+    pair_calibration,
 )
 from methods.info import ADAPTED_RECIPE_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import bce_fake, bce_real
+from methods.losses import bce_fake, bce_real, consistency_loss
+from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
+from methods.schedules import gaussian_ramp
 from methods.settings import Backbone
 
 
-class TriangleSettings(ConsistentSettings):
+class TriangleSettings(PairConsistencySettings):
     adversarial: NonNegativeFloat = 0.01
-    """Weight of C's adversarial terms."""
+    """Weight of the classifier's adversarial terms."""
 
 
 @register
-class TriangleGAN(PairGame):
+class TriangleGAN(GANMethod):
     name = "triangle_gan"
     revision = 2
     info = Info(
@@ -44,7 +55,7 @@ class TriangleGAN(PairGame):
         idea="Add to TripleGAN a discriminator that tells the two kinds of fake pair apart.",
         assumption="generative and smoothness: each fake joint must match the data",
         components=("generator", "discriminator", "classifier"),
-        departures=(SHORT_RUN_NOTE, CONSISTENT, ADAPTED_RECIPE_NOTE, *DEPARTURES),
+        departures=(SHORT_RUN_NOTE, PAIR_CONSISTENCY_NOTE, ADAPTED_RECIPE_NOTE, *PAIR_NOTES),
         **cite(
             "Gan, Zhe; Chen, Liqun; Wang, Weiyao; Pu, Yunchen; Zhang, Yizhe; Liu, Hao; "
             "Li, Chunyuan; Carin, Lawrence",
@@ -53,26 +64,100 @@ class TriangleGAN(PairGame):
             2017,
         ),
     )
+    settings: TriangleSettings
     settings_type = TriangleSettings
-    budgets = {"smoke": {"pretrain_steps": 50, "steps": 20}, "paper": CONSISTENT_PAPER}
+    backbones: ClassVar[tuple[Backbone, ...]] = ("cnn", "mlp", "wrn")
+    budgets = {"smoke": {"pretrain_steps": 50, "steps": 20}, "paper": PAIR_CONSISTENCY_PAPER_RECIPE}
+    backbone_recipes = {"mlp": PAIR_CONSISTENCY_MLP_RECIPE}
 
     def __init__(self, settings: TriangleSettings, task: Task, backbone: Backbone) -> None:
-        super().__init__(settings, task, backbone)
-        self.second = PairCritic(task, settings)
+        super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
+        self.classifier = build_classifier(task, settings, backbone)
+        self.ema = EMA(self.classifier, settings.average * settings.steps)
+        self.generator = Generator(task, settings, settings.label_scale)
+        self.discriminator = PairDiscriminator(task, settings)
+        self.second_discriminator = PairDiscriminator(task, settings)
 
-    def terms(self, r: Round, progress: Tensor) -> dict[str, Terms]:
-        true, by_c, by_g = self.judged(self.discriminator, r)
-        n = len(by_c)
-        scores = self.second(torch.cat([r.u[-n:], r.x_g]), torch.cat([r.p[-n:].argmax(1), r.y_g]))
-        second_c, second_g = scores[:n], scores[n:]
-        weight = self.settings.adversarial
+    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
+        s = self.settings
         return {
-            "G": {"g_first": bce_real(by_g), "g_second": bce_fake(second_g)},
-            "D": {
-                "d_true": bce_real(true),
-                "d_classified": bce_fake(by_c),
-                "d_generated": bce_fake(by_g),
-                "d_second": bce_real(second_g) + bce_fake(second_c),
-            },
-            "C": {"c_first": weight * r.fooling(by_c), "c_second": weight * r.fooling(second_c)},
+            "G": OptimiserGroup([self.generator], s.g_lr, beta1=0.5),
+            "D": OptimiserGroup([self.discriminator, self.second_discriminator], s.d_lr, beta1=0.5),
+            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
         }
+
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        batch = draw_pair_batch(data, self.classifier, self.generator, self.settings)
+        losses = self.triangle_gan_losses(batch, progress)
+        classifier_progress = self.classifier_progress(progress)
+        losses["C"]["consistency"] = self.consistency(batch.u, batch.logits_u, classifier_progress)
+        return losses
+
+    def triangle_gan_losses(self, batch: PairBatch, progress: Tensor) -> Losses:
+        """Every term but the consistency."""
+        s = self.settings
+        confidence, pseudo_label = batch.logits_u.softmax(1).max(1)
+
+        # Labels are few, so half of the pseudo-labelled pairs count as true. The rest are C's.
+        half = len(batch.u) // 2
+        x_true = torch.cat([batch.x[: s.true_labelled], batch.u[:half]])
+        y_true = torch.cat([batch.y[: s.true_labelled], pseudo_label[:half]])
+        classified_pairs = batch.u[half:], pseudo_label[half:]
+        generated_pairs = batch.x_g, batch.y_g
+        d1_true, d1_classified, d1_generated = self.discriminator.forward_pairs(
+            (x_true, y_true), classified_pairs, generated_pairs
+        )
+        d2_classified, d2_generated = self.second_discriminator.forward_pairs(
+            classified_pairs, generated_pairs
+        )
+
+        # L_D1: accept only the true pairs. L_D2: tell G's pairs from C's.
+        discriminator_loss = {
+            "d_true": bce_real(d1_true),
+            "d_classified": bce_fake(d1_classified),
+            "d_generated": bce_fake(d1_generated),
+            "d_second": bce_real(d2_generated) + bce_fake(d2_classified),
+        }
+
+        # L_G: have the generated pairs taken for true by D1, and for C's by D2.
+        generator_loss = {"g_first": bce_real(d1_generated), "g_second": bce_fake(d2_generated)}
+
+        # A label has no gradient. As in REINFORCE, weight C(y'|u) by the cost -log D(u, y').
+        reinforce_d1 = (confidence[half:] * F.softplus(-d1_classified.detach())).mean()
+        reinforce_d2 = (confidence[half:] * F.softplus(-d2_classified.detach())).mean()
+
+        # Once G has had time to learn, its pairs are further labelled data for C.
+        generated = F.cross_entropy(batch.logits_g, batch.y_g[: s.generated_batch])
+
+        # L_C: the labelled term, and those three.
+        classifier_loss = {
+            "cross_entropy": F.cross_entropy(batch.logits_x, batch.y),
+            "c_first": s.adversarial * reinforce_d1,
+            "c_second": s.adversarial * reinforce_d2,
+            "c_generated": s.generated * (progress >= s.generated_start) * generated,
+        }
+        return {"D": discriminator_loss, "G": generator_loss, "C": classifier_loss}
+
+    def consistency(self, u: Tensor, logits_u: Tensor, classifier_progress: Tensor) -> Tensor:
+        """C should agree with a second pass over u, which has other noise and augmentation."""
+        s = self.settings
+        with torch.no_grad():
+            target_logits = self.classifier(u)
+        weight = s.consistency * gaussian_ramp(classifier_progress, s.ramp_end)
+        return weight * consistency_loss(logits_u, target_logits)
+
+    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        return {
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            "consistency": self.consistency(u, logits_u, classifier_progress),
+        }
+
+    def preparations(self, data: TrainData) -> list[Stage]:
+        return [pair_calibration(data, self.discriminator, self.second_discriminator)]
+
+    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+        return {"samples": self.generator.sample_grid()}

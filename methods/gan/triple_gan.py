@@ -1,29 +1,43 @@
 """Li, Xu, Zhu and Zhang (2017): a classifier C and a generator G both try to fool D(x,y).
 
-y' = argmax C(u); "true" pairs are labelled ones, topped up with pairs that C labelled
-L_D = -log D(true) - 1/2 log(1 - D(G(y,z), y)) - 1/2 log(1 - D(u, y'))
+y' = argmax C(u); "true" pairs are the labelled ones and some that C has pseudo-labelled
+L_D = -log D(true) - 1/2 log(1 - D(u, y')) - 1/2 log(1 - D(G(y,z), y))
 L_G = -1/2 log D(G(y,z), y)
-L_C = -log C(y|x) + adversarial/2 * C(y'|u) * -log D(u, y') + generated * -log C(y|G(y,z)) + R_U
+L_C = -log C(y|x) + R_U + adversarial/2 * C(y'|u) * -log D(u, y') + generated * -log C(y|G(y,z))
 R_U = entropy * H(C(u)) + balance * CE(uniform, batch mean of C(u))
-C first trains alone on its labelled term and R_U; a moving average of its weights predicts
+C is pretrained on its labelled term and R_U; an EMA of its weights predicts
 """
 
 from typing import Any, ClassVar
 
+import torch
 from pydantic import NonNegativeFloat
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from methods.base import Terms
-from methods.gan._pairs import DEPARTURES, PAPER, PairGame, PairSettings, Round, Shown
+from methods.base import Recipe, Stage, Terms
+from methods.data import Task, TrainData
+from methods.ema import EMA
+from methods.gan._base import GANMethod, Losses, OptimiserGroup
+from methods.gan._networks import Generator
+from methods.gan._pairs import (
+    PAIR_NOTES,
+    PAIR_PAPER_RECIPE,
+    PairBatch,
+    PairDiscriminator,
+    PairSettings,
+    draw_pair_batch,
+    pair_calibration,
+)
 from methods.info import SHORT_RUN_NOTE, Info
 from methods.losses import bce_fake, bce_real, entropy, log_marginal
 from methods.networks.architectures import conv_block
-from methods.networks.classifier import Classifier, convolutional
+from methods.networks.classifier import Classifier, build_classifier, convolutional, forward_concat
 from methods.registry import register
 from methods.schedules import ramp
-from methods.settings import NO_NOISE, Share
+from methods.settings import NO_NOISE, Backbone, Share
 
-LI = PAPER | {
+TRIPLE_GAN_PAPER_RECIPE: Recipe = PAIR_PAPER_RECIPE | {
     "authors_cnn": True, "adversarial": 1.0, "entropy": 0.3, "entropy_ramp": 0.0, "balance": 1e-3,
     "pretrain_balance": 0.3,
 }  # fmt: skip
@@ -33,32 +47,21 @@ class TripleGANSettings(PairSettings):
     shared_network: ClassVar[dict[str, Any]] = PairSettings.shared_network | {"authors_cnn": False}
 
     authors_cnn: bool = False
-    """On the cnn backbone, use the authors' MNIST convnet for C."""
+    """On the cnn backbone, use the authors' MNIST convnet as the classifier."""
     adversarial: NonNegativeFloat = 0.1
-    """Weight of C's adversarial term."""
+    """Weight of the classifier's adversarial term."""
     entropy: NonNegativeFloat = 1.0
-    """Weight of the entropy of C on unlabelled rows."""
+    """Final weight of the classifier's entropy on unlabelled examples."""
     entropy_ramp: Share = 0.3
-    """Share of all C's updates over which that weight rises from zero."""
+    """Share of the classifier's updates, pretraining included, after which that weight is full."""
     balance: NonNegativeFloat = 1.0
-    """Weight of the class-balance term in the game."""
+    """Weight of the class-balance term in adversarial training."""
     pretrain_balance: NonNegativeFloat = 1.0
-    """Weight of the class-balance term before the game."""
-
-
-def authors_layers(channels: int) -> list[nn.Module]:
-    def pool() -> list[nn.Module]:
-        return [nn.MaxPool2d(2, ceil_mode=True), nn.Dropout(0.5)]
-
-    return [
-        *conv_block(channels, 32, 5), *pool(),
-        *conv_block(32, 64, 3), *conv_block(64, 64, 3), *pool(),
-        *conv_block(64, 128, 3), *conv_block(128, 128, 3), nn.AdaptiveAvgPool2d(1), nn.Flatten(),
-    ]  # fmt: skip
+    """Weight of the class-balance term in pretraining."""
 
 
 @register
-class TripleGAN(PairGame):
+class TripleGAN(GANMethod):
     name = "triple_gan"
     revision = 2
     info = Info(
@@ -77,17 +80,19 @@ class TripleGAN(PairGame):
 }""",
         departures=(
             SHORT_RUN_NOTE,
-            "quick: C is the shared cnn with augmentation and spends most of its updates before "
-            "the game. R_U is ramped up and weighs more, and the adversarial term weighs less. "
-            "In so short a game G collapses to about one crude image per class.",
+            "quick: C is the shared cnn with augmentation and spends most of its updates in "
+            "pretraining. R_U is ramped up and weighs more, and the adversarial term weighs less. "
+            "In so few adversarial steps, G collapses to about one crude image per class.",
             "R_U is the confidence term on every dataset; for CIFAR-10 the authors use a "
             "consistency term.",
             "paper: C's last layer has no L2 penalty.",
-            *DEPARTURES,
+            *PAIR_NOTES,
         ),
     )
+    settings: TripleGANSettings
     settings_type = TripleGANSettings
-    budgets = {"smoke": {"pretrain_steps": 60, "steps": 40}, "paper": LI}
+    backbones = ("cnn", "mlp", "wrn")
+    budgets = {"smoke": {"pretrain_steps": 60, "steps": 40}, "paper": TRIPLE_GAN_PAPER_RECIPE}
     backbone_recipes = {
         "mlp": NO_NOISE | {
             "pretrain_steps": 10_000, "steps": 6000,
@@ -95,27 +100,102 @@ class TripleGAN(PairGame):
         }
     }  # fmt: skip
 
+    def __init__(self, settings: TripleGANSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
+        self.classifier = self.build_classifier()
+        self.ema = EMA(self.classifier, settings.average * settings.steps)
+        self.generator = Generator(task, settings, settings.label_scale)
+        self.discriminator = PairDiscriminator(task, settings)
+
+    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
+        s = self.settings
+        return {
+            "G": OptimiserGroup([self.generator], s.g_lr, beta1=0.5),
+            "D": OptimiserGroup([self.discriminator], s.d_lr, beta1=0.5),
+            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
+        }
+
+    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+        batch = draw_pair_batch(data, self.classifier, self.generator, self.settings)
+        return self.triple_gan_losses(batch, progress)
+
+    def triple_gan_losses(self, batch: PairBatch, progress: Tensor) -> Losses:
+        s = self.settings
+        confidence, pseudo_label = batch.logits_u.softmax(1).max(1)
+
+        # Labels are few, so half of the pseudo-labelled pairs count as true. The rest are C's.
+        half = len(batch.u) // 2
+        x_true = torch.cat([batch.x[: s.true_labelled], batch.u[:half]])
+        y_true = torch.cat([batch.y[: s.true_labelled], pseudo_label[:half]])
+        d_true, d_classified, d_generated = self.discriminator.forward_pairs(
+            (x_true, y_true), (batch.u[half:], pseudo_label[half:]), (batch.x_g, batch.y_g)
+        )
+
+        # L_D: accept the true pairs, and reject C's and G's.
+        discriminator_loss = {
+            "d_true": bce_real(d_true),
+            "d_classified": bce_fake(d_classified) / 2,
+            "d_generated": bce_fake(d_generated) / 2,
+        }
+
+        # L_G: have the generated pairs accepted.
+        generator_loss = {"g_adversarial": bce_real(d_generated) / 2}
+
+        # A label has no gradient. As in REINFORCE, weight C(y'|u) by the cost -log D(u, y').
+        cost = F.softplus(-d_classified.detach())
+        reinforce = (confidence[half:] * cost).mean()
+
+        # Once G has had time to learn, its pairs are further labelled data for C.
+        generated = F.cross_entropy(batch.logits_g, batch.y_g[: s.generated_batch])
+
+        # L_C: the labelled term, R_U, and those two.
+        classifier_loss = {
+            "cross_entropy": F.cross_entropy(batch.logits_x, batch.y),
+            **self.confidence_loss(batch.logits_u, s.balance, self.classifier_progress(progress)),
+            "c_adversarial": s.adversarial / 2 * reinforce,
+            "c_generated": s.generated * (progress >= s.generated_start) * generated,
+        }
+        return {"D": discriminator_loss, "G": generator_loss, "C": classifier_loss}
+
+    def confidence_loss(
+        self, logits_u: Tensor, balance_weight: float, classifier_progress: Tensor
+    ) -> Terms:
+        """R_U: be confident of each unlabelled example, and use all classes equally."""
+        s = self.settings
+        entropy_weight = s.entropy * ramp(classifier_progress, 0, s.entropy_ramp)
+        return {
+            "entropy": entropy_weight * entropy(logits_u).mean(),
+            "balance": -balance_weight * log_marginal(logits_u).mean(),
+        }
+
+    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        return {
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            **self.confidence_loss(logits_u, s.pretrain_balance, classifier_progress),
+        }
+
+    def preparations(self, data: TrainData) -> list[Stage]:
+        return [pair_calibration(data, self.discriminator)]
+
     def build_classifier(self) -> Classifier:
         if self.settings.authors_cnn and self.backbone == "cnn":
-            return convolutional(self.task, self.settings, authors_layers(self.task.shape[0]), 128)
-        return super().build_classifier()
+            return convolutional(self.task, self.settings, _authors_layers(self.task.shape[0]), 128)
+        return build_classifier(self.task, self.settings, self.backbone)
 
-    def regularisers(self, shown: Shown, overall: Tensor, playing: bool) -> Terms:
-        s, logits = self.settings, shown.logits
-        return {
-            "entropy": s.entropy * ramp(overall, 0, s.entropy_ramp) * entropy(logits).mean(),
-            "balance": -(s.balance if playing else s.pretrain_balance)
-            * log_marginal(logits).mean(),
-        }
+    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+        return {"samples": self.generator.sample_grid()}
 
-    def terms(self, r: Round, progress: Tensor) -> dict[str, Terms]:
-        true, classified, generated = self.judged(self.discriminator, r)
-        return {
-            "G": {"g_adversarial": bce_real(generated) / 2},
-            "D": {
-                "d_true": bce_real(true),
-                "d_classified": bce_fake(classified) / 2,
-                "d_generated": bce_fake(generated) / 2,
-            },
-            "C": {"c_adversarial": self.settings.adversarial / 2 * r.fooling(classified)},
-        }
+
+def _authors_layers(channels: int) -> list[nn.Module]:
+    def pool() -> list[nn.Module]:
+        return [nn.MaxPool2d(2, ceil_mode=True), nn.Dropout(0.5)]
+
+    return [
+        *conv_block(channels, 32, 5), *pool(),
+        *conv_block(32, 64, 3), *conv_block(64, 64, 3), *pool(),
+        *conv_block(64, 128, 3), *conv_block(128, 128, 3), nn.AdaptiveAvgPool2d(1), nn.Flatten(),
+    ]  # fmt: skip

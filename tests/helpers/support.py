@@ -94,7 +94,7 @@ execute.CHECKPOINT_SECONDS = 0.1
 """A plugin that makes a worker's checkpoints frequent."""
 
 
-def played(method, batches, progress=ONE):
-    """The terms of all a game's players."""
+def gan_terms(method, batches, progress=ONE):
+    """The loss terms of all a GAN's optimiser groups."""
     losses = method.losses(batches, progress).values()
     return {name: term for terms in losses for name, term in terms.items()}

@@ -10,9 +10,9 @@ from support import (
     FixedBatches,
     assert_terms,
     blobs,
+    gan_terms,
     nll,
     outputs_of,
-    played,
     reach,
     ready,
     results_of,
@@ -20,7 +20,7 @@ from support import (
 )
 from torch.distributions import Categorical
 
-from methods.gan._base import Game
+from methods.gan._base import GANMethod
 from methods.registry import registered
 
 
@@ -32,8 +32,10 @@ def subset(terms, expected):
     assert_terms({name: terms[name] for name in expected}, expected)
 
 
-@pytest.mark.parametrize("name", [n for n, kind in registered().items() if issubclass(kind, Game)])
-def test_each_player_follows_its_own_loss_alone(name):
+@pytest.mark.parametrize(
+    "name", [n for n, kind in registered().items() if issubclass(kind, GANMethod)]
+)
+def test_each_optimiser_group_follows_its_own_loss_alone(name):
     """After one step, Adam's first moment is a known share of the gradient that it was given."""
     method, data = ready(name, scale=0.02, warmup=0)
     twin, step = copy.deepcopy(method), method.stages(data)[-1].step
@@ -41,11 +43,12 @@ def test_each_player_follows_its_own_loss_alone(name):
     step(0.6 * ONE)
     torch.manual_seed(0)
     losses = twin.losses(data, 0.6 * ONE)
-    assert set(losses) == set(twin.players())
-    for player, (networks, _) in twin.players().items():
-        adam = method.optimisers[player]
-        parameters = [p for net in networks for p in net.parameters() if p.requires_grad]
-        grads = torch.autograd.grad(sum(losses[player].values()), parameters, retain_graph=True)
+    assert set(losses) == set(twin.optimiser_groups())
+    for key, group in twin.optimiser_groups().items():
+        adam = method.optimisers[key]
+        assert (adam.lr, adam.settings.beta1) == (group.lr, group.beta1)
+        parameters = [p for net in group.networks for p in net.parameters() if p.requires_grad]
+        grads = torch.autograd.grad(sum(losses[key].values()), parameters, retain_graph=True)
         torch.testing.assert_close(adam.means, [(1 - adam.settings.beta1) * g for g in grads])
 
 
@@ -54,7 +57,7 @@ def test_improved_gan_is_a_softmax_over_one_more_class(shape, weight):
     data = training_data("improved_gan", blobs(shape, 5), 10)
     method, _ = ready("improved_gan", data, unlabelled_weight=3, colour_weight=0.2)
     b, fakes = FixedBatches(data, 5, 7), outputs_of(method.generator)
-    terms, net, fake = played(method.eval(), b), method.classifier, fakes[0][1]
+    terms, net, fake = gan_terms(method.eval(), b), method.classifier, fakes[0][1]
     gap = net.features(b.u).mean(0) - net.features(fake).mean(0)
     expected = {
         "cross_entropy": nll(net(b.x).softmax(1), b.y),
@@ -68,7 +71,7 @@ def test_improved_gan_is_a_softmax_over_one_more_class(shape, weight):
 def test_catgan():
     method, data = ready("catgan", weight=2, fake_weight=3)
     b, fakes = FixedBatches(data, 5, 7), outputs_of(method.generator)
-    terms = played(method.eval(), b)
+    terms = gan_terms(method.eval(), b)
     x, real, fake = (method.classifier(rows).softmax(1) for rows in (b.x, b.u, fakes[0][1]))
     expected = {
         "cross_entropy": nll(x, b.y),
@@ -85,11 +88,13 @@ def test_ccgan_paints_only_a_hole_that_it_cannot_see():
     method, data = ready("ccgan", weight=2)
     b, net = FixedBatches(data, 5, 7), method.classifier
     painted, given = results_of(method, "inpaint"), outputs_of(method.generator)
-    terms, fake = played(method.eval(), b), painted[0][1]
+    terms, fake = gan_terms(method.eval(), b), painted[0][1]
     context, hole = given[0][0][0].view(7, 2, 1, 8, 8).unbind(1)
     assert hole.sum((1, 2, 3)).tolist() == [16] * 7 and not (context * hole).any()
     assert torch.equal(fake != b.u, hole.bool())
-    d_real, d_fake = (method.realness(net.features(rows)).sigmoid() for rows in (b.u, fake))
+    d_real, d_fake = (
+        method.discriminator_head(net.features(rows)).sigmoid() for rows in (b.u, fake)
+    )
     expected = {
         "cross_entropy": nll(net(b.x).softmax(1), b.y),
         "real": -2 * d_real.log().mean(),
@@ -103,7 +108,7 @@ def test_ccgan_paints_only_a_hole_that_it_cannot_see():
 def test_ct_gan():
     method, data = ready("ct_gan", consistency=3, kappa=0.5, margin=0.3)
     b, passes = FixedBatches(data, 5, 30), results_of(method.classifier, "features")
-    terms, first, second = played(method, b), passes[0][1][5:35], passes[1][1]
+    terms, first, second = gan_terms(method, b), passes[0][1][5:35], passes[1][1]
     p, q = (method.classifier.head(f).softmax(1) for f in (first, second))
     gaps = [
         3 * (((p[i] - q[i]) ** 2).mean() + ((first[i] - second[i]) ** 2).mean() / 2)
@@ -119,7 +124,7 @@ def test_goodbad_gan():
     assert (real < method.epsilon).float().mean() == pytest.approx(0.1, abs=0.03)
     method.epsilon -= 20
     b, fakes, net = FixedBatches(data, 5, 7), outputs_of(method.generator), method.classifier
-    terms, fake = played(method.eval(), b), fakes[0][1]
+    terms, fake = gan_terms(method.eval(), b), fakes[0][1]
     cosines = [
         torch.cosine_similarity(f, g, 0) ** 2 for f, g in permutations(net.features(fake), 2)
     ]
@@ -140,10 +145,15 @@ def test_localized_gan_against_exact_jacobians():
     weights = {"locality": 2, "orthonormality": 3, "label_keeping": 4, "smoothness": 5}
     method, data = ready("localized_gan", z=3, directions=3, delta=1e-5, **weights)
     b, net = FixedBatches(data, 2, 2), method.double().eval().classifier
-    b.x, b.u, moved, zero = b.x.double(), b.u.double(), results_of(method, "around"), torch.zeros(3)
+    b.x, b.u, moved, zero = (
+        b.x.double(),
+        b.u.double(),
+        results_of(method, "sample_around"),
+        torch.zeros(3),
+    )
     torch.set_default_dtype(torch.float64)
     try:
-        terms = played(method, b)
+        terms = gan_terms(method, b)
     finally:
         torch.set_default_dtype(torch.float32)
     apart, bent, slopes = 0, 0, 0
@@ -164,8 +174,8 @@ def test_localized_gan_against_exact_jacobians():
 
 def test_bigan_and_its_encoder_never_meet_a_label():
     m, data = ready("bigan")
-    b, drawn = FixedBatches(data, 5, 7), results_of(m.generator, "draw")
-    terms, ((z,), fake) = played(m.eval(), b), drawn[0]
+    b, drawn = FixedBatches(data, 5, 7), outputs_of(m.generator)
+    terms, ((z,), fake) = gan_terms(m.eval(), b), drawn[0]
     real = m.discriminator(b.u, 4 * m.encoder(b.u).sigmoid() - 2).double().sigmoid()
     fake = m.discriminator(fake, 4 * z - 2).double().sigmoid()
     expected = {
@@ -184,14 +194,14 @@ def test_ali(draws):
     m, data = ready("ali", weight=2)
     b, net = FixedBatches(data, 5, 7), m.classifier
     draws.clear()
-    terms, (z, noise), rows = played(m.eval(), b), draws, torch.cat([b.x, b.u])
+    terms, (z, noise), rows = gan_terms(m.eval(), b), draws, torch.cat([b.x, b.u])
     mean, log_var = m.encoder(rows).chunk(2, 1)
 
     def d(x, z):
-        return net.head(net.top(net.trunk(x) + z @ m.join.weight.T))
+        return net.head(net.top(net.trunk(x) + z @ m.embed_latent.weight.T))
 
     logits = d(rows, mean + (log_var / 2).exp() * noise)
-    real, fake = p_fake(logits[5:]), p_fake(d(m.generator.draw(z), z))
+    real, fake = p_fake(logits[5:]), p_fake(d(m.generator(z), z))
     expected = {
         "cross_entropy": nll(logits.softmax(1), b.y),
         "real": -2 * (1 - real).log().mean(),
@@ -207,12 +217,14 @@ def test_augmented_bigan():
     m, data = ready("augmented_bigan", z=4, tangent=2, jacobian=3, delta=0.5)
     b, noise, shown = (
         FixedBatches(data, 5, 6),
-        results_of(m.decoder, "noise"),
+        results_of(m.decoder, "sample_latent"),
         outputs_of(m.classifier),
     )
-    terms, z, code = played(m.eval(), b), noise[0][1], m.encoder(b.u).sigmoid()
-    pairs = (b.u, code), (m.decoder.draw(z), z), (m.decoder.draw(code), code)
-    scores, f = zip(*(m.critic.judge(x, 4 * side - 2) for x, side in pairs), strict=True)
+    terms, z, z_u = gan_terms(m.eval(), b), noise[0][1], m.encoder(b.u).sigmoid()
+    pairs = (b.u, z_u), (m.decoder(z), z), (m.decoder(z_u), z_u)
+    scores, f = zip(
+        *(m.discriminator.logits_and_features(x, 4 * z - 2) for x, z in pairs), strict=True
+    )
     (rows,), logits = shown[0]
     p, along, off = logits.softmax(1).chunk(3)
     expected = {
@@ -226,7 +238,7 @@ def test_augmented_bigan():
     subset(terms, expected)
     steps = (rows[6:] - b.u.repeat(2, 1, 1, 1)).flatten(1)
     torch.testing.assert_close(steps.norm(dim=1), torch.full((12,), 0.5))
-    j = torch.autograd.functional.jacobian(m.decoder.draw, code[:1].detach()).view(-1, 4)
+    j = torch.autograd.functional.jacobian(m.decoder, z_u[:1].detach()).view(-1, 4)
     on_manifold = (steps[[0, 6]] @ torch.linalg.qr(j).Q).norm(dim=1) / 0.5
     assert on_manifold[0] > 0.95 and on_manifold[1] < 0.7
     assert reach(terms, {"E": m.encoder, "G": m.decoder})["pair_matching"] == {"E", "G"}
@@ -235,7 +247,7 @@ def test_augmented_bigan():
 def test_margin_gan():
     m, data = ready("margin_gan", weight=2, fake_weight=3, margin=4, generated_batch=64)
     b, fakes = FixedBatches(data, 5, 7), outputs_of(m.generator)
-    terms, rows = played(m.eval(), b), (b.x, b.u, fakes[0][1])
+    terms, rows = gan_terms(m.eval(), b), (b.x, b.u, fakes[0][1])
     d_x, d_u, d_g = (m.discriminator(x).double().sigmoid() for x in rows)
     c_x, c_u, c_g = (m.classifier(x).softmax(1) for x in rows)
     expected = {

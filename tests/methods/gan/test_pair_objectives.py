@@ -7,9 +7,9 @@ from support import (
     ONE,
     FixedBatches,
     assert_terms,
+    gan_terms,
     nll,
     outputs_of,
-    played,
     reach,
     ready,
     results_of,
@@ -17,32 +17,32 @@ from support import (
 from torch.distributions import Categorical
 
 
-class Table:
-    """One round of a game, in eval mode: 5 labelled rows, 8 unlabelled and 12 generated."""
+class Step:
+    """One step's terms, in eval mode: 5 labelled examples, 8 unlabelled and 12 generated."""
 
     def __init__(self, name, **weights):
         sizes = {"true_labelled": 2, "generated_batch": 3, "fake_batch": 12, "generated": 0.2}
         self.method, data = ready(name, **sizes | weights)
         self.batches = b = FixedBatches(data, 5, 8)
         self.x, self.y, self.u = b.x, b.y, b.u
-        self.drawn = results_of(self.method.generator, "draw")
+        self.drawn = outputs_of(self.method.generator)
 
-    def play(self):
-        self.terms = played(self.method.eval(), self.batches)
+    def run(self):
+        self.terms = gan_terms(self.method.eval(), self.batches)
         (self.z, self.y_g), self.x_g = self.drawn[0]
-        self.guess = self.c(self.u).argmax(1)
+        self.pseudo_label = self.c(self.u).argmax(1)
         return self.method, self
 
     def c(self, x):
         return self.method.classifier(x).softmax(1)
 
-    def d(self, critic):
-        """For the true pairs, C's move and G's."""
-        true = torch.cat([self.x[:2], self.u[:4]]), torch.cat([self.y[:2], self.guess[:4]])
-        pairs = true, (self.u[4:], self.guess[4:]), (self.x_g, self.y_g)
-        return [critic(*pair).double().sigmoid() for pair in pairs]
+    def d(self, discriminator):
+        """For the true pairs, C's pairs and G's."""
+        true = torch.cat([self.x[:2], self.u[:4]]), torch.cat([self.y[:2], self.pseudo_label[:4]])
+        pairs = true, (self.u[4:], self.pseudo_label[4:]), (self.x_g, self.y_g)
+        return [discriminator(*pair).double().sigmoid() for pair in pairs]
 
-    def fooling(self, d):
+    def reinforce(self, d):
         return (self.c(self.u[4:]).max(1).values * -d.log()).mean()
 
     def check(self, **expected):
@@ -50,13 +50,13 @@ class Table:
 
 
 def test_triple_gan():
-    m, t = Table("triple_gan", adversarial=0.7, entropy=0.3, balance=0.4).play()
+    m, t = Step("triple_gan", adversarial=0.7, entropy=0.3, balance=0.4).run()
     true, by_c, by_g = t.d(m.discriminator)
     t.check(
         cross_entropy=nll(t.c(t.x), t.y),
         entropy=0.3 * Categorical(t.c(t.u)).entropy().mean(),
         balance=0.4 * -(t.c(t.u).mean(0).log() / 10).sum(),
-        c_adversarial=0.35 * t.fooling(by_c),
+        c_adversarial=0.35 * t.reinforce(by_c),
         c_generated=0.2 * nll(t.c(t.x_g[:3]), t.y_g[:3]),
         d_true=-true.log().mean(),
         d_classified=-0.5 * (1 - by_c).log().mean(),
@@ -65,11 +65,11 @@ def test_triple_gan():
     )
     found = reach(t.terms, {"C": m.classifier, "D": m.discriminator, "G": m.generator})
     assert len(found) == 9 and found["c_adversarial"] == found["c_generated"] == {"C"}
-    assert played(m, t.batches, 0 * ONE)["c_generated"] == 0
+    assert gan_terms(m, t.batches, 0 * ONE)["c_generated"] == 0
 
 
 def test_enhanced_tgan():
-    m, t = Table("enhanced_tgan", agreement=2, matching=3, semantic=4, entropy=1, balance=0).play()
+    m, t = Step("enhanced_tgan", agreement=2, matching=3, semantic=4, entropy=1, balance=0).run()
     f, partner = m.classifier.features, lambda x: m.partner(x).softmax(1)
     gaps = [
         ((f(t.x[t.y == k]).mean(0) - f(t.x_g[t.y_g == k]).mean(0)) ** 2).mean()
@@ -87,8 +87,8 @@ def test_enhanced_tgan():
 
 
 def test_triangle_gan():
-    m, t = Table("triangle_gan", adversarial=0.7, consistency=5).play()
-    (true, by_c, by_g), (_, second_c, second_g) = t.d(m.discriminator), t.d(m.second)
+    m, t = Step("triangle_gan", adversarial=0.7, consistency=5).run()
+    (true, by_c, by_g), (_, second_c, second_g) = t.d(m.discriminator), t.d(m.second_discriminator)
     t.check(
         d_true=-true.log().mean(),
         d_classified=-(1 - by_c).log().mean(),
@@ -96,12 +96,14 @@ def test_triangle_gan():
         d_second=-second_g.log().mean() - (1 - second_c).log().mean(),
         g_first=-by_g.log().mean(),
         g_second=-(1 - second_g).log().mean(),
-        c_first=0.7 * t.fooling(by_c),
-        c_second=0.7 * t.fooling(second_c),
+        c_first=0.7 * t.reinforce(by_c),
+        c_second=0.7 * t.reinforce(second_c),
     )
-    assert reach(t.terms, {"D1": m.discriminator, "D2": m.second})["d_second"] == {"D2"}
+    assert reach(t.terms, {"D1": m.discriminator, "D2": m.second_discriminator})["d_second"] == {
+        "D2"
+    }
     passes = outputs_of(m.classifier)
-    term = played(m.train(), t.batches)["consistency"]
+    term = gan_terms(m.train(), t.batches)["consistency"]
     gap = ((passes[0][1][5:13].softmax(1) - passes[1][1].softmax(1)) ** 2).sum() / 80
     assert term.item() == pytest.approx(5 * gap.item(), 1e-4) and gap > 1e-6
 
@@ -110,11 +112,11 @@ def test_r3_cgan(monkeypatch):
     monkeypatch.setattr(
         "methods.gan.r3_cgan.random_permutation", lambda x: torch.arange(len(x)).roll(1)
     )
-    t = Table("r3_cgan", mixing=2, real_fake=3, alpha=4)
+    t = Step("r3_cgan", mixing=2, real_fake=3, alpha=4)
     mixes = results_of(t.method, "mix")
-    m, _ = t.play()
+    m, _ = t.run()
     (_, (across, share)), (_, (faked, fake_share)) = mixes
-    labels = torch.eye(10)[torch.cat([t.y, t.guess[:5]])]
+    labels = torch.eye(10)[torch.cat([t.y, t.pseudo_label[:5]])]
     target = (1 - share[:, None]) * labels + share[:, None] * labels.roll(1, 0)
     d = m.discriminator(faked, t.y).double().sigmoid()
     t.check(
@@ -127,10 +129,10 @@ def test_r3_cgan(monkeypatch):
 
 
 def test_structured_gan():
-    m, t = Table("structured_gan", recover_y=2, recover_z=3).play()
+    m, t = Step("structured_gan", recover_y=2, recover_z=3).run()
     *true, by_g = t.d(m.discriminator)
-    real = m.code_critic(t.u, 4 * m.encoder(t.u).sigmoid() - 2).double().sigmoid()
-    fake = m.code_critic(t.x_g, 4 * t.z - 2).double().sigmoid()
+    real = m.latent_discriminator(t.u, 4 * m.encoder(t.u).sigmoid() - 2).double().sigmoid()
+    fake = m.latent_discriminator(t.x_g, 4 * t.z - 2).double().sigmoid()
     r_z = 3 * ((m.encoder(t.x_g).sigmoid() - t.z) ** 2).mean()
     t.check(
         d_pair=-torch.cat(true).log().mean() - (1 - by_g).log().mean(),

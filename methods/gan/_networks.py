@@ -1,0 +1,157 @@
+"""The generator, discriminator and encoder that the GANs share."""
+
+import math
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from methods.base import Stage
+from methods.data import Task, TrainData
+from methods.gan._base import DiscriminatorSettings, GeneratorSettings
+from methods.networks.layers import (
+    ACTIVATIONS,
+    CALIBRATION_BATCH,
+    Noise,
+    Pixels,
+    WeightNormLinear,
+    fit_weight_norm,
+    halved,
+    one_hot,
+)
+from methods.pictures import COLUMNS, class_rows, grid
+
+
+class Generator(nn.Module):
+    """G(z) or, given a `label_scale`, G(z, y) with one-hot labels multiplied by it.
+
+    It is convolutional for colour images, and otherwise dense. Images come out in [0, 1].
+    """
+
+    def __init__(self, task: Task, s: GeneratorSettings, label_scale: float = 0.0) -> None:
+        super().__init__()
+        self.task = task
+        self.latent_size = s.z
+        self.label_scale = label_scale
+        self.pixels = Pixels(task, s.min_sd)
+        inputs = s.z + (task.classes if label_scale else 0)
+        if task.kind == "colour":
+            channels = math.ceil(s.generator_widths[0] / 8)
+            self.network = _convolutional_generator(inputs, channels, task.shape)
+        else:
+            self.network = _dense_generator(inputs, task, s, self.pixels)
+
+    def forward(self, z: Tensor, y: Tensor | None = None) -> Tensor:
+        if y is not None:
+            z = torch.cat([z, self.label_scale * one_hot(y, self.task.classes)], 1)
+        x = self.network(z)
+        if self.task.kind == "colour":
+            return x[..., : self.task.shape[1], : self.task.shape[2]]
+        return self.pixels.restore(x)
+
+    def sample_latent(self, size: int) -> Tensor:
+        return torch.rand(size, self.latent_size, device=self.pixels.kept.device)
+
+    def sample(self, size: int, y: Tensor | None = None) -> Tensor:
+        return self(self.sample_latent(size), y)
+
+    def sample_grid(self) -> Tensor:
+        """Samples to look at. A conditional generator gives each class a row of the grid."""
+        if not self.label_scale:
+            return grid(self.sample(COLUMNS**2))
+        y = class_rows(self.task.classes, self.pixels.kept.device)
+        return grid(self.sample(len(y), y))
+
+
+def _dense_generator(
+    inputs: int, task: Task, s: GeneratorSettings, pixels: Pixels
+) -> nn.Sequential:
+    network = nn.Sequential()
+    for before, width in pairwise([inputs, *s.generator_widths]):
+        network.append(nn.Linear(before, width, bias=False))
+        network.append(nn.BatchNorm1d(width))
+        network.append(ACTIVATIONS[s.generator_activation]())
+    output = nn.Linear(s.generator_widths[-1], pixels.size)
+    network.append(output)
+    if task.kind == "grey":
+        with torch.no_grad():  # start near the mean image, not at mid-grey
+            output.bias.copy_(pixels.background[pixels.kept].logit(1e-3))
+            output.weight.mul_(0.3)
+        network.append(nn.Sigmoid())
+    return network
+
+
+def _convolutional_generator(inputs: int, channels: int, shape: tuple[int, ...]) -> nn.Sequential:
+    """Three doublings, to at least the size of the image."""
+    smallest = (4 * channels, *halved(shape[1:], 3))
+    network = nn.Sequential(nn.Linear(inputs, math.prod(smallest)), nn.Unflatten(1, smallest))
+    for before, after in pairwise([4 * channels, 2 * channels, channels, shape[0]]):
+        network.extend(
+            [nn.BatchNorm2d(before), nn.ReLU(), nn.ConvTranspose2d(before, after, 4, 2, 1)]
+        )
+    return network.append(nn.Sigmoid())
+
+
+def centre_latent(z: Tensor) -> Tensor:
+    """From [0, 1] to [-2, 2], large enough for a discriminator to notice beside many pixels."""
+    return 4 * z - 2
+
+
+class Discriminator(nn.Module):
+    """The logit of D(x) or D(x, condition), from a noisy weight-normalised MLP.
+
+    The condition is concatenated to the input of every layer.
+    """
+
+    def __init__(self, task: Task, s: DiscriminatorSettings, condition_size: int = 0) -> None:
+        super().__init__()
+        self.pixels = Pixels(task, s.min_sd)
+        self.condition_size = condition_size
+        sizes = [self.pixels.size, *s.discriminator_widths]
+        self.noises = nn.ModuleList(
+            Noise(size, s.discriminator_noise * (0.5 if depth else 0.3))
+            for depth, size in enumerate(sizes)
+        )
+        self.layers = nn.ModuleList(
+            WeightNormLinear(before + condition_size, width) for before, width in pairwise(sizes)
+        )
+        self.layers.append(WeightNormLinear(sizes[-1] + condition_size, 1, train_scale=True))
+
+    def forward(self, x: Tensor, condition: Tensor | None = None) -> Tensor:
+        return self.logits_and_features(x, condition)[0]
+
+    def logits_and_features(
+        self, x: Tensor, condition: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """One logit per example, and the last hidden layer."""
+        h = self.pixels(x)
+        for depth, (noise, layer) in enumerate(zip(self.noises, self.layers, strict=True)):
+            features = F.leaky_relu(h, 0.2) if depth else h
+            noisy = noise(features)
+            h = layer(noisy if condition is None else torch.cat([noisy, condition], 1))
+        return h[:, 0], features
+
+    def calibration(self, data: TrainData) -> Stage:
+        """The stage that sets the scales from data, if the condition is a latent or absent."""
+
+        def fit() -> None:
+            z = torch.rand(CALIBRATION_BATCH, self.condition_size, device=data.device)
+            fit_weight_norm(self, data.unlabelled(CALIBRATION_BATCH), centre_latent(z))
+
+        return Stage.once("calibrate critic", fit)
+
+
+class Encoder(nn.Module):
+    """From x to `outputs` numbers, through the dense generator's widths in reverse."""
+
+    def __init__(self, task: Task, s: GeneratorSettings, outputs: int) -> None:
+        super().__init__()
+        pixels = Pixels(task, s.min_sd)
+        self.features = nn.Sequential(pixels)
+        for before, width in pairwise([pixels.size, *s.generator_widths[::-1]]):
+            self.features.extend([nn.Linear(before, width), nn.LayerNorm(width), nn.LeakyReLU(0.2)])
+        self.head = nn.Linear(s.generator_widths[0], outputs)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head(self.features(x))
