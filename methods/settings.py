@@ -83,6 +83,8 @@ class ClassifierSettings(Settings):
         "augment": True,
     }
     """The values that `--backbone` fixes."""
+    mlp_only: ClassVar[set[str]] = {"widths", "activation", "norm", "min_sd"}
+    """The settings that have no effect on another backbone."""
 
     widths: Widths = SHARED_MLP
     """Hidden layers of the classifier on the mlp backbone."""

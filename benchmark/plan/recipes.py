@@ -18,7 +18,6 @@ WRN_SMOKE_SCALE = 0.05  # keeps a smoke run to seconds on a backbone that is far
 FULL_LENGTH_ROWS = 20_000
 SHORTEST = 0.1
 FEWEST_STEPS = 500
-MLP_SETTINGS = {"widths", "activation", "norm"}
 AUGMENTATION_SETTINGS = {"augment", "strong", "weak_targets", "operations", "geometry", "cutout"}
 
 
@@ -37,7 +36,7 @@ def unused_settings(method: type[Method], *backbones: str) -> set[str]:
         return set()
     unused: set[str] = set()
     if "mlp" not in backbones:
-        unused |= MLP_SETTINGS
+        unused |= settings.mlp_only
     if "cnn" not in map(like, backbones):
         unused |= AUGMENTATION_SETTINGS
     return unused & set(settings.model_fields)

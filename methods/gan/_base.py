@@ -1,6 +1,6 @@
 """What every GAN shares: the training step, with one optimiser per loss, and common settings."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -16,6 +16,7 @@ from methods.settings import (
     Activation,
     Backbone,
     Batch,
+    ClassifierSettings,
     Rate,
     Settings,
     Widths,
@@ -130,6 +131,10 @@ def _adam(group: OptimiserGroup, settings: Settings) -> Adam:
 
 class AdversarialSettings(Settings):
     """For a GAN with any generator that takes a latent z."""
+
+    mlp_only: ClassVar[set[str]] = ClassifierSettings.mlp_only - {
+        "min_sd"
+    }  # the generator is dense
 
     beta1: Rate = 0.5
     unlabelled_batch: Batch = 100

@@ -7,6 +7,7 @@ loss   = labelled_weight * mean L + mean U + alpha * mean -log q(y|x)
 """
 
 import math
+from typing import ClassVar
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -40,6 +41,8 @@ from methods.vae._pairs import ClassPairs, top_k
 
 class ELBOSettings(ClassifierSettings):
     """For every model that is built on M2."""
+
+    mlp_only: ClassVar[set[str]] = ClassifierSettings.mlp_only - {"min_sd"}  # the VAE is dense
 
     steps: PositiveInt = 13_000
     decay: Share = 0.7

@@ -141,3 +141,18 @@ def test_every_setting_is_read(name, monkeypatch):
                 method = kind(settings, data.task, backbone)
                 list(train(method, method.stages(data), Position()))
     assert sorted(unread - read) == []
+
+
+@every_method
+def test_a_setting_that_is_left_out_as_unused_has_no_effect(name):
+    others = {
+        "widths": [3], "activation": "silu", "norm": "weight", "min_sd": 0.3, "augment": False,
+        "strong": 0.9, "weak_targets": True, "operations": 3, "geometry": 0.9, "cutout": 0.9,
+    }  # fmt: skip
+    kind, data = registered()[name], trial(name).data
+    for backbone in trial(name).backbones:
+        if changed := {setting: others[setting] for setting in unused_settings(kind, backbone)}:
+            usual, other = (
+                fit(name, data, backbone=backbone, scale=0.02, **s) for s in ({}, changed)
+            )
+            torch.testing.assert_close(other.state_dict(), usual.state_dict(), rtol=0, atol=0)
