@@ -8,6 +8,7 @@ from typing import Literal
 from torch import nn
 
 from methods.data import Task
+from methods.origins import origin, record_origin, running_module
 
 Kind = Literal["mlp", "cnn"]
 Build = Callable[[Task], tuple[nn.Module, int]]
@@ -25,10 +26,10 @@ _added: dict[str, Added] = {}
 
 
 def register_backbone(name: str, like: Kind = "cnn") -> Callable[[Build], Build]:
-    """Decorates `build(task)`, which gives a network from rows to pre-activations, and their count.
+    """Decorates `build(task)`, which gives a network from inputs to pre-activations, and its width.
 
     Like `cnn`, a backbone takes images only and gets their augmentation; like `mlp`, it takes any
-    rows as they are. Methods train it by their recipe for the one that it is like.
+    inputs as they are. Methods train it by their recipe for the one that it is like.
     """
     if not isinstance(name, str) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
         raise ValueError(f"a backbone's name has lower-case letters, digits and _, not {name!r}")
@@ -36,10 +37,11 @@ def register_backbone(name: str, like: Kind = "cnn") -> Callable[[Build], Build]
         raise ValueError(f"the backbone {name} is like {like!r}; give 'mlp' or 'cnn'")
 
     def add(build: Build) -> Build:
-        redefined = name in _added and _added[name].build.__module__ == build.__module__
+        redefined = name in _added and origin("backbone", name) == running_module()
         if name in backbone_names() and not redefined:
             raise ValueError(f"the backbone name {name!r} is taken; choose another")
         _added[name] = Added(build, like)
+        record_origin("backbone", name, [build])
         return build
 
     return add
@@ -50,7 +52,7 @@ def added_backbones() -> dict[str, Added]:
 
 
 def forget_backbones(module: str) -> None:
-    for name in [name for name, added in _added.items() if added.build.__module__ == module]:
+    for name in [name for name in _added if origin("backbone", name) == module]:
         del _added[name]
 
 

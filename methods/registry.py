@@ -10,6 +10,7 @@ from methods.augment.weak import forget_augmentations
 from methods.backbones import forget_backbones
 from methods.base import Method
 from methods.info import Info
+from methods.origins import origin, record_origin
 
 FAMILIES = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
 
@@ -37,6 +38,7 @@ def register(method: M) -> M:
         if other.name.replace("_", "") == name.replace("_", "") and not redefined:
             raise ValueError(f"the name {name!r} is taken by {other.info.title}; choose another")
     _methods[name] = method
+    record_origin("method", name, [base for base in method.__mro__ if issubclass(base, Method)])
     return method
 
 
@@ -51,7 +53,7 @@ def registered() -> dict[str, type[Method]]:
 
 def forget(module: str) -> None:
     """Drops all that a module registered, before a changed version of it is loaded."""
-    for name in [name for name, method in _methods.items() if method.__module__ == module]:
+    for name in [name for name in _methods if origin("method", name) == module]:
         del _methods[name]
     forget_backbones(module)
     forget_augmentations(module)

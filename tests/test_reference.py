@@ -95,3 +95,14 @@ def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
 def test_no_page_has_a_score_of_its_own(page):
     shown = re.findall(r"\d+\.\d\d ± \d+\.\d\d", (ROOT / page).read_text("utf-8"))
     assert shown and set(shown) <= set(map(score, board().rows()))
+
+
+def test_built_in_datasets_keep_their_augmentation():
+    """It is in no digest, so a change would go on reusing records. Give it a new dataset's name."""
+    released = {
+        "mnist": "handwriting", "mnist-5k": "handwriting", "digits": "handwriting",
+        "fashion-mnist": "garments", "svhn": "house-numbers", "cifar10": "photos",
+        "cifar100": "photos",
+    }  # fmt: skip
+    today = {dataset["name"]: dataset["augmentation"] for dataset in benchmark.list_datasets()}
+    assert released.items() <= today.items()

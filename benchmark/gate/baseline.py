@@ -46,6 +46,7 @@ class Expectation(BaseModel):
     splits: dict[int, str]
     code: str
     settings: dict[str, Any]
+    scenario: dict[str, Any] = {}
 
     @property
     def mean(self) -> float:
@@ -117,6 +118,7 @@ def make_baseline(records: list[Record]) -> Baseline:
                 splits={run.seed: run.digests.split for run in runs},
                 code=runs[0].digests.code,
                 settings=runs[0].settings,
+                scenario=runs[0].scenario,
             )
         )
     return Baseline(device=records[0].device, versions=records[0].versions, cells=cells)
@@ -135,6 +137,8 @@ def require_same_data(baseline: Baseline, specs: Iterable[Spec], path: Path) -> 
         runs = cells[Key.of(cell)]
         if runs[0].digests.data != cell.data:
             raise InputError(f"{path} was made on other {cell.dataset} data. {cure}")
+        if runs[0].scenario != cell.scenario:
+            raise InputError(f"{path} was made in another scenario of {cell.dataset}. {cure}")
         if {run.seed: run.digests.split for run in runs} != cell.splits:
             raise InputError(
                 f"{path} was made on other splits of {cell.dataset} "

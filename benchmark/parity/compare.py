@@ -15,12 +15,15 @@ from benchmark.plan.entries import choose_methods
 from benchmark.records import Record, load_records
 from benchmark.report.table import Table, entries, terminal
 from methods import Method
+from methods.augment.weak import POLICIES
+from methods.backbones import like
 
 CARRIED_FILE = ROOT / "configs/parity.json"
 REFERENCE = ROOT / "results/reference"
 STEPS = 20
 SLOW_STEPS = 3  # on wrn, and at the papers' sizes
 LOW_THRESHOLD = 0.3
+PROBED_POLICIES = ("handwriting", "photos")
 
 
 @dataclass(frozen=True)
@@ -64,11 +67,13 @@ def parity(revision: str, methods: Iterable[str], update: bool) -> Parity:
     commit, chosen = resolve_commit(revision), choose_methods(methods)
     records = load_records(REFERENCE) if REFERENCE.is_dir() else []
     recipes = [_trials(method, r) for method in chosen for r in _requests(method, records)]
-    requests = [request for trials in recipes for request in trials]
+    distinct = {repr(request): request for trials in recipes for request in trials}
+    requests = list(distinct.values())
     with ThreadPoolExecutor() as pool:
         earlier = pool.submit(probe_commit, commit, requests)
-        answers = iter(zip(probe_tree(ROOT, requests), earlier.result(), strict=True))
-    findings = [_judge(trials[0], [next(answers) for _ in trials], commit) for trials in recipes]
+        both = zip(probe_tree(ROOT, requests), earlier.result(), strict=True)
+    answers = dict(zip(distinct, both, strict=True))
+    findings = [_judge(trials[0], [answers[repr(t)] for t in trials], commit) for trials in recipes]
     if update:
         _carry_over(findings)
     return Parity(commit, findings)
@@ -96,10 +101,21 @@ def _requests(method: type[Method], records: list[Record]) -> list[Request]:
 
 
 def _trials(method: type[Method], request: Request) -> list[Request]:
-    """In so few steps nothing passes a high threshold, which would hide the term behind it."""
-    if "threshold" not in method.settings_type.model_fields:
-        return [request]
-    return [request, replace(request, overrides=request.overrides | {"threshold": LOW_THRESHOLD})]
+    """The recipe, and the further runs that must match for it to be carried over."""
+    trials = [request]
+
+    # In so few steps nothing passes a high threshold, which would hide the term behind it.
+    if "threshold" in method.settings_type.model_fields:
+        trials.append(replace(request, overrides=request.overrides | {"threshold": LOW_THRESHOLD}))
+
+    # Its records may be of datasets with other augmentation than the probe's own.
+    if like(request.backbone or method.backbones[0]) == "cnn":
+        trials += [
+            Request(method.name, "quick", "cnn", SLOW_STEPS, augmentation=policy)
+            for policy in POLICIES
+            if policy not in PROBED_POLICIES
+        ]
+    return trials
 
 
 def _judge(request: Request, trials: list[tuple[Runs, Runs]], commit: str) -> Finding:

@@ -51,17 +51,20 @@ def fingerprint(record: Any) -> dict[str, str]:
 
 
 def run_together(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """For requests of different methods, which share a budget and a backbone."""
+    """For requests of different methods, which share a budget, backbone and augmentation."""
     assignments = {}
     for request in requests:
         names = [setting["name"] for setting in benchmark.describe(request["method"])["settings"]]
         steps = {name: request["steps"] for name in names if name.endswith("steps")}
         assignments[request["method"]] = request["overrides"] | steps
     with tempfile.TemporaryDirectory() as folder:
+        grey, colour, vectors = write_datasets(Path(folder))
+        augmentation = requests[0]["augmentation"]
         records = benchmark.run(
             methods=list(assignments), budget=requests[0]["budget"],
             backbone=requests[0]["backbone"], set=assignments,
-            datasets=write_datasets(Path(folder)), augmentation="photos", labels=LABELS,
+            datasets=[colour] if augmentation else [grey, colour, vectors],
+            augmentation=augmentation or "photos", labels=LABELS,
             no_supervised=True, device="cpu", jobs=1, out=Path(folder, "out"),
         )  # fmt: skip
         runs: dict[str, dict[str, Any]] = defaultdict(dict)

@@ -37,6 +37,8 @@ class Request:
     backbone: str | None
     steps: int
     overrides: dict[str, Any] = field(default_factory=dict)
+    augmentation: str | None = None
+    """A policy to try on the colour images alone."""
 
 
 def _git(*arguments: str) -> bytes:
@@ -78,7 +80,7 @@ def probe_tree(tree: Path, requests: list[Request]) -> list[Runs]:
     batches: dict[tuple[object, ...], list[int]] = defaultdict(list)
     turns: Counter[tuple[object, ...]] = Counter()
     for index, request in enumerate(requests):
-        shared = request.budget, request.backbone
+        shared = request.budget, request.backbone, request.augmentation
         turns[*shared, request.method] += 1
         batches[*shared, turns[*shared, request.method]].append(index)
 

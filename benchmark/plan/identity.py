@@ -11,17 +11,18 @@ import uuid
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from benchmark.plan.plugins import parts_of
-from benchmark.plan.sources import Source, loaded_sources, source_under
+from benchmark.plan.plugins import user_modules
+from benchmark.plan.sources import Source, is_semibench, loaded_sources, source_under
 from benchmark.plan.syntax import Module, Statement, parse_module
 from methods import Method
+from methods.origins import content_as_imported
 
 ROOT = Path(__file__).parents[2]
 RUNNER = (
     "benchmark.data.handover",
     "benchmark.train.build",
+    "benchmark.train.execute",
     "benchmark.train.loop",
     "benchmark.train.scoring",
     "benchmark.problems.classification",
@@ -31,25 +32,24 @@ REGISTRY = "methods.registry"  # it only lists the methods
 
 def code_digest(method: type[Method], backbone: str = "", augmentation: str = "") -> str:
     """Code without a file, as in a notebook, is equal to no other."""
-    digest = _digest(parts_of(method, backbone, augmentation), with_semibench=True)
+    digest = _digest(method, backbone, augmentation, with_semibench=True)
     return digest or uuid.uuid4().hex[:16]
 
 
 def plugin_digest(method: type[Method], backbone: str, augmentation: str) -> str | None:
     """Of the user's code alone, so that it outlasts an upgrade. None if that code has no file."""
-    return _digest(parts_of(method, backbone, augmentation), with_semibench=False)
+    return _digest(method, backbone, augmentation, with_semibench=False)
 
 
-def _is_ours(module: str) -> bool:
-    return module.partition(".")[0] in ("methods", "benchmark")
-
-
-def _digest(parts: list[Any], with_semibench: bool) -> str | None:
-    users = list(dict.fromkeys(part.__module__ for part in parts if not _is_ours(part.__module__)))
+def _digest(
+    method: type[Method], backbone: str, augmentation: str, with_semibench: bool
+) -> str | None:
+    users = user_modules(method, backbone, augmentation)
     walk = _Walk({name.partition(".")[0] for name in users}, with_semibench)
     if not all(map(walk.module, users)):
         return None
-    ours = [f"{p.__module__}.{p.__qualname__}" for p in parts if _is_ours(p.__module__)]
+    bases = [base for base in method.__mro__ if is_semibench(base.__module__)]
+    ours = [f"{base.__module__}.{base.__qualname__}" for base in bases]
     return walk.digest([*users, *ours, *RUNNER] if with_semibench else users)
 
 
@@ -71,18 +71,18 @@ class _Walk:
 
     def _source(self, name: str) -> Source | None:
         top = name.partition(".")[0]
-        if _is_ours(name):
+        if is_semibench(name):
             watched = name in RUNNER or (top == "methods" and name != REGISTRY)
             return source_under(ROOT, name) if watched and self.with_semibench else None
         if source := loaded_sources().get(name):
             return source  # as it was loaded, whatever the file holds by now
         if top not in self.packages:
             return None
-        # An installed plugin, or the calling program.
-        if folders := list(getattr(sys.modules.get(top), "__path__", [])):
-            return source_under(Path(folders[0]).parent, name)
-        path = Path(getattr(sys.modules.get(name), "__file__", None) or "")
-        return Source(path, path.read_bytes()) if path.is_file() else None
+        # An installed plugin or the calling program, likewise as it was imported.
+        if (content := content_as_imported(name)) is not None:
+            return Source(Path(getattr(sys.modules.get(name), "__file__", None) or ""), content)
+        folders = list(getattr(sys.modules.get(top), "__path__", []))
+        return source_under(Path(folders[0]).parent, name) if folders else None
 
     def digest(self, roots: Iterable[str]) -> str:
         written: list[object] = [self._follow(root) for root in roots]
@@ -98,22 +98,23 @@ class _Walk:
         if name is None or path in via or path.startswith(f"{REGISTRY}."):
             return [path]
         member = path.removeprefix(name).lstrip(".")
-        found = self._enter(name, whole=not member or not _is_ours(name))
+        found = self._enter(name, whole=not member or not is_semibench(name))
         return self._look_up(name, member, (*via, path)) if member else found
 
     def _enter(self, name: str, whole: bool) -> list[object]:
         """Reaches a module's effects or, if `whole`, all but what only describes a method."""
         module = self.module(name)
         assert module
-        found = self._reach(name, module.effects)
-        if whole and name not in self.entered:
+        found: list[object] = []
+        if not whole:
+            found += self._reach(name, module.defining(None))
+        elif name not in self.entered:
             self.entered.add(name)
-            for defined, statements in module.definitions.items():
-                if defined not in module.descriptive:
-                    found += self._reach(name, statements)
-            if not _is_ours(name):  # a user's import may be there for its effect
+            statements = [s for s in module.statements if s.defines not in module.descriptive]
+            found += self._reach(name, statements)
+            if not is_semibench(name):  # a user's import may be there for its effect
                 found += [
-                    self._follow(path) for path in sorted(module.imported) if not _is_ours(path)
+                    self._follow(path) for path in sorted(module.imported) if not is_semibench(path)
                 ]
         return found
 
@@ -122,7 +123,7 @@ class _Walk:
         module = self.module(name)
         assert module
         first, dot, rest = read.partition(".")
-        found = self._reach(name, module.definitions.get(first, []))
+        found = self._reach(name, module.defining(first))
         for meaning in module.imports.get(first, []):
             found += self._follow(meaning + dot + rest, via)
         if not found:

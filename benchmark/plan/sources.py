@@ -16,8 +16,11 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import NoReturn
 
+import psutil
+
 from benchmark.errors import InputError
 from benchmark.plan.syntax import parse_module
+from methods.origins import content_as_imported
 from methods.registry import forget
 
 PREFIX = "semibench_plugin_"
@@ -51,6 +54,10 @@ class Snapshot:
         )
 
 
+def is_semibench(module: str) -> bool:
+    return module.partition(".")[0] in ("benchmark", "methods")
+
+
 def source_under(folder: Path, name: str) -> Source | None:
     """The module of that dotted name. A plain folder is a package with no code."""
     stem = folder.joinpath(*name.split("."))
@@ -73,12 +80,15 @@ def take_snapshot(paths: list[Path]) -> Snapshot:
     return Snapshot(tuple(names[path] for path in own), sources)
 
 
-def _add_imports(name: str, source: Source, folder: Path, sources: dict[str, Source]) -> None:
+def imports_of(name: str, source: Source) -> list[str]:
     try:
-        imported = parse_module(source.content, source.package(name)).imported
+        return parse_module(source.content, source.package(name)).imported
     except (SyntaxError, ImportError, ValueError):
-        return  # importing it says what is wrong, and where
-    for parts in (path.split(".") for path in imported):
+        return []  # importing it says what is wrong, and where
+
+
+def _add_imports(name: str, source: Source, folder: Path, sources: dict[str, Source]) -> None:
+    for parts in (path.split(".") for path in imports_of(name, source)):
         if not _is_beside(parts[0], folder):
             continue
         for module in (".".join(parts[: length + 1]) for length in range(len(parts))):
@@ -97,7 +107,7 @@ def _add_imports(name: str, source: Source, folder: Path, sources: dict[str, Sou
 def _is_beside(name: str, folder: Path) -> bool:
     """An installed module wins over a file of the same name."""
     source = source_under(folder, name)
-    if source is None or name in ("benchmark", "methods"):
+    if source is None or is_semibench(name):
         return False
     specs = (finder.find_spec(name, None) for finder in sys.meta_path if finder is not _IMPORTER)
     installed = next((spec.origin for spec in specs if spec and spec.origin), None)
@@ -144,17 +154,54 @@ def loaded_sources() -> dict[str, Source]:
     return {name: s for snapshot in _IMPORTER.snapshots for name, s in snapshot.sources.items()}
 
 
-def make_importable(snapshot: Snapshot) -> None:
-    """Earlier versions of its modules are dropped, with all that they registered."""
+def plugins_importing(module: str) -> list[str]:
+    """The loaded plugins that import it, directly or not."""
+    found = []
+    for snapshot in _IMPORTER.snapshots:
+        for plugin in snapshot.plugins:
+            reached = [plugin]
+            for name in reached:  # it grows
+                paths = [f"{path}." for path in imports_of(name, snapshot.sources[name])]
+                others = [other for other in snapshot.sources if other not in reached]
+                reached += [o for o in others if any(path.startswith(f"{o}.") for path in paths)]
+            if module in reached:
+                found.append(plugin)
+    return found
+
+
+def edited_since_import(module: str) -> bool:
+    """Whether any file of its package now holds other code than this process runs."""
+    package = module.partition(".")[0]
+    for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+        if (content := content_as_imported(name)) is not None:
+            path = Path(sys.modules[name].__file__ or "")
+            if not path.is_file() or path.read_bytes() != content:
+                return True
+    return False
+
+
+def make_importable(snapshot: Snapshot) -> list[str]:
+    """Earlier versions of its modules are dropped, with all that they registered.
+
+    Gives those of them that the calling program had imported, to be imported again.
+    """
     if not snapshot.sources or snapshot in _IMPORTER.snapshots:
-        return
+        return []
     if _IMPORTER not in sys.meta_path:
         sys.meta_path.insert(0, _IMPORTER)
     for earlier in list(_IMPORTER.snapshots):
         if earlier.conflicts_with(snapshot):
             withdraw(earlier)
-    _unload(snapshot)  # the calling program may have imported one before it was edited
+
+    # The program's own imports stay, unless one may have been edited since.
+    imported = [n for n in snapshot.sources if n in sys.modules and n not in loaded_sources()]
+    files = [snapshot.sources[name].path for name in imported]
+    started = psutil.Process().create_time()
+    edited = any(file.is_file() and file.stat().st_mtime > started for file in files)
+    if edited:
+        _unload(snapshot)
     _IMPORTER.snapshots.append(snapshot)
+    return imported if edited else []
 
 
 def withdraw(snapshot: Snapshot) -> None:

@@ -17,6 +17,8 @@ DESCRIPTIVE = {"info", "budgets", "backbone_recipes"}
 
 @dataclass(frozen=True, eq=False)
 class Statement:
+    defines: str | None
+    """None for one that only has an effect, such as a call or a loop."""
     text: str
     reads: list[str]
     """The names in it, each with the attributes that follow it: `F.softplus`."""
@@ -28,11 +30,12 @@ class Module:
     """What each imported name stands for, wherever it is imported. `*` has the starred modules."""
     imported: list[str]
     """The full name of all that it imports."""
-    definitions: dict[str, list[Statement]]
-    effects: list[Statement]
-    """Statements that define no name, such as a call or a loop."""
+    statements: list[Statement]
     descriptive: set[str]
     """Names that a method's `info` or recipes read."""
+
+    def defining(self, name: str | None) -> list[Statement]:
+        return [statement for statement in self.statements if statement.defines == name]
 
 
 @cache
@@ -42,15 +45,12 @@ def parse_module(source: bytes, package: str) -> Module:
     for local, meaning, full in _imports(tree, package):
         imports[local].append(meaning)
         imported.append(full)
-    definitions, effects = defaultdict(list), []
-    for node in stripper.visit(tree).body:
-        if not isinstance(node, ast.Import | ast.ImportFrom):
-            statement = Statement(repr(_canonical(node)), sorted(set(_reads(node))))
-            if name := _defined_name(node):
-                definitions[name].append(statement)
-            else:
-                effects.append(statement)
-    return Module(dict(imports), imported, dict(definitions), effects, stripper.descriptive)
+    statements = [
+        Statement(_defined_name(node), repr(_canonical(node)), sorted(set(_reads(node))))
+        for node in stripper.visit(tree).body
+        if not isinstance(node, ast.Import | ast.ImportFrom)
+    ]
+    return Module(dict(imports), imported, statements, stripper.descriptive)
 
 
 def _imports(tree: ast.AST, package: str) -> Iterator[tuple[str, str, str]]:
@@ -122,9 +122,18 @@ class _Stripper(ast.NodeTransformer):
         return self.generic_visit(node)
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
-        if {"name", "info"} <= {*map(_defined_name, node.body)}:  # a method
-            for member in list(node.body):
-                if _defined_name(member) in DESCRIPTIVE and not isinstance(member, ast.FunctionDef):
-                    self.descriptive |= {name.partition(".")[0] for name in _reads(member)}
+        members = [member for member in node.body if not isinstance(member, ast.FunctionDef)]
+        is_method = {"name", "info"} <= {*map(_defined_name, members)} or any(
+            map(_is_info, members)
+        )
+        if is_method:
+            own_reads = {read.split(".")[1] for read in _reads(node) if read.startswith("self.")}
+            for member in members:
+                if _defined_name(member) in DESCRIPTIVE - own_reads:
+                    self.descriptive |= {read.partition(".")[0] for read in _reads(member)}
                     node.body.remove(member)
         return self.generic_visit(node)
+
+
+def _is_info(member: ast.stmt) -> bool:
+    return _defined_name(member) == "info" and any(r.endswith("Info") for r in _reads(member))

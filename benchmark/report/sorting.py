@@ -53,17 +53,25 @@ def _scenario(run: RunInfo) -> str:
 
 
 def _columns(records: list[Record]) -> list[Column]:
-    """Each record's column. If a seed drew other rows than it first did, that is another."""
+    """Each record's column. If a seed drew other rows than it first did, that is another.
+
+    A digest does not say which rule drew it, so a new seed joins the column that was opened last.
+    """
     copies: dict[str, set[str]] = defaultdict(set)
     for record in records:
         copies[record.dataset].add(record.digests.data)
     splits: dict[tuple[Column, int], dict[str, int]] = defaultdict(dict)
+    latest: dict[Column, int] = defaultdict(lambda: 1)
     columns = []
     for record in records:
         copy = record.digests.data if len(copies[record.dataset]) > 1 else ""
         column = Column(record.dataset, copy, record.labels, _scenario(record))
         seen = splits[column, record.seed]
-        columns.append(column._replace(draw=seen.setdefault(record.digests.split, len(seen) + 1)))
+        if record.digests.split not in seen:
+            if latest[column] in seen.values():
+                latest[column] += 1
+            seen[record.digests.split] = latest[column]
+        columns.append(column._replace(draw=seen[record.digests.split]))
     return columns
 
 

@@ -18,7 +18,7 @@ from benchmark.migrations import (
 from benchmark.names import look_up
 from benchmark.plan.datasets import require_augmentation
 from benchmark.plan.identity import plugin_digest
-from benchmark.plan.plugins import is_built_in, parts_of
+from benchmark.plan.plugins import is_built_in, user_modules
 from benchmark.train.build import build_method
 from benchmark.train.loop import evaluating, forked
 from methods import Method, Task
@@ -45,7 +45,7 @@ def pack(method: Method, keys: Iterable[str]) -> Packed:
         "settings": method.settings.model_dump(mode="json"),
         "task": task,
     }
-    if not all(map(is_built_in, parts_of(*_parts(method)))):
+    if user_modules(*_parts(method)):
         header["plugin"] = plugin_digest(*_parts(method))
         tensors["probe"] = _probe(method)
     plain = {k: t.cpu().clone(memory_format=torch.contiguous_format) for k, t in tensors.items()}
@@ -113,12 +113,17 @@ def _probe(method: Method) -> torch.Tensor:
 
 
 def _check_plugin(method: Method, digest: str | None, probe: torch.Tensor) -> None:
-    """Code that has no file has no digest, so it is always probed."""
-    if digest is not None and digest == plugin_digest(*_parts(method)):
-        return
+    """Code that has no file has no digest, so it may have been edited."""
+    edited = digest != plugin_digest(*_parts(method))
     if not torch.allclose(_probe(method).to(probe), probe, atol=PROBE_TOLERANCE, equal_nan=True):
-        raise _misfit(type(method), "its plugin has been edited, and predicts otherwise.")
-    if digest is not None:
+        if edited or digest is None:
+            raise _misfit(type(method), "its plugin has been edited, and predicts otherwise.")
+        log.warning(
+            "these %s weights predict otherwise than when they were saved, though their plugin is "
+            "unchanged. Check the modules and files that it uses.",
+            method.name,
+        )
+    elif edited:
         log.warning(
             "the plugin has been edited since these %s weights were trained. Its predictions for "
             "%d random inputs have not changed.",

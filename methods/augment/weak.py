@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from methods.data import Task
+from methods.origins import origin, record_origin, running_module
 
 WAVES = 4  # per axis, in the field that warps an image
 
@@ -54,10 +55,11 @@ def register_augmentation(name: str) -> Callable[[Build], Build]:
         )
 
     def add(build: Build) -> Build:
-        redefined = name in _added and _added[name].__module__ == build.__module__
+        redefined = name in _added and origin("augmentation", name) == running_module()
         if name in (*POLICIES, *_added) and not redefined:
             raise ValueError(f"the augmentation name {name!r} is taken; choose another")
         _added[name] = build
+        record_origin("augmentation", name, [build])
         return build
 
     return add
@@ -68,7 +70,7 @@ def added_augmentations() -> dict[str, Build]:
 
 
 def forget_augmentations(module: str) -> None:
-    for name in [name for name, build in _added.items() if build.__module__ == module]:
+    for name in [name for name in _added if origin("augmentation", name) == module]:
         del _added[name]
 
 

@@ -139,7 +139,7 @@ class Discriminator(nn.Module):
             z = torch.rand(CALIBRATION_BATCH, self.condition_size, device=data.device)
             fit_weight_norm(self, data.unlabelled(CALIBRATION_BATCH), centre_latent(z))
 
-        return Stage.once("calibrate critic", fit)
+        return Stage.once("calibrate discriminator", fit)
 
 
 class Encoder(nn.Module):

@@ -5,7 +5,7 @@ import pytest
 from made_records import record
 
 import benchmark
-from benchmark.gate.baseline import Key, make_baseline, read_baseline
+from benchmark.gate.baseline import Key, make_baseline, read_baseline, require_same_data
 from benchmark.gate.verdict import judge
 from benchmark.suite import suite_path
 
@@ -100,3 +100,10 @@ def test_the_shipped_baseline_covers_the_shipped_suite():
     baseline = read_baseline(suite_path("ci").with_suffix(".baseline.json"))
     planned = {Key.of(run.spec): run.spec.digests.data for run in benchmark.plan("ci")}
     assert {Key.of(cell): cell.data for cell in baseline.cells} == planned
+
+
+def test_a_baseline_of_another_scenario_is_refused():
+    faded = [record(init_seed=seed, scenario={"augmentation": "fade"}) for seed in range(3)]
+    require_same_data(make_baseline(faded), faded, "baseline.json")
+    with pytest.raises(benchmark.InputError, match="another scenario"):
+        require_same_data(make_baseline(faded), [record()], "baseline.json")

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 from support import ROOT
 
-from benchmark.parity.compare import _judge
+from benchmark.parity.compare import _judge, _trials
 from benchmark.parity.trees import Request
+from methods.registry import registered
 
 RUN = ["run", "--methods=gmm_em,tsvm", "--datasets=digits", "--budget=smoke", "--no-supervised"]
 SCRIPT = """
@@ -76,3 +77,9 @@ def test_nothing_is_carried_unless_every_trial_matches(trials, difference):
 def test_an_unknown_commit_is_refused(bench):
     status, _, err = bench("parity", "no-such-commit")
     assert status == 2 and ("is not a commit" in err or "needs git" in err)
+
+
+def test_a_convolutional_recipe_is_tried_with_every_augmentation_and_a_low_threshold():
+    trials = _trials(registered()["fixmatch"], Request("fixmatch", "quick", "wrn", 1))
+    assert {trial.augmentation for trial in trials} == {None, "none", "garments", "house-numbers"}
+    assert any(trial.overrides.get("threshold", 1) < 0.5 for trial in trials)

@@ -46,3 +46,11 @@ def test_a_new_setting_that_was_changed_makes_a_variant(with_default):
     if with_default:
         records.append(record(error=10, settings={"lr": 0.1, "precision": "fp32"}))
     assert shown(records) == [("mnist", "", 10, 1), ("mnist", "precision=bf16", 40, 1)]
+
+
+def test_new_seeds_join_the_split_that_came_last():
+    records = [
+        record(error=2),
+        *(record("m2", 30, seed, drawn=f"other{seed}") for seed in range(3)),
+    ]
+    assert shown(records) == [("mnist", "", 2, 1), ("mnist [split 2]", "", 30, 3)]

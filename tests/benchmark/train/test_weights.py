@@ -98,3 +98,16 @@ def test_an_edited_plugin_is_noticed(own_plugins, caplog):
     with pytest.raises(benchmark.InputError, match="revision 1, and this is 2"):
         edited(f"{PLUGIN}    revision = 2\n")
     assert np.array_equal(edited(PLUGIN), expected)
+
+
+def test_a_change_outside_an_unedited_plugin_is_noted(own_plugins, caplog, monkeypatch):
+    scaled = (
+        "\n    def predict(self, x):\n        return super().predict(x * len(os.environ['BY']))\n"
+    )
+    Path("mine.py").write_text(f"import os\n{PLUGIN}{scaled}")
+    monkeypatch.setenv("BY", "x")
+    load_plugins("mine.py")
+    save("confident")
+    monkeypatch.setenv("BY", "xxx")
+    predict()
+    assert "predict otherwise than when they were saved" in caplog.text
