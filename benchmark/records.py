@@ -22,6 +22,7 @@ from pydantic import (
 from benchmark.errors import InputError, explain
 
 BASELINE = "supervised"
+NO_UNLABELLED = "no_unlabelled"
 FORMAT_VERSION = 2  # the latest; a record is written in the earliest that can hold it
 RESULT_FILE = "result.json"
 DECLINED_FILE = "declined.json"
@@ -101,6 +102,24 @@ class Spec(RunInfo):
     settings: dict[str, Any]
     overrides: tuple[str, ...] = ()
     digests: Digests
+    control: str | None = None
+    control_replaces: dict[str, Any] = {}
+    """The method's own values of the settings that this control changes."""
+
+    @model_validator(mode="after")
+    def _control_versioned(self) -> Self:
+        if self.control:  # a reader of format 1 would rank it as a method
+            self.format_version = max(self.format_version, 2)
+        return self
+
+    @property
+    def method_settings(self) -> dict[str, Any]:
+        """Its settings or, for a control, those of the run that it is compared with."""
+        return self.settings | self.control_replaces
+
+    @property
+    def title(self) -> str:
+        return f"{self.method}/{self.control}" if self.control else self.method
 
 
 class Record(Spec):

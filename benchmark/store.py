@@ -92,7 +92,8 @@ class Store:
         return self.scratch / self._run(spec).name
 
     def _run(self, spec: Spec) -> Path:
-        return self._stem(spec, f"seed{spec.seed}", Spec)
+        control = f"{spec.control}-" if spec.control else ""
+        return self._stem(spec, f"{control}seed{spec.seed}", Spec)
 
     def _stem(self, run: RunInfo, tag: str, kind: type[RunInfo]) -> Path:
         column = re.sub(r"[^\w-]+", "_", run.dataset[:50]).lstrip("-") + f"-{run.labels}"

@@ -107,6 +107,7 @@ class Suite(BaseModel):
     split: Annotated[Literal["test", "dev"], Lower] = "test"
     init_seed: Seed | None = None
     no_supervised: bool = False
+    ablate: bool = False
     device: Annotated[str, Lower] = "auto"
     jobs: PositiveInt | None = None
     eager: bool = False

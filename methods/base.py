@@ -63,6 +63,9 @@ class Method(nn.Module):
     """Recipes for `smoke` and `paper`, applied last."""
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
     """Recipes for backbones other than the default; each falls back on the one it is like."""
+    controls: ClassVar[dict[str, Recipe]] = {}
+    """Recipes that each switch one thing off. A method that uses unlabelled examples always has
+    `no_unlabelled`, which withholds them; declare it to zero the unlabelled terms' weights too."""
     revision: ClassVar[int] = 1
     """Raise it when stored weights would load wrongly or predict otherwise."""
     uses_unlabelled: ClassVar[bool] = True

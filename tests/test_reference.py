@@ -46,7 +46,7 @@ def test_no_record_is_stale():
     digest, stale = cache(code_digest), set()
     for record in records():
         method = registered()[record.method]
-        names = set(record.overrides) - retired_settings(record.method)
+        names = {*record.overrides, *record.control_replaces} - retired_settings(record.method)
         overrides = {name: record.settings[name] for name in names}
         settings = resolve(
             method, record.budget, record.backbone, record.scale, overrides, False, record.shortened

@@ -75,6 +75,7 @@ def run(
     split: Annotated[str | None, flag("NAME", "test (default), or dev for tuning.")] = None,
     init_seed: InitSeed = None,
     no_supervised: Annotated[bool, flag("", "Do not add the baseline.", "--no-supervised")] = False,
+    ablate: Annotated[bool, flag("", "Also train each method's controls.", "--ablate")] = False,
     device: Device = None,
     jobs: Jobs = None,
     eager: Eager = False,
@@ -117,6 +118,7 @@ def run(
         ray_gpus=ray_gpus, ray_retries=ray_retries, label_column=label_column,
         drop_columns=drop_columns, categorical_columns=categorical_columns,
         keep_minus_one=keep_minus_one, image_size=image_size, augmentation=augmentation,
+        ablate=ablate,
     )  # fmt: skip
     request = benchmark.load_suite(suite, **options)
     if request.dry_run:

@@ -6,6 +6,7 @@ from statistics import median
 from typing import Any
 
 from benchmark.api import Planned
+from benchmark.report.controls import control_text
 from benchmark.report.table import TERMINAL_WIDTH, Table, entries, terminal
 from benchmark.text import duration
 
@@ -23,7 +24,7 @@ def planned(runs: list[Planned]) -> str:
         steps = sum(value or 0 for name, value in spec.settings.items() if name.endswith("steps"))
         action = "reuse" if run.cached else "train"
         rows.append(
-            entries(spec.method, spec.backbone, spec.dataset, spec.labels, spec.seed, steps, action)
+            entries(spec.title, spec.backbone, spec.dataset, spec.labels, spec.seed, steps, action)
         )
     first = runs[0]
     title = (
@@ -81,6 +82,10 @@ def description(method: dict[str, Any]) -> str:
     if method["departures"]:
         lines += ["", "Departures from the paper"]
         lines += [wrapped(departure, "  - ") for departure in method["departures"]]
+    if method["controls"]:
+        lines += ["", "Controls (bench run --ablate)"]
+        for name, recipe in method["controls"].items():
+            lines.append(wrapped(f"{name}: {control_text(name, recipe)}", "  - "))
     changes = {b: c for b, c in method["quick_on_other_backbones"].items() if c}
     notes = [
         f"On {backbone}, quick has {', '.join(f'{k}={_value(v)}' for k, v in changed.items())}."

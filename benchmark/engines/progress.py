@@ -16,7 +16,7 @@ log = logging.getLogger("benchmark")
 
 
 def label(spec: Spec) -> str:
-    return f"{spec.method} ({spec.backbone}) {spec.dataset}/{spec.labels} seed {spec.seed}"
+    return f"{spec.title} ({spec.backbone}) {spec.dataset}/{spec.labels} seed {spec.seed}"
 
 
 @dataclass
@@ -92,7 +92,7 @@ class Progress:
         self.bars.update(self.overall, completed=len(self.took) + shares, left=left)
         if self.bars.disable and left and time.monotonic() - self.logged >= LOG_EVERY_SECONDS:
             self.logged = time.monotonic()
-            runs = (f"{self.specs[i].method} {r.share:.0%}" for i, r in self.running.items())
+            runs = (f"{self.specs[i].title} {r.share:.0%}" for i, r in self.running.items())
             self.say(f"[{len(self.took)}/{len(self.specs)}] {', '.join(runs)}; {left}")
 
     def finish(self, index: int, record: Record) -> None:

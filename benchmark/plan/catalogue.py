@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from benchmark.names import look_up
+from benchmark.plan.controls import controls_of
 from benchmark.plan.recipes import resolve, unused_settings
 from methods import Method
 from methods.registry import registered
@@ -30,6 +31,7 @@ def description(name: str) -> dict[str, Any]:
             for field in values["quick"]
             if field not in unused_settings(method, *method.backbones)
         ],
+        "controls": controls_of(method),
         "quick_on_other_backbones": {
             backbone: {k: v for k, v in settings.items() if v != values["quick"][k]}
             for backbone, settings in others.items()

@@ -1,14 +1,15 @@
 """The methods of a suite, each on its backbone and with its settings resolved."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from benchmark.errors import InputError
 from benchmark.migrations import retired_settings
 from benchmark.names import look_up
+from benchmark.plan.controls import controls_of
 from benchmark.plan.recipes import assign, resolve, unused_settings
-from benchmark.records import BASELINE, About
+from benchmark.records import BASELINE, NO_UNLABELLED, About
 from benchmark.suite import Suite
 from methods import Method, Task
 from methods.backbones import added_backbones, backbone_names, like
@@ -27,6 +28,8 @@ class Entry:
     shortened: float
     notes: tuple[str, ...]
     """About assignments that have no effect, and were left out."""
+    control: str | None = None
+    replaces: dict[str, Any] = field(default_factory=dict)
 
     def run_info(self, suite: Suite, dataset: str, labels: int) -> dict[str, Any]:
         info = self.method.info
@@ -81,21 +84,40 @@ def choose_entries(
         assigned = from_file[method.name] | from_flags[method.name]
         idle = _idle(method, backbone, assigned)
         overrides = {name: value for name, value in assigned.items() if name not in idle}
-        settings = resolve(
-            method, suite.budget, backbone, suite.scale, overrides, bool(suite.backbone), shortened
+        entry = Entry(
+            method,
+            backbone,
+            _settings(method, backbone, overrides, suite, shortened),
+            overrides=tuple(sorted(overrides)),
+            added=(method, backbone) not in asked,
+            shortened=shortened,
+            notes=tuple(idle.values()),
         )
-        entries.append(
-            Entry(
-                method,
-                backbone,
-                settings.model_dump(mode="json"),
-                overrides=tuple(sorted(overrides)),
-                added=(method, backbone) not in asked,
-                shortened=shortened,
-                notes=tuple(idle.values()),
-            )
-        )
+        entries += _with_controls(entry, overrides, suite) if suite.ablate else [entry]
     return entries
+
+
+def _settings(
+    method: type[Method], backbone: str, overrides: dict[str, Any], suite: Suite, shortened: float
+) -> dict[str, Any]:
+    shared = bool(suite.backbone)
+    settings = resolve(method, suite.budget, backbone, suite.scale, overrides, shared, shortened)
+    return settings.model_dump(mode="json")
+
+
+def _with_controls(entry: Entry, overrides: dict[str, Any], suite: Suite) -> list[Entry]:
+    """A control that would switch nothing off here is left out, with a note."""
+    method, backbone = entry.method, entry.backbone
+    controls, notes = [], list(entry.notes)
+    for name, recipe in controls_of(method).items():
+        used = {k: v for k, v in recipe.items() if k not in unused_settings(method, backbone)}
+        settings = _settings(method, backbone, overrides | used, suite, entry.shortened)
+        replaced = {k: v for k, v in entry.settings.items() if settings[k] != v}
+        if replaced or name == NO_UNLABELLED:
+            controls.append(replace(entry, settings=settings, control=name, replaces=replaced))
+        else:
+            notes.append(f"{method.name}'s control {name} changes nothing here, and is left out.")
+    return [replace(entry, notes=tuple(notes)), *controls]
 
 
 def _idle(method: type[Method], backbone: str, assigned: Iterable[str]) -> dict[str, str]:

@@ -99,6 +99,8 @@ def _check(grid: Grid, suite: Suite) -> None:
     for refusal in refusals:
         _note(refusal)
 
+    if suite.ablate and not any(job.spec.control for job in grid.jobs):
+        _note("--ablate has no effect here, as none of these methods has a control.")
     augmented = (job for job in grid.jobs if like(job.spec.backbone) == "cnn")
     if suite.augmentation and all(j.dataset.augmentation != suite.augmentation for j in augmented):
         _note(
@@ -127,7 +129,7 @@ def _column(
         if dataset.augmentation in added_augmentations():
             run_info["scenario"] = {"augmentation": dataset.augmentation}
         if reason := entry.declines(task):
-            if not entry.added:
+            if not entry.added and not entry.control:
                 yield Declined(**run_info, reason=reason)
         elif not entry.added or entry.backbone in in_use:
             in_use.add(entry.backbone)
@@ -139,5 +141,7 @@ def _column(
                     init_seed=seed if suite.init_seed is None else suite.init_seed,
                     settings=entry.settings,
                     overrides=entry.overrides,
+                    control=entry.control,
+                    control_replaces=entry.replaces,
                     digests=Digests(data=dataset.digest, split=split_digest, code=code),
                 )

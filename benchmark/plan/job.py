@@ -1,12 +1,12 @@
 """What a worker is given."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from benchmark.data.dataset import Dataset
 from benchmark.data.splits import Split, make_split
 from benchmark.plan.plugins import importable
 from benchmark.plan.sources import Snapshot
-from benchmark.records import Spec
+from benchmark.records import NO_UNLABELLED, Spec
 from methods import Method
 from methods.registry import registered
 
@@ -25,7 +25,10 @@ class Job:
 
     @property
     def split(self) -> Split:
-        return make_split(self.dataset, self.spec.labels, self.spec.seed, self.spec.split)
+        """Under `no_unlabelled`, the labelled inputs take the place of the unlabelled ones."""
+        split = make_split(self.dataset, self.spec.labels, self.spec.seed, self.spec.split)
+        withheld = self.spec.control == NO_UNLABELLED
+        return replace(split, unlabelled=split.labelled) if withheld else split
 
     @property
     def method(self) -> type[Method]:

@@ -12,7 +12,7 @@ from functools import cache
 from importlib.util import resolve_name
 from typing import Any
 
-DESCRIPTIVE = {"info", "budgets", "backbone_recipes"}
+DESCRIPTIVE = {"info", "budgets", "backbone_recipes", "controls"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -91,6 +91,8 @@ class Cell:
     gain: Gain | None = None
     mark: Literal["best", "tied"] | None = None
     rank: float | None = None
+    controls: dict[str, "Cell"] = field(default_factory=dict)
+    """By name. The `gain` of each is the method's over it."""
 
     @cached_property
     def values(self) -> dict[int, float]:

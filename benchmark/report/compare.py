@@ -31,6 +31,10 @@ def compared_sheets(
                 rivals += _ranked([cell for cell in cells.values() if not cell.losses])
     for (cell, _), gain in zip(gains, paired(gains), strict=True):
         cell.gain = gain
+    all_cells = (cell for sheet in sheets for cell in sheet.cells.values())
+    controls = [(cell, c) for cell in all_cells for c in cell.controls.values()]
+    for (_, control), gain in zip(controls, paired(controls), strict=True):
+        control.gain = gain
     for (cell, _), gap in zip(rivals, paired(rivals), strict=True):
         if gap is None or gap.p is None or gap.p >= 1 - LEVEL:
             cell.mark = "tied"

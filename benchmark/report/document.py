@@ -15,6 +15,7 @@ from benchmark.report import survey
 from benchmark.report.answer import answer
 from benchmark.report.cells import Sheet
 from benchmark.report.compare import compared_sheets
+from benchmark.report.controls import control_rows, controls_table
 from benchmark.report.latex import latex
 from benchmark.report.leaderboard import flat
 from benchmark.report.metrics import Metric
@@ -25,7 +26,7 @@ FORMATS = ("table", "md", "csv", "json", "latex", "html")
 RUN_COLUMNS = (
     "method", "family", "backbone", "dataset", "labels", "seed", "init_seed", "budget", "scale",
     "split", "status", "error", "calibration_error", "cpu_seconds", "wall_seconds", "device",
-    "finished",
+    "finished", "control",
 )  # fmt: skip
 
 
@@ -87,7 +88,9 @@ class Report:
         if self.metric.name == "error":
             makers.append(survey.reproduction)
         tables = [answer(sheet, column) for sheet in self._sheets for column in sheet.columns]
-        tables += [make(sheet) for sheet in self._sheets for make in makers]
+        for sheet in self._sheets:
+            tables += [make(sheet) for make in makers]
+            tables += [controls_table(sheet, column) for column in sheet.columns]
         return [table for table in [*tables, survey.taxonomy(self._methods)] if table.rows]
 
     def _runs_table(self) -> Table:
@@ -95,7 +98,7 @@ class Report:
         for run in self.records:
             value = self.metric.of(run) if run.status == "ok" else None
             names = entries(
-                run.method, run.backbone, run.dataset, run.labels, run.seed, run.split, run.budget
+                run.title, run.backbone, run.dataset, run.labels, run.seed, run.split, run.budget
             )
             rows.append([*names, Entry(run.status if value is None else f"{value:.2f}", value)])
         header = [
@@ -134,6 +137,7 @@ class Report:
             "metric": self.metric.name,
             "cells": rows,
             "standings": standings,
+            "controls": [row for sheet in self._sheets for row in control_rows(sheet)],
             "published": [figure for figure in survey.published() if figure in used],
             "methods": self._methods,
         }

@@ -9,6 +9,7 @@ from benchmark.records import Declined, Record
 from benchmark.report.answer import answer
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet, footnotes
 from benchmark.report.compare import GAIN_NOTE, compared_sheets, gain_text
+from benchmark.report.controls import controls_table
 from benchmark.report.metrics import METRICS
 from benchmark.report.table import Table, entries, markdown, terminal
 from benchmark.text import csv_text, duration
@@ -34,7 +35,8 @@ class Leaderboard:
             rows = self.rows()
             return csv_text(rows, list(rows[0])) if rows else ""
         places = [(sheet, column) for sheet in self.sheets for column in sheet.columns]
-        tables = [t for place in places for t in (_table(*place), answer(*place)) if t.rows]
+        tables = [make(*place) for place in places for make in (_table, answer, controls_table)]
+        tables = [table for table in tables if table.rows]
         return terminal(tables) if format == "table" else markdown(tables)
 
     def __str__(self) -> str:

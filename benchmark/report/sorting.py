@@ -31,7 +31,10 @@ def _protocol(run: RunInfo) -> Protocol:
 def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> Sheet:
     rows, columns = _rows(records), _columns(records)
     for record, row, column in zip(records, rows, columns, strict=True):
-        sheet.cells.setdefault((row, column), Cell(sheet.metric)).runs[record.seed] = record
+        cell = sheet.cells.setdefault((row, column), Cell(sheet.metric))
+        if record.control:
+            cell = cell.controls.setdefault(record.control, Cell(sheet.metric))
+        cell.runs[record.seed] = record
         sheet.about[record.method] = record.about
 
     # A refusal holds for every variant of the method, and every copy of the data.
@@ -79,14 +82,15 @@ def _rows(records: list[Record]) -> list[Row]:
     """Each record's row. A setting that a record lacks counts as being at its earliest default."""
     defaults: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
     for record in records:
-        for name in record.settings.keys() - record.overrides:
-            defaults[record.method, record.backbone].setdefault(name, record.settings[name])
+        for name, value in record.method_settings.items():
+            if name not in record.overrides:
+                defaults[record.method, record.backbone].setdefault(name, value)
 
     keys = []
     twins: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)
     for record in records:
         pair = record.method, record.backbone
-        keys.append(json.dumps(defaults[pair] | record.settings, sort_keys=True))
+        keys.append(json.dumps(defaults[pair] | record.method_settings, sort_keys=True))
         twins[pair][keys[-1]] = record
     variants = {pair: _variants(found) for pair, found in twins.items()}
     return [

@@ -57,6 +57,7 @@ class GMM(Method):
     settings_type = GMMSettings
     backbones = ("mlp",)
     budgets = {"smoke": {"steps": 3}, "paper": {"steps": 200}}
+    controls = {"no_unlabelled": {"weight": 0.0}}
     log_pi: Tensor
     means: Tensor
     whiten: Tensor

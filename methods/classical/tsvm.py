@@ -54,6 +54,10 @@ class TSVM(Method):
         "smoke": {"steps": 400, "landmarks": 200},
         "paper": {"steps": 20_000, "landmarks": 3000, "lr": 0.01},
     }
+    controls = {
+        "no_unlabelled": {"unlabelled_weight": 0.0},
+        "no_transduction": {"unlabelled_weight": 0.0},
+    }
     tf32 = False  # the kernel's distances are small differences of large numbers
 
     def __init__(self, settings: TSVMSettings, task: Task, backbone: Backbone) -> None:

@@ -101,6 +101,10 @@ class Ladder(Method):
             "first_weight": 10.0,
         },
     }  # fmt: skip
+    controls = {
+        "no_unlabelled": {"input_weight": 0.0, "first_weight": 0.0, "upper_weight": 0.0},
+        "no_hidden_denoising": {"first_weight": 0.0, "upper_weight": 0.0},
+    }
 
     def __init__(self, settings: LadderSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

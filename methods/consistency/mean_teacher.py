@@ -60,6 +60,7 @@ class MeanTeacher(EMAMethod):
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 112}}
+    controls = {"no_unlabelled": {"weight": 0.0}, "no_ema": {"average": 0.0}}
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings

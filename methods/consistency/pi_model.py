@@ -59,6 +59,7 @@ class PiModel(Method):
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 12_000, "unlabelled_batch": 112}}
+    controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(self, settings: PiModelSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

@@ -86,6 +86,7 @@ class VAT(Method):
         },
     }  # fmt: skip
     backbone_recipes = {"cnn": ON_CNN | {"steps": 3200, "unlabelled_batch": 64}}
+    controls = {"no_unlabelled": {"weight": 0.0}, "no_perturbation": {"epsilon": 1e-09}}
     tf32 = False
 
     def __init__(self, settings: VATSettings, task: Task, backbone: Backbone) -> None:

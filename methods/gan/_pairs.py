@@ -10,7 +10,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import Recipe, Stage
+from methods.base import Method, Recipe, Stage
 from methods.data import Task, TrainData
 from methods.gan._base import (
     DISCRIMINATOR_PAPER_RECIPE,
@@ -85,6 +85,24 @@ def draw_pair_batch(
 
     logits = forward_concat(classifier, x, u, x_g[: s.generated_batch].detach())
     return PairBatch(x, y, u, z, y_g, x_g, *logits)
+
+
+@torch.no_grad()
+def log_generator(method: Method, batch: PairBatch) -> None:
+    """Whether G is alive: how varied its samples are, and whether C sees their labels in them."""
+    classes = method.task.classes
+    method.log("sample_variance", within_class_variance(batch.x_g, batch.y_g, classes))
+    method.log("real_variance", within_class_variance(batch.x, batch.y, classes))
+    method.log("sample_agreement", batch.logits_g.argmax(1) == batch.y_g[: len(batch.logits_g)])
+
+
+def within_class_variance(x: Tensor, y: Tensor, classes: int) -> Tensor:
+    """The pooled, unbiased variance about the class means, summed over features."""
+    members = one_hot(y, classes)
+    counts = members.sum(0)
+    means = members.T @ x.flatten(1) / counts.clamp(min=1)[:, None]
+    squares = (x.flatten(1) - members @ means).square().sum()
+    return squares / (len(x) - (counts > 0).sum())
 
 
 class PairDiscriminator(Discriminator):

@@ -88,6 +88,7 @@ class ALI(GANMethod):
     backbone_recipes = {
         "cnn": {"steps": 2800, "lr": 3e-3, "unlabelled_batch": 56, "fake_batch": 56}
     }
+    controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(self, settings: ALISettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

@@ -86,6 +86,11 @@ class AugmentedBiGAN(ImprovedGAN):
         },
     }  # fmt: skip
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 1700}}
+    controls = {
+        "no_unlabelled": {"unlabelled_weight": 0.0, "tangent": 0.0, "jacobian": 0.0},
+        "no_tangent": {"tangent": 0.0},
+        "no_jacobian": {"jacobian": 0.0},
+    }
     tf32 = False
 
     def __init__(self, settings: AugmentedBiGANSettings, task: Task, backbone: Backbone) -> None:

@@ -84,6 +84,10 @@ class CatGAN(GANMethod):
         },
     }  # fmt: skip
     backbone_recipes = {"cnn": ON_CNN | {"steps": 3200, "unlabelled_batch": 80}}
+    controls = {
+        "no_unlabelled": {"weight": 0.0, "fake_weight": 0.0},
+        "no_fake_loss": {"fake_weight": 0.0},
+    }
 
     def __init__(self, settings: CatGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

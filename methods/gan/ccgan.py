@@ -74,6 +74,7 @@ class CCGAN(GANMethod):
             "unlabelled_batch": 100, "generator_widths": (1000, 500, 1000),
         },
     }  # fmt: skip
+    controls = {"no_unlabelled": {"weight": 0.0}}
 
     @classmethod
     def declines(cls, task: Task, backbone: Backbone) -> str | None:

@@ -55,6 +55,10 @@ class CTGAN(ImprovedGAN):
     settings_type = CTGANSettings
     budgets = {"smoke": {"steps": 100}, "paper": IMPROVED_GAN_PAPER_RECIPE | {"consistency": 0.1}}
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 2300}}
+    controls = {
+        "no_unlabelled": {"unlabelled_weight": 0.0, "consistency": 0.0},
+        "no_consistency": {"consistency": 0.0},
+    }
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         s = self.settings

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from methods.base import Stage, Terms
 from methods.data import Task, TrainData
 from methods.gan._base import Losses, OptimiserGroup
-from methods.gan._pairs import PAIR_NOTES, PairBatch, draw_pair_batch
+from methods.gan._pairs import PAIR_NOTES, PairBatch, draw_pair_batch, log_generator
 from methods.gan.triple_gan import TRIPLE_GAN_PAPER_RECIPE, TripleGAN, TripleGANSettings
 from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import entropy
@@ -69,6 +69,19 @@ class EnhancedTGAN(TripleGAN):
     settings_type = EnhancedSettings
     budgets = {"smoke": {"pretrain_steps": 45, "steps": 15}, "paper": TRIPLE_GAN_PAPER_RECIPE}
     backbone_recipes = {"mlp": ON_MLP | {"pretrain_steps": 6000, "steps": 3000}}
+    controls = {
+        "no_unlabelled": {
+            "adversarial": 0.0,
+            "generated": 0.0,
+            "entropy": 0.0,
+            "balance": 0.0,
+            "pretrain_balance": 0.0,
+            "agreement": 0.0,
+        },
+        "no_game": {"adversarial": 0.0, "generated": 0.0},
+        "no_agreement": {"agreement": 0.0},
+        "no_matching": {"matching": 0.0, "semantic": 0.0},
+    }
 
     def __init__(self, settings: EnhancedSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
@@ -82,6 +95,7 @@ class EnhancedTGAN(TripleGAN):
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         s = self.settings
         batch = draw_pair_batch(data, self.classifier, self.generator, s)
+        log_generator(self, batch)
         losses = self.triple_gan_losses(batch, progress)
         losses["G"] |= self.matching_loss(batch)
 

@@ -84,6 +84,11 @@ class GoodBadGAN(ImprovedGAN):
         },
     }  # fmt: skip
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE}
+    controls = {
+        "no_unlabelled": {"unlabelled_weight": 0.0, "entropy": 0.0},
+        "no_complement": {"pull_away": 0.0, "density": 0.0},
+        "no_entropy": {"entropy": 0.0},
+    }
     epsilon: Tensor
 
     def __init__(self, settings: GoodBadSettings, task: Task, backbone: Backbone) -> None:

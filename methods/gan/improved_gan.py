@@ -153,6 +153,7 @@ class ImprovedGAN(GANMethod):
             "input_noise": 0.1, "hidden_noise": 0.6, "unlabelled_weight": 6.0,
         }
     }  # fmt: skip
+    controls = {"no_unlabelled": {"unlabelled_weight": 0.0}}
 
     def __init__(self, settings: ImprovedGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone, shared_pass=settings.shared_pass)

@@ -110,6 +110,10 @@ class LocalizedGAN(GANMethod):
     settings_type = LocalizedSettings
     budgets = {"smoke": {"steps": 80}, "paper": LOCALIZED_GAN_PAPER_RECIPE}
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 1900}}
+    controls = {
+        "no_unlabelled": {"unlabelled_weight": 0.0, "smoothness": 0.0},
+        "no_smoothness": {"smoothness": 0.0},
+    }
     tf32 = False
 
     def __init__(self, settings: LocalizedSettings, task: Task, backbone: Backbone) -> None:

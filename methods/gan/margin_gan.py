@@ -90,6 +90,10 @@ class MarginGAN(GANMethod):
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 9000}}
+    controls = {
+        "no_unlabelled": {"weight": 0.0, "fake_weight": 0.0},
+        "no_fake_loss": {"fake_weight": 0.0},
+    }
 
     def __init__(self, settings: MarginSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)

@@ -13,7 +13,13 @@ from torch.nn import functional as F
 from methods.augment.mixing import Beta, boxes, random_permutation
 from methods.data import Task, TrainData
 from methods.gan._base import Losses
-from methods.gan._pairs import PAIR_CONSISTENCY_NOTE, PAIR_NOTES, PairBatch, draw_pair_batch
+from methods.gan._pairs import (
+    PAIR_CONSISTENCY_NOTE,
+    PAIR_NOTES,
+    PairBatch,
+    draw_pair_batch,
+    log_generator,
+)
 from methods.gan.triangle_gan import TriangleGAN, TriangleSettings
 from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.layers import one_hot
@@ -62,6 +68,11 @@ class R3CGAN(TriangleGAN):
     settings: R3Settings
     settings_type = R3Settings
     backbones = ("cnn", "wrn")
+    controls = {
+        "no_unlabelled": {"adversarial": 0.0, "generated": 0.0, "consistency": 0.0},
+        "no_game": {"adversarial": 0.0, "generated": 0.0},
+        "no_replacement": {"mixing": 0.0, "real_fake": 0.0},
+    }
 
     @classmethod
     def declines(cls, task: Task, backbone: Backbone) -> str | None:
@@ -76,6 +87,7 @@ class R3CGAN(TriangleGAN):
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         s = self.settings
         batch = draw_pair_batch(data, self.classifier, self.generator, s)
+        log_generator(self, batch)
         losses = self.triangle_gan_losses(batch, progress)
         losses["C"]["mixed"] = s.mixing * self.between_class_loss(batch)
         losses["D"]["d_mixed"] = s.real_fake * self.real_fake_loss(batch)

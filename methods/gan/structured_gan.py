@@ -25,6 +25,7 @@ from methods.gan._pairs import (
     PairConsistencySettings,
     PairDiscriminator,
     draw_pair_batch,
+    log_generator,
     pair_calibration,
 )
 from methods.info import ADAPTED_RECIPE_NOTE, SHORT_RUN_NOTE, Info, cite
@@ -78,6 +79,10 @@ class StructuredGAN(GANMethod):
         "paper": PAIR_CONSISTENCY_PAPER_RECIPE | {"generated": 1.0, "recover_z": 1.0},
     }
     backbone_recipes = {"mlp": PAIR_CONSISTENCY_MLP_RECIPE}
+    controls = {
+        "no_unlabelled": {"generated": 0.0, "consistency": 0.0},
+        "no_game": {"generated": 0.0},
+    }
 
     def __init__(self, settings: StructuredSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
@@ -100,6 +105,7 @@ class StructuredGAN(GANMethod):
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         s = self.settings
         batch = draw_pair_batch(data, self.classifier, self.generator, s)
+        log_generator(self, batch)
         pseudo_label = batch.logits_u.softmax(1).argmax(1)
 
         # I infers the latents of the unlabelled and the generated examples.

@@ -30,6 +30,7 @@ from methods.gan._pairs import (
     PairConsistencySettings,
     PairDiscriminator,
     draw_pair_batch,
+    log_generator,
     pair_calibration,
 )
 from methods.info import ADAPTED_RECIPE_NOTE, SHORT_RUN_NOTE, Info, cite
@@ -69,6 +70,10 @@ class TriangleGAN(GANMethod):
     backbones: ClassVar[tuple[Backbone, ...]] = ("cnn", "mlp", "wrn")
     budgets = {"smoke": {"pretrain_steps": 50, "steps": 20}, "paper": PAIR_CONSISTENCY_PAPER_RECIPE}
     backbone_recipes = {"mlp": PAIR_CONSISTENCY_MLP_RECIPE}
+    controls = {
+        "no_unlabelled": {"adversarial": 0.0, "generated": 0.0, "consistency": 0.0},
+        "no_game": {"adversarial": 0.0, "generated": 0.0},
+    }
 
     def __init__(self, settings: TriangleSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
@@ -88,6 +93,7 @@ class TriangleGAN(GANMethod):
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         batch = draw_pair_batch(data, self.classifier, self.generator, self.settings)
+        log_generator(self, batch)
         losses = self.triangle_gan_losses(batch, progress)
         classifier_progress = self.classifier_progress(progress)
         losses["C"]["consistency"] = self.consistency(batch.u, batch.logits_u, classifier_progress)

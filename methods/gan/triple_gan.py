@@ -27,6 +27,7 @@ from methods.gan._pairs import (
     PairDiscriminator,
     PairSettings,
     draw_pair_batch,
+    log_generator,
     pair_calibration,
 )
 from methods.info import SHORT_RUN_NOTE, Info
@@ -99,6 +100,16 @@ class TripleGAN(GANMethod):
             "norm": "weight", "input_noise": 0.5, "hidden_noise": 0.5, "lr": 6e-3,
         }
     }  # fmt: skip
+    controls = {
+        "no_unlabelled": {
+            "adversarial": 0.0,
+            "generated": 0.0,
+            "entropy": 0.0,
+            "balance": 0.0,
+            "pretrain_balance": 0.0,
+        },
+        "no_game": {"adversarial": 0.0, "generated": 0.0},
+    }
 
     def __init__(self, settings: TripleGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
@@ -117,6 +128,7 @@ class TripleGAN(GANMethod):
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         batch = draw_pair_batch(data, self.classifier, self.generator, self.settings)
+        log_generator(self, batch)
         return self.triple_gan_losses(batch, progress)
 
     def triple_gan_losses(self, batch: PairBatch, progress: Tensor) -> Losses:

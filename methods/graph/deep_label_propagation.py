@@ -101,6 +101,7 @@ class DeepLabelPropagation(Method):
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000}}
+    controls = {"no_unlabelled": {"weight": 0.0}}
     graph_indices: Tensor
     """The unlabelled examples in this round's graph. Each has a pseudo-label and a weight."""
     pseudo_labels: Tensor

@@ -112,6 +112,11 @@ class FixMatch(MatchMethod):
     settings_type = FixMatchSettings
     settings: FixMatchSettings
     budgets = FIXMATCH_BUDGETS
+    controls = {
+        "no_unlabelled": {"weight": 0.0},
+        "no_threshold": {"threshold": 0.0},
+        "no_strong_augmentation": {"operations": 0, "cutout": 0.0},
+    }
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings

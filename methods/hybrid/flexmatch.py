@@ -38,6 +38,7 @@ class FlexMatch(MatchMethod):
     settings_type = FixMatchSettings
     settings: FixMatchSettings
     budgets = FIXMATCH_BUDGETS
+    controls = {"no_unlabelled": {"weight": 0.0}}
     latest: Tensor
     """Each unlabelled example's latest confident pseudo-label, or K if it has had none."""
 

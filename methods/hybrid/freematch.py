@@ -63,6 +63,7 @@ class FreeMatch(MatchMethod):
         "smoke": without_threshold(FIXMATCH_BUDGETS["smoke"]),
         "paper": without_threshold(FIXMATCH_BUDGETS["paper"]) | {"memory": 1000 / 2**20},
     }
+    controls = {"no_unlabelled": {"weight": 0.0, "fairness": 0.0}, "no_fairness": {"fairness": 0.0}}
     tau: Tensor
     mean_q: Tensor
     histogram: Tensor

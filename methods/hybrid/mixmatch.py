@@ -73,6 +73,7 @@ class MixMatch(EMAMethod):
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "views": 1, "unlabelled_batch": 128}}
+    controls = {"no_unlabelled": {"weight": 0.0}, "no_sharpening": {"temperature": 1.0}}
 
     def __init__(self, settings: MixMatchSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

@@ -10,6 +10,7 @@ from methods.data import Task
 
 LOG_2PI = math.log(2 * math.pi)
 LOG_VAR_RANGE = (-8.0, 8.0)
+ACTIVE_VARIANCE = 0.01
 
 
 class Normal(NamedTuple):
@@ -39,6 +40,11 @@ class Normal(NamedTuple):
     def kl(self) -> Tensor:
         """KL(self || N(0, I))."""
         return 0.5 * (self.mean.square() + self.log_var.exp() - self.log_var - 1).sum(-1)
+
+
+def active_units(posterior: Normal) -> Tensor:
+    """How many dimensions' means vary over the batch, by the bar of Burda and others (2016)."""
+    return (posterior.mean.detach().var(0) > ACTIVE_VARIANCE).sum()
 
 
 class Likelihood(nn.Module):

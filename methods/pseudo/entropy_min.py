@@ -61,6 +61,7 @@ class EntropyMin(Method):
     backbone_recipes = {
         "cnn": ON_CNN | {"steps": 5000, "unlabelled_batch": 96, "lr": 3e-3, "weight_decay": 0.0}
     }
+    controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(self, settings: EntropyMinSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

@@ -80,6 +80,10 @@ class NoisyStudent(Method):
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 15_000}}
+    controls = {
+        "no_unlabelled": {"weight": 0.0},
+        "no_strong_augmentation": {"operations": 0, "cutout": 0.0},
+    }
     soft_labels: Tensor
     chosen: Tensor
     """For each class, the indices of the unlabelled examples that it keeps."""

@@ -84,6 +84,7 @@ class PseudoLabel(Method):
         },
     }  # fmt: skip
     backbone_recipes = {"cnn": NO_NOISE | {"steps": 4000, "dropout": 0.3, "unlabelled_batch": 96}}
+    controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(self, settings: PseudoLabelSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

@@ -20,7 +20,7 @@ from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.losses import entropy
 from methods.networks.layers import after_first_layer, mlp
-from methods.networks.likelihoods import Normal
+from methods.networks.likelihoods import Normal, active_units
 from methods.registry import register
 from methods.settings import ON_CNN, Backbone, Widths
 from methods.vae._pairs import ClassPairs, top_k
@@ -132,6 +132,7 @@ class ADGM(M2Networks):
         # a ~ q(a|x)
         q_a = Normal.from_output(self.q_a(pixels))
         a = q_a.sample()
+        self.log("active_a", active_units(q_a))
 
         # q(y|a,x). For u it is cut to the likeliest classes and renormalised, as in M2.
         logits_x, logits_u = self.logits(trunk, a).split([len(y), len(inputs) - len(y)])
@@ -160,6 +161,7 @@ class ADGM(M2Networks):
         # z ~ q(z|a,y,x)
         first_layer = pairs.repeat(self.encode_x(x) + self.encode_a(a)) + self.encode_y(pairs.y)
         q_z = Normal.from_output(self.encoder(first_layer))
+        self.log("active_z", active_units(q_z))
         kl_z = q_z.kl()
         z = q_z.at(pairs.shared_noise(s.z))
         zy = torch.cat([z, pairs.y], 1)

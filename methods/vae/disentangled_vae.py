@@ -18,7 +18,7 @@ from methods.data import TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import entropy
 from methods.networks.layers import one_hot
-from methods.networks.likelihoods import Normal
+from methods.networks.likelihoods import Normal, active_units
 from methods.registry import register
 from methods.vae.m2 import (
     ELBO_PAPER_RECIPE,
@@ -103,6 +103,7 @@ class DisentangledVAE(M2Networks):
         """L(x,y) for each example, where y is one-hot or relaxed."""
         # z ~ q(z|x,y)
         q_z = Normal.from_output(self.encoder(self.encode_x(x) + self.encode_y(y)))
+        self.log("active_z", active_units(q_z))
         kl_z = q_z.kl()
         z = q_z.sample()
 

@@ -69,6 +69,10 @@ class M1(Method):
         "smoke": M1_SMOKE_RECIPE | {"landmarks": 200},
         "paper": AUTOENCODER_PAPER_RECIPE | {"steps": 10_000, "lr": 0.01},
     }
+    controls = {
+        "no_unlabelled": {"unlabelled_weight": 0.0},
+        "no_transduction": {"unlabelled_weight": 0.0},
+    }
 
     def __init__(self, settings: M1Settings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

@@ -20,7 +20,7 @@ from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.losses import entropy
 from methods.networks.classifier import build_classifier
 from methods.networks.layers import Pixels, after_first_layer, mlp, one_hot
-from methods.networks.likelihoods import Normal, likelihood_for
+from methods.networks.likelihoods import Normal, active_units, likelihood_for
 from methods.pictures import COLUMNS, class_rows, grid
 from methods.registry import register
 from methods.settings import (
@@ -218,6 +218,7 @@ class M2(M2Networks):
         # z ~ q(z|x,y)
         first_layer = pairs.repeat(self.encode_x(x)) + self.encode_y(pairs.y)
         q_z = Normal.from_output(self.encoder(first_layer))
+        self.log("active_z", active_units(q_z))
         kl_z = q_z.kl()
         z = q_z.at(pairs.shared_noise(s.z))
 

@@ -15,7 +15,7 @@ from torch import Tensor
 
 from methods.data import Task
 from methods.networks.layers import mlp
-from methods.networks.likelihoods import Normal
+from methods.networks.likelihoods import Normal, active_units
 from methods.registry import register
 from methods.settings import Backbone
 from methods.vae._pairs import ClassPairs
@@ -61,6 +61,7 @@ class SDGM(ADGM):
         # z ~ q(z|a,y,x)
         first_layer = pairs.repeat(self.encode_x(x) + self.encode_a(a)) + self.encode_y(pairs.y)
         q_z = Normal.from_output(self.encoder(first_layer))
+        self.log("active_z", active_units(q_z))
         kl_z = q_z.kl()
         z = q_z.at(pairs.shared_noise(s.z))
         zy = torch.cat([z, pairs.y], 1)

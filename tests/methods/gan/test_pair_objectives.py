@@ -1,5 +1,7 @@
 """The losses of TripleGAN and its descendants, recomputed from probabilities."""
 
+import sys
+
 import pytest
 import torch
 from scipy.spatial.distance import jensenshannon
@@ -145,3 +147,28 @@ def test_structured_gan():
         i_recover_z=r_z,
     )
     assert set(m.losses(t.batches, ONE)["C"]) == {"cross_entropy", "consistency", "c_generated"}
+
+
+@pytest.mark.parametrize(
+    "name", ["triple_gan", "enhanced_tgan", "triangle_gan", "r3_cgan", "structured_gan"]
+)
+def test_the_generators_variance_and_agreement_are_logged(name, monkeypatch):
+    method, data = ready(name)
+    drawn = []
+    module = sys.modules[type(method).__module__]
+    draw = module.draw_pair_batch
+    monkeypatch.setattr(module, "draw_pair_batch", lambda *a: drawn.append(draw(*a)) or drawn[0])
+    method.losses(data, ONE)
+    (batch,) = drawn
+
+    def pooled(x, y):
+        groups = [x[y == k].flatten(1) for k in y.unique() if (y == k).sum() > 1]
+        return sum((len(g) - 1) * g.var(0).sum() for g in groups) / sum(len(g) - 1 for g in groups)
+
+    right = [logits.argmax() == y for logits, y in zip(batch.logits_g, batch.y_g, strict=False)]
+    expected = {
+        "sample_variance": pooled(batch.x_g, batch.y_g),
+        "real_variance": pooled(batch.x, batch.y),
+        "sample_agreement": sum(right) / len(right),
+    }
+    assert_terms(method._diagnostics, expected)

@@ -4,7 +4,18 @@ import numpy as np
 import pytest
 import torch
 from sklearn.metrics.pairwise import rbf_kernel
-from support import FixedBatches, assert_terms, blobs, digits, fit, nll, reach, ready, training_data
+from support import (
+    ONE,
+    FixedBatches,
+    assert_terms,
+    blobs,
+    digits,
+    fit,
+    nll,
+    reach,
+    ready,
+    training_data,
+)
 from torch import distributions as D
 
 from benchmark.train.loop import probabilities
@@ -288,3 +299,19 @@ def test_infinite_vae_opens_and_closes_components():
     assert torch.equal(m.bank.decoders.weights[0][4], m.bank.decoders.weights[0][0])
     (grad,) = torch.autograd.grad(m.vae_loss(data)["bound"], m.bank.encoders.weights[0])
     assert grad.flatten(1).any(1).tolist() == [True, False, False, False, True]
+
+
+@pytest.mark.parametrize("name", ["adgm", "sdgm"])
+def test_active_units_count_the_means_that_follow_the_input(name):
+    method, data = ready(name)
+
+    def means_that_vary(outputs, count):
+        means = torch.zeros_like(outputs)
+        means[:, :count] = 0.2 * torch.randn(len(outputs), count)
+        means[:, count] = 3 + 0.05 * torch.randn(len(outputs))  # large, but nearly constant
+        return means
+
+    method.q_a.register_forward_hook(lambda *call: means_that_vary(call[2], 2))
+    method.encoder.register_forward_hook(lambda *call: means_that_vary(call[2], 5))
+    method.loss(data, ONE)
+    assert method._diagnostics == {"active_a": 2, "active_z": 5}

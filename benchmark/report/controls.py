@@ -1,0 +1,78 @@
+"""Where the gain comes from: each method beside its controls, which are never ranked."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from benchmark.records import NO_UNLABELLED
+from benchmark.report.cells import Cell, Column, Gain, Row, Sheet, footnotes
+from benchmark.report.compare import LEVEL, MIN_SEEDS, gain_text
+from benchmark.report.table import Entry, Table, entries
+
+
+def control_text(name: str, recipe: Mapping[str, Any]) -> str:
+    """What a control switches off."""
+    parts = [f"{setting}={value}" for setting, value in recipe.items()]
+    if name == NO_UNLABELLED:
+        parts.insert(0, "labelled inputs in place of the unlabelled ones")
+    return ", ".join(parts)
+
+
+def _controls(sheet: Sheet, column: Column) -> Iterator[tuple[Row, Cell, str, Cell]]:
+    for row, cell in sheet.present(column).items():
+        for name in sorted(cell.controls, key=lambda name: (name != NO_UNLABELLED, name)):
+            yield row, cell, name, cell.controls[name]
+
+
+def _gain(control: Cell) -> Gain | None:
+    """Differences that all agree say nothing of their spread, so they get no interval."""
+    gain = control.gain
+    return Gain(gain.mean, gain.n) if gain and gain.low == gain.high else gain
+
+
+def _score(cell: Cell) -> Entry:
+    return Entry(f"{cell.score} ({cell.count})" if cell.values else cell.score, cell.mean)
+
+
+def controls_table(sheet: Sheet, column: Column) -> Table:
+    found = list(_controls(sheet, column))
+    rows = []
+    for row, cell, name, control in found:
+        gain = _gain(control)
+        names = entries(f"{row.title} ({row.backbone})", name)
+        difference = Entry(gain_text(gain), gain.mean if gain else None)
+        rows.append([*names, _score(cell), _score(control), difference])
+    notes = [
+        f"Mean {sheet.metric.title} in per cent ± sample sd (number of seeds). A control switches "
+        "one thing off and keeps the rest; bench describe METHOD gives its settings. Gain is the "
+        "method's over its control, in points, so positive means that the thing helps. It is "
+        f"paired by seed, with a {LEVEL:.0%} t interval that is not corrected for the number of "
+        f"rows; under {MIN_SEEDS} shared seeds, or equal differences, get none.",
+        *footnotes([c for _, cell, _, control in found for c in (cell, control)]),
+    ]
+    return Table(
+        f"Where the gain comes from: {column.title}, {sheet.protocol.title}",
+        ["method", "control", "method's", "control's", "gain"],
+        rows,
+        " ".join(notes),
+        keys=2,
+        wraps=True,
+    )
+
+
+def control_rows(sheet: Sheet) -> Iterator[dict[str, Any]]:
+    """The same, as one flat mapping per control."""
+    for column in sheet.columns:
+        for row, _, name, control in _controls(sheet, column):
+            gain = _gain(control)
+            yield {
+                "dataset": column.data,
+                "labels": column.labels,
+                **row._asdict(),
+                **sheet.protocol._asdict(),
+                "control": name,
+                "status": control.status,
+                f"{sheet.metric.name}_mean": control.mean,
+                f"{sheet.metric.name}_sd": control.sd,
+                "n": len(control.values),
+                **{f"gain_{field}": getattr(gain, field, None) for field in Gain._fields},
+            }
