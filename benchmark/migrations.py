@@ -31,6 +31,7 @@ _EMA = {"averaged": "ema"}
 
 MIGRATIONS: dict[str, list[Migration]] = {
     # consistency, pseudo-labels and hybrids
+    "pseudo_label": [Migration(added={"noiseless_targets": True})],
     "mean_teacher": [Migration(_EMA)],
     "mixmatch": [Migration(_EMA)],
     "fixmatch": [Migration(_EMA)],

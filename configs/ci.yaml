@@ -1,4 +1,4 @@
-description: The accuracy gate, eight methods on mnist-5k for long enough that unlabelled rows help
+description: The accuracy gate, eight methods trained briefly on mnist-5k
 methods: [adgm, m2, pseudo_label, improved_gan, triple_gan, m1m2, m1, supervised]
 datasets: mnist-5k
 labels: 100

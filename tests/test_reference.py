@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import benchmark
-from benchmark.migrations import migrate_settings, retired_settings
+from benchmark.migrations import retired_settings
 from benchmark.plan.entries import choose_entries, choose_methods
 from benchmark.plan.identity import code_digest
 from benchmark.plan.recipes import resolve
@@ -68,7 +68,17 @@ def sections():
 
 
 @pytest.mark.parametrize(
-    "name", ["survey", "kingma2014", "core", "same-backbone", "wide-code", "colour", "longer"]
+    "name",
+    [
+        "noiseless-targets",
+        "survey",
+        "kingma2014",
+        "core",
+        "same-backbone",
+        "wide-code",
+        "colour",
+        "longer",
+    ],
 )
 def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
     suite = benchmark.load_suite(name)
@@ -81,8 +91,9 @@ def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
             record
             for record in records()
             if (record.method, record.backbone, record.dataset, record.labels) == cell
-            and migrate_settings(record.method, 1, record.settings).items()
-            <= entry.settings.items()
+            and all(
+                entry.settings.get(key, value) == value for key, value in record.settings.items()
+            )
         ]
         assert sorted(record.seed for record in found) == list(suite.seeds), cell
         assert {(record.status, record.split) for record in found} == {("ok", "test")}, cell

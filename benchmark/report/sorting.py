@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from benchmark.migrations import migrations_since
 from benchmark.records import Declined, Record, RunInfo
 from benchmark.report.cells import Cell, Column, Protocol, Row, Sheet
 from benchmark.report.metrics import Metric
@@ -78,6 +79,20 @@ def _columns(records: list[Record]) -> list[Column]:
     return columns
 
 
+def _with_added_settings(record: Record, defaults: dict[str, Any]) -> Record:
+    """A record that predates a change of its method is the variant that has the old behaviour."""
+    earlier = {
+        name: value
+        for migration in migrations_since(record.method, 1)
+        for name, value in migration.added.items()
+        if name not in record.settings and defaults.get(name, value) != value
+    }
+    if not earlier:
+        return record
+    update = {"settings": record.settings | earlier, "overrides": (*record.overrides, *earlier)}
+    return record.model_copy(update=update)
+
+
 def _rows(records: list[Record]) -> list[Row]:
     """Each record's row. A setting that a record lacks counts as being at its earliest default."""
     defaults: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
@@ -86,6 +101,7 @@ def _rows(records: list[Record]) -> list[Row]:
             if name not in record.overrides:
                 defaults[record.method, record.backbone].setdefault(name, value)
 
+    records = [_with_added_settings(r, defaults[r.method, r.backbone]) for r in records]
     keys = []
     twins: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)
     for record in records:

@@ -1,11 +1,11 @@
 """Lee (2013): train on the network's own predictions as if they were labels.
 
-y' = argmax p(y|u), taken without noise
+y' = argmax p(y|u), from the same noisy pass that is trained
 loss = mean -log p(y|x) + weight * ramp(t) * mean 1[max p(y|u) >= threshold] * -log p(y'|u)
 """
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -29,6 +29,8 @@ from methods.settings import (
 
 class PseudoLabelSettings(ClassifierSettings):
     steps: PositiveInt = 9000
+    lr: PositiveFloat = 1e-2
+    weight_decay: NonNegativeFloat = 2.0
     norm: Norm = "batch"
     input_noise: NonNegativeFloat = 0.4
     hidden_noise: NonNegativeFloat = 0.3
@@ -42,11 +44,15 @@ class PseudoLabelSettings(ClassifierSettings):
     """Progress at which it is full."""
     threshold: Rate = 0.0
     """Confidence below which a pseudo-label is ignored; the paper has none."""
+    noiseless_targets: bool = False
+    """Take pseudo-labels from a pass without noise or augmentation. That makes the unlabelled term
+    a consistency loss, as FixMatch's is, so the result is a variant and not Pseudo-Label."""
 
 
 @register
 class PseudoLabel(Method):
     name = "pseudo_label"
+    revision = 2
     info = Info(
         title="Pseudo-Label",
         family="pseudo",
@@ -66,8 +72,9 @@ class PseudoLabel(Method):
             SHORT_RUN_NOTE,
             "All budgets: Adam and a softmax, where the paper has momentum SGD and sigmoids, "
             "and no pre-training with a denoising autoencoder.",
-            "Pseudo-labels come from a pass without noise or augmentation. quick has batch "
-            "normalisation, and Gaussian noise in place of dropout.",
+            "Pseudo-labels come from the pass that is trained, as in the code of Oliver and others "
+            "(2018) and of USB. quick has batch normalisation, and Gaussian noise in place of "
+            "dropout. On mlp it also has heavy weight decay.",
             "paper: no author's code is known, the recipe was not checked against the paper's "
             "text, and its length of 1,000 epochs is a guess.",
             SAMPLING_NOTE,
@@ -83,7 +90,11 @@ class PseudoLabel(Method):
             "augment": False, "norm": "none",
         },
     }  # fmt: skip
-    backbone_recipes = {"cnn": NO_NOISE | {"steps": 4000, "dropout": 0.3, "unlabelled_batch": 96}}
+    backbone_recipes = {
+        "cnn": NO_NOISE | {
+            "steps": 4000, "lr": 3e-3, "weight_decay": 0.0, "dropout": 0.3, "unlabelled_batch": 96,
+        }
+    }  # fmt: skip
     controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(self, settings: PseudoLabelSettings, task: Task, backbone: Backbone) -> None:
@@ -95,14 +106,19 @@ class PseudoLabel(Method):
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
 
-        # Pseudo-label the unlabelled batch, in a pass without noise.
-        with torch.no_grad():
-            confidence, pseudo_label = self.classifier.forward_without_noise(u).softmax(1).max(1)
+        # The variant takes its pseudo-labels from a pass of their own, without noise.
+        if s.noiseless_targets:
+            with torch.no_grad():
+                noiseless_logits = self.classifier.forward_without_noise(u)
+
+        # Pseudo-label the unlabelled batch by the very pass that is trained.
+        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        target_logits = noiseless_logits if s.noiseless_targets else logits_u.detach()
+        confidence, pseudo_label = target_logits.softmax(1).max(1)
         mask = confidence >= s.threshold
         self.log("mask_rate", mask)
 
-        # Train the noisy network on both batches. The paper's alpha(t) is the ramped weight.
-        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        # The paper's alpha(t) is the ramped weight.
         unlabelled_loss = F.cross_entropy(logits_u, pseudo_label, reduction="none") * mask
         weight = s.weight * ramp(progress, s.ramp_start, s.ramp_end)
         return {

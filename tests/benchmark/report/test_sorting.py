@@ -54,3 +54,9 @@ def test_new_seeds_join_the_split_that_came_last():
         *(record("m2", 30, seed, drawn=f"other{seed}") for seed in range(3)),
     ]
     assert shown(records) == [("mnist", "", 2, 1), ("mnist [split 2]", "", 30, 3)]
+
+
+def test_a_record_from_before_a_methods_correction_is_a_variant():
+    old = record("pseudo_label", 4)
+    new = record("pseudo_label", 18, settings={"lr": 0.1, "noiseless_targets": False})
+    assert shown([old, new]) == [("mnist", "noiseless_targets=True", 4, 1), ("mnist", "", 18, 1)]

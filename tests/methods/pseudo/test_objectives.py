@@ -18,8 +18,8 @@ from torch.distributions import Categorical
 @pytest.mark.parametrize(("progress", "ramp"), [(0.1, 0), (0.4, 0.5), (0.9, 1)])
 @pytest.mark.parametrize("masked", [False, True])
 @pytest.mark.parametrize("backbone", ["mlp", "cnn"])
-def test_pseudo_label(progress, ramp, masked, backbone):
-    schedule = {"ramp_start": 0.2, "ramp_end": 0.6}
+def test_pseudo_label_with_noiseless_targets(progress, ramp, masked, backbone):
+    schedule = {"ramp_start": 0.2, "ramp_end": 0.6, "noiseless_targets": True}
     method, data = ready("pseudo_label", backbone=backbone, weight=3, threshold=0, **schedule)
     batches = FixedBatches(data, 6, 40)
     clean = by_batch_statistics(method.classifier, batches.u)
@@ -64,3 +64,18 @@ def test_noisy_student_balances_sure_rows_and_starts_afresh():
     terms, p = method.loss(b, ONE), method.predict
     soft = -(q[drawn[0][0][0]] * p(strong[0][1]).log()).sum(1).mean()
     assert_terms(terms, {"cross_entropy": nll(p(b.x), b.y), "pseudo_label": 2 * soft})
+
+
+@pytest.mark.parametrize("threshold", [0, 0.3])
+@pytest.mark.parametrize("backbone", ["mlp", "cnn"])
+def test_pseudo_label_labels_the_one_pass_that_it_trains(threshold, backbone):
+    options = {"weight": 3, "ramp_start": 0.2, "ramp_end": 0.6, "threshold": threshold}
+    method, data = ready("pseudo_label", backbone=backbone, **options)
+    batches, passes = FixedBatches(data, 6, 40), outputs_of(method.classifier.head)
+    terms = method.train().loss(batches, torch.tensor(0.4))
+    ((_, logits),) = passes
+    p = logits.softmax(1)
+    each = [-row.max().log() for row in p[6:] if row.max() >= threshold]
+    assert each and (len(each) < 40) == (threshold > 0)
+    assert_terms(terms, {"cross_entropy": nll(p, batches.y), "pseudo_label": 1.5 * sum(each) / 40})
+    assert method._diagnostics["mask_rate"].item() == pytest.approx(len(each) / 40)
