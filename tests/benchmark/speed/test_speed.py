@@ -21,14 +21,20 @@ def test_speed_counts_the_flop_of_a_step(bench):
 
 
 def test_the_rivals_have_our_networks_and_objective():
+    """Each loss is a Monte Carlo estimate, so means are compared. A rate of 0 freezes Pyro's."""
+    torch.manual_seed(0)
     data = training_data("m2")
     ours = build("m2", data, budget="paper", alpha=5, labelled_weight=0.5)
-    rival, batches = Textbook(data, ours.settings), FixedBatches(data, 4, 30)
+    rival = Textbook(data, ours.settings.model_copy(update={"lr": 0.0}))
     assert sum(map(torch.numel, rival.parameters())) == sum(map(torch.numel, ours.parameters()))
+    batches = FixedBatches(data, 4, 30)
     batches.x, batches.u, rival.data = batches.x.round(), batches.u.round(), batches
-    torch.manual_seed(0)
+
+    def mean(loss):
+        return sum(float(loss()) for _ in range(20)) / 20
+
     with torch.no_grad():
-        expected = ours.loss(batches, torch.tensor(0.5))
-        textbook = rival.loss().item()
-    assert textbook == pytest.approx(sum(expected.values()).item(), rel=0.05)
-    assert pyro_step(rival)() == pytest.approx(textbook, rel=0.02)
+        expected = mean(lambda: sum(ours.loss(batches, torch.tensor(0.5)).values()))
+        textbook = mean(rival.loss)
+    assert textbook == pytest.approx(expected, rel=0.05)
+    assert mean(pyro_step(rival)) == pytest.approx(textbook, rel=0.01)
