@@ -60,7 +60,7 @@ def measure_speed(*, seconds: float = 2.0, **options: Any) -> list[dict[str, Any
     """
     if not 0 < seconds <= 3600:
         raise InputError(f"--seconds is {seconds}; give more than 0 and at most 3600.")
-    suite = load_suite(**options | {"no_supervised": True, "ablate": False})
+    suite = load_suite(**options | {"no_supervised": True, "ablate": False, "controls": ()})
     from benchmark.speed.steps import measure_suite
 
     return measure_suite(suite, seconds)

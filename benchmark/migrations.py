@@ -28,20 +28,30 @@ def _posteriors(vae: str) -> dict[str, str]:
 
 
 _EMA = {"averaged": "ema"}
+_FIRST_CONDITIONAL = {"label_every_layer": False, "projection": False, "gradient_penalty": 0.0}
+_A_FROM_PIXELS = {
+    "a_from_features": False,
+    "a_ramp_start": 0.0,
+    "a_ramp_end": 0.0,
+    "latent_a": True,
+}
+_NO_CONSISTENCY = {"consistency": 0.0, "ramp_end": 0.3}
+_SQUARED_MATCHING = Migration(added={"absolute_matching": False})
 
 MIGRATIONS: dict[str, list[Migration]] = {
     # consistency, pseudo-labels and hybrids
     "pseudo_label": [Migration(added={"noiseless_targets": True})],
     "mean_teacher": [Migration(_EMA)],
-    "mixmatch": [Migration(_EMA)],
-    "fixmatch": [Migration(_EMA)],
-    "flexmatch": [Migration(_EMA)],
-    "freematch": [Migration(_EMA)],
+    "vat": [Migration(added={"adversarial": True})],
+    "mixmatch": [Migration(_EMA), Migration(added={"mixup": True})],
+    "fixmatch": [Migration(_EMA), Migration(added={"optimiser": "adam"})],
+    "flexmatch": [Migration(_EMA), Migration(added={"optimiser": "adam", "curriculum": True})],
+    "freematch": [Migration(_EMA), Migration(added={"optimiser": "adam", "fixed_threshold": None})],
     # GANs
     "catgan": [Migration(_EMA)],
-    "improved_gan": [Migration(_EMA)],
+    "improved_gan": [Migration(_EMA), _SQUARED_MATCHING],
     "ali": [Migration(_EMA | {"join": "embed_latent"})],
-    "augmented_bigan": [Migration(_EMA | {"critic": "discriminator"})],
+    "augmented_bigan": [Migration(_EMA | {"critic": "discriminator"}), _SQUARED_MATCHING],
     "bigan": [
         Migration(
             _EMA,
@@ -57,21 +67,33 @@ MIGRATIONS: dict[str, list[Migration]] = {
             ),
         )
     ],
-    "goodbad_gan": [Migration(_EMA)],
-    "ct_gan": [Migration(_EMA)],
+    "goodbad_gan": [Migration(_EMA), _SQUARED_MATCHING],
+    "ct_gan": [Migration(_EMA), _SQUARED_MATCHING],
     "localized_gan": [
         Migration(
             _EMA | {"generator.move": "generator.embed_latent"}, retired=("generator_activation",)
-        )
+        ),
+        _SQUARED_MATCHING,
     ],
     "ccgan": [Migration(_EMA | {"realness": "discriminator_head"})],
-    "structured_gan": [Migration(_EMA | {"code_critic": "latent_discriminator"})],
-    "triangle_gan": [Migration(_EMA | {"second": "second_discriminator"})],
-    "triple_gan": [Migration(_EMA)],
-    "enhanced_tgan": [Migration(_EMA)],
+    "structured_gan": [
+        Migration(_EMA | {"code_critic": "latent_discriminator"}),
+        Migration(added=_FIRST_CONDITIONAL),
+    ],
+    "triangle_gan": [
+        Migration(_EMA | {"second": "second_discriminator"}),
+        Migration(added=_FIRST_CONDITIONAL),
+    ],
+    "triple_gan": [Migration(_EMA), Migration(added=_FIRST_CONDITIONAL | _NO_CONSISTENCY)],
+    "enhanced_tgan": [Migration(_EMA), Migration(added=_FIRST_CONDITIONAL | _NO_CONSISTENCY)],
     "margin_gan": [Migration(_EMA)],
-    "r3_cgan": [Migration(_EMA | {"second": "second_discriminator"})],
+    "r3_cgan": [
+        Migration(_EMA | {"second": "second_discriminator"}),
+        Migration(added=_FIRST_CONDITIONAL),
+    ],
     # VAEs, graphs and classical methods
+    "adgm": [Migration(added=_A_FROM_PIXELS)],
+    "sdgm": [Migration(added=_A_FROM_PIXELS)],
     "m1": [Migration(_posteriors("vae"))],
     "m1m2": [Migration(_posteriors("vae"), retired=("binarise", "colour_alpha"))],
     "label_propagation": [Migration(_posteriors("embedding"), retired=("lr", "labelled_batch"))],

@@ -101,6 +101,8 @@ class Spec(RunInfo):
     init_seed: int
     settings: dict[str, Any]
     overrides: tuple[str, ...] = ()
+    adapted: dict[str, Any] = {}
+    """The general recipe's values of the settings that followed the dataset or its labels."""
     digests: Digests
     control: str | None = None
     control_replaces: dict[str, Any] = {}

@@ -108,6 +108,7 @@ class Suite(BaseModel):
     init_seed: Seed | None = None
     no_supervised: bool = False
     ablate: bool = False
+    controls: Annotated[tuple[str, ...], BeforeValidator(_items)] = ()
     device: Annotated[str, Lower] = "auto"
     jobs: PositiveInt | None = None
     eager: bool = False

@@ -6,7 +6,7 @@ seeds: 0
 set:
   supervised: {steps: 600, strong: 0}
   m1: {m1_steps: 2000, steps: 600}
-  m1m2: {m1_steps: 2000, steps: 1500}
+  m1m2: {m1_steps: 2000, steps: 1500, lr: 0.006}
   # Heavier labelled terms and a slower ramp steady these short runs, which narrows their tolerance.
   m2: {steps: 3500, alpha: 8, labelled_weight: 0.3}
   adgm: {steps: 3500, alpha: 8, labelled_weight: 0.3}

@@ -63,6 +63,11 @@ class Method(nn.Module):
     """Recipes for `smoke` and `paper`, applied last."""
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
     """Recipes for backbones other than the default; each falls back on the one it is like."""
+    label_recipes: ClassVar[dict[int, Recipe]] = {}
+    """Changes to `quick`, each from this many labels on. A subclass does not inherit them."""
+    paper_recipes: ClassVar[dict[str, Recipe]] = {}
+    """Changes to `paper` for each dataset that the authors have a recipe for. The first dataset is
+    the one that `budgets` has. A subclass does not inherit them."""
     controls: ClassVar[dict[str, Recipe]] = {}
     """Recipes that each switch one thing off. A method that uses unlabelled examples always has
     `no_unlabelled`, which withholds them; declare it to zero the unlabelled terms' weights too."""

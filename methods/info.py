@@ -17,6 +17,10 @@ SAMPLING_NOTE = (
     "windows of a long sequence drawn once."
 )
 ADAM_NOTE = "All budgets: Adam with a linear decay, where the authors use momentum SGD."
+PIXEL_NOISE_NOTE = (
+    "paper: the authors add noise of sd 0.15 to standardised or ZCA-whitened images. Our pixels "
+    "are in [0, 1], so the sd is 0.15 times theirs over the dataset."
+)
 SECONDARY_SOURCE_NOTE = (
     "The objective and recipe follow secondary sources, and were not checked against the paper."
 )

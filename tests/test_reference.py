@@ -1,5 +1,6 @@
 """The committed tables and the figures in the docs are those of the committed records."""
 
+import json
 import re
 from functools import cache
 from itertools import product
@@ -9,6 +10,7 @@ import pytest
 
 import benchmark
 from benchmark.migrations import retired_settings
+from benchmark.plan.adaptation import Target
 from benchmark.plan.entries import choose_entries, choose_methods
 from benchmark.plan.identity import code_digest
 from benchmark.plan.recipes import resolve
@@ -49,8 +51,9 @@ def test_no_record_is_stale():
         names = {*record.overrides, *record.control_replaces} - retired_settings(record.method)
         overrides = {name: record.settings[name] for name in names}
         settings = resolve(
-            method, record.budget, record.backbone, record.scale, overrides, False, record.shortened
-        )
+            method, record.budget, record.backbone, record.scale, overrides,
+            shortened=record.shortened, target=Target(record.dataset, record.labels),
+        )  # fmt: skip
         digests = record.digests.model_copy(update={"code": digest(method, record.backbone)})
         today = {"settings": settings.model_dump(mode="json"), "digests": digests}
         found = Store(REFERENCE).finished(record.model_copy(update=today))
@@ -75,7 +78,7 @@ def sections():
         "kingma2014",
         "core",
         "same-backbone",
-        "wide-code",
+        "controls",
         "colour",
         "longer",
     ],
@@ -83,21 +86,27 @@ def sections():
 def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
     suite = benchmark.load_suite(name)
     datasets = ["cifar10-jpeg"] if name == "colour" else suite.datasets
-    entries = choose_entries(choose_methods(suite.methods), suite)
+    runs = [
+        (entry, dataset, labels)
+        for dataset, labels in product(datasets, suite.labels)
+        for entry in choose_entries(choose_methods(suite.methods), suite, Target(dataset, labels))
+    ]
     (section,) = [part for part in sections() if f"bench run {name} " in part]
-    for entry, dataset, labels in product(entries, datasets, suite.labels):
+    for entry, dataset, labels in runs:
         cell = (entry.method.name, entry.backbone, dataset, labels)
         found = [
             record
             for record in records()
             if (record.method, record.backbone, record.dataset, record.labels) == cell
+            and record.control == entry.control
             and all(
                 entry.settings.get(key, value) == value for key, value in record.settings.items()
             )
         ]
         assert sorted(record.seed for record in found) == list(suite.seeds), cell
         assert {(record.status, record.split) for record in found} == {("ok", "test")}, cell
-        (row,) = benchmark.leaderboard(found).rows()
+        as_methods = [record.model_copy(update={"control": None}) for record in found]
+        (row,) = benchmark.leaderboard(as_methods).rows()
         lines = [line for line in section.splitlines() if f"| `{entry.method.name}` |" in line]
         assert any(f"| {score(row)} |" in line for line in lines), cell
 
@@ -105,7 +114,8 @@ def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
 @pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
 def test_no_page_has_a_score_of_its_own(page):
     shown = re.findall(r"\d+\.\d\d ± \d+\.\d\d", (ROOT / page).read_text("utf-8"))
-    assert shown and set(shown) <= set(map(score, board().rows()))
+    controls = json.loads(benchmark.report(REFERENCE).render("json"))["controls"]
+    assert shown and set(shown) <= set(map(score, [*board().rows(), *controls]))
 
 
 def test_built_in_datasets_keep_their_augmentation():

@@ -76,6 +76,7 @@ def run(
     init_seed: InitSeed = None,
     no_supervised: Annotated[bool, flag("", "Do not add the baseline.", "--no-supervised")] = False,
     ablate: Annotated[bool, flag("", "Also train each method's controls.", "--ablate")] = False,
+    controls: Annotated[Many, flag("NAMES", "As --ablate, but only these controls.")] = None,
     device: Device = None,
     jobs: Jobs = None,
     eager: Eager = False,
@@ -118,7 +119,7 @@ def run(
         ray_gpus=ray_gpus, ray_retries=ray_retries, label_column=label_column,
         drop_columns=drop_columns, categorical_columns=categorical_columns,
         keep_minus_one=keep_minus_one, image_size=image_size, augmentation=augmentation,
-        ablate=ablate,
+        ablate=ablate, controls=controls,
     )  # fmt: skip
     request = benchmark.load_suite(suite, **options)
     if request.dry_run:

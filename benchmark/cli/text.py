@@ -86,10 +86,14 @@ def description(method: dict[str, Any]) -> str:
         lines += ["", "Controls (bench run --ablate)"]
         for name, recipe in method["controls"].items():
             lines.append(wrapped(f"{name}: {control_text(name, recipe)}", "  - "))
-    changes = {b: c for b, c in method["quick_on_other_backbones"].items() if c}
+    recipes = {
+        **{f"On {b}, quick": c for b, c in method["quick_on_other_backbones"].items() if c},
+        **{f"From {n:,} labels on, quick": c for n, c in method["quick_from_labels"].items()},
+        **{f"On {name}, paper": c for name, c in method["paper_on_datasets"].items()},
+    }
     notes = [
-        f"On {backbone}, quick has {', '.join(f'{k}={_value(v)}' for k, v in changed.items())}."
-        for backbone, changed in changes.items()
+        f"{when} has {', '.join(f'{k}={_value(v)}' for k, v in changed.items()) or 'these values'}."
+        for when, changed in recipes.items()
     ]
     header = ["name", "quick", "smoke", "paper", "help"]
     rows = [entries(*(_value(setting[name]) for name in header)) for setting in method["settings"]]

@@ -1,5 +1,6 @@
 """The contract. Each clause trains a method briefly on small data, and raises if it falls short."""
 
+import logging
 import traceback
 from collections import Counter
 from collections.abc import Callable
@@ -11,7 +12,17 @@ from unittest import mock
 import numpy as np
 import torch
 
-from benchmark.contract.trials import CPU, LABELS, blobs, build, digits, fit, training_data
+from benchmark.contract.shares import negligible_terms
+from benchmark.contract.trials import (
+    CPU,
+    LABELS,
+    blobs,
+    build,
+    digits,
+    fit,
+    training_data,
+    unmasked,
+)
 from benchmark.data.splits import make_split
 from benchmark.train.checkpoint import Header, UntrackedState, dump_checkpoint, restore_checkpoint
 from benchmark.train.loop import Position, ends, evaluating, probabilities, seeded, train
@@ -23,6 +34,7 @@ from methods.registry import registered
 
 BRIEF = 0.04
 SHAPES = (((1, 9, 6), 2), ((3, 10, 12), 13), ((5,), 3))
+log = logging.getLogger("benchmark")
 
 
 class BreachError(Exception):
@@ -127,11 +139,8 @@ def every_loss_term_has_a_gradient(t: Trial) -> None:
             moved[name] += any(grad is not None and bool(grad.any()) for grad in grads)
         return minimise(optimiser, terms, progress, keep_graph)
 
-    unmasked: dict[str, Any] = dict.fromkeys(
-        {"threshold"} & {*t.kind.settings_type.model_fields}, 0
-    )
     with mock.patch.object(Optimiser, "minimise", spy):
-        t.brief(**unmasked)
+        t.brief(**unmasked(t.name))
     idle = [name for name, steps in moved.items() if not steps]
     require(not idle, f"the gradient is always zero for {', '.join(idle)}")
 
@@ -186,7 +195,16 @@ CLAUSES: tuple[Callable[[Trial], None], ...] = (
 
 def faults(name: str) -> dict[str, str | None]:
     trial = Trial(name)
-    return {clause.__name__.replace("_", " "): _fault(clause, trial) for clause in CLAUSES}
+    found = {clause: _fault(clause, trial) for clause in CLAUSES}
+
+    # A warning, not a fault: a term that is slight in so short a run may matter in a long one.
+    if not (found[learns] or found[every_loss_term_has_a_gradient]):
+        for term, share in negligible_terms(name).items():
+            log.warning(
+                "the %s term never has more than %.2g%% of any parameter's gradient, so it may do "
+                "nothing. Raise its weight, or train a control without it.", term, 100 * share,
+            )  # fmt: skip
+    return {clause.__name__.replace("_", " "): fault for clause, fault in found.items()}
 
 
 def _fault(clause: Callable[[Trial], None], trial: Trial) -> str | None:

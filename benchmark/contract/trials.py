@@ -49,6 +49,11 @@ def training_data(
     return make_train_data(dataset, split, registered()[name].uses_unlabelled, device)
 
 
+def unmasked(name: str) -> dict[str, Any]:
+    """The override, if the method has a `threshold`, with which that masks no example."""
+    return dict.fromkeys({"threshold"} & {*registered()[name].settings_type.model_fields}, 0)
+
+
 def build(
     name: str,
     data: TrainData,

@@ -45,8 +45,10 @@ def check(
     unless a run fails. The baseline defaults to SUITE.baseline.json, beside the suite.
     """
     request = load_suite(suite, **options | {"force": True, "dry_run": False})
-    if request.ablate:
-        raise InputError("the gate judges methods, not controls. Take `ablate` out of the suite.")
+    if request.ablate or request.controls:
+        raise InputError(
+            "the gate judges methods alone. Take `ablate` and `controls` out of the suite."
+        )
     if "out" not in request.model_fields_set:
         request = load_suite(request, out=OUT)
     path = (

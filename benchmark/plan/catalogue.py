@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from benchmark.names import look_up
+from benchmark.plan.adaptation import label_recipes, paper_recipes
 from benchmark.plan.controls import controls_of
 from benchmark.plan.recipes import resolve, unused_settings
 from methods import Method
@@ -32,6 +33,8 @@ def description(name: str) -> dict[str, Any]:
             if field not in unused_settings(method, *method.backbones)
         ],
         "controls": controls_of(method),
+        "quick_from_labels": label_recipes(method),
+        "paper_on_datasets": paper_recipes(method),
         "quick_on_other_backbones": {
             backbone: {k: v for k, v in settings.items() if v != values["quick"][k]}
             for backbone, settings in others.items()

@@ -3,7 +3,9 @@
 import re
 
 from benchmark.errors import InputError
+from benchmark.names import look_up
 from benchmark.records import NO_UNLABELLED
+from benchmark.suite import Suite
 from methods import Method
 from methods.base import Recipe
 
@@ -22,3 +24,11 @@ def controls_of(method: type[Method]) -> dict[str, Recipe]:
                 "settings. Correct its `controls`."
             )
     return ({NO_UNLABELLED: {}} if method.uses_unlabelled else {}) | method.controls
+
+
+def wanted_controls(methods: list[type[Method]], suite: Suite) -> set[str]:
+    """The names that the suite asks for. Each must belong to one of the methods at least."""
+    if not (suite.ablate or suite.controls):
+        return set()
+    declared = sorted({name for method in methods for name in controls_of(method)})
+    return {look_up(name, declared, "control") for name in suite.controls or declared}

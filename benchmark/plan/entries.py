@@ -7,7 +7,8 @@ from typing import Any
 from benchmark.errors import InputError
 from benchmark.migrations import retired_settings
 from benchmark.names import look_up
-from benchmark.plan.controls import controls_of
+from benchmark.plan.adaptation import Target, adapt
+from benchmark.plan.controls import controls_of, wanted_controls
 from benchmark.plan.recipes import assign, resolve, unused_settings
 from benchmark.records import BASELINE, NO_UNLABELLED, About
 from benchmark.suite import Suite
@@ -28,6 +29,10 @@ class Entry:
     shortened: float
     notes: tuple[str, ...]
     """About assignments that have no effect, and were left out."""
+    borrowed: str | None
+    """A note, if its recipe was made for other data."""
+    adapted: dict[str, Any]
+    """The general recipe's values of the settings that follow the data."""
     control: str | None = None
     replaces: dict[str, Any] = field(default_factory=dict)
 
@@ -70,48 +75,65 @@ def default_backbone(method: type[Method], vectors: bool) -> str:
 
 
 def choose_entries(
-    chosen: list[type[Method]], suite: Suite, vectors: bool = False, shortened: float = 1.0
+    chosen: list[type[Method]], suite: Suite, target: Target | None = None, shortened: float = 1.0
 ) -> list[Entry]:
     """The chosen methods, then a baseline for each backbone that lacks one."""
     shared = suite.backbone and look_up(suite.backbone, backbone_names(), "backbone")
+    vectors = bool(target and target.vectors)
     asked = [(method, shared or default_backbone(method, vectors)) for method in chosen]
     baselines = [] if suite.no_supervised else [(registered()[BASELINE], b) for _, b in asked]
     pairs = list(dict.fromkeys(asked + baselines))
     run = list(dict.fromkeys(method.name for method, _ in pairs))
     from_file, from_flags = assign(suite._file_set, run, False), assign(suite.set, run, True)
+    wanted = wanted_controls(chosen, suite)
     entries = []
     for method, backbone in pairs:
         assigned = from_file[method.name] | from_flags[method.name]
         idle = _idle(method, backbone, assigned)
         overrides = {name: value for name, value in assigned.items() if name not in idle}
+        settings = _settings(method, backbone, overrides, suite, shortened, target)
+        general = _settings(method, backbone, overrides, suite, shortened, None)
         entry = Entry(
             method,
             backbone,
-            _settings(method, backbone, overrides, suite, shortened),
+            settings,
             overrides=tuple(sorted(overrides)),
             added=(method, backbone) not in asked,
             shortened=shortened,
             notes=tuple(idle.values()),
+            borrowed=adapt(method, suite.budget, target).borrowed,
+            adapted={name: value for name, value in general.items() if settings[name] != value},
         )
-        entries += _with_controls(entry, overrides, suite) if suite.ablate else [entry]
+        entries += _with_controls(entry, wanted, overrides, suite, target) if wanted else [entry]
     return entries
 
 
 def _settings(
-    method: type[Method], backbone: str, overrides: dict[str, Any], suite: Suite, shortened: float
+    method: type[Method],
+    backbone: str,
+    overrides: dict[str, Any],
+    suite: Suite,
+    shortened: float,
+    target: Target | None,
 ) -> dict[str, Any]:
     shared = bool(suite.backbone)
-    settings = resolve(method, suite.budget, backbone, suite.scale, overrides, shared, shortened)
+    settings = resolve(
+        method, suite.budget, backbone, suite.scale, overrides, shared, shortened, target
+    )
     return settings.model_dump(mode="json")
 
 
-def _with_controls(entry: Entry, overrides: dict[str, Any], suite: Suite) -> list[Entry]:
+def _with_controls(
+    entry: Entry, wanted: set[str], overrides: dict[str, Any], suite: Suite, target: Target | None
+) -> list[Entry]:
     """A control that would switch nothing off here is left out, with a note."""
     method, backbone = entry.method, entry.backbone
     controls, notes = [], list(entry.notes)
     for name, recipe in controls_of(method).items():
+        if name not in wanted:
+            continue
         used = {k: v for k, v in recipe.items() if k not in unused_settings(method, backbone)}
-        settings = _settings(method, backbone, overrides | used, suite, entry.shortened)
+        settings = _settings(method, backbone, overrides | used, suite, entry.shortened, target)
         replaced = {k: v for k, v in entry.settings.items() if settings[k] != v}
         if replaced or name == NO_UNLABELLED:
             controls.append(replace(entry, settings=settings, control=name, replaces=replaced))

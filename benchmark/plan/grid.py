@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 
@@ -13,6 +14,7 @@ from benchmark.data.dataset import Dataset
 from benchmark.data.handover import make_train_data
 from benchmark.data.splits import make_split
 from benchmark.errors import InputError
+from benchmark.plan.adaptation import Target
 from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation
 from benchmark.plan.entries import Entry, choose_entries, choose_methods
 from benchmark.plan.identity import code_digest
@@ -77,15 +79,20 @@ def build_grid(suite: Suite, progress: bool = False) -> Grid:
                 f"{dataset.name}: quick takes {shortened:g} of its steps on so few rows. "
                 "--scale multiplies them."
             )
-        entries = choose_entries(chosen, suite, dataset.x_train.ndim == 2, shortened)
-        for remark in dict.fromkeys(remark for entry in entries for remark in entry.notes):
-            _note(remark)
+        said: set[str] = set()
         for budget in label_budgets(suite, dataset, _note):
+            entries = choose_entries(chosen, suite, Target.of(dataset, budget), shortened)
+            borrowed = {e.method.name: (e.borrowed,) for e in entries if e.borrowed}
+            for remark in chain(*(entry.notes for entry in entries), *borrowed.values()):
+                if remark not in said:
+                    said.add(remark)
+                    _note(remark)
             for run in _column(suite, dataset, budget, seeds, entries):
                 if isinstance(run, Declined):
                     grid.declined.append(run)
                 else:
-                    grid.jobs.append(Job(run, dataset, device, plugins, suite.eager))
+                    notes = borrowed.get(run.method, ())
+                    grid.jobs.append(Job(run, dataset, device, plugins, suite.eager, notes=notes))
     _check(grid, suite)
     return grid
 
@@ -141,6 +148,7 @@ def _column(
                     init_seed=seed if suite.init_seed is None else suite.init_seed,
                     settings=entry.settings,
                     overrides=entry.overrides,
+                    adapted=entry.adapted,
                     control=entry.control,
                     control_replaces=entry.replaces,
                     digests=Digests(data=dataset.digest, split=split_digest, code=code),

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from benchmark.errors import InputError, explain
 from benchmark.migrations import retired_settings
 from benchmark.names import look_up, plain
+from benchmark.plan.adaptation import Target, adapt
 from benchmark.plan.plugins import is_built_in
 from methods import Method
 from methods.backbones import like
@@ -74,8 +75,9 @@ def resolve(
     overrides: Mapping[str, Any] | None = None,
     shared: bool = False,
     shortened: float = 1.0,
+    target: Target | None = None,
 ) -> BareSettings:
-    """Later wins: defaults, the backbone's recipe, the budget's, `overrides`; then `scale`.
+    """Later wins: defaults, the recipes of the backbone, budget and `target`, `overrides`, `scale`.
 
     `shared` fixes the network, as `--backbone` does. `shortened` is a further scale for small
     data, which spares counts that are overridden or small, such as a solver's iterations.
@@ -84,6 +86,7 @@ def resolve(
     actual = backbone or method.backbones[0]
     values = dict(recipes.get(actual, recipes.get(like(actual), {})))
     values |= method.budgets.get(budget, {})
+    values |= adapt(method, budget, target).recipe
     fixed = getattr(kind, "shared_network", {}) if shared else {}
     for name, value in (overrides or {}).items():
         if name in fixed:

@@ -12,7 +12,7 @@ from functools import cache
 from importlib.util import resolve_name
 from typing import Any
 
-DESCRIPTIVE = {"info", "budgets", "backbone_recipes", "controls"}
+DESCRIPTIVE = {"info", "budgets", "backbone_recipes", "label_recipes", "paper_recipes", "controls"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -131,6 +131,14 @@ class Cell:
         return statistics.fmean(map(compute_seconds, self.ok_runs)) if self.values else None
 
     @property
+    def steps(self) -> int | None:
+        """Updates in all stages of a run, pretraining included."""
+        if not self.values:
+            return None
+        settings = self.ok_runs[0].settings
+        return sum(count for name, count in settings.items() if name.endswith("steps"))
+
+    @property
     def status(self) -> str:
         if self.values:
             return "partial" if self.losses else "ok"

@@ -68,6 +68,7 @@ def flat(sheet: Sheet, row: Row, column: Column) -> dict[str, Any]:
         "mixed_code": cell.mixed_code,
         "one_class": cell.one_class,
         "shortened": sheet.protocol.shortened,
+        "steps": cell.steps,
     }
     return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
 
@@ -86,6 +87,7 @@ def _table(sheet: Sheet, column: Column) -> Table:
             cell.score,
             cell.count,
             gain_text(cell.gain),
+            "" if cell.steps is None else f"{cell.steps:,}",
             "" if cell.seconds is None else duration(cell.seconds),
         )
         for row, cell in cells
@@ -95,7 +97,7 @@ def _table(sheet: Sheet, column: Column) -> Table:
     notes += [f"{row.title}: {cell.declined}." for row, cell in cells if cell.declined]
     return Table(
         f"{column.title}: {sheet.protocol.title}",
-        ["method", "backbone", "error %", "seeds", "gain", "time"],
+        ["method", "backbone", "error %", "seeds", "gain", "steps", "time"],
         rows,
         " ".join(notes),
         keys=2,

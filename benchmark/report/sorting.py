@@ -30,7 +30,8 @@ def _protocol(run: RunInfo) -> Protocol:
 
 
 def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> Sheet:
-    rows, columns = _rows(records), _columns(records)
+    columns = _columns(records)
+    rows = _rows(_with_general_recipes(records, columns))
     for record, row, column in zip(records, rows, columns, strict=True):
         cell = sheet.cells.setdefault((row, column), Cell(sheet.metric))
         if record.control:
@@ -77,6 +78,23 @@ def _columns(records: list[Record]) -> list[Column]:
             seen[record.digests.split] = latest[column]
         columns.append(column._replace(draw=seen[record.digests.split]))
     return columns
+
+
+def _with_general_recipes(records: list[Record], columns: list[Column]) -> list[Record]:
+    """A recipe that follows the data is one row, unless that would pool unlike runs in a cell."""
+    places = [
+        (r.method, r.backbone, column, json.dumps(r.method_settings | r.adapted, sort_keys=True))
+        for r, column in zip(records, columns, strict=True)
+    ]
+    recipes = defaultdict(set)
+    for record, place in zip(records, places, strict=True):
+        recipes[place].add(json.dumps(record.method_settings, sort_keys=True))
+    return [
+        r.model_copy(update={"settings": r.method_settings | r.adapted, "control_replaces": {}})
+        if r.adapted and len(recipes[place]) == 1
+        else r
+        for r, place in zip(records, places, strict=True)
+    ]
 
 
 def _with_added_settings(record: Record, defaults: dict[str, Any]) -> Record:

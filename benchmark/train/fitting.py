@@ -9,6 +9,7 @@ from benchmark.data.handover import make_train_data
 from benchmark.data.splits import available_labels, make_split
 from benchmark.errors import InputError
 from benchmark.names import look_up
+from benchmark.plan.adaptation import Target
 from benchmark.plan.datasets import require_augmentation
 from benchmark.plan.entries import choose_entries
 from benchmark.plan.grid import choose_device
@@ -29,10 +30,11 @@ def fit(suite: Suite, dataset: Dataset) -> Packed:
     kind = registered()[look_up(",".join(suite.methods), registered(), "method")]
     seed, device = suite.seeds[0], choose_device(suite.device)
     shortened = shortening(suite.budget, len(dataset.y_train))
-    (entry,) = choose_entries([kind], suite, dataset.x_train.ndim == 2, shortened)
-    for note in entry.notes:
+    labels = available_labels(dataset, "test")
+    (entry,) = choose_entries([kind], suite, Target.of(dataset, labels), shortened)
+    for note in filter(None, [*entry.notes, entry.borrowed]):
         log.warning("%s", note)
-    split = make_split(dataset, available_labels(dataset, "test"), seed, "test")
+    split = make_split(dataset, labels, seed, "test")
     data = make_train_data(dataset, split, kind.uses_unlabelled, device)
     if reason := entry.declines(data.task):
         raise InputError(f"{kind.name} declines: {reason}. Choose another method or backbone.")

@@ -101,6 +101,7 @@ class Ladder(Method):
             "first_weight": 10.0,
         },
     }  # fmt: skip
+    paper_recipes = {"mnist": {}}
     controls = {
         "no_unlabelled": {"input_weight": 0.0, "first_weight": 0.0, "upper_weight": 0.0},
         "no_hidden_denoising": {"first_weight": 0.0, "upper_weight": 0.0},

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from methods.base import Terms
 from methods.data import TrainData
 from methods.ema import EMAMethod, EMASettings
-from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import consistency_loss
 from methods.registry import register
 from methods.schedules import gaussian_ramp
@@ -39,7 +39,13 @@ class MeanTeacher(EMAMethod):
         idea="Make a student agree with an EMA of its own weights.",
         assumption="smoothness: a small change of the input keeps the class",
         components=("classifier", "teacher"),
-        departures=(SHORT_RUN_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE),
+        departures=(
+            SHORT_RUN_NOTE,
+            PIXEL_NOISE_NOTE,
+            "paper: the recipes are those of the authors' TensorFlow code. On SVHN a batch has two "
+            "labelled examples, where they have one, and the EMA's decay is 0.999 from the start.",
+            SAMPLING_NOTE,
+        ),
         **cite(
             "Tarvainen, Antti; Valpola, Harri",
             "Mean Teachers are Better Role Models: Weight-averaged Consistency Targets Improve "
@@ -55,11 +61,18 @@ class MeanTeacher(EMAMethod):
         "smoke": {"steps": 80},
         "paper": AS_PUBLISHED | {
             "steps": 150_000, "warmup": 0.27, "decay": 0.17, "ramp_end": 0.27, "weight": 100.0,
-            "labelled_batch": 25, "unlabelled_batch": 75, "average": 1000 / 150_000,
-            "input_noise": 0.15, "dropout": 0.5,
+            "labelled_batch": 8, "unlabelled_batch": 92, "average": 1000 / 150_000,
+            "input_noise": 0.04, "dropout": 0.5,
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 112}}
+    paper_recipes = {
+        "cifar10": {},
+        "svhn": {
+            "steps": 180_000, "warmup": 0.22, "decay": 0.14, "ramp_end": 0.22, "input_noise": 0.03,
+            "labelled_batch": 2, "unlabelled_batch": 98, "average": 1000 / 180_000,
+        },
+    }  # fmt: skip
     controls = {"no_unlabelled": {"weight": 0.0}, "no_ema": {"average": 0.0}}
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:

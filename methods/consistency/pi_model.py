@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from methods.base import Method, Terms
 from methods.data import Task, TrainData
-from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import consistency_loss
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
@@ -38,7 +38,7 @@ class PiModel(Method):
         departures=(
             SHORT_RUN_NOTE,
             "The labelled term is a mean over labelled examples, so the weight has no factor L/N.",
-            ADAPTED_RECIPE_NOTE,
+            PIXEL_NOISE_NOTE,
             SAMPLING_NOTE,
         ),
         **cite(
@@ -54,11 +54,12 @@ class PiModel(Method):
     budgets = {
         "smoke": {"steps": 80},
         "paper": AS_PUBLISHED | {
-            "steps": 180_000, "warmup": 0.27, "decay": 0.17, "ramp_end": 0.27, "weight": 100.0,
-            "unlabelled_batch": 100, "input_noise": 0.15, "dropout": 0.5,
+            "steps": 150_000, "warmup": 0.27, "decay": 0.17, "ramp_end": 0.27, "weight": 100.0,
+            "unlabelled_batch": 100, "input_noise": 0.04, "dropout": 0.5,
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 12_000, "unlabelled_batch": 112}}
+    paper_recipes = {"cifar10": {}, "svhn": {"steps": 220_000, "input_noise": 0.03}}
     controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(self, settings: PiModelSettings, task: Task, backbone: Backbone) -> None:

@@ -11,7 +11,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Method, Terms
+from methods.base import Method, Recipe, Terms
 from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import build_classifier, forward_concat
@@ -29,6 +29,10 @@ from methods.settings import (
     Share,
 )
 
+VAT_COLOUR_RECIPE: Recipe = {
+    "lr": 1e-3, "labelled_batch": 32, "unlabelled_batch": 128, "dropout": 0.5, "augment": True,
+}  # fmt: skip
+
 
 class VATSettings(RegularisedSettings):
     steps: PositiveInt = 10_500
@@ -43,6 +47,8 @@ class VATSettings(RegularisedSettings):
     """Length of the perturbation, where pixels span 1 and a vector's features have sd 1."""
     xi: PositiveFloat = 0.01
     """Length of the probe that finds its direction."""
+    adversarial: bool = True
+    """Perturb in the most sensitive direction. If false, the direction is random."""
 
 
 def kl_divergence(target: Tensor, logits: Tensor) -> Tensor:
@@ -53,6 +59,7 @@ def kl_divergence(target: Tensor, logits: Tensor) -> Tensor:
 @register
 class VAT(Method):
     name = "vat"
+    revision = 2
     info = Info(
         title="VAT",
         family="consistency",
@@ -60,10 +67,14 @@ class VAT(Method):
         assumption="smoothness: a small change of the input keeps the class",
         departures=(
             SHORT_RUN_NOTE,
-            "The target and the direction come from passes without noise.",
+            "The target and the direction come from passes without noise, where the authors' "
+            "passes share theirs. So the term also makes a noisy pass agree with a clean one, "
+            "which helps even without a perturbation.",
             "quick: epsilon grows from zero, in a noisy network.",
             "xi is far above the authors' 1e-6, which float32 cannot resolve. There is no entropy "
-            "term. paper: the recipe of their earlier MNIST code, with a linear decay.",
+            "term.",
+            "paper: on MNIST the recipe is that of their earlier code, with a linear decay. Their "
+            "epsilon for CIFAR-10 is for ZCA-whitened images, and ours are not whitened.",
             SAMPLING_NOTE,
         ),
         **cite(
@@ -86,7 +97,16 @@ class VAT(Method):
         },
     }  # fmt: skip
     backbone_recipes = {"cnn": ON_CNN | {"steps": 3200, "unlabelled_batch": 64}}
-    controls = {"no_unlabelled": {"weight": 0.0}, "no_perturbation": {"epsilon": 1e-09}}
+    paper_recipes = {
+        "mnist": {},
+        "svhn": VAT_COLOUR_RECIPE | {"steps": 48_000, "decay": 0.33, "epsilon": 3.5},
+        "cifar10": VAT_COLOUR_RECIPE | {"steps": 200_000, "decay": 0.08, "epsilon": 8.0},
+    }
+    controls = {
+        "no_unlabelled": {"weight": 0.0},
+        "no_perturbation": {"epsilon": 1e-09},
+        "random_direction": {"adversarial": False},
+    }
     tf32 = False
 
     def __init__(self, settings: VATSettings, task: Task, backbone: Backbone) -> None:
@@ -95,7 +115,11 @@ class VAT(Method):
 
     def direction(self, u: Tensor, target: Tensor) -> Tensor:
         """g / |g|: one step of power iteration."""
-        d = (self.settings.xi * unit_norm(torch.randn_like(u))).requires_grad_()
+        random_direction = unit_norm(torch.randn_like(u))
+        if not self.settings.adversarial:
+            return random_direction
+
+        d = (self.settings.xi * random_direction).requires_grad_()
         change = kl_divergence(target, self.classifier.forward_without_noise(u + d))
         (g,) = torch.autograd.grad(change, d)
         return unit_norm(g)

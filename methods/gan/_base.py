@@ -185,5 +185,4 @@ GAN_NOTES = (
     "near the mean image, without weight normalisation. Colour images get a small convolutional "
     "generator of our own.",
     "The EMA of weights is a plain mean until it has had as many updates as its horizon.",
-    "paper: the recipe is the authors' for MNIST, on every dataset.",
 )

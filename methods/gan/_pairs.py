@@ -3,38 +3,36 @@
 A pair is true, or labelled by the classifier C, or generated from a label by the generator G.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from torch import Tensor, nn
 
-from methods.base import Method, Recipe, Stage
-from methods.data import Task, TrainData
-from methods.gan._base import (
-    DISCRIMINATOR_PAPER_RECIPE,
-    GAN_NOTES,
-    GAN_PAPER_RECIPE,
-    DiscriminatorSettings,
-    GanSettings,
-)
-from methods.gan._networks import Discriminator, Generator
+from methods.base import Method, Recipe, Stage, Terms
+from methods.data import TrainData
+from methods.gan._base import DISCRIMINATOR_PAPER_RECIPE, GAN_NOTES, GAN_PAPER_RECIPE
+from methods.gan._conditional import ConditionalSettings
+from methods.gan._networks import Generator
 from methods.info import SAMPLING_NOTE
+from methods.losses import consistency_loss
 from methods.networks.classifier import Classifier, forward_concat
 from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, one_hot
+from methods.schedules import gaussian_ramp
 from methods.settings import ON_MLP, Batch, Rate, Share
 
+PENALTY_BATCH = 32  # real pairs in the gradient penalty, and as many generated ones
 
-class PairSettings(GanSettings, DiscriminatorSettings):
-    steps: PositiveInt = 2000
+
+class PairSettings(ConditionalSettings):
+    steps: PositiveInt = 4500
     beta1: Rate = 0.9
     dropout: Rate = 0.2
     unlabelled_batch: Batch = 96
-    pretrain_steps: PositiveInt = 3300
+    pretrain_steps: NonNegativeInt = 800
     """Updates of the classifier alone, before adversarial training."""
-    label_scale: PositiveFloat = 4.0
-    """Multiplies the one-hot label in D and G. Above 1, they learn to use it sooner."""
+    gradient_penalty: NonNegativeFloat = 0.5
+    """Weight of the squared norm of D's gradient in x, which keeps G's samples varied."""
     true_labelled: PositiveInt = 16
     """Labelled pairs among the discriminator's true pairs. The rest are pseudo-labelled."""
     generated: NonNegativeFloat = 0.1
@@ -43,18 +41,19 @@ class PairSettings(GanSettings, DiscriminatorSettings):
     """Progress of adversarial training at which the term on generated pairs starts."""
     generated_batch: PositiveInt = 8
     """Generated pairs that the classifier sees per step, at most `fake_batch`."""
-
-
-class PairConsistencySettings(PairSettings):
-    """For a classifier that also has a consistency term."""
-
-    pretrain_steps: PositiveInt = 2300
-    steps: PositiveInt = 1300
-    unlabelled_batch: Batch = 80
-    consistency: NonNegativeFloat = 30.0
+    consistency: NonNegativeFloat = 0.0
     """Final weight of the classifier's consistency term."""
     ramp_end: Share = 0.3
     """Share of the classifier's updates, pretraining included, after which that weight is full."""
+
+
+class PairConsistencySettings(PairSettings):
+    """For a classifier that relies on the consistency term."""
+
+    pretrain_steps: NonNegativeInt = 800
+    steps: PositiveInt = 2800
+    unlabelled_batch: Batch = 80
+    consistency: NonNegativeFloat = 30.0
 
 
 class PairBatch(NamedTuple):
@@ -105,25 +104,33 @@ def within_class_variance(x: Tensor, y: Tensor, classes: int) -> Tensor:
     return squares / (len(x) - (counts > 0).sum())
 
 
-class PairDiscriminator(Discriminator):
-    """The logit of D(x, y), for integer labels y."""
-
-    def __init__(self, task: Task, s: PairSettings) -> None:
-        super().__init__(task, s, condition_size=task.classes)
-        self.label_scale = s.label_scale
-
-    def forward(self, x: Tensor, y: Tensor | None = None) -> Tensor:
-        assert y is not None
-        return super().forward(x, self.label_scale * one_hot(y, self.condition_size))
-
-    def forward_pairs(self, *pairs: tuple[Tensor, Tensor]) -> Sequence[Tensor]:
-        """The logits for each batch of pairs (x, y), from one pass."""
-        inputs, labels = zip(*pairs, strict=True)
-        return self(torch.cat(inputs), torch.cat(labels)).split([len(y) for y in labels])
+def gradient_penalty(batch: PairBatch, s: PairSettings, *discriminators: nn.Module) -> Terms:
+    """D's term for a small gradient in x, on some pseudo-labelled and some generated pairs."""
+    if not s.gradient_penalty:
+        return {}
+    x = torch.cat([batch.u[:PENALTY_BATCH], batch.x_g[:PENALTY_BATCH].detach()]).requires_grad_()
+    y = torch.cat([batch.logits_u[:PENALTY_BATCH].argmax(1), batch.y_g[:PENALTY_BATCH]])
+    squared_norms = []
+    for discriminator in discriminators:
+        (gradient,) = torch.autograd.grad(discriminator(x, y).sum(), x, create_graph=True)
+        squared_norms.append(gradient.square().sum() / len(x))
+    return {"d_penalty": s.gradient_penalty * torch.stack(squared_norms).sum()}
 
 
-def pair_calibration(data: TrainData, *discriminators: PairDiscriminator) -> Stage:
-    """The stage that sets the discriminators' scales, from data with random labels."""
+def consistency(
+    classifier: Classifier, u: Tensor, logits_u: Tensor, s: PairSettings, progress: Tensor
+) -> Terms:
+    """C should agree with a second pass over u, which has other noise and augmentation."""
+    if not s.consistency:
+        return {}
+    with torch.no_grad():
+        target_logits = classifier(u)
+    weight = s.consistency * gaussian_ramp(progress, s.ramp_end)
+    return {"consistency": weight * consistency_loss(logits_u, target_logits)}
+
+
+def pair_calibration(data: TrainData, *discriminators: nn.Module) -> Stage:
+    """The stage that sets any weight-normalised scales, from data with random labels."""
 
     def fit() -> None:
         for discriminator in discriminators:
@@ -138,18 +145,22 @@ PAIR_PAPER_RECIPE: Recipe = GAN_PAPER_RECIPE | DISCRIMINATOR_PAPER_RECIPE | {
     "pretrain_steps": 18_000, "steps": 600_000, "lr": 1e-3, "decay": 0.7, "final_lr": 0.03,
     "fake_batch": 200, "generated_batch": 100, "true_labelled": 1, "average": 1.7e-4,
     "d_lr": 1e-3, "g_lr": 1e-3, "label_scale": 1.0, "generated_start": 0.3,
+    "projection": False, "gradient_penalty": 0.0,
 }  # fmt: skip
 PAIR_CONSISTENCY_PAPER_RECIPE: Recipe = PAIR_PAPER_RECIPE | {
     "steps": 500_000, "lr": 3e-3, "d_lr": 3e-4, "g_lr": 3e-4, "consistency": 100.0, "dropout": 0.5,
     "ramp_end": 0.08, "generated_start": 0.2, "true_labelled": 20, "augment": True,
 }  # fmt: skip
-PAIR_CONSISTENCY_MLP_RECIPE: Recipe = ON_MLP | {"pretrain_steps": 8000, "steps": 4000}
+PAIR_CONSISTENCY_MLP_RECIPE: Recipe = ON_MLP | {"pretrain_steps": 4000, "steps": 6000}
 
 PAIR_NOTES = (
     "All budgets: all networks are updated together from one forward pass. D's true pairs include "
     "the unlabelled batch with C's pseudo-labels. Where C also tries to fool D, half of that batch "
     "counts as true and the other half as fake.",
-    "D has leaky ReLUs and is dense for colour images too.",
+    "quick: D is a projection discriminator without noise, and has a gradient penalty. Both are "
+    "later inventions, which let G learn varied examples of each class in a short game.",
+    "D has leaky ReLUs and is dense for colour images too. G centres z, and on colour images takes "
+    "the label at its first layer only.",
     "paper: C keeps one optimiser and batch size throughout, and the learning rate falls linearly.",
     *GAN_NOTES,
     SAMPLING_NOTE,

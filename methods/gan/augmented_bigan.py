@@ -56,7 +56,7 @@ class AugmentedBiGANSettings(ImprovedGANSettings, DiscriminatorSettings):
 @register
 class AugmentedBiGAN(ImprovedGAN):
     name = "augmented_bigan"
-    revision = 2
+    revision = 3
     info = Info(
         title="Augmented BiGAN",
         family="gan",
@@ -113,7 +113,7 @@ class AugmentedBiGAN(ImprovedGAN):
         u = data.unlabelled(s.unlabelled_batch)
         x_g = self.generator.sample(s.fake_batch)
         labelled, real, fake = discriminate(self.classifier, x, u, x_g)
-        losses = improved_gan_losses(labelled, y, real, fake, s.real_fake_weight(self.task))
+        losses = improved_gan_losses(labelled, y, real, fake, s, self.task)
 
         u_bigan = u[: s.bigan_batch]
         z_u = self.encoder(u_bigan).sigmoid()

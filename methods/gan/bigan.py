@@ -82,6 +82,7 @@ class BiGAN(GANMethod):
             "labelled_batch": 100, "unlabelled_batch": 128, "fake_batch": 128,
         },
     }  # fmt: skip
+    paper_recipes = {"mnist": {}}
 
     def __init__(self, settings: BiGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

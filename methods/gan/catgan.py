@@ -84,6 +84,7 @@ class CatGAN(GANMethod):
         },
     }  # fmt: skip
     backbone_recipes = {"cnn": ON_CNN | {"steps": 3200, "unlabelled_batch": 80}}
+    paper_recipes = {"mnist": {}}
     controls = {
         "no_unlabelled": {"weight": 0.0, "fake_weight": 0.0},
         "no_fake_loss": {"fake_weight": 0.0},

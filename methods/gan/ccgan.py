@@ -53,6 +53,7 @@ class CCGAN(GANMethod):
             SHORT_RUN_NOTE,
             "G is dense, not convolutional. Real targets are not smoothed, and D does not see G's "
             "raw output, as in the paper's second variant. D and G are updated from one pass.",
+            "An EMA of the classifier's weights predicts; the authors' code has none.",
             ADAPTED_RECIPE_NOTE,
             SAMPLING_NOTE,
         ),

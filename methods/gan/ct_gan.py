@@ -11,6 +11,7 @@ from methods.data import TrainData
 from methods.gan._base import Losses
 from methods.gan.improved_gan import (
     IMPROVED_GAN_CNN_RECIPE,
+    IMPROVED_GAN_COLOUR_RECIPE,
     IMPROVED_GAN_NOTES,
     IMPROVED_GAN_PAPER_RECIPE,
     ImprovedGAN,
@@ -35,7 +36,7 @@ class CTGANSettings(ImprovedGANSettings):
 @register
 class CTGAN(ImprovedGAN):
     name = "ct_gan"
-    revision = 2
+    revision = 3
     info = Info(
         title="CT-GAN",
         family="gan",
@@ -55,6 +56,13 @@ class CTGAN(ImprovedGAN):
     settings_type = CTGANSettings
     budgets = {"smoke": {"steps": 100}, "paper": IMPROVED_GAN_PAPER_RECIPE | {"consistency": 0.1}}
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 2300}}
+    paper_recipes = {
+        "mnist": {},
+        "cifar10": IMPROVED_GAN_COLOUR_RECIPE | {
+            "steps": 500_000, "average": 1e4 / 500_000, "z": 50, "augment": True,
+            "consistency": 1.0, "kappa": 0.1,
+        },
+    }  # fmt: skip
     controls = {
         "no_unlabelled": {"unlabelled_weight": 0.0, "consistency": 0.0},
         "no_consistency": {"consistency": 0.0},
@@ -66,7 +74,7 @@ class CTGAN(ImprovedGAN):
         u = data.unlabelled(s.unlabelled_batch)
         x_g = self.generator.sample(s.fake_batch)
         labelled, real, fake = discriminate(self.classifier, x, u, x_g)
-        losses = improved_gan_losses(labelled, y, real, fake, s.real_fake_weight(self.task))
+        losses = improved_gan_losses(labelled, y, real, fake, s, self.task)
 
         # Pass the unlabelled batch through D again, with other noise.
         features = self.classifier.features(u)

@@ -7,14 +7,14 @@ agreement * JS(C(u), C'(u))
 """
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
 from methods.base import Stage, Terms
 from methods.data import Task, TrainData
 from methods.gan._base import Losses, OptimiserGroup
-from methods.gan._pairs import PAIR_NOTES, PairBatch, draw_pair_batch, log_generator
+from methods.gan._pairs import PAIR_NOTES, PairBatch, consistency, draw_pair_batch, log_generator
 from methods.gan.triple_gan import TRIPLE_GAN_PAPER_RECIPE, TripleGAN, TripleGANSettings
 from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import entropy
@@ -26,14 +26,14 @@ from methods.settings import ON_MLP, Backbone, Batch
 
 
 class EnhancedSettings(TripleGANSettings):
-    pretrain_steps: PositiveInt = 1800
-    steps: PositiveInt = 800
+    pretrain_steps: NonNegativeInt = 500
+    steps: PositiveInt = 2200
     labelled_batch: Batch = 24
     unlabelled_batch: Batch = 64
     fake_batch: Batch = 40
     agreement: NonNegativeFloat = 3.0
     """Final weight of the divergence between the classifiers, which rises over `entropy_ramp`."""
-    matching: NonNegativeFloat = 1.0
+    matching: NonNegativeFloat = 0.2
     """Weight of the generator's class-wise feature matching."""
     semantic: NonNegativeFloat = 0.1
     """Weight of the generator's semantic matching."""
@@ -42,7 +42,7 @@ class EnhancedSettings(TripleGANSettings):
 @register
 class EnhancedTGAN(TripleGAN):
     name = "enhanced_tgan"
-    revision = 2
+    revision = 3
     info = Info(
         title="EnhancedTGAN",
         family="gan",
@@ -68,12 +68,13 @@ class EnhancedTGAN(TripleGAN):
     settings: EnhancedSettings
     settings_type = EnhancedSettings
     budgets = {"smoke": {"pretrain_steps": 45, "steps": 15}, "paper": TRIPLE_GAN_PAPER_RECIPE}
-    backbone_recipes = {"mlp": ON_MLP | {"pretrain_steps": 6000, "steps": 3000}}
+    backbone_recipes = {"mlp": ON_MLP | {"pretrain_steps": 3000, "steps": 5000}}
     controls = {
         "no_unlabelled": {
             "adversarial": 0.0,
             "generated": 0.0,
             "entropy": 0.0,
+            "consistency": 0.0,
             "balance": 0.0,
             "pretrain_balance": 0.0,
             "agreement": 0.0,
@@ -161,6 +162,7 @@ class EnhancedTGAN(TripleGAN):
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
             **self.confidence_loss(logits_u, s.pretrain_balance, classifier_progress),
+            **consistency(self.classifier, u, logits_u, s, classifier_progress),
             **self.partner_loss(x, y, u, logits_u, s.pretrain_balance, classifier_progress),
         }
 

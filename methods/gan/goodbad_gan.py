@@ -16,6 +16,7 @@ from methods.data import Task, TrainData
 from methods.gan._base import Losses
 from methods.gan.improved_gan import (
     IMPROVED_GAN_CNN_RECIPE,
+    IMPROVED_GAN_COLOUR_RECIPE,
     IMPROVED_GAN_NOTES,
     IMPROVED_GAN_PAPER_RECIPE,
     ImprovedGAN,
@@ -53,7 +54,7 @@ class GoodBadSettings(ImprovedGANSettings):
 @register
 class GoodBadGAN(ImprovedGAN):
     name = "goodbad_gan"
-    revision = 2
+    revision = 3
     info = Info(
         title="GoodBadGAN",
         family="gan",
@@ -84,6 +85,13 @@ class GoodBadGAN(ImprovedGAN):
         },
     }  # fmt: skip
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE}
+    paper_recipes = {
+        "mnist": {},
+        "svhn": IMPROVED_GAN_COLOUR_RECIPE | {
+            "steps": 1_030_000, "lr": 1e-3, "labelled_batch": 64, "unlabelled_batch": 64,
+            "fake_batch": 64, "pull_away": 0.8, "entropy": 0.1, "density": 0.0, "density_steps": 1,
+        },
+    }  # fmt: skip
     controls = {
         "no_unlabelled": {"unlabelled_weight": 0.0, "entropy": 0.0},
         "no_complement": {"pull_away": 0.0, "density": 0.0},
@@ -102,7 +110,7 @@ class GoodBadGAN(ImprovedGAN):
         u = data.unlabelled(s.unlabelled_batch)
         x_g = self.generator.sample(s.fake_batch)
         labelled, real, fake = discriminate(self.classifier, x, u, x_g)
-        losses = improved_gan_losses(labelled, y, real, fake, s.real_fake_weight(self.task))
+        losses = improved_gan_losses(labelled, y, real, fake, s, self.task)
 
         # Pull-away: the squared cosine between the features of every two generated examples.
         directions = unit_norm(fake.features)

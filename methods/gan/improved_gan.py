@@ -27,16 +27,20 @@ from methods.gan._base import (
 )
 from methods.gan._networks import Generator
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
-from methods.losses import bce_fake, bce_real, feature_matching
+from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import Classifier, build_classifier
 from methods.registry import register
-from methods.settings import Backbone, Batch, Norm, Share, Widths
+from methods.settings import NO_NOISE, Backbone, Batch, Norm, Share, Widths
 
 IMPROVED_GAN_PAPER_RECIPE: Recipe = GAN_PAPER_RECIPE | {
     "steps": 180_000, "lr": 3e-3, "widths": (1000, 500, 250, 250, 250), "fake_batch": 100,
     "input_noise": 0.3, "hidden_noise": 0.5, "average": 0.056, "shared_pass": False,
     "unlabelled_weight": 1.0, "colour_weight": 1.0,
 }  # fmt: skip
+IMPROVED_GAN_COLOUR_RECIPE: Recipe = NO_NOISE | {
+    "lr": 3e-4, "decay": 0.33, "input_dropout": 0.2, "dropout": 0.5, "absolute_matching": True,
+}  # fmt: skip
+"""What the authors change for SVHN and CIFAR-10, apart from the length."""
 IMPROVED_GAN_CNN_RECIPE: Recipe = {
     "steps": 3000,
     "lr": 3e-3,
@@ -47,7 +51,8 @@ IMPROVED_GAN_NOTES = (
     SHORT_RUN_NOTE,
     "quick: D has other levels of noise, its real and fake terms weigh more (less on colour "
     "images), and D and G are updated together from one forward pass.",
-    "On cnn and wrn, D has batch normalisation, shared by real and generated examples.",
+    "On cnn and wrn, D has batch normalisation, shared by real and generated examples. Its "
+    "only hidden dropout is before the last layer.",
     "Adam's epsilon is outside the square root; ImprovedGAN's authors have it inside.",
     *GAN_NOTES,
     SAMPLING_NOTE,
@@ -75,6 +80,8 @@ class FeatureMatchingSettings(AdversarialSettings, EMASettings):
     """Multiplies that weight on colour images, where a short run's fakes are too poor to help."""
     shared_pass: bool = True
     """Update G from D's own forward pass, rather than from fresh batches after D's update."""
+    absolute_matching: bool = False
+    """Match mean features by their absolute gap, not its square."""
 
     def real_fake_weight(self, task: Task) -> float:
         return self.unlabelled_weight / 2 * (self.colour_weight if task.kind == "colour" else 1)
@@ -104,13 +111,15 @@ def improved_gan_losses(
     y: Tensor,
     real: FeaturesAndLogits,
     fake: FeaturesAndLogits,
-    real_fake_weight: float,
+    s: FeatureMatchingSettings,
+    task: Task,
 ) -> Losses:
     # With the fake class's logit fixed at 0, the logit of "real" is the logsumexp of the rest.
     d_real = real.logits.logsumexp(1)
     d_fake = fake.logits.logsumexp(1)
 
     # L_D: classify the labelled examples, and tell unlabelled ones from generated ones.
+    real_fake_weight = s.real_fake_weight(task)
     discriminator_loss = {
         "cross_entropy": F.cross_entropy(labelled.logits, y),
         "real": real_fake_weight * bce_real(d_real),
@@ -118,14 +127,17 @@ def improved_gan_losses(
     }
 
     # L_G: match the mean features of the unlabelled examples.
-    generator_loss = {"feature_matching": feature_matching(fake.features, real.features.detach())}
+    gap = F.l1_loss if s.absolute_matching else F.mse_loss
+    generator_loss = {
+        "feature_matching": gap(fake.features.mean(0), real.features.detach().mean(0))
+    }
     return {"C": discriminator_loss, "G": generator_loss}
 
 
 @register
 class ImprovedGAN(GANMethod):
     name = "improved_gan"
-    revision = 2
+    revision = 3
     info = Info(
         title="ImprovedGAN",
         family="gan",
@@ -153,6 +165,11 @@ class ImprovedGAN(GANMethod):
             "input_noise": 0.1, "hidden_noise": 0.6, "unlabelled_weight": 6.0,
         }
     }  # fmt: skip
+    paper_recipes = {
+        "mnist": {},
+        "svhn": IMPROVED_GAN_COLOUR_RECIPE | {"steps": 659_000, "average": 1e4 / 659_000},
+        "cifar10": IMPROVED_GAN_COLOUR_RECIPE | {"steps": 600_000, "average": 1e4 / 600_000},
+    }
     controls = {"no_unlabelled": {"unlabelled_weight": 0.0}}
 
     def __init__(self, settings: ImprovedGANSettings, task: Task, backbone: Backbone) -> None:
@@ -174,7 +191,7 @@ class ImprovedGAN(GANMethod):
         u = data.unlabelled(s.unlabelled_batch)
         x_g = self.generator.sample(s.fake_batch)
         labelled, real, fake = discriminate(self.classifier, x, u, x_g)
-        return improved_gan_losses(labelled, y, real, fake, s.real_fake_weight(self.task))
+        return improved_gan_losses(labelled, y, real, fake, s, self.task)
 
     def pictures(self, data: TrainData) -> dict[str, Tensor]:
         return {"samples": self.generator.sample_grid()}

@@ -82,7 +82,7 @@ class LocalGenerator(nn.Module):
 @register
 class LocalizedGAN(GANMethod):
     name = "localized_gan"
-    revision = 2
+    revision = 3
     info = Info(
         title="Localized GAN",
         family="gan",
@@ -135,7 +135,7 @@ class LocalizedGAN(GANMethod):
         u = data.unlabelled(s.unlabelled_batch)
         x_g = self.sample_around(u[: s.fake_batch])
         labelled, real, fake = discriminate(self.classifier, x, u, x_g)
-        losses = improved_gan_losses(labelled, y, real, fake, s.real_fake_weight(self.task))
+        losses = improved_gan_losses(labelled, y, real, fake, s, self.task)
 
         size = s.chart_batch
         chart_losses = self.chart_losses(x[:size], y[:size], u[:size])

@@ -4,7 +4,7 @@ y' = argmax C(.); D is an ordinary discriminator, which never sees a label
 L_D = -log D(x) - log D(u) - log(1 - D(G(z)))
 L_C = -log C(y|x) + weight * ramp(t) * -log C(y'|u) + fake_weight * -log(1 - C(y'|G(z)))
 L_G = -log D(G(z)) + margin * -log C(y'|G(z))
-C is pretrained on the labels alone; an EMA of its weights predicts
+C is pretrained on the labels alone
 """
 
 from pydantic import NonNegativeFloat, PositiveInt
@@ -66,6 +66,8 @@ class MarginGAN(GANMethod):
             SHORT_RUN_NOTE,
             "C is pretrained for a fixed number of steps, where the authors stop by test accuracy.",
             "quick: the pseudo-labels are ramped up, and the terms for fakes weigh less.",
+            "An EMA of C's weights predicts, and in quick C sees augmented images. The authors' "
+            "MNIST code has neither.",
             "D and G are dense, C is the shared backbone, and all are updated from one pass.",
             ADAM_NOTE,
             *GAN_NOTES,
@@ -90,6 +92,7 @@ class MarginGAN(GANMethod):
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 9000}}
+    paper_recipes = {"mnist": {}}
     controls = {
         "no_unlabelled": {"weight": 0.0, "fake_weight": 0.0},
         "no_fake_loss": {"fake_weight": 0.0},

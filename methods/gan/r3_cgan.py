@@ -6,7 +6,7 @@ L_D1 = Triangle GAN's + real_fake * BCE(D1(mix(x, G(y,z)), y), 1 - g)
 """
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -28,8 +28,8 @@ from methods.settings import Backbone
 
 
 class R3Settings(TriangleSettings):
-    pretrain_steps: PositiveInt = 2200
-    steps: PositiveInt = 1000
+    pretrain_steps: NonNegativeInt = 700
+    steps: PositiveInt = 2200
     alpha: PositiveFloat = 0.2
     """A box's share of the area is drawn from Beta(alpha, alpha)."""
     mixing: NonNegativeFloat = 1.0
@@ -41,7 +41,7 @@ class R3Settings(TriangleSettings):
 @register
 class R3CGAN(TriangleGAN):
     name = "r3_cgan"
-    revision = 2
+    revision = 3
     info = Info(
         title="R3-CGAN",
         family="gan",
@@ -91,8 +91,6 @@ class R3CGAN(TriangleGAN):
         losses = self.triangle_gan_losses(batch, progress)
         losses["C"]["mixed"] = s.mixing * self.between_class_loss(batch)
         losses["D"]["d_mixed"] = s.real_fake * self.real_fake_loss(batch)
-        classifier_progress = self.classifier_progress(progress)
-        losses["C"]["consistency"] = self.consistency(batch.u, batch.logits_u, classifier_progress)
         return losses
 
     def between_class_loss(self, batch: PairBatch) -> Tensor:

@@ -16,29 +16,29 @@ from methods.base import Stage, Terms
 from methods.data import Task, TrainData
 from methods.ema import EMA
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
-from methods.gan._networks import Discriminator, Encoder, Generator, centre_latent
+from methods.gan._conditional import build_discriminator, build_generator, forward_pairs
+from methods.gan._networks import Discriminator, Encoder, centre_latent
 from methods.gan._pairs import (
     PAIR_CONSISTENCY_MLP_RECIPE,
     PAIR_CONSISTENCY_NOTE,
     PAIR_CONSISTENCY_PAPER_RECIPE,
     PAIR_NOTES,
     PairConsistencySettings,
-    PairDiscriminator,
+    consistency,
     draw_pair_batch,
+    gradient_penalty,
     log_generator,
     pair_calibration,
 )
-from methods.info import ADAPTED_RECIPE_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import bce_fake, bce_real, consistency_loss
+from methods.info import SHORT_RUN_NOTE, Info, cite
+from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import build_classifier, eval_mode, forward_concat
 from methods.registry import register
-from methods.schedules import gaussian_ramp
 from methods.settings import Backbone
 
 
 class StructuredSettings(PairConsistencySettings):
-    steps: PositiveInt = 1200
-    z: PositiveInt = 16
+    steps: PositiveInt = 2500
     recover_y: NonNegativeFloat = 1.0
     """Weight of R_y, the reconstruction of the label, for the generator."""
     recover_z: NonNegativeFloat = 10.0
@@ -48,7 +48,7 @@ class StructuredSettings(PairConsistencySettings):
 @register
 class StructuredGAN(GANMethod):
     name = "structured_gan"
-    revision = 2
+    revision = 3
     info = Info(
         title="Structured GAN",
         family="gan",
@@ -60,7 +60,6 @@ class StructuredGAN(GANMethod):
             "I is dense. The shares of labelled and pseudo-labelled true pairs are fixed, and C's "
             "term on fakes starts at its full weight.",
             PAIR_CONSISTENCY_NOTE,
-            ADAPTED_RECIPE_NOTE,
             *PAIR_NOTES,
         ),
         **cite(
@@ -79,6 +78,7 @@ class StructuredGAN(GANMethod):
         "paper": PAIR_CONSISTENCY_PAPER_RECIPE | {"generated": 1.0, "recover_z": 1.0},
     }
     backbone_recipes = {"mlp": PAIR_CONSISTENCY_MLP_RECIPE}
+    paper_recipes = {"cifar10": {}}
     controls = {
         "no_unlabelled": {"generated": 0.0, "consistency": 0.0},
         "no_game": {"generated": 0.0},
@@ -88,8 +88,8 @@ class StructuredGAN(GANMethod):
         super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
         self.classifier = build_classifier(task, settings, backbone)
         self.ema = EMA(self.classifier, settings.average * settings.steps)
-        self.generator = Generator(task, settings, settings.label_scale)
-        self.discriminator = PairDiscriminator(task, settings)
+        self.generator = build_generator(task, settings)
+        self.discriminator = build_discriminator(task, settings)
         self.encoder = Encoder(task, settings, settings.z)
         self.latent_discriminator = Discriminator(task, settings, settings.z)
 
@@ -116,8 +116,8 @@ class StructuredGAN(GANMethod):
         # The game on (x, y). C does not try to fool D, so all its pairs count as true.
         x_true = torch.cat([batch.x[: s.true_labelled], batch.u])
         y_true = torch.cat([batch.y[: s.true_labelled], pseudo_label])
-        d_xy_true, d_xy_generated = self.discriminator.forward_pairs(
-            (x_true, y_true), (batch.x_g, batch.y_g)
+        d_xy_true, d_xy_generated = forward_pairs(
+            self.discriminator, (x_true, y_true), (batch.x_g, batch.y_g)
         )
 
         # The game on (x, z): (u, I(u)) against (x_g, z).
@@ -133,11 +133,12 @@ class StructuredGAN(GANMethod):
         r_y_for_g = F.cross_entropy(logits_for_g, batch.y_g[: 2 * s.generated_batch])
         r_y_for_c = F.cross_entropy(batch.logits_g, batch.y_g[: s.generated_batch])
 
-        consistency = self.consistency(batch.u, batch.logits_u, self.classifier_progress(progress))
+        classifier_progress = self.classifier_progress(progress)
         return {
             "D": {
                 "d_pair": bce_real(d_xy_true) + bce_fake(d_xy_generated),
                 "d_code": bce_real(d_xz_inferred) + bce_fake(d_xz_generated),
+                **gradient_penalty(batch, s, self.discriminator),
             },
             "G": {
                 "g_pair": bce_real(d_xy_generated),
@@ -148,18 +149,10 @@ class StructuredGAN(GANMethod):
             "I": {"i_code": bce_fake(d_xz_inferred), "i_recover_z": r_z},
             "C": {
                 "cross_entropy": F.cross_entropy(batch.logits_x, batch.y),
-                "consistency": consistency,
+                **consistency(self.classifier, batch.u, batch.logits_u, s, classifier_progress),
                 "c_generated": s.generated * (progress >= s.generated_start) * r_y_for_c,
             },
         }
-
-    def consistency(self, u: Tensor, logits_u: Tensor, classifier_progress: Tensor) -> Tensor:
-        """C should agree with a second pass over u, which has other noise and augmentation."""
-        s = self.settings
-        with torch.no_grad():
-            target_logits = self.classifier(u)
-        weight = s.consistency * gaussian_ramp(classifier_progress, s.ramp_end)
-        return weight * consistency_loss(logits_u, target_logits)
 
     def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
         s = self.settings
@@ -168,7 +161,7 @@ class StructuredGAN(GANMethod):
         logits_x, logits_u = forward_concat(self.classifier, x, u)
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
-            "consistency": self.consistency(u, logits_u, classifier_progress),
+            **consistency(self.classifier, u, logits_u, s, classifier_progress),
         }
 
     def preparations(self, data: TrainData) -> list[Stage]:

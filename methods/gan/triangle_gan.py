@@ -20,7 +20,7 @@ from methods.base import Stage, Terms
 from methods.data import Task, TrainData
 from methods.ema import EMA
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
-from methods.gan._networks import Generator
+from methods.gan._conditional import build_discriminator, build_generator, forward_pairs
 from methods.gan._pairs import (
     PAIR_CONSISTENCY_MLP_RECIPE,
     PAIR_CONSISTENCY_NOTE,
@@ -28,35 +28,40 @@ from methods.gan._pairs import (
     PAIR_NOTES,
     PairBatch,
     PairConsistencySettings,
-    PairDiscriminator,
+    consistency,
     draw_pair_batch,
+    gradient_penalty,
     log_generator,
     pair_calibration,
 )
-from methods.info import ADAPTED_RECIPE_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import bce_fake, bce_real, consistency_loss
+from methods.info import SHORT_RUN_NOTE, Info, cite
+from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
-from methods.schedules import gaussian_ramp
 from methods.settings import Backbone
 
 
 class TriangleSettings(PairConsistencySettings):
-    adversarial: NonNegativeFloat = 0.01
+    adversarial: NonNegativeFloat = 0.25
     """Weight of the classifier's adversarial terms."""
 
 
 @register
 class TriangleGAN(GANMethod):
     name = "triangle_gan"
-    revision = 2
+    revision = 3
     info = Info(
         title="Triangle GAN",
         family="gan",
         idea="Add to TripleGAN a discriminator that tells the two kinds of fake pair apart.",
         assumption="generative and smoothness: each fake joint must match the data",
         components=("generator", "discriminator", "classifier"),
-        departures=(SHORT_RUN_NOTE, PAIR_CONSISTENCY_NOTE, ADAPTED_RECIPE_NOTE, *PAIR_NOTES),
+        departures=(
+            SHORT_RUN_NOTE,
+            "quick: the adversarial terms of C weigh 25 times as much, to matter in a short run.",
+            PAIR_CONSISTENCY_NOTE,
+            *PAIR_NOTES,
+        ),
         **cite(
             "Gan, Zhe; Chen, Liqun; Wang, Weiyao; Pu, Yunchen; Zhang, Yizhe; Liu, Hao; "
             "Li, Chunyuan; Carin, Lawrence",
@@ -68,8 +73,12 @@ class TriangleGAN(GANMethod):
     settings: TriangleSettings
     settings_type = TriangleSettings
     backbones: ClassVar[tuple[Backbone, ...]] = ("cnn", "mlp", "wrn")
-    budgets = {"smoke": {"pretrain_steps": 50, "steps": 20}, "paper": PAIR_CONSISTENCY_PAPER_RECIPE}
+    budgets = {
+        "smoke": {"pretrain_steps": 50, "steps": 20},
+        "paper": PAIR_CONSISTENCY_PAPER_RECIPE | {"adversarial": 0.01, "true_labelled": 40},
+    }
     backbone_recipes = {"mlp": PAIR_CONSISTENCY_MLP_RECIPE}
+    paper_recipes = {"cifar10": {}}
     controls = {
         "no_unlabelled": {"adversarial": 0.0, "generated": 0.0, "consistency": 0.0},
         "no_game": {"adversarial": 0.0, "generated": 0.0},
@@ -79,9 +88,9 @@ class TriangleGAN(GANMethod):
         super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
         self.classifier = build_classifier(task, settings, backbone)
         self.ema = EMA(self.classifier, settings.average * settings.steps)
-        self.generator = Generator(task, settings, settings.label_scale)
-        self.discriminator = PairDiscriminator(task, settings)
-        self.second_discriminator = PairDiscriminator(task, settings)
+        self.generator = build_generator(task, settings)
+        self.discriminator = build_discriminator(task, settings)
+        self.second_discriminator = build_discriminator(task, settings)
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
@@ -94,13 +103,9 @@ class TriangleGAN(GANMethod):
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         batch = draw_pair_batch(data, self.classifier, self.generator, self.settings)
         log_generator(self, batch)
-        losses = self.triangle_gan_losses(batch, progress)
-        classifier_progress = self.classifier_progress(progress)
-        losses["C"]["consistency"] = self.consistency(batch.u, batch.logits_u, classifier_progress)
-        return losses
+        return self.triangle_gan_losses(batch, progress)
 
     def triangle_gan_losses(self, batch: PairBatch, progress: Tensor) -> Losses:
-        """Every term but the consistency."""
         s = self.settings
         confidence, pseudo_label = batch.logits_u.softmax(1).max(1)
 
@@ -110,11 +115,11 @@ class TriangleGAN(GANMethod):
         y_true = torch.cat([batch.y[: s.true_labelled], pseudo_label[:half]])
         classified_pairs = batch.u[half:], pseudo_label[half:]
         generated_pairs = batch.x_g, batch.y_g
-        d1_true, d1_classified, d1_generated = self.discriminator.forward_pairs(
-            (x_true, y_true), classified_pairs, generated_pairs
+        d1_true, d1_classified, d1_generated = forward_pairs(
+            self.discriminator, (x_true, y_true), classified_pairs, generated_pairs
         )
-        d2_classified, d2_generated = self.second_discriminator.forward_pairs(
-            classified_pairs, generated_pairs
+        d2_classified, d2_generated = forward_pairs(
+            self.second_discriminator, classified_pairs, generated_pairs
         )
 
         # L_D1: accept only the true pairs. L_D2: tell G's pairs from C's.
@@ -123,6 +128,7 @@ class TriangleGAN(GANMethod):
             "d_classified": bce_fake(d1_classified),
             "d_generated": bce_fake(d1_generated),
             "d_second": bce_real(d2_generated) + bce_fake(d2_classified),
+            **gradient_penalty(batch, s, self.discriminator, self.second_discriminator),
         }
 
         # L_G: have the generated pairs taken for true by D1, and for C's by D2.
@@ -135,22 +141,16 @@ class TriangleGAN(GANMethod):
         # Once G has had time to learn, its pairs are further labelled data for C.
         generated = F.cross_entropy(batch.logits_g, batch.y_g[: s.generated_batch])
 
-        # L_C: the labelled term, and those three.
+        # L_C: the labelled term, those three, and consistency.
+        classifier_progress = self.classifier_progress(progress)
         classifier_loss = {
             "cross_entropy": F.cross_entropy(batch.logits_x, batch.y),
             "c_first": s.adversarial * reinforce_d1,
             "c_second": s.adversarial * reinforce_d2,
             "c_generated": s.generated * (progress >= s.generated_start) * generated,
+            **consistency(self.classifier, batch.u, batch.logits_u, s, classifier_progress),
         }
         return {"D": discriminator_loss, "G": generator_loss, "C": classifier_loss}
-
-    def consistency(self, u: Tensor, logits_u: Tensor, classifier_progress: Tensor) -> Tensor:
-        """C should agree with a second pass over u, which has other noise and augmentation."""
-        s = self.settings
-        with torch.no_grad():
-            target_logits = self.classifier(u)
-        weight = s.consistency * gaussian_ramp(classifier_progress, s.ramp_end)
-        return weight * consistency_loss(logits_u, target_logits)
 
     def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
         s = self.settings
@@ -159,7 +159,7 @@ class TriangleGAN(GANMethod):
         logits_x, logits_u = forward_concat(self.classifier, x, u)
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
-            "consistency": self.consistency(u, logits_u, classifier_progress),
+            **consistency(self.classifier, u, logits_u, s, classifier_progress),
         }
 
     def preparations(self, data: TrainData) -> list[Stage]:

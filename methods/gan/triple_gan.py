@@ -4,14 +4,15 @@ y' = argmax C(u); "true" pairs are the labelled ones and some that C has pseudo-
 L_D = -log D(true) - 1/2 log(1 - D(u, y')) - 1/2 log(1 - D(G(y,z), y))
 L_G = -1/2 log D(G(y,z), y)
 L_C = -log C(y|x) + R_U + adversarial/2 * C(y'|u) * -log D(u, y') + generated * -log C(y|G(y,z))
-R_U = entropy * H(C(u)) + balance * CE(uniform, batch mean of C(u))
+R_U = entropy * H(C(u)) + balance * CE(uniform, batch mean of C(u)); on CIFAR-10 it is
+      consistency * ramp(t) * |C(a(u)) - C(a'(u))|^2 / K instead
 C is pretrained on its labelled term and R_U; an EMA of its weights predicts
 """
 
 from typing import Any, ClassVar
 
 import torch
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -19,14 +20,15 @@ from methods.base import Recipe, Stage, Terms
 from methods.data import Task, TrainData
 from methods.ema import EMA
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
-from methods.gan._networks import Generator
+from methods.gan._conditional import build_discriminator, build_generator, forward_pairs
 from methods.gan._pairs import (
     PAIR_NOTES,
     PAIR_PAPER_RECIPE,
     PairBatch,
-    PairDiscriminator,
     PairSettings,
+    consistency,
     draw_pair_batch,
+    gradient_penalty,
     log_generator,
     pair_calibration,
 )
@@ -42,14 +44,19 @@ TRIPLE_GAN_PAPER_RECIPE: Recipe = PAIR_PAPER_RECIPE | {
     "authors_cnn": True, "adversarial": 1.0, "entropy": 0.3, "entropy_ramp": 0.0, "balance": 1e-3,
     "pretrain_balance": 0.3,
 }  # fmt: skip
+TRIPLE_GAN_COLOUR_RECIPE: Recipe = {
+    "authors_cnn": False, "pretrain_steps": 0, "adversarial": 0.01, "generated_start": 0.2,
+    "d_lr": 3e-4, "g_lr": 3e-4, "labelled_batch": 200, "unlabelled_batch": 200, "dropout": 0.5,
+}  # fmt: skip
 
 
 class TripleGANSettings(PairSettings):
     shared_network: ClassVar[dict[str, Any]] = PairSettings.shared_network | {"authors_cnn": False}
 
+    generated_batch: PositiveInt = 16
     authors_cnn: bool = False
     """On the cnn backbone, use the authors' MNIST convnet as the classifier."""
-    adversarial: NonNegativeFloat = 0.1
+    adversarial: NonNegativeFloat = 0.5
     """Weight of the classifier's adversarial term."""
     entropy: NonNegativeFloat = 1.0
     """Final weight of the classifier's entropy on unlabelled examples."""
@@ -64,7 +71,7 @@ class TripleGANSettings(PairSettings):
 @register
 class TripleGAN(GANMethod):
     name = "triple_gan"
-    revision = 2
+    revision = 3
     info = Info(
         title="TripleGAN",
         family="gan",
@@ -81,11 +88,10 @@ class TripleGAN(GANMethod):
 }""",
         departures=(
             SHORT_RUN_NOTE,
-            "quick: C is the shared cnn with augmentation and spends most of its updates in "
-            "pretraining. R_U is ramped up and weighs more, and the adversarial term weighs less. "
-            "In so few adversarial steps, G collapses to about one crude image per class.",
-            "R_U is the confidence term on every dataset; for CIFAR-10 the authors use a "
-            "consistency term.",
+            "quick: C is the shared cnn with augmentation. R_U is ramped up, and weighs more: "
+            "its entropy 3 times, and its class balance 1,000 times, as much as the authors'. The "
+            "adversarial term weighs half as much.",
+            "paper: on SVHN and CIFAR-10, C is the shared backbone, and nothing is ZCA-whitened.",
             "paper: C's last layer has no L2 penalty.",
             *PAIR_NOTES,
         ),
@@ -96,15 +102,27 @@ class TripleGAN(GANMethod):
     budgets = {"smoke": {"pretrain_steps": 60, "steps": 40}, "paper": TRIPLE_GAN_PAPER_RECIPE}
     backbone_recipes = {
         "mlp": NO_NOISE | {
-            "pretrain_steps": 10_000, "steps": 6000,
+            "pretrain_steps": 6000, "steps": 8000,
             "norm": "weight", "input_noise": 0.5, "hidden_noise": 0.5, "lr": 6e-3,
         }
+    }  # fmt: skip
+    paper_recipes = {
+        "mnist": {},
+        "svhn": TRIPLE_GAN_COLOUR_RECIPE | {
+            "steps": 366_000, "lr": 3e-4, "generated": 0.03, "true_labelled": 20,
+            "input_dropout": 0.2,
+        },
+        "cifar10": TRIPLE_GAN_COLOUR_RECIPE | {
+            "steps": 500_000, "lr": 3e-3, "true_labelled": 40, "augment": True,
+            "entropy": 0.0, "balance": 0.0, "consistency": 100.0, "ramp_end": 0.08,
+        },
     }  # fmt: skip
     controls = {
         "no_unlabelled": {
             "adversarial": 0.0,
             "generated": 0.0,
             "entropy": 0.0,
+            "consistency": 0.0,
             "balance": 0.0,
             "pretrain_balance": 0.0,
         },
@@ -115,8 +133,8 @@ class TripleGAN(GANMethod):
         super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
         self.classifier = self.build_classifier()
         self.ema = EMA(self.classifier, settings.average * settings.steps)
-        self.generator = Generator(task, settings, settings.label_scale)
-        self.discriminator = PairDiscriminator(task, settings)
+        self.generator = build_generator(task, settings)
+        self.discriminator = build_discriminator(task, settings)
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
@@ -139,8 +157,11 @@ class TripleGAN(GANMethod):
         half = len(batch.u) // 2
         x_true = torch.cat([batch.x[: s.true_labelled], batch.u[:half]])
         y_true = torch.cat([batch.y[: s.true_labelled], pseudo_label[:half]])
-        d_true, d_classified, d_generated = self.discriminator.forward_pairs(
-            (x_true, y_true), (batch.u[half:], pseudo_label[half:]), (batch.x_g, batch.y_g)
+        d_true, d_classified, d_generated = forward_pairs(
+            self.discriminator,
+            (x_true, y_true),
+            (batch.u[half:], pseudo_label[half:]),
+            (batch.x_g, batch.y_g),
         )
 
         # L_D: accept the true pairs, and reject C's and G's.
@@ -148,6 +169,7 @@ class TripleGAN(GANMethod):
             "d_true": bce_real(d_true),
             "d_classified": bce_fake(d_classified) / 2,
             "d_generated": bce_fake(d_generated) / 2,
+            **gradient_penalty(batch, s, self.discriminator),
         }
 
         # L_G: have the generated pairs accepted.
@@ -161,9 +183,11 @@ class TripleGAN(GANMethod):
         generated = F.cross_entropy(batch.logits_g, batch.y_g[: s.generated_batch])
 
         # L_C: the labelled term, R_U, and those two.
+        classifier_progress = self.classifier_progress(progress)
         classifier_loss = {
             "cross_entropy": F.cross_entropy(batch.logits_x, batch.y),
-            **self.confidence_loss(batch.logits_u, s.balance, self.classifier_progress(progress)),
+            **self.confidence_loss(batch.logits_u, s.balance, classifier_progress),
+            **consistency(self.classifier, batch.u, batch.logits_u, s, classifier_progress),
             "c_adversarial": s.adversarial / 2 * reinforce,
             "c_generated": s.generated * (progress >= s.generated_start) * generated,
         }
@@ -188,6 +212,7 @@ class TripleGAN(GANMethod):
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
             **self.confidence_loss(logits_u, s.pretrain_balance, classifier_progress),
+            **consistency(self.classifier, u, logits_u, s, classifier_progress),
         }
 
     def preparations(self, data: TrainData) -> list[Stage]:

@@ -7,26 +7,30 @@ loss = l_s + lambda_u * l_u, where tau is `threshold` and lambda_u is `weight`
 predict: an EMA of the weights
 """
 
+import math
 from collections.abc import Sequence
+from typing import Literal
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from methods.augment.strong import STRONG_AUGMENT_NOTE, StrongAugment, StrongSettings
 from methods.base import Recipe, Terms
 from methods.data import Task, TrainData
 from methods.ema import EMAMethod, EMASettings
-from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import eval_no_grad
+from methods.optim import SGD, Optimiser
 from methods.registry import register
 from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
 FIXMATCH_BUDGETS: dict[str, Recipe] = {
     "smoke": {"steps": 80, "unlabelled_batch": 48, "threshold": 0.6, "weight": 0.5},
     "paper": {
-        "steps": 2**20, "lr": 1e-3, "warmup": 0.0, "decay": 1.0, "final_lr": 0.2,
+        "steps": 2**20, "optimiser": "sgd", "lr": 0.03, "warmup": 0.0, "decay": 0.0,
+        "weight_decay": 5e-4, "decoupled": False,
         "labelled_batch": 64, "unlabelled_batch": 7 * 64, "threshold": 0.95, "weight": 1.0,
         "geometry": 1.0, "cutout": 0.5, "operations": 2, "weak_targets": True, "strong": 0.0,
         "average": 1000 / 2**20,  # an EMA decay of 0.999
@@ -38,8 +42,8 @@ MATCH_NOTES = (
     "it sees the plain image, since the weak augmentation of digits is already strong.",
     "quick: half of the labelled batch is strongly augmented too.",
     STRONG_AUGMENT_NOTE,
-    ADAM_NOTE,
-    ADAPTED_RECIPE_NOTE + " The authors' network is --backbone wrn.",
+    "quick: Adam, where the authors use momentum SGD.",
+    "paper: the authors' network is --backbone wrn.",
     SAMPLING_NOTE,
 )
 
@@ -57,6 +61,29 @@ class MatchSettings(StrongSettings, EMASettings):
     """Share of the labelled batch that is also strongly augmented, as the baseline's is."""
     weak_targets: bool = False
     """Take pseudo-labels from a weakly augmented view, as the paper does, not the plain image."""
+    optimiser: Literal["adam", "sgd"] = "adam"
+    """`sgd` is the authors': Nesterov momentum, a learning rate that falls as cos(7 pi t / 16),
+    and no weight decay on biases or batch normalisation."""
+
+
+class CosineSGD(SGD):
+    """FixMatch's optimiser. Its cosine multiplies the settings' own schedule."""
+
+    cosine: Tensor
+
+    def __init__(self, network: nn.Module, settings: MatchSettings) -> None:
+        kernels = [p for p in network.parameters() if p.ndim > 1]
+        others = [p for p in network.parameters() if p.ndim <= 1]
+        groups: list[Recipe] = [{"params": kernels}, {"params": others, "weight_decay": 0.0}]
+        super().__init__(groups, settings, nesterov=True)
+        self.register_buffer("cosine", kernels[0].new_ones(()))
+
+    def minimise(self, terms: Terms, progress: Tensor, keep_graph: bool = False) -> Terms:
+        self.cosine.copy_((7 * math.pi / 16 * progress).cos())
+        return super().minimise(terms, progress, keep_graph)
+
+    def _update(self, part: slice, grads: list[Tensor], lr: Tensor, weight_decay: float) -> None:
+        super()._update(part, grads, lr * self.cosine, weight_decay)
 
 
 class FixMatchSettings(MatchSettings):
@@ -74,6 +101,11 @@ class MatchMethod(EMAMethod):
     def __init__(self, settings: MatchSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         self.strong_augment = StrongAugment(task, settings, backbone)
+
+    def build_optimiser(self, network: nn.Module) -> Optimiser:
+        if self.settings.optimiser == "sgd":
+            return CosineSGD(network, self.settings)
+        return super().build_optimiser(network)
 
     def weak_view_probabilities(self, u: Tensor) -> Tensor:
         """q, from a pass in eval mode. Without `weak_targets` the view is the plain image."""
@@ -94,7 +126,7 @@ class MatchMethod(EMAMethod):
 @register
 class FixMatch(MatchMethod):
     name = "fixmatch"
-    revision = 2
+    revision = 3
     info = Info(
         title="FixMatch",
         family="hybrid",
@@ -112,6 +144,7 @@ class FixMatch(MatchMethod):
     settings_type = FixMatchSettings
     settings: FixMatchSettings
     budgets = FIXMATCH_BUDGETS
+    paper_recipes = {"cifar10": {}, "svhn": {}}
     controls = {
         "no_unlabelled": {"weight": 0.0},
         "no_threshold": {"threshold": 0.0},

@@ -17,10 +17,15 @@ from methods.info import Info, cite
 from methods.registry import register
 
 
+class FlexMatchSettings(FixMatchSettings):
+    curriculum: bool = True
+    """Give each class its own threshold. If false, all have tau, as in FixMatch."""
+
+
 @register
 class FlexMatch(MatchMethod):
     name = "flexmatch"
-    revision = 2
+    revision = 3
     info = Info(
         title="FlexMatch",
         family="hybrid",
@@ -35,10 +40,11 @@ class FlexMatch(MatchMethod):
             2021,
         ),
     )
-    settings_type = FixMatchSettings
-    settings: FixMatchSettings
+    settings_type = FlexMatchSettings
+    settings: FlexMatchSettings
     budgets = FIXMATCH_BUDGETS
-    controls = {"no_unlabelled": {"weight": 0.0}}
+    paper_recipes = {"cifar10": {}, "svhn": {}}
+    controls = {"no_unlabelled": {"weight": 0.0}, "fixed_threshold": {"curriculum": False}}
     latest: Tensor
     """Each unlabelled example's latest confident pseudo-label, or K if it has had none."""
 
@@ -70,7 +76,7 @@ class FlexMatch(MatchMethod):
 
         # Pseudo-label the weak view, and keep the labels that reach their class's threshold.
         q = self.weak_view_probabilities(u)
-        mask = self.curriculum_mask(q, indices)
+        mask = self.curriculum_mask(q, indices) if s.curriculum else q.amax(1) >= s.threshold
         self.log("mask_rate", mask)
 
         # FixMatch's two terms.

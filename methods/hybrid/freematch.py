@@ -19,7 +19,7 @@ from methods.hybrid.fixmatch import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod, 
 from methods.info import Info, cite
 from methods.networks.layers import one_hot
 from methods.registry import register
-from methods.settings import Share
+from methods.settings import Rate, Share
 
 
 class FreeMatchSettings(MatchSettings):
@@ -27,6 +27,8 @@ class FreeMatchSettings(MatchSettings):
     """Horizon of the EMAs behind the thresholds, as a share of the steps."""
     fairness: NonNegativeFloat = 0.01
     """Weight of the fairness term."""
+    fixed_threshold: Rate | None = None
+    """One threshold for all classes and steps, as in FixMatch; null for the self-adaptive one."""
 
 
 def without_threshold(recipe: Recipe) -> Recipe:
@@ -42,7 +44,7 @@ def sum_norm(mean: Tensor, histogram: Tensor) -> Tensor:
 @register
 class FreeMatch(MatchMethod):
     name = "freematch"
-    revision = 2
+    revision = 3
     info = Info(
         title="FreeMatch",
         family="hybrid",
@@ -63,7 +65,12 @@ class FreeMatch(MatchMethod):
         "smoke": without_threshold(FIXMATCH_BUDGETS["smoke"]),
         "paper": without_threshold(FIXMATCH_BUDGETS["paper"]) | {"memory": 1000 / 2**20},
     }
-    controls = {"no_unlabelled": {"weight": 0.0, "fairness": 0.0}, "no_fairness": {"fairness": 0.0}}
+    paper_recipes = {"cifar10": {}, "svhn": {}}
+    controls = {
+        "no_unlabelled": {"weight": 0.0, "fairness": 0.0},
+        "no_fairness": {"fairness": 0.0},
+        "fixed_threshold": {"fixed_threshold": 0.95},
+    }
     tau: Tensor
     mean_q: Tensor
     histogram: Tensor
@@ -89,7 +96,9 @@ class FreeMatch(MatchMethod):
         self.histogram.lerp_(one_hot(pseudo_label, classes).mean(0), ema_weight)
 
         # The self-adaptive threshold: the global one, scaled for each class.
-        mask = (confidence >= self.tau * (self.mean_q / self.mean_q.max())[pseudo_label]).float()
+        adaptive = self.tau * (self.mean_q / self.mean_q.max())[pseudo_label]
+        threshold = adaptive if s.fixed_threshold is None else s.fixed_threshold
+        mask = (confidence >= threshold).float()
         self.log("mask_rate", mask)
 
         # FixMatch's two terms.

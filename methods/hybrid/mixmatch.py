@@ -16,7 +16,7 @@ from methods.augment.mixing import Beta, random_permutation
 from methods.base import Terms
 from methods.data import Task, TrainData
 from methods.ema import EMAMethod, EMASettings
-from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import eval_no_grad, forward_concat
 from methods.networks.layers import one_hot
 from methods.registry import register
@@ -36,12 +36,14 @@ class MixMatchSettings(RegularisedSettings, EMASettings):
     """T, by which guessed labels are sharpened."""
     alpha: PositiveFloat = 0.75
     """Mixing shares are drawn from Beta(alpha, alpha)."""
+    mixup: bool = True
+    """Mix each example with a partner. If false, it keeps the whole of itself."""
 
 
 @register
 class MixMatch(EMAMethod):
     name = "mixmatch"
-    revision = 2
+    revision = 3
     info = Info(
         title="MixMatch",
         family="hybrid",
@@ -50,7 +52,7 @@ class MixMatch(EMAMethod):
         departures=(
             SHORT_RUN_NOTE,
             "The guessed labels come from a pass without batch statistics.",
-            ADAPTED_RECIPE_NOTE + " The authors' network is --backbone wrn.",
+            "paper: the authors' network is --backbone wrn.",
             SAMPLING_NOTE,
         ),
         **cite(
@@ -73,7 +75,12 @@ class MixMatch(EMAMethod):
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "views": 1, "unlabelled_batch": 128}}
-    controls = {"no_unlabelled": {"weight": 0.0}, "no_sharpening": {"temperature": 1.0}}
+    paper_recipes = {"cifar10": {}, "svhn": {"weight": 250.0}}
+    controls = {
+        "no_unlabelled": {"weight": 0.0},
+        "no_sharpening": {"temperature": 1.0},
+        "no_mixup": {"mixup": False},
+    }
 
     def __init__(self, settings: MixMatchSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
@@ -95,7 +102,7 @@ class MixMatch(EMAMethod):
         targets = torch.cat([one_hot(y, self.task.classes), *[q] * s.views])
         partner = random_permutation(inputs)
         lam = self.beta(len(inputs))[:, None]
-        partner_share = torch.minimum(lam, 1 - lam)
+        partner_share = torch.minimum(lam, 1 - lam) if s.mixup else torch.zeros_like(lam)
         mixed = inputs.flatten(1).lerp(inputs[partner].flatten(1), partner_share).view_as(inputs)
         targets = targets.lerp(targets[partner], partner_share)
 

@@ -9,7 +9,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Method, Terms
+from methods.base import Method, Recipe, Terms
 from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.networks.classifier import build_classifier, forward_concat
@@ -25,6 +25,12 @@ from methods.settings import (
     Rate,
     Share,
 )
+
+OLIVER_RECIPE: Recipe = NO_NOISE | {
+    "steps": 500_000, "labelled_batch": 50, "unlabelled_batch": 50, "threshold": 0.95,
+    "weight": 1.0, "ramp_start": 0.0, "ramp_end": 0.4, "decay": 0.2, "final_lr": 0.2,
+    "augment": True,
+}  # fmt: skip
 
 
 class PseudoLabelSettings(ClassifierSettings):
@@ -77,6 +83,8 @@ class PseudoLabel(Method):
             "dropout. On mlp it also has heavy weight decay.",
             "paper: no author's code is known, the recipe was not checked against the paper's "
             "text, and its length of 1,000 epochs is a guess.",
+            "paper: Lee has no recipe for SVHN or CIFAR-10. There it follows Oliver and others, "
+            "whose threshold the published figures have, with a linear decay and no input noise.",
             SAMPLING_NOTE,
         ),
     )
@@ -95,6 +103,7 @@ class PseudoLabel(Method):
             "steps": 4000, "lr": 3e-3, "weight_decay": 0.0, "dropout": 0.3, "unlabelled_batch": 96,
         }
     }  # fmt: skip
+    paper_recipes = {"mnist": {}, "svhn": OLIVER_RECIPE, "cifar10": OLIVER_RECIPE}
     controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(self, settings: PseudoLabelSettings, task: Task, backbone: Backbone) -> None:

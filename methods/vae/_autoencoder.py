@@ -46,7 +46,8 @@ AUTOENCODER_PAPER_RECIPE = AS_PUBLISHED | {
     "m1_activation": "softplus", "m1_binarise": True, "m1_kl_weight": 1.0, "weight_decay": 2e-5,
 }  # fmt: skip
 AUTOENCODER_NOTES = (
-    "quick: the first VAE sees grey pixels, not binary samples, and its KL has a weight below 1.",
+    "quick: the first VAE sees grey pixels, not binary samples, and its KL has a weight below 1, "
+    "which is lower still where the recipe follows a larger label budget.",
     "paper: the length of the first VAE's training is not known; it is 1,000 epochs of MNIST here.",
     "Colour images get a Gaussian over their pixels, where the authors first applied PCA.",
 )

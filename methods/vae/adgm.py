@@ -1,7 +1,7 @@
 """Maaløe, Sønderby, Sønderby and Winther (2016): M2 with an auxiliary variable a.
 
 model p(y) p(z) p(x|y,z) p(a|x,y,z); inference q(a|x) q(y|a,x) q(z|a,y,x)
-L(x,y) = -E log p(x|y,z) - log p(y) + E[log q(a|x) - log p(a|x,y,z)]
+L(x,y) = -E log p(x|y,z) - log p(y) + ramp(t) * E[log q(a|x) - log p(a|x,y,z)]
          + kl_weight * KL(q(z|a,y,x) || N(0,I)), the negative ELBO
 U(x)   = E_a[sum_y q(y|a,x) L(x,y) - H(q(y|a,x))], with one a shared by an example's classes
 loss   = labelled_weight * mean L + mean U + alpha * mean E_a[-log q(y|a,x)]
@@ -11,7 +11,7 @@ predict: the mean of q(y|a,x) over samples of a
 import math
 
 import torch
-from pydantic import PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -22,16 +22,20 @@ from methods.losses import entropy
 from methods.networks.layers import after_first_layer, mlp
 from methods.networks.likelihoods import Normal, active_units
 from methods.registry import register
-from methods.settings import ON_CNN, Backbone, Widths
+from methods.schedules import ramp
+from methods.settings import Backbone, Share, Widths
 from methods.vae._pairs import ClassPairs, top_k
 from methods.vae.m2 import (
     ELBO_NOTES,
     KL_WEIGHT_NOTE,
+    M2_CNN_RECIPE,
     M2_PAPER_RECIPE,
     M2Networks,
     M2Settings,
     annealed_kl_weight,
 )
+
+INITIAL_LOG_VAR = -2.0  # of q(a|x), low enough for the labels to get through a from the start
 
 AUXILIARY_MODEL_NOTES = (
     SHORT_RUN_NOTE,
@@ -40,7 +44,8 @@ AUXILIARY_MODEL_NOTES = (
     "paper: there is no batch normalisation or clipping of single gradient elements. The learning "
     "rate falls linearly, not in steps. Training averages the ELBO over samples of a, rather than "
     "averaging q(y|a,x).",
-    "a enters the classifier at its first dense layer, or at the pooled features of wrn. "
+    "Where x reaches y directly, a joins it at the classifier's first dense layer, or at the "
+    "pooled features of wrn. "
     "Predictions use fixed samples of its noise.",
     SAMPLING_NOTE,
 )
@@ -52,11 +57,21 @@ def repeat_each(batch: Tensor, times: int) -> Tensor:
 
 
 class ADGMSettings(M2Settings):
-    steps: PositiveInt = 10_500
-    a: PositiveInt = 4
-    """Size of the auxiliary variable. In a short run a large one locks in early mistakes."""
+    alpha: NonNegativeFloat = 10.0
+    colour_alpha: PositiveFloat = 10.0
+    a: PositiveInt = 16
+    """Size of the auxiliary variable."""
+    a_from_features: bool = True
+    """q(a|x) is linear in the classifier's last hidden layer, and y is inferred from a alone. If
+    false, q(a|x) is a network of its own, and x reaches y directly too, as in the paper."""
+    a_ramp_start: Share = 0.5
+    """Progress at which the ELBO's term in a starts. Too soon, it locks in early mistakes."""
+    a_ramp_end: Share = 0.9
+    """Progress at which that term has its full weight of 1."""
+    latent_a: bool = True
+    """If false, the mean of a is an ordinary layer of the classifier, and the model is M2."""
     auxiliary: Widths = (32,)
-    """Hidden layers of q(a|x) and of p(a|x,y,z)."""
+    """Hidden layers of p(a|x,y,z), and of q(a|x) where it is a network of its own."""
     train_draws: PositiveInt = 1
     """Monte Carlo samples of a and z per example in training."""
     predict_draws: PositiveInt = 16
@@ -66,6 +81,7 @@ class ADGMSettings(M2Settings):
 @register
 class ADGM(M2Networks):
     name = "adgm"
+    revision = 2
     info = Info(
         title="ADGM",
         family="vae",
@@ -84,6 +100,8 @@ class ADGM(M2Networks):
 }""",
         departures=(
             *AUXILIARY_MODEL_NOTES,
+            "quick: q(y|a,x) sees x only through a, which a short run would otherwise leave "
+            "unused. The ELBO's term in a is ramped in over the second half of the run.",
             "paper: the authors released no ADGM script, so this is SDGM's.",
         ),
     )
@@ -92,22 +110,32 @@ class ADGM(M2Networks):
     budgets = {
         "smoke": {"steps": 150},
         "paper": M2_PAPER_RECIPE | {
-            "steps": 600_000, "decay": 0.8, "final_lr": 0.32, "max_norm": 5.0, "min_sd": 0.1,
+            "steps": 600_000, "decay": 0.8, "final_lr": 0.32, "max_norm": 5.0,
             "labelled_batch": 100, "unlabelled_batch": 100, "labelled_weight": 1.0, "alpha": 60.0,
             "widths": (500, 500), "encoder": (500, 500), "decoder": (500, 500),
             "auxiliary": (500, 500), "activation": "relu", "vae_activation": "relu",
             "a": 100, "z": 100, "train_draws": 5, "predict_draws": 100,
+            "a_from_features": False, "a_ramp_start": 0.0, "a_ramp_end": 0.0,
         },
     }  # fmt: skip
-    backbone_recipes = {"cnn": ON_CNN | {"steps": 4200, "unlabelled_batch": 100}}
+    backbone_recipes = {"cnn": M2_CNN_RECIPE}
+    paper_recipes = {"mnist": {}}
+    controls = {"no_auxiliary": {"latent_a": False}}
     predict_noise: Tensor
 
     def __init__(self, settings: ADGMSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         s = settings
-        self.q_a = mlp(self.pixels.size, s.auxiliary, 2 * s.a, s.vae_activation)
-        # a is added into the first layers of M2's classifier and encoder.
-        self.classify_a = nn.Linear(s.a, self.classifier.trunk_width, bias=False)
+        self.q_a: nn.Module
+        if s.a_from_features:
+            width = s.widths[-1] if backbone == "mlp" else self.classifier.trunk_width
+            self.q_a = nn.Linear(width, 2 * s.a)
+            nn.init.constant_(self.q_a.bias[s.a :], INITIAL_LOG_VAR)
+        else:
+            width = self.classifier.trunk_width
+            self.q_a = mlp(self.pixels.size, s.auxiliary, 2 * s.a, s.vae_activation)
+        # a enters M2's classifier, and the first layer of its encoder.
+        self.classify_a = nn.Linear(s.a, width, bias=False)
         self.encode_a = nn.Linear(s.a, s.encoder[0], bias=False)
         # The first layer of p(a|x,y,z) is p_a_x(x) + p_a_zy(z, y).
         self.p_a_x = nn.Linear(self.pixels.size, s.auxiliary[0])
@@ -130,8 +158,8 @@ class ADGM(M2Networks):
         pixels = self.pixels(inputs)
 
         # a ~ q(a|x)
-        q_a = Normal.from_output(self.q_a(pixels))
-        a = q_a.sample()
+        q_a = self.infer_a(trunk, pixels)
+        a = q_a.sample() if s.latent_a else q_a.mean
         self.log("active_a", active_units(q_a))
 
         # q(y|a,x). For u it is cut to the likeliest classes and renormalised, as in M2.
@@ -141,7 +169,8 @@ class ADGM(M2Networks):
 
         # L(x,y), for each x with its label and each u with each of its likeliest classes.
         pairs = ClassPairs(y, top_classes, self.task.classes)
-        L_x, L_u = pairs.split(self.neg_elbo(pixels, a, q_a, pairs, progress))
+        a_in_elbo = a if s.latent_a else torch.zeros_like(a)
+        L_x, L_u = pairs.split(self.neg_elbo(pixels, a_in_elbo, q_a, pairs, progress))
 
         # U(x) = sum_y q(y|a,x) L(x,y) - H(q(y|a,x)), averaged over the batch.
         U = (q_y * L_u).sum(1).mean() - entropy(top_logits).mean()
@@ -174,22 +203,36 @@ class ADGM(M2Networks):
         log_q_a = pairs.repeat(-q_a.nll(a))
         p_a = Normal.from_output(self.p_a(pairs.repeat(self.p_a_x(x)) + self.p_a_zy(zy)))
         log_p_a = -p_a.nll(pairs.repeat(a))
+        kl_a = log_q_a - log_p_a  # estimated from one sample
+        self.log("kl_a", kl_a)
 
         kl_weight = annealed_kl_weight(s, progress)
-        return reconstruction_nll - log_p_y + log_q_a - log_p_a + kl_weight * kl_z
+        return reconstruction_nll - log_p_y + self.a_weight(progress) * kl_a + kl_weight * kl_z
+
+    def a_weight(self, progress: Tensor) -> Tensor:
+        s = self.settings
+        return s.latent_a * ramp(progress, s.a_ramp_start, s.a_ramp_end)
+
+    def infer_a(self, trunk: Tensor, pixels: Tensor) -> Normal:
+        """q(a|x), given the output of the classifier's trunk on x, and the pixels of x."""
+        source = self.classifier.top(trunk) if self.settings.a_from_features else pixels
+        return Normal.from_output(self.q_a(source))
 
     def logits(self, trunk: Tensor, a: Tensor) -> Tensor:
-        """Of q(y|a,x), given the output of the classifier's trunk on x."""
+        """Of q(y|a,x)."""
+        if self.settings.a_from_features:
+            return self.classifier.head(self.classify_a(a))
         return self.classifier.head(self.classifier.top(trunk + self.classify_a(a)))
 
     def predict(self, x: Tensor) -> Tensor:
         trunk = self.classifier.trunk(x)
-        q_a = Normal.from_output(self.q_a(self.pixels(x)))
-        q_y = [self.logits(trunk, q_a.at(noise)).softmax(1) for noise in self.predict_noise]
-        return torch.stack(q_y).mean(0)
+        q_a = self.infer_a(trunk, self.pixels(x))
+        draws = map(q_a.at, self.predict_noise) if self.settings.latent_a else [q_a.mean]
+        return torch.stack([self.logits(trunk, a).softmax(1) for a in draws]).mean(0)
 
     def mean_z(self, x: Tensor, y: Tensor) -> Tensor:
         """The mean of q(z|a,y,x) at the mean of a, for pictures."""
-        a = Normal.from_output(self.q_a(x)).mean
+        trunk = self.classifier.trunk(self.pixels.restore(x))
+        a = self.settings.latent_a * self.infer_a(trunk, x).mean
         first_layer = self.encode_x(x) + self.encode_a(a) + self.encode_y(y)
         return Normal.from_output(self.encoder(first_layer)).mean

@@ -77,6 +77,7 @@ class DisentangledVAE(M2Networks):
         },
     }  # fmt: skip
     backbone_recipes = {"cnn": M2_CNN_RECIPE}
+    paper_recipes = {"mnist": {}}
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings

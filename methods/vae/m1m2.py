@@ -31,9 +31,9 @@ from methods.vae.m2 import ELBO_NOTES, ELBO_PAPER_RECIPE, M2, ELBOSettings, M2Se
 
 
 class M1M2Settings(ELBOSettings, AutoencoderSettings):
-    steps: PositiveInt = 10_000
+    steps: PositiveInt = 20_000
     m1_steps: PositiveInt = 13_000
-    lr: PositiveFloat = 6e-3
+    lr: PositiveFloat = 2e-3
     decay: Share = 0.5
     weight_decay: NonNegativeFloat = 0.0
     input_dropout: Rate = 0.0
@@ -72,11 +72,22 @@ class M1M2(Method):
     settings_type = M1M2Settings
     backbones = ("mlp",)
     budgets = {
-        "smoke": M1_SMOKE_RECIPE,
+        "smoke": M1_SMOKE_RECIPE | {"lr": 6e-3},
         "paper": AUTOENCODER_PAPER_RECIPE | ELBO_PAPER_RECIPE | {
             "widths": (300,), "encoder": (300,), "decoder": (300,), "top_classes": None,
         },
     }  # fmt: skip
+    # More labels can use more of an image's detail, and a lighter KL keeps that in z1.
+    label_recipes = {
+        250: {
+            "m1_z": 48, "m1_kl_weight": 0.1, "steps": 12_000, "lr": 3e-3, "z": 12, "alpha": 8.0,
+            "labelled_batch": 64, "input_noise": 0.4,
+        },
+        1500: {
+            "m1_kl_weight": 0.02, "m1_lr": 1.5e-3, "m1_steps": 11_000, "steps": 8000, "alpha": 30.0,
+        },
+    }  # fmt: skip
+    paper_recipes = {"mnist": {}, "svhn": {"m1_z": 300}}
 
     def __init__(self, settings: M1M2Settings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

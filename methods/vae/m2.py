@@ -181,6 +181,7 @@ class M2(M2Networks):
     settings_type = M2Settings
     budgets = {"smoke": {"steps": 150}, "paper": M2_PAPER_RECIPE}
     backbone_recipes = {"cnn": M2_CNN_RECIPE}
+    paper_recipes = {"mnist": {}}
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         x, y = data.labelled(self.settings.labelled_batch)

@@ -10,14 +10,14 @@ import math
 from dataclasses import replace
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from methods.data import Task
 from methods.networks.layers import mlp
 from methods.networks.likelihoods import Normal, active_units
 from methods.registry import register
-from methods.settings import Backbone
+from methods.settings import ON_CNN, Backbone, Share
 from methods.vae._pairs import ClassPairs
 from methods.vae.adgm import ADGM, AUXILIARY_MODEL_NOTES, ADGMSettings
 from methods.vae.m2 import annealed_kl_weight
@@ -26,12 +26,18 @@ from methods.vae.m2 import annealed_kl_weight
 class SDGMSettings(ADGMSettings):
     steps: PositiveInt = 8800
     alpha: NonNegativeFloat = 8.0
+    colour_alpha: PositiveFloat = 50.0
     labelled_weight: NonNegativeFloat = 0.3
+    a: PositiveInt = 4
+    a_from_features: bool = False
+    a_ramp_start: Share = 0.0
+    a_ramp_end: Share = 0.0
 
 
 @register
 class SDGM(ADGM):
     name = "sdgm"
+    revision = 2
     info = replace(
         ADGM.info,
         title="SDGM",
@@ -43,6 +49,8 @@ class SDGM(ADGM):
     )
     settings: SDGMSettings
     settings_type = SDGMSettings
+    backbone_recipes = {"cnn": ON_CNN | {"steps": 4200, "unlabelled_batch": 100}}
+    paper_recipes = {"mnist": {}}
 
     def __init__(self, settings: SDGMSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
@@ -71,7 +79,7 @@ class SDGM(ADGM):
         a_per_pair = pairs.repeat(a)
         p_a = Normal.from_output(self.p_a(self.p_a_zy(zy)))
         log_p_a = -p_a.nll(a_per_pair)
-        kl_a = log_q_a - log_p_a  # estimated from one sample
+        kl_a = self.a_weight(progress) * (log_q_a - log_p_a)  # estimated from one sample
 
         # p(x|a,y,z) and the uniform p(y)
         decoded = self.decoder(torch.cat([a_per_pair, zy], 1))
@@ -83,5 +91,5 @@ class SDGM(ADGM):
     def mean_x(self, z: Tensor, y: Tensor) -> Tensor:
         """The mean of p(x|a,y,z) at the mean of p(a|y,z), for pictures."""
         zy = torch.cat([z, y], 1)
-        a = Normal.from_output(self.p_a(self.p_a_zy(zy))).mean
+        a = self.settings.latent_a * Normal.from_output(self.p_a(self.p_a_zy(zy))).mean
         return self.likelihood.mean(self.decoder(torch.cat([a, zy], 1)))

@@ -98,3 +98,11 @@ def test_the_command_trains_stores_and_shows_controls(bench):
     assert "reused: 3" in bench("run", *flags)[2]
     with pytest.raises(benchmark.InputError, match="not controls"):
         benchmark.check(ablate=True)
+
+
+def test_controls_can_be_chosen_by_name():
+    planned = jobs(methods="vat,adgm", ablate=False, controls="random_direction")
+    found = [(job.spec.method, job.spec.control) for job in planned]
+    assert found == [("vat", None), ("vat", "random_direction"), ("adgm", None)]
+    with pytest.raises(benchmark.InputError, match="no_auxiliary"):
+        jobs(methods="adgm", controls="no_auxilary")

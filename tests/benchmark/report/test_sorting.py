@@ -60,3 +60,14 @@ def test_a_record_from_before_a_methods_correction_is_a_variant():
     old = record("pseudo_label", 4)
     new = record("pseudo_label", 18, settings={"lr": 0.1, "noiseless_targets": False})
     assert shown([old, new]) == [("mnist", "noiseless_targets=True", 4, 1), ("mnist", "", 18, 1)]
+
+
+def test_a_recipe_that_follows_the_labels_is_one_row():
+    many = record(error=3, labels=1000, settings={"lr": 0.5}, adapted={"lr": 0.1})
+    assert shown([record(error=10), many]) == [("mnist", "", 10, 1), ("mnist", "", 3, 1)]
+
+
+def test_an_adapted_recipe_is_never_pooled_with_the_general_one():
+    adapted = record(error=3, seed=1, settings={"lr": 0.5}, adapted={"lr": 0.1})
+    rows = shown([record(error=10), adapted])
+    assert rows == [("mnist", "lr=0.5", 3, 1), ("mnist", "lr=0.1", 10, 1)]

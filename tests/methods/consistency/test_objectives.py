@@ -62,6 +62,17 @@ def test_vat_perturbs_by_epsilon_along_the_curvature():
     assert torch.cosine_similarity(r.flatten(1), curved.flatten(1)).min() > 0.98
 
 
+def test_vats_control_takes_a_random_direction():
+    method, data = ready("vat", adversarial=False)
+    u = data.unlabelled(7)
+    target = method.predict(u).log()
+    torch.manual_seed(0)
+    r = method.direction(u, target)
+    torch.manual_seed(0)
+    noise = torch.randn_like(u).flatten(1)
+    torch.testing.assert_close(r.flatten(1), noise / noise.norm(dim=1, keepdim=True))
+
+
 @pytest.mark.parametrize("backbone", ["mlp", "cnn"])
 def test_vat_finds_its_target_without_noise_by_the_batchs_own_statistics(backbone):
     method, data = ready("vat", backbone=backbone)

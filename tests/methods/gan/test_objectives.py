@@ -52,10 +52,37 @@ def test_each_optimiser_group_follows_its_own_loss_alone(name):
         torch.testing.assert_close(adam.means, [(1 - adam.settings.beta1) * g for g in grads])
 
 
+@pytest.mark.parametrize(
+    "name",
+    [n for n, kind in registered().items() if "shared_pass" in kind.settings_type.model_fields],
+)
+def test_without_a_shared_pass_g_meets_the_updated_d_on_fresh_batches(name):
+    """A twin takes the players' turns one by one, and copies each one's update."""
+    method, data = ready(name, scale=0.02, warmup=0, decay=0, shared_pass=False)
+    step = method.stages(data)[-1].step
+    twin = copy.deepcopy(method)
+    torch.manual_seed(0)
+    step(0.6 * ONE)
+
+    torch.manual_seed(0)
+    groups = twin.optimiser_groups()
+    assert list(groups).index("C") > list(groups).index("G")
+    for key, group in reversed(groups.items()):
+        parameters = [p for net in group.networks for p in net.parameters() if p.requires_grad]
+        twin.zero_grad()
+        sum(twin.losses(data, 0.6 * ONE)[key].values()).backward(inputs=parameters)
+        expected = [(1 - group.beta1) * p.grad for p in parameters]
+        torch.testing.assert_close(method.optimisers[key].means, expected)
+        for parameter, updated in zip(parameters, method.optimisers[key].targets, strict=True):
+            parameter.data = updated.detach()
+
+
+@pytest.mark.parametrize("absolute", [False, True])
 @pytest.mark.parametrize(("shape", "weight"), [((1, 5, 5), 1.5), ((3, 8, 8), 0.3), ((6,), 1.5)])
-def test_improved_gan_is_a_softmax_over_one_more_class(shape, weight):
+def test_improved_gan_is_a_softmax_over_one_more_class(shape, weight, absolute):
     data = training_data("improved_gan", blobs(shape, 5), 10)
-    method, _ = ready("improved_gan", data, unlabelled_weight=3, colour_weight=0.2)
+    options = {"unlabelled_weight": 3, "colour_weight": 0.2, "absolute_matching": absolute}
+    method, _ = ready("improved_gan", data, **options)
     b, fakes = FixedBatches(data, 5, 7), outputs_of(method.generator)
     terms, net, fake = gan_terms(method.eval(), b), method.classifier, fakes[0][1]
     gap = net.features(b.u).mean(0) - net.features(fake).mean(0)
@@ -63,7 +90,7 @@ def test_improved_gan_is_a_softmax_over_one_more_class(shape, weight):
         "cross_entropy": nll(net(b.x).softmax(1), b.y),
         "real": -weight * (1 - p_fake(net(b.u))).log().mean(),
         "fake": -weight * p_fake(net(fake)).log().mean(),
-        "feature_matching": (gap**2).mean(),
+        "feature_matching": (gap.abs() if absolute else gap**2).mean(),
     }
     assert_terms(terms, expected)
 

@@ -5,18 +5,24 @@ import sys
 import pytest
 import torch
 from scipy.spatial.distance import jensenshannon
+from sklearn.linear_model import LogisticRegression
 from support import (
     ONE,
     FixedBatches,
     assert_terms,
+    digits,
+    fit,
     gan_terms,
     nll,
     outputs_of,
     reach,
     ready,
     results_of,
+    training_data,
 )
 from torch.distributions import Categorical
+
+from methods.gan._pairs import within_class_variance
 
 
 class Step:
@@ -51,8 +57,11 @@ class Step:
         assert_terms({name: self.terms[name] for name in expected}, expected)
 
 
-def test_triple_gan():
-    m, t = Step("triple_gan", adversarial=0.7, entropy=0.3, balance=0.4).run()
+@pytest.mark.parametrize("projection", [True, False])
+def test_triple_gan(projection):
+    m, t = Step(
+        "triple_gan", projection=projection, adversarial=0.7, entropy=0.3, balance=0.4
+    ).run()
     true, by_c, by_g = t.d(m.discriminator)
     t.check(
         cross_entropy=nll(t.c(t.x), t.y),
@@ -66,8 +75,72 @@ def test_triple_gan():
         g_adversarial=-0.5 * by_g.log().mean(),
     )
     found = reach(t.terms, {"C": m.classifier, "D": m.discriminator, "G": m.generator})
-    assert len(found) == 9 and found["c_adversarial"] == found["c_generated"] == {"C"}
+    assert len(found) == 10 and found["c_adversarial"] == found["c_generated"] == {"C"}
     assert gan_terms(m, t.batches, 0 * ONE)["c_generated"] == 0
+
+
+PAIR_GANS = ["triple_gan", "enhanced_tgan", "triangle_gan", "r3_cgan", "structured_gan"]
+
+
+@pytest.mark.parametrize("name", PAIR_GANS)
+def test_the_gradient_penalty_example_by_example(name):
+    m, t = Step(name, gradient_penalty=3).run()
+    pairs = [*zip(t.u, t.pseudo_label, strict=True), *zip(t.x_g.detach(), t.y_g, strict=True)]
+    discriminators = [m.discriminator, *filter(None, [getattr(m, "second_discriminator", None)])]
+    squared_norms = [
+        torch.func.grad(lambda x, d=d, y=y: d(x[None], y[None])[0])(x).square().sum()
+        for d in discriminators
+        for x, y in pairs
+    ]
+    t.check(d_penalty=3 * sum(squared_norms) / len(pairs))
+    parts = {"C": m.classifier, "D": m.discriminator, "G": m.generator}
+    assert reach(t.terms, parts)["d_penalty"] == {"D"}
+
+
+def test_the_projection_discriminator_adds_a_vector_for_the_label():
+    m, t = Step("triple_gan").run()
+    d = m.discriminator
+    f = d.features(d.pixels(t.x - m.task.scale(m.task.mean)))
+    weights, biases = d.shared.weight + d.per_class.weight, d.shared.bias + d.per_class.bias
+    torch.testing.assert_close(d(t.x, t.y), (f * weights[t.y]).sum(1) + biases[t.y])
+
+
+def test_every_layer_of_the_generator_sees_the_label():
+    m, t = Step("triple_gan", label_scale=2, generator_widths=(7, 9)).run()
+    label = 2 * torch.eye(10)[t.y_g]
+    first, norm1, _, second, norm2, _, last, _ = m.generator.network.layers
+    to_second, to_last = m.generator.network.label_weights.values()
+
+    def concatenated(layer, label_weight, h):
+        assert label_weight.abs().min() > 0
+        weight = torch.cat([layer.weight, label_weight.T], 1)
+        return torch.nn.functional.linear(torch.cat([h, label], 1), weight, layer.bias)
+
+    h = norm1(first(torch.cat([4 * t.z - 2, label], 1))).relu()
+    h = norm2(concatenated(second, to_second, h)).relu()
+    h = concatenated(last, to_last, h).sigmoid()
+    torch.testing.assert_close(m.generator.pixels(t.x_g), h)
+
+
+def test_the_generator_learns_varied_digits_of_each_class():
+    """Judged by a logistic regression that has all the labels."""
+    method = fit("triple_gan", training_data("triple_gan"), backbone="mlp", steps=800).eval()
+    x = method.task.scale(torch.tensor(digits().x_train))
+    judge = LogisticRegression(max_iter=500).fit(x.flatten(1), digits().y_train)
+    y = torch.arange(1000) % 10
+    samples = method.generator.sample(len(y), y).detach()
+    assert judge.score(samples.flatten(1), y) > 0.7
+    real_variance = within_class_variance(x, torch.tensor(digits().y_train), 10)
+    assert within_class_variance(samples, y, 10) > 0.4 * real_variance
+
+
+@pytest.mark.parametrize("name", ["triple_gan", "triangle_gan", "structured_gan"])
+def test_consistency_compares_two_passes(name):
+    m, t = Step(name, consistency=5).run()
+    passes = outputs_of(m.classifier)
+    term = gan_terms(m.train(), t.batches)["consistency"]
+    gap = ((passes[0][1][5:13].softmax(1) - passes[-1][1].softmax(1)) ** 2).sum() / 80
+    assert term.item() == pytest.approx(5 * gap.item(), 1e-4) and gap > 1e-6
 
 
 def test_enhanced_tgan():
@@ -104,10 +177,6 @@ def test_triangle_gan():
     assert reach(t.terms, {"D1": m.discriminator, "D2": m.second_discriminator})["d_second"] == {
         "D2"
     }
-    passes = outputs_of(m.classifier)
-    term = gan_terms(m.train(), t.batches)["consistency"]
-    gap = ((passes[0][1][5:13].softmax(1) - passes[1][1].softmax(1)) ** 2).sum() / 80
-    assert term.item() == pytest.approx(5 * gap.item(), 1e-4) and gap > 1e-6
 
 
 def test_r3_cgan(monkeypatch):
@@ -149,9 +218,7 @@ def test_structured_gan():
     assert set(m.losses(t.batches, ONE)["C"]) == {"cross_entropy", "consistency", "c_generated"}
 
 
-@pytest.mark.parametrize(
-    "name", ["triple_gan", "enhanced_tgan", "triangle_gan", "r3_cgan", "structured_gan"]
-)
+@pytest.mark.parametrize("name", PAIR_GANS)
 def test_the_generators_variance_and_agreement_are_logged(name, monkeypatch):
     method, data = ready(name)
     drawn = []

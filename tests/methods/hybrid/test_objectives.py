@@ -1,5 +1,8 @@
 """The hybrid losses, recomputed from probabilities."""
 
+import copy
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -11,6 +14,7 @@ from support import (
     outputs_of,
     reach,
     ready,
+    results_of,
     squared_gap,
 )
 
@@ -71,8 +75,58 @@ def test_freematch():
     assert terms["fairness"].item() == pytest.approx(fairness.item(), 1e-3)
 
 
-def test_mixmatch(monkeypatch):
-    method, data = ready("mixmatch", weight=7, temperature=0.25)
+@pytest.mark.parametrize(
+    ("name", "control"),
+    [
+        ("flexmatch", {"threshold": 0.6, "curriculum": False}),
+        ("freematch", {"fixed_threshold": 0.6}),
+    ],
+)
+def test_a_fixed_threshold_gives_fixmatchs_term(name, control):
+    _, _, terms, q, p = matched(name, **control)
+    assert_masked(terms["pseudo_label"], q, p, [0.6] * 10)
+
+
+@pytest.mark.parametrize("name", ["fixmatch", "flexmatch", "freematch"])
+def test_weak_targets_come_from_their_own_weak_view(name):
+    """In training mode, where the views differ, and with a mask that keeps every label."""
+    unmasked = {"fixed_threshold" if name == "freematch" else "threshold": 0.0}
+    method, data = ready(name, scale=0.6, weak_targets=True, strong=0, weight=2, **unmasked)
+    b, before = FixedBatches(data, 5, 40), copy.deepcopy(method.classifier).eval()
+    views = results_of(method.classifier, "augment")
+    strong = outputs_of(method.strong_augment)
+    passes = results_of(method.classifier, "forward_preaugmented")
+    terms = method.train().loss(b, ONE)
+
+    (u,), weak = views[0]
+    assert torch.equal(u, b.u) and not torch.allclose(weak, b.u, atol=0.1)
+    assert len(strong[0][1]) == 40 and not torch.allclose(weak, strong[0][0][0], atol=0.1)
+    pseudo_label, p = before(weak).argmax(1), passes[-1][1].softmax(1)
+    assert not torch.equal(pseudo_label, before(b.u).argmax(1))
+    expected = {"cross_entropy": nll(p[:5], b.y), "pseudo_label": 2 * nll(p[5:], pseudo_label)}
+    assert_terms({name: terms[name] for name in expected}, expected)
+
+
+def test_the_authors_optimiser_is_torchs_nesterov_sgd_on_a_cosine():
+    method, data = ready("fixmatch", budget="paper", scale=1e-6, unlabelled_batch=4)
+    ours = method.classifier.eval()
+    theirs, (x, y) = copy.deepcopy(ours), data.labelled(6)
+    optimiser = method.build_optimiser(ours)
+    groups = [{"params": [p], "weight_decay": 5e-4 * (p.ndim > 1)} for p in theirs.parameters()]
+    reference = torch.optim.SGD(groups, momentum=0.9, nesterov=True)
+    for progress in (0.0, 0.5, 0.99):
+        optimiser.minimise({"loss": nll(ours(x).softmax(1), y)}, progress * ONE)
+        for group in reference.param_groups:
+            group["lr"] = 0.03 * math.cos(7 * math.pi * progress / 16)
+        reference.zero_grad()
+        nll(theirs(x).softmax(1), y).backward()
+        reference.step()
+    torch.testing.assert_close([*ours.parameters()], [*theirs.parameters()], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("mixup", [True, False])
+def test_mixmatch(mixup, monkeypatch):
+    method, data = ready("mixmatch", weight=7, temperature=0.25, mixup=mixup)
     b, net, shares = FixedBatches(data, 3, 4), method.eval().classifier, outputs_of(method.beta)
     monkeypatch.setattr(
         "methods.hybrid.mixmatch.random_permutation", lambda x: torch.arange(11).roll(4)
@@ -81,7 +135,7 @@ def test_mixmatch(monkeypatch):
     terms, rows = method.loss(b, ONE), net.augment(torch.cat([b.x, b.u, b.u]))
     q = ((net(rows[3:7]).softmax(1) + net(rows[7:]).softmax(1)) / 2).detach() ** 4
     labels = torch.cat([torch.eye(10)[b.y], *[q / q.sum(1, keepdim=True)] * 2])
-    own = [max(m, 1 - m) for m in shares[0][1]]
+    own = [max(m, 1 - m) if mixup else 1 for m in shares[0][1]]
     x, y = (
         torch.stack([m * t[i] + (1 - m) * t[i - 4] for i, m in enumerate(own)])
         for t in (rows, labels)

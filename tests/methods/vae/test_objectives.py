@@ -47,11 +47,16 @@ def slow_terms(m, x, y, z_noise, a_noise=None):
         pixels = m.pixels(x[i : i + 1])[0]
         auxiliary = a_noise is not None
         trunk, hidden = m.classifier.trunk(x[i : i + 1]), m.encode_x(pixels)
+        features = m.classifier.top(trunk)[0]
         if auxiliary:
-            q_a = normal(m.q_a(pixels))
+            q_a = normal(m.q_a(features if s.a_from_features else pixels))
             a = q_a.mean + q_a.stddev * a_noise[i]
-            trunk, hidden = trunk + m.classify_a(a), hidden + m.encode_a(a)
-        q_y = D.Categorical(logits=m.classifier.head(m.classifier.top(trunk))[0])
+            hidden, features = hidden + m.encode_a(a), m.classify_a(a)
+            if not s.a_from_features:
+                features = m.classifier.top(trunk + features)[0]
+        elif hasattr(m, "q_a"):  # ADGM's control
+            features = m.classify_a(normal(m.q_a(features)).mean)
+        q_y = D.Categorical(logits=m.classifier.head(features))
         bounds = []
         for label in torch.eye(classes):
             q_z = normal(m.encoder(hidden + m.encode_y(label)))
@@ -64,7 +69,8 @@ def slow_terms(m, x, y, z_noise, a_noise=None):
             )
             if auxiliary:
                 p_a = normal(m.p_a(m.p_a_x(pixels) + m.p_a_zy(zy)))
-                elbo += p_a.log_prob(a).sum() - q_a.log_prob(a).sum()
+                weight = np.interp(0.5, [s.a_ramp_start, s.a_ramp_end], [0, 1])
+                elbo += weight * (p_a.log_prob(a).sum() - q_a.log_prob(a).sum())
             bounds.append(-elbo)
         if i < len(y):
             labelled.append(bounds[y[i]])
@@ -81,23 +87,38 @@ def slow_terms(m, x, y, z_noise, a_noise=None):
     }
 
 
-@pytest.mark.parametrize("name", ["m2", "adgm"])
+RAMPING = {"a_ramp_start": 0.2, "a_ramp_end": 0.7}
+AS_IN_THE_PAPER = {"a_from_features": False, "a_ramp_start": 0, "a_ramp_end": 0}
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("m2", {}),
+        ("adgm", RAMPING),
+        ("adgm", AS_IN_THE_PAPER),
+        ("adgm", RAMPING | {"latent_a": False}),
+    ],
+)
 @pytest.mark.parametrize("shape", [(1, 5, 5), (3, 4, 4), (6,)])
 @pytest.mark.parametrize("options", [{}, {"top_classes": None, "kl_weight": 1, "early_kl": 1}])
-def test_bounds_and_their_gradients(name, shape, options, draws):
-    method, data = ready(name, training_data(name, blobs(shape, 5), 10), **options)
+def test_bounds_and_their_gradients(name, form, shape, options, draws):
+    method, data = ready(name, training_data(name, blobs(shape, 5), 10), **form | options)
     batches = FixedBatches(data, 3, 4)
     draws.clear()
     terms = method.eval().loss(batches, HALF)
     expected = slow_terms(method, torch.cat([batches.x, batches.u]), batches.y, *draws[::-1])
     assert_terms(terms, expected)
     parameters = [p for p in method.parameters() if p.requires_grad]
-    ours, theirs = (torch.autograd.grad(sum(t.values()), parameters) for t in (terms, expected))
+    ours, theirs = (
+        torch.autograd.grad(sum(t.values()), parameters, materialize_grads=True)
+        for t in (terms, expected)
+    )
     torch.testing.assert_close(ours, theirs, rtol=1e-2, atol=1e-3)
 
 
 def test_adgm_averages_several_draws(draws):
-    method, data = ready("adgm", train_draws=2)
+    method, data = ready("adgm", train_draws=2, **RAMPING)
     batches = FixedBatches(data, 2, 2)
     draws.clear()
     terms = method.eval().loss(batches, HALF)
@@ -116,7 +137,7 @@ def test_where_m2_sends_gradient():
 
 
 def test_where_adgm_sends_gradient():
-    m, data = ready("adgm")
+    m, data = ready("adgm", **AS_IN_THE_PAPER)
     parts = {
         "q(a)": m.q_a,
         "q(y)": m.classifier,
@@ -129,6 +150,16 @@ def test_where_adgm_sends_gradient():
         "unlabelled_bound": set(parts),
         "cross_entropy": {"q(a)", "q(y)"},
     }
+
+
+def test_adgms_auxiliary_variable_is_used():
+    method = fit("adgm", data := training_data("adgm")).eval()
+    x, y = data.task.scale(torch.tensor(digits().x_test)), torch.tensor(digits().y_test)
+    trunk = method.classifier.trunk(x)
+    a = method.infer_a(trunk, method.pixels(x)).mean
+    assert (a.var(0) > 0.01).sum() >= 9
+    assert (method.logits(trunk, a).argmax(1) == y).float().mean() > 0.7
+    assert (method.logits(trunk, a.roll(1, 0)).argmax(1) == y).float().mean() < 0.3
 
 
 def test_m1_elbo(draws):
@@ -314,4 +345,4 @@ def test_active_units_count_the_means_that_follow_the_input(name):
     method.q_a.register_forward_hook(lambda *call: means_that_vary(call[2], 2))
     method.encoder.register_forward_hook(lambda *call: means_that_vary(call[2], 5))
     method.loss(data, ONE)
-    assert method._diagnostics == {"active_a": 2, "active_z": 5}
+    assert (method._diagnostics["active_a"], method._diagnostics["active_z"]) == (2, 5)

@@ -1,0 +1,83 @@
+"""How a recipe follows the data: `quick` the number of labels, and `paper` the dataset."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from benchmark.data.dataset import Dataset
+from benchmark.errors import InputError
+from benchmark.records import BASELINE
+from methods import Method
+from methods.base import Recipe
+
+COLOUR_LENDERS = ("cifar10", "svhn")
+"""Whose `paper` recipe other colour images borrow, in order of preference."""
+
+
+class Target(NamedTuple):
+    """What a run trains on, as far as its recipe depends on that."""
+
+    dataset: str
+    labels: int
+    colour: bool = False
+    vectors: bool = False
+
+    @classmethod
+    def of(cls, dataset: Dataset, labels: int) -> "Target":
+        vectors = dataset.x_train.ndim == 2
+        return cls(dataset.name, labels, not vectors and dataset.x_train.shape[1] > 1, vectors)
+
+
+@dataclass(frozen=True)
+class Adaptation:
+    recipe: Recipe = field(default_factory=dict)
+    borrowed: str | None = None
+    """A note, if the recipe was made for other data."""
+
+
+def label_recipes(method: type[Method]) -> dict[int, Recipe]:
+    return dict(sorted(_own(method, "label_recipes").items()))
+
+
+def paper_recipes(method: type[Method]) -> dict[str, Recipe]:
+    return _own(method, "paper_recipes")
+
+
+def _own(method: type[Method], attribute: str) -> dict:
+    """Not a parent's, which were made for the parent's settings and would override these."""
+    recipes = vars(method).get(attribute, {})
+    for key, recipe in recipes.items():
+        if unknown := sorted(recipe.keys() - method.settings_type.model_fields.keys()):
+            raise InputError(
+                f"{method.name}'s recipe for {key} sets {unknown[0]}, which is not one of its "
+                f"settings. Correct its `{attribute}`."
+            )
+    return recipes
+
+
+def adapt(method: type[Method], budget: str, target: Target | None) -> Adaptation:
+    if target and budget == "quick":
+        return _to_labels(method, target.labels)
+    if target and budget == "paper" and method.name != BASELINE:
+        return _to_dataset(method, target)
+    return Adaptation()
+
+
+def _to_labels(method: type[Method], labels: int) -> Adaptation:
+    recipe: Recipe = {}
+    for least, changes in label_recipes(method).items():
+        if labels >= least:
+            recipe |= changes
+    return Adaptation(recipe)
+
+
+def _to_dataset(method: type[Method], target: Target) -> Adaptation:
+    recipes = paper_recipes(method)
+    if target.dataset in recipes:
+        return Adaptation(recipes[target.dataset])
+
+    lacks = f"{method.name} has no paper recipe for {target.dataset}, so it"
+    preferred = COLOUR_LENDERS if target.colour else ()
+    lender = next((name for name in (*preferred, *recipes) if name in recipes), None)
+    if lender is None:
+        return Adaptation({}, f"{lacks} takes the one that `bench describe {method.name}` lists.")
+    return Adaptation(recipes[lender], f"{lacks} borrows the one for {lender}.")

@@ -1,0 +1,108 @@
+"""The networks that take a label: the generator G(z, y) and the discriminator D(x, y)."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from methods.data import Task
+from methods.gan._base import DiscriminatorSettings, GanSettings
+from methods.gan._networks import Discriminator, Generator, centre_latent
+from methods.networks.layers import Noise, Pixels, one_hot
+from methods.settings import Widths
+
+
+class ConditionalSettings(GanSettings, DiscriminatorSettings):
+    z: PositiveInt = 16
+    d_lr: PositiveFloat = 2e-3
+    discriminator_noise: NonNegativeFloat = 0.0
+    discriminator_widths: Widths = (256,)
+    label_scale: PositiveFloat = 3.0
+    """Multiplies the one-hot label wherever it is concatenated to a layer's input."""
+    label_every_layer: bool = True
+    """Centre z, and give the label to every dense layer of G. If false, z is left on [0, 1] and
+    only the first layer gets the label, which lets a large `label_scale` drown z."""
+    projection: bool = True
+    """D projects its features on a vector for the label. If false, it is the authors' D, with
+    weight normalisation and the label concatenated to every layer."""
+
+
+def build_generator(task: Task, s: ConditionalSettings) -> Generator:
+    kind = ConditionalGenerator if s.label_every_layer else Generator
+    return kind(task, s, s.label_scale)
+
+
+class ConditionalGenerator(Generator):
+    """G(z, y), with a centred z and the label at every dense layer."""
+
+    def __init__(self, task: Task, s: GanSettings, label_scale: float) -> None:
+        super().__init__(task, s, label_scale)
+        self.add_module("network", _LabelAtEveryLayer(self.network, task.classes))
+
+    def forward(self, z: Tensor, y: Tensor | None = None) -> Tensor:
+        return super().forward(centre_latent(z), y)
+
+
+class _LabelAtEveryLayer(nn.Module):
+    """Its input ends in a label. Each later dense layer adds a linear map of that label."""
+
+    def __init__(self, layers: nn.Sequential, classes: int) -> None:
+        super().__init__()
+        self.layers = layers
+        self.classes = classes
+        self.label_weights = nn.ParameterDict()
+        for name, layer in layers[1:].named_children():
+            if isinstance(layer, nn.Linear):
+                self.label_weights[name] = nn.Parameter(torch.zeros(classes, layer.out_features))
+
+    def forward(self, h: Tensor) -> Tensor:
+        label = h[:, -self.classes :]
+        for name, layer in self.layers.named_children():
+            h = layer(h)
+            if name in self.label_weights:
+                h = h + label @ self.label_weights[name]
+        return h
+
+
+class ConcatDiscriminator(Discriminator):
+    """The logit of D(x, y), with the one-hot label concatenated to every layer's input."""
+
+    def __init__(self, task: Task, s: ConditionalSettings) -> None:
+        super().__init__(task, s, condition_size=task.classes)
+        self.label_scale = s.label_scale
+
+    def forward(self, x: Tensor, y: Tensor | None = None) -> Tensor:
+        assert y is not None
+        return super().forward(x, self.label_scale * one_hot(y, self.condition_size))
+
+
+class ProjectionDiscriminator(nn.Module):
+    """The logit of D(x, y) = (w + w_y) . f(x), after Miyato and Koyama (2018)."""
+
+    def __init__(self, task: Task, s: ConditionalSettings) -> None:
+        super().__init__()
+        self.pixels = Pixels(task, s.min_sd)
+        self.features = nn.Sequential(Noise(self.pixels.size, 0.3 * s.discriminator_noise))
+        for before, width in pairwise([self.pixels.size, *s.discriminator_widths]):
+            noise = Noise(width, 0.5 * s.discriminator_noise)
+            self.features.extend([nn.Linear(before, width), nn.LeakyReLU(0.2), noise])
+        self.shared = nn.Linear(s.discriminator_widths[-1], 1)
+        self.per_class = nn.Linear(s.discriminator_widths[-1], task.classes)
+
+    def forward(self, x: Tensor, y: Tensor) -> Tensor:
+        centred = self.pixels(x) - self.pixels(self.pixels.background[None])
+        features = self.features(centred)
+        logits = self.shared(features) + self.per_class(features).gather(1, y[:, None])
+        return logits[:, 0]
+
+
+def build_discriminator(task: Task, s: ConditionalSettings) -> nn.Module:
+    return ProjectionDiscriminator(task, s) if s.projection else ConcatDiscriminator(task, s)
+
+
+def forward_pairs(discriminator: nn.Module, *pairs: tuple[Tensor, Tensor]) -> Sequence[Tensor]:
+    """The logits for each batch of pairs (x, y), from one pass."""
+    inputs, labels = zip(*pairs, strict=True)
+    return discriminator(torch.cat(inputs), torch.cat(labels)).split([len(y) for y in labels])
