@@ -47,7 +47,7 @@ def check(
     request = load_suite(suite, **options | {"force": True, "dry_run": False})
     if request.ablate or request.controls:
         raise InputError(
-            "the gate judges methods alone. Take `ablate` and `controls` out of the suite."
+            "the gate judges methods, not controls. Remove the suite's `ablate` and `controls`."
         )
     if "out" not in request.model_fields_set:
         request = load_suite(request, out=OUT)

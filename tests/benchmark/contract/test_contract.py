@@ -13,7 +13,6 @@ from support import METHODS, blobs, build, digits, fit, training_data
 from benchmark.contract.clauses import CLAUSES, Trial
 from benchmark.data.handover import make_train_data
 from benchmark.data.splits import make_split
-from benchmark.plan.adaptation import Target
 from benchmark.plan.catalogue import description
 from benchmark.plan.recipes import resolve, unused_settings
 from benchmark.train.loop import Position, probabilities, train
@@ -132,12 +131,12 @@ def test_every_setting_is_read(name, monkeypatch):
 
     unread = set(kind.settings_type.model_fields) - unused_settings(kind, *kind.backbones)
     backbones = [backbone for backbone in kind.backbones if backbone != "wrn"]
-    recipes = [("smoke", None), ("quick", None), ("paper", Target("cifar10", 6))]
-    for (budget, target), backbone, shape in product(recipes, backbones, [(1, 4, 4), (3, 4, 4)]):
+    for budget, backbone, shape in product(("smoke", "quick"), backbones, [(1, 4, 4), (3, 4, 4)]):
         if unread - read:
             data = training_data(name, blobs(shape), labels=6)
             counts = {name: 2 for name in kind.settings_type.model_fields if name.endswith("steps")}
-            settings = resolve(kind, budget, backbone, overrides=counts, target=target)
+            switched_on = dict.fromkeys({"consistency"} & {*kind.settings_type.model_fields}, 1)
+            settings = resolve(kind, budget, backbone, overrides=counts | switched_on)
             with monkeypatch.context() as patch:
                 patch.setattr(BareSettings, "__getattribute__", spy)
                 method = kind(settings, data.task, backbone)

@@ -54,7 +54,8 @@ def test_no_unlabelled_is_handed_nothing_but_the_labelled_examples():
 
 
 def test_a_control_follows_set_except_in_what_it_switches_off():
-    method, _, control = (job.spec for job in jobs(methods="vat", set=["epsilon=3", "lr=0.5"]))
+    planned = jobs(methods="vat", controls="no_perturbation", set=["epsilon=3", "lr=0.5"])
+    method, control = (job.spec for job in planned)
     assert (control.control, control.control_replaces) == ("no_perturbation", {"epsilon": 3})
     assert control.settings == method.settings | {"epsilon": 1e-9} and control.settings["lr"] == 0.5
 
