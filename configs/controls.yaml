@@ -4,3 +4,4 @@ controls: [no_auxiliary, no_game]
 datasets: mnist
 labels: 100
 seeds: 0-2
+no_supervised: true

@@ -2,6 +2,7 @@
 
 I infers z from x; x_g = G(y,z); R_y = -log C(y|x_g); R_z = mean (I(x_g) - z)^2
 L_D = -log D_xy(true) - log(1 - D_xy(x_g, y)) - log D_xz(u, I(u)) - log(1 - D_xz(x_g, z))
+      + gradient_penalty * |dD_xy/dx|^2, on the logit
 L_G = -log D_xy(x_g, y) - log D_xz(x_g, z) + R_y + R_z;   L_I = -log(1 - D_xz(u, I(u))) + R_z
 L_C = -log C(y|x) + consistency * ramp(t) * |C(a(u)) - C(a'(u))|^2 / K + generated * R_y
 C is pretrained on its labelled and consistency terms; an EMA of its weights predicts

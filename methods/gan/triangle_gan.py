@@ -3,6 +3,7 @@
 y' = argmax C(u); "true" pairs are the labelled ones and some that C has pseudo-labelled
 L_D1 = -log D1(true) - log(1 - D1(u, y')) - log(1 - D1(G(y,z), y))
 L_D2 = -log D2(G(y,z), y) - log(1 - D2(u, y'))
+       each has gradient_penalty * |dD/dx|^2 too, on its logit
 L_G  = -log D1(G(y,z), y) - log(1 - D2(G(y,z), y))
 L_C  = -log C(y|x) + adversarial * C(y'|u) * (-log D1(u, y') - log D2(u, y'))
        + generated * -log C(y|G(y,z)) + consistency * ramp(t) * |C(a(u)) - C(a'(u))|^2 / K

@@ -2,6 +2,7 @@
 
 y' = argmax C(u); "true" pairs are the labelled ones and some that C has pseudo-labelled
 L_D = -log D(true) - 1/2 log(1 - D(u, y')) - 1/2 log(1 - D(G(y,z), y))
+      + gradient_penalty * |dD/dx|^2, on the logit
 L_G = -1/2 log D(G(y,z), y)
 L_C = -log C(y|x) + R_U + adversarial/2 * C(y'|u) * -log D(u, y') + generated * -log C(y|G(y,z))
 R_U = entropy * H(C(u)) + balance * CE(uniform, batch mean of C(u)); on CIFAR-10 it is
