@@ -84,7 +84,7 @@ def sections():
     ],
 )
 def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
-    suite = benchmark.load_suite(name)
+    suite = benchmark.load_suite(name, **{"methods": "improved_gan"} if name == "longer" else {})
     datasets = ["cifar10-jpeg"] if name == "colour" else suite.datasets
     runs = [
         (entry, dataset, labels)
