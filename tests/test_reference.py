@@ -20,6 +20,8 @@ from methods.registry import registered
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "results/reference"
+UNMEASURED = {("same-backbone", "adgm"), ("longer", "m1m2")}
+"""Suites' methods that have no record, as the results page says."""
 
 
 @cache
@@ -84,7 +86,7 @@ def sections():
     ],
 )
 def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
-    suite = benchmark.load_suite(name, **{"methods": "improved_gan"} if name == "longer" else {})
+    suite = benchmark.load_suite(name)
     datasets = ["cifar10-jpeg"] if name == "colour" else suite.datasets
     runs = [
         (entry, dataset, labels)
@@ -103,6 +105,9 @@ def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
                 entry.settings.get(key, value) == value for key, value in record.settings.items()
             )
         ]
+        if (name, entry.method.name) in UNMEASURED:
+            assert not found and f"no record of `{entry.method.name}`" in section, cell
+            continue
         assert sorted(record.seed for record in found) == list(suite.seeds), cell
         assert {(record.status, record.split) for record in found} == {("ok", "test")}, cell
         as_methods = [record.model_copy(update={"control": None}) for record in found]
