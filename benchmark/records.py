@@ -31,6 +31,11 @@ Percent = Annotated[float, Field(ge=0, le=100)]
 log = logging.getLogger("benchmark")
 
 
+def kind_of(device: str) -> str:
+    """`cuda` or `cpu`, from a torch device or from a record's description of one."""
+    return "cuda" if device.startswith("cuda") else "cpu"
+
+
 class _Stored(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -80,10 +85,13 @@ class RunInfo(_Stored):
     about: About = About()
     scenario: dict[str, str | int | float] = {}
     """How the run departs from the standard protocol. Each scenario has columns of its own."""
+    device_kind: str = "cpu"
+    precision: str = "fp32"
 
     @model_validator(mode="after")
     def _versioned(self) -> Self:
-        if self.scenario:  # a reader of format 1 would pool it with the standard runs
+        # A reader of format 1 would pool it with the standard runs.
+        if self.scenario or self.precision != "fp32":
             self.format_version = max(self.format_version, 2)
         return self
 
@@ -141,10 +149,17 @@ class Record(Spec):
     device: str
     versions: dict[str, str] = {}
     graphs: bool = False
+    compiled: bool = False
     resumed: list[int] = []
     notes: list[str] = []
     folder: Path | None = Field(default=None, exclude=True)
     """Where the record was found or written; not stored in it."""
+
+    @model_validator(mode="after")
+    def _on_its_device(self) -> Self:
+        if "device_kind" not in self.model_fields_set:
+            self.device_kind = kind_of(self.device)
+        return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

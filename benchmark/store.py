@@ -6,6 +6,7 @@ import itertools
 import json
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,14 @@ def run_key(run: RunInfo, kind: type[RunInfo]) -> str:
     }
     text = json.dumps(run.model_dump(mode="json", include=fields - NEVER_IN_KEY), sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _stored_as(spec: Spec) -> Iterator[Spec]:
+    """Each form of the run that may have been stored. A key once left out the kind of device."""
+    for same in equivalent_specs(spec):
+        yield same
+        if same.device_kind != "cpu":
+            yield same.model_copy(update={"device_kind": "cpu"})
 
 
 class Store:
@@ -55,12 +64,13 @@ class Store:
 
     def finished(self, spec: Spec) -> Record | None:
         """The latest attempt at this run, by today's code or its equivalent, if it went well."""
-        stems, records = map(self._run, equivalent_specs(spec)), []
+        stems, records = map(self._run, _stored_as(spec)), []
         for path in (p for stem in stems for p in stem.parent.glob(f"{stem.name}*/{RESULT_FILE}")):
             try:
                 records.append(parse(Record, path).model_copy(update={"folder": path.parent}))
             except (OSError, ValueError):
                 continue  # retrained; the leaderboard names the damaged file
+        records = [record for record in records if record.device_kind == spec.device_kind]
         latest = max(records, key=lambda record: record.finished, default=None)
         return latest if latest and latest.status == "ok" else None
 
@@ -73,7 +83,7 @@ class Store:
         record.folder = folder
 
     def checkpoint(self, spec: Spec) -> bytes | None:
-        paths = (self._unfinished(same) / CHECKPOINT_FILE for same in equivalent_specs(spec))
+        paths = (self._unfinished(same) / CHECKPOINT_FILE for same in _stored_as(spec))
         return next((path.read_bytes() for path in paths if path.is_file()), None)
 
     def save_checkpoint(self, spec: Spec, content: bytes) -> None:

@@ -112,6 +112,8 @@ class Suite(BaseModel):
     device: Annotated[str, Lower] = "auto"
     jobs: PositiveInt | None = None
     eager: bool = False
+    compile: bool | None = None
+    precision: Annotated[Literal["fp32", "bf16"], Lower] = "fp32"
     engine: Annotated[Literal["local", "ray"], Lower] = "local"
     ray_address: str | None = None
     ray_cpus: Annotated[float, Field(ge=0.01)] = 1.0

@@ -46,7 +46,12 @@ Backbone = Annotated[
 Set = Annotated[Many, flag("METHOD.KEY=VALUE", "Change a setting; may be repeated.", "--set")]
 InitSeed = Annotated[int | None, flag("N", "Initialise training from this, not the split's seed.")]
 Device = Annotated[str | None, flag("NAME", "auto (default), cpu, cuda or cuda:N.")]
-Eager = Annotated[bool, flag("", "On a GPU, do not replay steps as CUDA graphs.", "--eager")]
+Eager = Annotated[bool, flag("", "Take plain steps: no CUDA graphs, no compiling.", "--eager")]
+Compile = Annotated[
+    bool | None,
+    flag("", "Compile each static step. Default: in long stages.", "--compile/--no-compile"),
+]
+Precision = Annotated[str | None, flag("NAME", "fp32 (default), or bf16 for layers' products.")]
 Jobs = Annotated[int | None, flag("N", "Runs at a time. Default: as cores and memory allow.")]
 Plugin = Annotated[
     Many, flag("FILE", "Your own methods, backbones or augmentations; may be repeated.")
@@ -80,6 +85,8 @@ def run(
     device: Device = None,
     jobs: Jobs = None,
     eager: Eager = False,
+    compile: Compile = None,
+    precision: Precision = None,
     engine: Annotated[str | None, flag("NAME", "local (default) or ray.")] = None,
     ray_address: Annotated[
         str | None, flag("HOST:PORT", "Default: RAY_ADDRESS, or start Ray on this machine.")
@@ -119,9 +126,9 @@ def run(
         ray_gpus=ray_gpus, ray_retries=ray_retries, label_column=label_column,
         drop_columns=drop_columns, categorical_columns=categorical_columns,
         keep_minus_one=keep_minus_one, image_size=image_size, augmentation=augmentation,
-        ablate=ablate, controls=controls,
+        ablate=ablate, controls=controls, precision=precision,
     )  # fmt: skip
-    request = benchmark.load_suite(suite, **options)
+    request = benchmark.load_suite(suite, compile=compile, **options)
     if request.dry_run:
         print(text.planned(benchmark.plan(request, progress=True)), end="")
         return
@@ -209,6 +216,7 @@ def check(
     set_: Set = None,
     init_seed: InitSeed = None,
     device: Device = None,
+    precision: Precision = None,
     jobs: Jobs = None,
     plugin: Plugin = None,
     data_dir: DataDir = None,
@@ -221,6 +229,7 @@ def check(
         set=set_,
         init_seed=init_seed,
         device=device,
+        precision=precision,
         jobs=jobs,
         plugin=plugin,
         data_dir=data_dir,
@@ -265,6 +274,10 @@ def speed(
     set_: Set = None,
     device: Device = None,
     eager: Eager = False,
+    compile: Annotated[
+        bool, flag("", "Time compiled steps beside eager ones.", "--compile")
+    ] = False,
+    precision: Precision = None,
     plugin: Plugin = None,
     data_dir: DataDir = None,
     seconds: Annotated[float, flag("X", "For how long each stage is timed. Default: 2.")] = 2.0,
@@ -274,6 +287,7 @@ def speed(
     options = given(
         methods=methods, datasets=datasets, labels=labels, budget=budget, backbone=backbone,
         set=set_, device=device, eager=eager, plugin=plugin, data_dir=data_dir,
+        compile=compile, precision=precision,
     )  # fmt: skip
     as_json, rows = _is_json(format), benchmark.measure_speed(seconds=seconds, **options)
     print(json.dumps(rows, indent=1) if as_json else text.speeds(rows).rstrip())

@@ -47,20 +47,23 @@ def speeds(stages: list[dict[str, Any]]) -> str:
             round(s["peak_bytes"] / 1e6),
             f"{s['flop_per_second'] / 1e9:.1f}" if "share" in s else "",
             f"{s['share']:.0%}" if "share" in s else "",
+            f"{s['speedup']:.2f}x" if "speedup" in s else "",
         )
         for s in timed
     ]
     notes = [f"{s['method']} failed: {s['failure']}." for s in stages if "failure" in s]
+    notes += [f"{s['method']}: {note}." for s in timed for note in s["notes"]]
     if rates := [s["matrix_flop_per_second"] for s in timed if "share" in s]:
         notes.append(
             f"Share is of the matrix-product rate, about {median(rates) / 1e9:.0f} GFLOP/s."
         )
     where = ", ".join(
-        dict.fromkeys(s[key] for key in ("dataset", "budget", "device") for s in timed)
+        dict.fromkeys(s[key] for key in ("dataset", "budget", "device", "precision") for s in timed)
     )
-    graphs = ", with graphs" if any(s["graphs"] for s in timed) else ""
-    header = ["method", "stage", "steps/s", "in all", "peak MB", "GFLOP/s", "share"]
-    table = Table(f"Speed: {where}{graphs}", header, rows, " ".join(notes), keys=2, wraps=True)
+    ways = {"graphs": ", with graphs", "compiled": ", compiled"}
+    how = "".join(words for way, words in ways.items() if any(s[way] for s in timed))
+    header = ["method", "stage", "steps/s", "in all", "peak MB", "GFLOP/s", "share", "over eager"]
+    table = Table(f"Speed: {where}{how}", header, rows, " ".join(notes), keys=2, wraps=True)
     return terminal([table])
 
 

@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
 import numpy as np
 import torch
 
+from benchmark.contract.pretend_card import pretend_card
 from benchmark.contract.shares import negligible_terms
 from benchmark.contract.trials import (
     CPU,
@@ -25,6 +27,7 @@ from benchmark.contract.trials import (
 )
 from benchmark.data.splits import make_split
 from benchmark.train.checkpoint import Header, UntrackedState, dump_checkpoint, restore_checkpoint
+from benchmark.train.cuda_graphs import CaptureError, graph_stepper
 from benchmark.train.loop import Position, ends, evaluating, probabilities, seeded, train
 from benchmark.train.packing import pack, unpack
 from benchmark.train.static import static_faults
@@ -34,6 +37,7 @@ from methods.registry import registered
 
 BRIEF = 0.04
 SHAPES = (((1, 9, 6), 2), ((3, 10, 12), 13), ((5,), 3))
+NOT_THE_METHOD = ("site-packages", str(Path(__file__).parent))  # in a traceback
 log = logging.getLogger("benchmark")
 
 
@@ -181,6 +185,22 @@ def static_steps_are_static(t: Trial) -> None:
                 stage.step(torch.tensor(0.5))
 
 
+def runs_on_a_pretend_gpu(t: Trial) -> None:
+    """By the path of a real one: graphs, predictions, pictures, a checkpoint and weights."""
+    dataset = blobs((1, 6, 6))
+    for backbone in t.backbones:
+        with pretend_card() as card, seeded(0, card):
+            data = training_data(t.name, dataset, labels=6, device=str(card))
+            method = build(t.name, data, backbone, scale=1e-6)
+            keys, position = list(method.state_dict()), Position()
+            list(train(method, method.stages(data), position, stepper=graph_stepper))
+            probabilities(method, dataset.x_test)
+            with evaluating(method):
+                method.pictures(data)
+            restore_checkpoint(method, dump_checkpoint(method, Header(position=position)))
+            pack(method, keys)
+
+
 CLAUSES: tuple[Callable[[Trial], None], ...] = (
     learns,
     repeats_and_resumes_exactly,
@@ -190,6 +210,7 @@ CLAUSES: tuple[Callable[[Trial], None], ...] = (
     weights_open_again,
     takes_any_shape_or_declines,
     static_steps_are_static,
+    runs_on_a_pretend_gpu,
 )
 
 
@@ -213,7 +234,9 @@ def _fault(clause: Callable[[Trial], None], trial: Trial) -> str | None:
     except BreachError as breach:
         return str(breach)
     except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        frame = [f for f in frames if "site-packages" not in f.filename][-1:] or frames[-1:]
+        cause = error.__cause__ if isinstance(error, CaptureError) else None
+        frames = traceback.extract_tb((cause or error).__traceback__)
+        theirs = [f for f in frames if not any(part in f.filename for part in NOT_THE_METHOD)]
+        frame = theirs[-1:] or frames[-1:]
         return f"{type(error).__name__}: {error} ({frame[0].filename}, line {frame[0].lineno})"
     return None

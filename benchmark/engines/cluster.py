@@ -6,6 +6,7 @@ import math
 import os
 import socket
 import sys
+import threading
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -23,12 +24,18 @@ from benchmark.train.messages import Ending, Lost, Message, Outcome
 from methods.registry import registered
 
 CONNECT_SECONDS = 10
+_SENDING = threading.Lock()  # each worker has a thread
 
 
 @contextlib.contextmanager
-def ray_workers(suite: Suite, runs: int) -> Iterator[list["Task"]]:
-    """As many workers as the cluster has room for. A connection made here also ends here."""
+def ray_cluster(suite: Suite) -> Iterator[dict[str, float]]:
+    """Gives its resources. A connection made here also ends here."""
     address = suite.ray_address or os.environ.get("RAY_ADDRESS") or "local"
+    if address.startswith("ray://"):
+        raise InputError(
+            "Ray Client (ray://) cannot stream a run's checkpoints. "
+            "Run this on one of the cluster's machines, and give the head's HOST:PORT."
+        )
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":  # Ray's switch, on any system, for listening on loopback alone
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
@@ -38,7 +45,7 @@ def ray_workers(suite: Suite, runs: int) -> Iterator[list["Task"]]:
     try:
         if ours:
             _connect(address)
-        yield _workers(suite, ray.cluster_resources(), runs)
+        yield ray.cluster_resources()
     finally:
         if ours:
             ray.shutdown()
@@ -54,6 +61,11 @@ def _connect(address: str) -> None:
             socket.create_connection((head.hostname, head.port or 0), CONNECT_SECONDS).close()
         with contextlib.redirect_stdout(sys.stderr):
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+    except ray.exceptions.AuthenticationError:
+        raise InputError(
+            f"the Ray cluster at {address} needs its token. Copy the head's ~/.ray/auth_token to "
+            "this machine, and set RAY_AUTH_MODE=token."
+        ) from None
     except (OSError, RuntimeError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise InputError(
@@ -62,9 +74,17 @@ def _connect(address: str) -> None:
         ) from None
 
 
-def _workers(suite: Suite, resources: dict[str, float], runs: int) -> list["Task"]:
+def cluster_device(suite: Suite, resources: dict[str, float]) -> str:
+    if suite.device == "auto":
+        return "cuda" if resources.get("GPU") else "cpu"
+    return suite.device
+
+
+def ray_workers(suite: Suite, resources: dict[str, float], runs: int) -> list["Task"]:
+    """As many as the cluster has room for."""
     cpus, gpus = resources.get("CPU", 0), resources.get("GPU", 0)
-    on_gpu = suite.device == "cuda" or (suite.device == "auto" and gpus > 0)
+    device = cluster_device(suite, resources)
+    on_gpu = device == "cuda"
     room = math.floor(min(cpus / suite.ray_cpus, gpus / suite.ray_gpus if on_gpu else math.inf))
     if not room:
         raise InputError(
@@ -74,7 +94,6 @@ def _workers(suite: Suite, resources: dict[str, float], runs: int) -> list["Task
     request = {"num_cpus": suite.ray_cpus, "num_gpus": suite.ray_gpus if on_gpu else 0}
     datasets: dict[str, Any] = {}
     count = min(suite.jobs or room, runs)
-    device = "cuda" if on_gpu else "cpu"
     return [Task(device, request, suite.ray_retries, datasets) for _ in range(count)]
 
 
@@ -92,8 +111,9 @@ class Task:
     def run(self, job: Job) -> Generator[Message, None, None]:
         import ray
 
-        if job.dataset.digest not in self.datasets:
-            self.datasets[job.dataset.digest] = ray.put(job.dataset)
+        with _SENDING:
+            if job.dataset.digest not in self.datasets:
+                self.datasets[job.dataset.digest] = ray.put(job.dataset)
         options: Any = {"max_retries": 0, "max_calls": 1, "runtime_env": {"env_vars": ONE_THREAD}}
         task: Any = ray.remote(**options, **self.request)(_on_a_node)
         fields = vars(replace(job, device=self.device)) | {"dataset": None}

@@ -93,7 +93,8 @@ class ThisProcess:
     retries = 0
 
     def run(self, job: Job) -> Generator[Message, None, None]:
-        return execute(job)
+        # A failed capture could leave CUDA unusable, and there is no fresh process to go on in.
+        return execute(replace(job, eager=True))
 
     def close(self) -> None:
         pass

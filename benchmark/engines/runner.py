@@ -1,10 +1,12 @@
 """A suite from end to end: plan it, reuse what is finished, train the rest."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
-from benchmark.engines.cluster import ray_workers
+from benchmark.engines.cluster import cluster_device, ray_cluster, ray_workers
 from benchmark.engines.local import ThisProcess, local_workers
 from benchmark.engines.progress import Progress
 from benchmark.engines.scheduler import Scheduler
@@ -29,13 +31,19 @@ def run_suite(
         return record if record and (not suite.force or record.finished > began) else None
 
     require_writable(store.root, "--out")
-    for declined in grid.declined:
-        store.save_declined(declined)
-    records = {i: record for i, job in enumerate(grid.jobs) if (record := reusable(job.spec))}
-    jobs = {index: job for index, job in enumerate(grid.jobs) if index not in records}
-    with Progress({index: job.spec for index, job in jobs.items()}, progress) as display:
-        display.announce(len(records))
-        _train(suite, jobs, Scheduler(store, display, reusable, checkpoints, records))
+    with ExitStack() as stack:
+        # Ray is not started until it is needed, but only the cluster knows what `auto` means.
+        cluster = cache(lambda: stack.enter_context(ray_cluster(suite)))
+        if suite.engine == "ray" and suite.device == "auto":
+            grid = grid.on(cluster_device(suite, cluster()))
+
+        for declined in grid.declined:
+            store.save_declined(declined)
+        records = {i: record for i, job in enumerate(grid.jobs) if (record := reusable(job.spec))}
+        jobs = {index: job for index, job in enumerate(grid.jobs) if index not in records}
+        with Progress({index: job.spec for index, job in jobs.items()}, progress) as display:
+            display.announce(len(records))
+            _train(suite, jobs, Scheduler(store, display, reusable, checkpoints, records), cluster)
     return [records[index] for index in sorted(records)], _write_leaderboard(store)
 
 
@@ -47,21 +55,25 @@ def _write_leaderboard(store: Store) -> Leaderboard:
     return board
 
 
-def _train(suite: Suite, jobs: dict[int, Job], scheduler: Scheduler) -> None:
+def _train(
+    suite: Suite,
+    jobs: dict[int, Job],
+    scheduler: Scheduler,
+    cluster: Callable[[], dict[str, float]],
+) -> None:
     # Runs without unlabelled data are short, so they go last, to fill the gaps.
     order = sorted(jobs, key=lambda index: not jobs[index].method.uses_unlabelled)
     sent = {index: jobs[index] for index in order if jobs[index].portable}
     kept = {index: job for index, job in jobs.items() if index not in sent}
     if sent:
         device = next(iter(sent.values())).device
-        engine: AbstractContextManager[list[Any]] = (
-            ray_workers(suite, len(sent))
+        workers: list[Any] = (
+            ray_workers(suite, cluster(), len(sent))
             if suite.engine == "ray"
-            else nullcontext(local_workers(device, suite.jobs, len(sent)))
+            else local_workers(device, suite.jobs, len(sent))
         )
-        with engine as workers:
-            scheduler.display.begin(len(sent), {worker.device for worker in workers}, len(workers))
-            scheduler.run(sent, workers)
+        scheduler.display.begin(len(sent), {worker.device for worker in workers}, len(workers))
+        scheduler.run(sent, workers)
     if kept:
         scheduler.display.begin(len(kept), {job.device for job in kept.values()}, 1)
         scheduler.run(kept, [ThisProcess()])

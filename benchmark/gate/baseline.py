@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, Field, PositiveInt
 
 from benchmark.errors import InputError
-from benchmark.records import Percent, Record, Spec, parse
+from benchmark.records import Percent, Record, Spec, kind_of, parse
 
 FORMAT_VERSION = 1
 CONFIDENCE = 0.995
@@ -72,6 +72,7 @@ class Expectation(BaseModel):
 class Baseline(BaseModel):
     format_version: int = FORMAT_VERSION
     device: str
+    precision: str = "fp32"
     versions: dict[str, str]
     cells: Annotated[list[Expectation], Field(min_length=1)]
 
@@ -121,7 +122,24 @@ def make_baseline(records: list[Record]) -> Baseline:
                 scenario=runs[0].scenario,
             )
         )
-    return Baseline(device=records[0].device, versions=records[0].versions, cells=cells)
+    first = records[0]
+    return Baseline(
+        device=first.device, precision=first.precision, versions=first.versions, cells=cells
+    )
+
+
+def require_same_arithmetic(baseline: Baseline, run: Spec, path: Path) -> None:
+    """Its noise was measured on one kind of device, in one precision."""
+    cure = "or write another baseline with `bench check --update --baseline FILE`."
+    if (kind := kind_of(baseline.device)) != run.device_kind:
+        raise InputError(
+            f"{path} was made on {kind}, not {run.device_kind}. Give --device {kind}, {cure}"
+        )
+    if baseline.precision != run.precision:
+        raise InputError(
+            f"{path} was made in {baseline.precision}, not {run.precision}. "
+            f"Give --precision {baseline.precision}, {cure}"
+        )
 
 
 def require_same_data(baseline: Baseline, specs: Iterable[Spec], path: Path) -> None:

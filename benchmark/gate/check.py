@@ -5,9 +5,15 @@ from typing import Any
 
 from benchmark.errors import InputError
 from benchmark.files import require_writable, write_atomically
-from benchmark.gate.baseline import by_cell, make_baseline, read_baseline, require_same_data
+from benchmark.gate.baseline import (
+    by_cell,
+    make_baseline,
+    read_baseline,
+    require_same_arithmetic,
+    require_same_data,
+)
 from benchmark.gate.verdict import Verdict, judge, lost
-from benchmark.records import Record, Spec
+from benchmark.records import Record, Spec, kind_of
 from benchmark.suite import Suite, load_suite, suite_path
 
 OUT = Path("results/check")
@@ -20,6 +26,12 @@ def specs(suite: Suite) -> list[Spec]:
     from benchmark.plan.grid import build_grid
 
     return [job.spec for job in build_grid(suite).jobs]
+
+
+def _device_for(measured_on: str, suite: Suite) -> str:
+    """For `auto`: the baseline's kind. If that is a GPU and there is none, the check says so."""
+    kind = kind_of(measured_on)
+    return kind if kind == "cpu" or suite.engine == "ray" else "auto"
 
 
 def retrain(suite: Suite, progress: bool) -> list[Record]:
@@ -72,7 +84,11 @@ def check(
             verdict = judge(expected, records)
     else:
         expected = read_baseline(path)
-        require_same_data(expected, specs(request), path)
+        if request.device == "auto":
+            request = load_suite(request, device=_device_for(expected.device, request))
+        runs = specs(request)
+        require_same_data(expected, runs, path)
+        require_same_arithmetic(expected, runs[0], path)
         verdict = judge(expected, retrain(request, progress))
     require_writable(out := request.out.expanduser(), "--out")
     for name, format in (("summary.md", "md"), ("junit.xml", "junit")):

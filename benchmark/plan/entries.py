@@ -46,7 +46,7 @@ class Entry:
             "dataset": dataset,
             "labels": labels,
             "shortened": self.shortened,
-            **suite.model_dump(include={"budget", "scale", "split"}),
+            **suite.model_dump(include={"budget", "scale", "split", "precision"}),
         }
 
     def declines(self, task: Task) -> str | None:

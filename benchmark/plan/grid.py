@@ -3,12 +3,9 @@
 import importlib.util
 import logging
 import math
-import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-
-import torch
 
 from benchmark.data.dataset import Dataset
 from benchmark.data.handover import make_train_data
@@ -16,12 +13,13 @@ from benchmark.data.splits import make_split
 from benchmark.errors import InputError
 from benchmark.plan.adaptation import Target
 from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation
+from benchmark.plan.devices import choose_device
 from benchmark.plan.entries import Entry, choose_entries, choose_methods
 from benchmark.plan.identity import code_digest
 from benchmark.plan.job import Job
 from benchmark.plan.plugins import load_plugins
 from benchmark.plan.recipes import shortening
-from benchmark.records import Declined, Digests, Spec
+from benchmark.records import Declined, Digests, Spec, kind_of
 from benchmark.suite import Suite
 from methods.augment.weak import added_augmentations
 from methods.backbones import like
@@ -30,28 +28,18 @@ MAX_RUNS = 100_000
 log = logging.getLogger("benchmark")
 
 
-def choose_device(name: str, engine: str = "local") -> str:
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", name):
-        raise InputError(f"unknown device {name!r}. Give auto, cpu, cuda or cuda:N.")
-    if engine == "ray":
-        if ":" in name:
-            raise InputError("Ray chooses each run's card. Give --device cuda, cpu or auto.")
-        return name  # the cluster's cards count, not this machine's
-    cards = torch.cuda.device_count() if name != "cpu" and torch.cuda.is_available() else 0
-    if name == "auto":
-        return "cuda" if cards else "cpu"
-    if name != "cpu" and int(name.partition(":")[2] or 0) >= cards:
-        raise InputError(
-            f"--device {name} needs a GPU, and torch {torch.__version__} sees {cards or 'none'}. "
-            "Use --device cpu or auto, or check the driver and that torch is a CUDA build."
-        )
-    return name
-
-
 @dataclass(frozen=True)
 class Grid:
     jobs: list[Job]
     declined: list[Declined]
+
+    def on(self, device: str) -> "Grid":
+        """The kind of device is part of what a run is."""
+        kind = {"device_kind": kind_of(device)}
+        return Grid(
+            [replace(j, device=device, spec=j.spec.model_copy(update=kind)) for j in self.jobs],
+            [declined.model_copy(update=kind) for declined in self.declined],
+        )
 
 
 def _note(text: str) -> None:
@@ -67,6 +55,9 @@ def build_grid(suite: Suite, progress: bool = False) -> Grid:
         raise InputError("--engine ray needs Ray. Install semibench's `ray` extra.")
     if suite.engine != "ray" and suite.ray_address:
         raise InputError("--ray-address has no effect on the local engine. Add --engine ray.")
+    if suite.eager and suite.compile:
+        raise InputError("--eager takes plain steps, and --compile compiled ones. Give only one.")
+    compile = False if suite.eager else suite.compile
     seeds = list(dict.fromkeys(suite.seeds))
     if math.prod(map(len, (entries, suite.datasets or "1", {*suite.labels}, seeds))) > MAX_RUNS:
         raise InputError(f"that is over {MAX_RUNS:,} runs. Split it into several commands.")
@@ -92,9 +83,10 @@ def build_grid(suite: Suite, progress: bool = False) -> Grid:
                     grid.declined.append(run)
                 else:
                     notes = borrowed.get(run.method, ())
-                    grid.jobs.append(Job(run, dataset, device, plugins, suite.eager, notes=notes))
+                    job = Job(run, dataset, device, plugins, suite.eager, notes=notes)
+                    grid.jobs.append(replace(job, compile=compile))
     _check(grid, suite)
-    return grid
+    return grid.on(device)
 
 
 def _check(grid: Grid, suite: Suite) -> None:
@@ -108,6 +100,12 @@ def _check(grid: Grid, suite: Suite) -> None:
 
     if suite.ablate and not any(job.spec.control for job in grid.jobs):
         _note("--ablate has no effect here, as none of these methods has a control.")
+    in_float32 = dict.fromkeys(job.spec.method for job in grid.jobs if not job.method.tf32)
+    if suite.precision == "bf16" and in_float32:
+        _note(
+            f"--precision bf16 has no effect on {', '.join(in_float32)}, where small differences "
+            "of large numbers need float32."
+        )
     augmented = (job for job in grid.jobs if like(job.spec.backbone) == "cnn")
     if suite.augmentation and all(j.dataset.augmentation != suite.augmentation for j in augmented):
         _note(

@@ -24,7 +24,9 @@ RUNNER = (
     "benchmark.train.build",
     "benchmark.train.execute",
     "benchmark.train.loop",
+    "benchmark.train.precision",
     "benchmark.train.scoring",
+    "benchmark.train.steppers",
     "benchmark.problems.classification",
 )
 REGISTRY = "methods.registry"  # it only lists the methods

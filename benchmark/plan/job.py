@@ -22,6 +22,8 @@ class Job:
     eager: bool = False
     checkpoint: bytes | None = None
     notes: tuple[str, ...] = ()
+    compile: bool | None = None
+    """None compiles the stages that are long enough to repay it."""
 
     @property
     def split(self) -> Split:

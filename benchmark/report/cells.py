@@ -19,13 +19,18 @@ class Protocol(NamedTuple):
     budget: str
     scale: float
     shortened: float
+    device_kind: str = "cpu"
+    precision: str = "fp32"
 
     @property
     def title(self) -> str:
         scale = "" if self.scale == 1 else f" x{self.scale:g}"
         warning = " (a plumbing check, not a comparison)" if self.budget == "smoke" else ""
         short = "" if self.shortened == 1 else f", shortened to {self.shortened:g}"
-        return f"{self.split} split, {self.budget} budget{scale}{short}{warning}"
+        device = "" if self.device_kind == "cpu" else ", on a GPU"
+        precision = "" if self.precision == "fp32" else f", in {self.precision}"
+        budget = f"{self.budget} budget{scale}{short}"
+        return f"{self.split} split, {budget}{device}{precision}{warning}"
 
     @property
     def statement(self) -> str:
@@ -172,7 +177,7 @@ def footnotes(cells: Collection[Cell]) -> list[str]:
 
 def compute_seconds(run: Record) -> float:
     """Core seconds on a CPU; on a GPU the clock is what counts."""
-    return run.cpu_seconds if run.device.startswith("cpu") else run.wall_seconds
+    return run.cpu_seconds if run.device_kind == "cpu" else run.wall_seconds
 
 
 @dataclass

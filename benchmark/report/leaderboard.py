@@ -69,6 +69,8 @@ def flat(sheet: Sheet, row: Row, column: Column) -> dict[str, Any]:
         "one_class": cell.one_class,
         "shortened": sheet.protocol.shortened,
         "steps": cell.steps,
+        "device_kind": sheet.protocol.device_kind,
+        "precision": sheet.protocol.precision,
     }
     return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
 

@@ -26,7 +26,7 @@ def make_sheets(
 
 
 def _protocol(run: RunInfo) -> Protocol:
-    return Protocol(run.split, run.budget, run.scale, run.shortened)
+    return Protocol(run.split, run.budget, run.scale, run.shortened, run.device_kind, run.precision)
 
 
 def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> Sheet:

@@ -1,14 +1,15 @@
 """What reading a user's table costs: python -m benchmark.speed.reading ROWS"""
 
-import resource
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from benchmark.data.own.load import load_own
+from benchmark.speed.steps import peak_bytes
 from benchmark.suite import Suite
 
 NUMBERS = 18
@@ -27,7 +28,7 @@ def write_table(path: Path, rows: int) -> None:
 
 def main(rows: str = "60000") -> None:
     def peak() -> float:
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3  # kB, on Linux
+        return peak_bytes(torch.device("cpu")) / 1e6
 
     with tempfile.TemporaryDirectory() as folder:
         write_table(path := Path(folder, "table.csv"), int(rows))

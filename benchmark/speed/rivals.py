@@ -1,7 +1,7 @@
-"""Our M2 beside a textbook loop and beside Pyro: python -m benchmark.speed.rivals [DEVICE]
+"""Our M2 beside a textbook loop and beside Pyro: python -m benchmark.speed.rivals [DEVICE [bf16]]
 
 All three have the paper's networks, sum over all classes, and take batches of 1 labelled and 499
-unlabelled rows from data that is already on the device.
+unlabelled rows from data that is already on the device. The precision is that of our first row alone.
 """
 
 import importlib.util
@@ -18,10 +18,9 @@ from benchmark.plan.grid import build_grid
 from benchmark.speed.clock import rates
 from benchmark.suite import load_suite
 from benchmark.train.build import conditions, set_up
-from benchmark.train.cuda_graphs import graph_stepper
 from benchmark.train.environment import device_name
-from benchmark.train.execute import uses_graphs
 from benchmark.train.loop import eager_stepper
+from benchmark.train.steppers import Stepper
 from methods import TrainData
 from methods.vae.m2 import M2Settings
 
@@ -123,20 +122,21 @@ def pyro_step(net: Textbook) -> Callable[[], float]:
     return lambda: svi.step(*net.batch())
 
 
-def main(device: str = "auto") -> None:
-    request = load_suite(methods="m2", budget="paper", no_supervised=True, device=device)
+def main(device: str = "auto", precision: str = "fp32") -> None:
+    request = load_suite(
+        methods="m2", budget="paper", no_supervised=True, device=device, precision=precision
+    )
     (job,) = build_grid(request).jobs
     with conditions(job):
         method, data = set_up(job)
-        stage = method.stages(data)[-1]
+        stage, stepper = method.stages(data)[-1], Stepper(job)
         steps: dict[str, Callable[[], object]] = {
-            "semibench": partial(
-                (graph_stepper if uses_graphs(job) else eager_stepper)(method, stage), 0.5
-            ),
+            "semibench": partial(stepper(method, stage), 0.5),
+            "semibench --eager": partial(eager_stepper(method, stage), 0.5),
             "textbook": textbook_step(Textbook(data, method.settings)),
         }
-        if uses_graphs(job):
-            steps["semibench --eager"] = partial(eager_stepper(method, stage), 0.5)
+        for note in stepper.notes:
+            print(note, file=sys.stderr)
         if importlib.util.find_spec("pyro"):
             steps["pyro"] = pyro_step(Textbook(data, method.settings))
         else:

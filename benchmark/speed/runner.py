@@ -12,6 +12,8 @@ from unittest.mock import patch
 from benchmark.plan.grid import build_grid
 from benchmark.suite import load_suite
 from benchmark.train import execute
+from benchmark.train.loop import eager_stepper
+from benchmark.train.steppers import Stepper
 from methods import Method, Stage
 
 
@@ -19,7 +21,7 @@ def overhead(method: str, scale: str) -> float:
     """The share of a run's core time that is spent outside the method's own steps."""
     request = load_suite(methods=method, scale=scale, no_supervised=True, device="cpu")
     (job,) = build_grid(request).jobs
-    inside, eager_stepper = 0.0, execute.eager_stepper
+    inside = 0.0
 
     def timing(model: Method, stage: Stage) -> Callable[[float], Any]:
         def step(progress: Any) -> Any:
@@ -32,7 +34,7 @@ def overhead(method: str, scale: str) -> float:
         return eager_stepper(model, replace(stage, step=step))
 
     start = time.process_time()
-    with patch.object(execute, "eager_stepper", timing):
+    with patch.object(Stepper, "__call__", staticmethod(timing)):
         for _ in execute.execute(job):
             pass
     return 1 - inside / (time.process_time() - start)

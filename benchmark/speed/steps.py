@@ -2,8 +2,9 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,11 +18,10 @@ from benchmark.plan.job import Job
 from benchmark.speed.clock import matrix_product, rates
 from benchmark.suite import Suite
 from benchmark.train.build import conditions, set_up
-from benchmark.train.cuda_graphs import graph_stepper
 from benchmark.train.environment import device_name
-from benchmark.train.execute import uses_graphs
 from benchmark.train.loop import eager_stepper
 from benchmark.train.messages import Lost
+from benchmark.train.steppers import Stepper, uses_graphs
 from methods import Method, Stage
 
 
@@ -29,7 +29,10 @@ def measure_suite(suite: Suite, seconds: float) -> list[dict[str, Any]]:
     """One method at a time, each in a fresh process, so that peak memory is its own."""
     rows: list[dict[str, Any]] = []
     for job in build_grid(suite).jobs:
-        subject = job.spec.model_dump(include={"method", "backbone", "dataset", "budget"})
+        subject = job.spec.model_dump(
+            include={"method", "backbone", "dataset", "budget", "precision"}
+        )
+        job = replace(job, compile=bool(job.compile))  # only if asked, however long the stage
         with closing(Process(job.device, partial(_measure, seconds=seconds))) as worker:
             found = next(worker.run(job))
         found = [{"failure": found.reason}] if isinstance(found, Lost) else found
@@ -56,17 +59,24 @@ def _stage(job: Job, method: Method, stage: Stage, seconds: float) -> dict[str, 
     device = torch.device(job.device)
     graphs = uses_graphs(job) and stage.static
     row: dict[str, Any] = {"stage": stage.name, "device": device_name(job.device), "graphs": graphs}
+    row |= {"compiled": False, "notes": []}
     if stage.steps == 1 and not stage.static:
         start = time.perf_counter()
         eager_stepper(method, stage)(0.5).values.tolist()
         row["steps_per_second"] = 1 / (time.perf_counter() - start)
-        return row | {"peak_bytes": _peak_bytes(device)}
+        return row | {"peak_bytes": peak_bytes(device)}
     with FlopCounterMode(display=False) as counter:
         eager_stepper(method, stage)(0.5)
-    step = partial(graph_stepper(method, stage) if graphs else eager_stepper(method, stage), 0.5)
-    row["peak_bytes"] = _peak_bytes(device)  # before the matrices are made
+    stepper = Stepper(job)
+    actions: dict[str, Callable[[], object]] = {"step": partial(stepper(method, stage), 0.5)}
+    if graphs or stepper.compiled or job.spec.precision != "fp32":
+        actions["eager"] = partial(eager_stepper(method, stage), 0.5)
+    row |= {"compiled": stepper.compiled, "notes": stepper.notes}
+    row["peak_bytes"] = peak_bytes(device)  # before the matrices are made
     product, product_flop = matrix_product(device)
-    found = rates({"step": step, "product": product}, device, seconds)
+    found = rates(actions | {"product": product}, device, seconds)
+    if "eager" in found:
+        row["speedup"] = found["step"] / found["eager"]
     ours, best = counter.get_total_flops() * found["step"], product_flop * found["product"]
     del product
     if device.type == "cuda":
@@ -79,7 +89,7 @@ def _stage(job: Job, method: Method, stage: Stage, seconds: float) -> dict[str, 
     }
 
 
-def _peak_bytes(device: torch.device) -> int:
+def peak_bytes(device: torch.device) -> int:
     """Of tensors on a GPU, and of the whole process on a CPU."""
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated(device)

@@ -16,5 +16,6 @@ def versions() -> dict[str, str]:
 
 def device_name(device: str) -> str:
     if device == "cpu":
-        return f"cpu ({platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
+        model = torch.cpu.get_capabilities().get("cpu_name") or "unknown model"
+        return f"cpu ({model}, {platform.machine()}, {torch.backends.cpu.get_cpu_capability()})"
     return f"cuda ({torch.cuda.get_device_name(device)})"

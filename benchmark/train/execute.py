@@ -22,26 +22,17 @@ from benchmark.train.checkpoint import (
     dump_checkpoint,
     restore_checkpoint,
 )
-from benchmark.train.cuda_graphs import CaptureError, graph_stepper
+from benchmark.train.cuda_graphs import CaptureError
 from benchmark.train.environment import device_name, versions
-from benchmark.train.loop import (
-    DivergedError,
-    eager_stepper,
-    ends,
-    evaluating,
-    train,
-)
+from benchmark.train.loop import DivergedError, ends, evaluating, train
 from benchmark.train.messages import Checkpoint, Message, Note, Outcome, Steps, Uncaptured
 from benchmark.train.scoring import Scorer
+from benchmark.train.steppers import Stepper, uses_graphs
 from benchmark.train.weights import WEIGHTS_FILE, dump_weights
 from methods import Method, Stage
 
 CHECKPOINT_SECONDS = 20.0
 BOUNDARY_SECONDS = 2.0  # between two stages, since the next may be one long step
-
-
-def uses_graphs(job: Job) -> bool:
-    return job.device != "cpu" and not job.eager
 
 
 def execute(job: Job) -> Generator[Message, None, None]:
@@ -64,7 +55,7 @@ def execute(job: Job) -> Generator[Message, None, None]:
     curve = header.position.curve
     files["curve.csv"] = _curve_csv(curve)
     result |= {"curve": curve, "resumed": header.resumed, "notes": run.notes}
-    result |= {"graphs": uses_graphs(job), "device": run.device}
+    result |= {"graphs": uses_graphs(job), "compiled": run.stepper.compiled, "device": run.device}
     yield Outcome(make_record(job, header.cpu_seconds, header.wall_seconds, **result), files)
 
 
@@ -84,6 +75,7 @@ class _Run:
     def __init__(self, job: Job) -> None:
         self.job, self.header, self.notes = job, Header(), list(job.notes)
         self.device, self.uncaptured = job.device, ""
+        self.stepper = Stepper(job)
         self.cpu, self.wall = time.process_time(), time.perf_counter()
 
     def timed(self) -> Header:
@@ -133,9 +125,10 @@ class _Run:
         position, untracked = self.header.position, UntrackedState(method)
         *boundaries, total = ends(stages)
         saved, saving = time.monotonic(), True
-        stepper: Any = graph_stepper if uses_graphs(self.job) else eager_stepper
         with untracked.watching():
-            for resumable in train(method, stages, position, measure, stepper):
+            for resumable in train(method, stages, position, measure, self.stepper):
+                while self.stepper.notes:
+                    yield self.note(self.stepper.notes.pop(0))
                 yield Steps(position.step, total)
                 wait = BOUNDARY_SECONDS if position.step in boundaries else CHECKPOINT_SECONDS
                 if saving and resumable and time.monotonic() - saved >= wait:

@@ -11,8 +11,8 @@ from benchmark.errors import InputError
 from benchmark.names import look_up
 from benchmark.plan.adaptation import Target
 from benchmark.plan.datasets import require_augmentation
+from benchmark.plan.devices import choose_device
 from benchmark.plan.entries import choose_entries
-from benchmark.plan.grid import choose_device
 from benchmark.plan.plugins import load_plugins
 from benchmark.plan.recipes import shortening
 from benchmark.suite import Suite

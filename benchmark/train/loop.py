@@ -31,6 +31,8 @@ class StepOutput(NamedTuple):
 
 Step = Callable[[float], StepOutput]
 """Takes one step of a stage at this progress."""
+StepFunction = Callable[[Tensor], StepOutput]
+"""Likewise, with the progress on the device."""
 
 
 class DivergedError(ArithmeticError):
@@ -64,12 +66,32 @@ def seeded(seed: int, device: torch.device, tf32: bool = True) -> Iterator[None]
             stack.enter_context(torch.cuda.device(device))
             stack.callback(torch.cuda.synchronize, device)
             stack.enter_context(torch.cuda.stream(torch.cuda.Stream(device)))
-            flags = torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=tf32)
-            stack.enter_context(flags)
-            stack.callback(torch.set_float32_matmul_precision, torch.get_float32_matmul_precision())
-            torch.set_float32_matmul_precision("high" if tf32 else "highest")
+            stack.enter_context(_cuda_flags(tf32))
         stack.enter_context(forked(device))
-        torch.manual_seed(seed)
+
+        # torch.manual_seed would also reseed the cards that this run does not use.
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def _cuda_flags(tf32: bool) -> Iterator[None]:
+    """Through `fp32_precision`: the older `allow_tf32` raises once a program has set that."""
+    cudnn = torch.backends.cudnn
+    precision = "tf32" if tf32 else "ieee"
+    flags = [
+        (torch.backends.cuda.matmul, "fp32_precision", precision),
+        (cudnn.conv, "fp32_precision", precision),
+        (cudnn.rnn, "fp32_precision", precision),
+        (cudnn, "deterministic", True),
+        (cudnn, "benchmark", False),
+    ]
+    with ExitStack() as stack:
+        for owner, name, value in flags:
+            stack.callback(setattr, owner, name, getattr(owner, name))
+            setattr(owner, name, value)
         yield
 
 
@@ -101,7 +123,7 @@ def probabilities(method: Method, stored: np.ndarray) -> np.ndarray:
     return result
 
 
-def step_function(method: Method, stage: Stage) -> Callable[[Tensor], StepOutput]:
+def step_function(method: Method, stage: Stage) -> StepFunction:
     """The stage's step, which also gathers what the method, or one within it, logged."""
     logs = [module._diagnostics for module in method.modules() if isinstance(module, Method)]
 
@@ -117,10 +139,13 @@ def step_function(method: Method, stage: Stage) -> Callable[[Tensor], StepOutput
     return step
 
 
-def eager_stepper(method: Method, stage: Stage) -> Step:
-    step = step_function(method, stage)
+def as_step(method: Method, function: StepFunction) -> Step:
     progress = torch.zeros((), device=method.task.mean.device)
-    return lambda at: step(progress.fill_(at))
+    return lambda at: function(progress.fill_(at))
+
+
+def eager_stepper(method: Method, stage: Stage) -> Step:
+    return as_step(method, step_function(method, stage))
 
 
 def ends(stages: list[Stage]) -> list[int]:
@@ -157,6 +182,10 @@ def train(
                     _add_point(stage, position, measure)
                 yield stage.static or done == end
                 unread, read_at = [], time.monotonic()
+
+        # Destroying a CUDA graph frees its stream's cuBLAS workspace, so it must go before the
+        # next stage's graph is recorded there.
+        del step
 
 
 def _read(outputs: list[StepOutput], stage: Stage, position: Position) -> None:

@@ -21,7 +21,15 @@ def _homes(tensors: Iterable[Any]) -> list[int]:
     return [tensor.untyped_storage().data_ptr() for tensor in found]
 
 
-class _Trace(TorchDispatchMode):
+class EagerMode(TorchDispatchMode):
+    """A dispatch mode that is never compiled, and so spares torch the import of its compiler."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
+
+
+class _Trace(EagerMode):
     """Every operation with its shapes and its Python-side arguments."""
 
     def __init__(self, state: list[int]) -> None:
@@ -34,7 +42,7 @@ class _Trace(TorchDispatchMode):
         kwargs = kwargs or {}
         leaves = tree_leaves((args, kwargs))
         self.calls.append((func, [a.shape if isinstance(a, Tensor) else a for a in leaves]))
-        if _reads_the_host(func, args):
+        if reads_the_host(func, args):
             self.faults.add(READS_THE_HOST)
         for place, formal in enumerate(func._schema.arguments):
             if formal.alias_info and formal.alias_info.is_write:
@@ -47,7 +55,7 @@ class _Trace(TorchDispatchMode):
         return result
 
 
-def _reads_the_host(func: Any, args: Any) -> bool:
+def reads_the_host(func: Any, args: Any) -> bool:
     if func is torch.ops.aten.index.Tensor:
         return any(index is not None and index.dtype == torch.bool for index in args[1])
     tags = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}

@@ -15,6 +15,7 @@ from methods.settings import Backbone
 from methods.vae._autoencoder import AUTOENCODER_PAPER_RECIPE, Autoencoder, AutoencoderSettings
 
 MAX_NODES = 100_000
+NEIGHBOUR_BLOCK = 512  # rows of distances: 400 MB at MAX_NODES
 GRAPH_SMOKE_RECIPE = {"features": "pca", "steps": 100}
 GRAPH_PAPER_RECIPE = AUTOENCODER_PAPER_RECIPE | {
     "steps": 10_000, "m1_steps": 47_000, "m1_lr": 1e-3, "m1_batch": 128, "m1_z": 20,
@@ -37,11 +38,24 @@ class GraphSettings(AutoencoderSettings, ComponentSettings):
     """Edges from each example."""
 
 
-def nearest_neighbours(z: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def nearest_neighbours(z: Tensor, k: int) -> tuple[np.ndarray, np.ndarray]:
     """The distances and indices of each example's `k` nearest other examples."""
-    from sklearn.neighbors import NearestNeighbors
+    k = min(k, len(z) - 1)
+    if z.device.type == "cpu":
+        from sklearn.neighbors import NearestNeighbors
 
-    return NearestNeighbors(n_neighbors=min(k, len(z) - 1), algorithm="brute").fit(z).kneighbors()
+        return NearestNeighbors(n_neighbors=k, algorithm="brute").fit(z.numpy()).kneighbors()
+
+    # On the card, a block of rows at a time, and in float64, as scikit-learn does it.
+    z = z.double()
+    distances, indices = [], []
+    for start in range(0, len(z), NEIGHBOUR_BLOCK):
+        block = torch.cdist(z[start : start + NEIGHBOUR_BLOCK], z)
+        block.diagonal(start).fill_(math.inf)  # no example is its own neighbour
+        nearest = block.topk(k, largest=False)
+        distances.append(nearest.values)
+        indices.append(nearest.indices)
+    return torch.cat(distances).cpu().numpy(), torch.cat(indices).cpu().numpy()
 
 
 def symmetric_graph(weights: np.ndarray, indices: np.ndarray) -> Any:
@@ -108,7 +122,7 @@ class GraphMethod(Method):
             self.embedding.fit(data)
         self.nodes.copy_(data.mapped(self.embed, training_inputs(data)))
 
-        distances, indices = nearest_neighbours(self.nodes.cpu().numpy(), self.settings.neighbours)
+        distances, indices = nearest_neighbours(self.nodes, self.settings.neighbours)
         w = symmetric_graph(gaussian_weights(torch.from_numpy(distances)).numpy(), indices)
 
         y = np.eye(self.task.classes)[data.y_labelled.cpu().numpy()]

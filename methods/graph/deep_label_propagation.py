@@ -48,7 +48,7 @@ class DeepPropagationSettings(ClassifierSettings):
     """Weight of the cross-entropy on the pseudo-labels."""
 
 
-def diffuse(v: np.ndarray, y: np.ndarray, neighbours: int, alpha: float) -> np.ndarray:
+def diffuse(v: Tensor, y: np.ndarray, neighbours: int, alpha: float) -> np.ndarray:
     """Z as class probabilities, from unit features and the first examples' one-hot labels."""
     from scipy import sparse
 
@@ -122,9 +122,11 @@ class DeepLabelPropagation(Method):
         def fit(
             name: str, loss: Callable[[TrainData, Tensor], Terms], steps_before: int, steps: int
         ) -> Stage:
+            start = torch.tensor(steps_before, device=data.device)  # so rounds share compiled code
+
             def step(progress: Tensor) -> Terms:
                 # One learning rate schedule spans all these stages.
-                overall = (steps_before + steps * progress) / (s.pretrain_steps + s.steps)
+                overall = (start + steps * progress) / (s.pretrain_steps + s.steps)
                 return self.optimiser.minimise(loss(data, overall), overall)
 
             return Stage(name, steps, step)
@@ -150,7 +152,7 @@ class DeepLabelPropagation(Method):
         # Diffuse the labels over a graph of the network's features.
         with eval_no_grad(self.classifier):
             stored = torch.cat([data.x_labelled, data.x_unlabelled[self.graph_indices]])
-            v = unit_norm(data.mapped(self.classifier.features, stored)).cpu().numpy()
+            v = unit_norm(data.mapped(self.classifier.features, stored))
         y = np.eye(classes)[data.y_labelled.cpu().numpy()]
         z = torch.from_numpy(diffuse(v, y, s.neighbours, s.alpha)[len(y) :])
         pseudo_labels = z.argmax(1)

@@ -117,9 +117,11 @@ class InfiniteVAE(Method):
         self.optimiser = Adam(self.experts.parameters(), s, lr=EXPERT_LR_FACTOR * s.lr)
 
         def fit_vaes(steps_before: int, steps: int) -> Stage:
+            start = torch.tensor(steps_before, device=data.device)  # so sweeps share compiled code
+
             def step(progress: Tensor) -> Terms:
                 # One learning rate schedule spans all these stages.
-                overall = (steps_before + steps * progress) / (s.base_steps + s.steps)
+                overall = (start + steps * progress) / (s.base_steps + s.steps)
                 return self.vae_optimiser.minimise(self.vae_loss(data), overall)
 
             return Stage("autoencode", steps, step, predicts=False)

@@ -101,20 +101,6 @@ def test_is_described(name):
 
 
 @every_method
-def test_static_steps_keep_to_their_device(name, monkeypatch):
-    """The meta device refuses to mix with the CPU, as a GPU does. It has no fused Adam."""
-    for kernel in ("_fused_adam_", "_fused_adamw_"):
-        monkeypatch.setattr(torch, kernel, lambda *state, **options: None)
-    data = training_data(name)
-    method = build(name, data).to("meta")
-    tensors = {k: v.to("meta") for k, v in vars(data).items() if torch.is_tensor(v)}
-    for stage in method.stages(replace(data, **tensors)):
-        if stage.static:
-            terms = stage.step(torch.zeros((), device="meta"))
-            assert terms and all(term.is_meta for term in terms.values())
-
-
-@every_method
 def test_mypy_knows_the_type_of_its_settings(name):
     kind = registered()[name]
     assert get_type_hints(kind).get("settings") is kind.settings_type

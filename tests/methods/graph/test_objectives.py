@@ -83,7 +83,7 @@ def test_diffusion_is_scikit_learns_label_spreading():
     y = np.array([0, 1, 2] * 2 + [-1] * 34)
     w = dense_graph(v, 8, lambda d, far: (v @ v.T) ** 3)
     theirs = LabelSpreading(lambda a, b: w, alpha=0.8, tol=1e-9, max_iter=1000).fit(v, y)
-    ours = diffuse(v, np.eye(3)[y[:6]], 8, 0.8)
+    ours = diffuse(torch.from_numpy(v), np.eye(3)[y[:6]], 8, 0.8)
     np.testing.assert_allclose(ours, theirs.label_distributions_, atol=1e-3)
 
 

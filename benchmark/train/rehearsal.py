@@ -1,0 +1,62 @@
+"""Steps that are taken and then undone, to compare a faster form of a step with the eager one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from benchmark.train.loop import Step, forked
+from methods import Method
+
+PROGRESS = (0.2, 0.55, 0.9)  # in the steps that are compared
+TERMS_TOLERANCE = 0.01
+CHANGE_TOLERANCE = 0.1  # Adam turns rounding in a gradient near zero into a full step
+
+
+class Rehearsal(NamedTuple):
+    terms: Tensor
+    changed: list[bool]
+    """For each tensor of the state."""
+    changes: list[Tensor]
+    """Of the parameters together, and then of each module's buffers."""
+
+    def matches(self, eager: "Rehearsal") -> bool:
+        changes = zip(self.changes, eager.changes, strict=True)
+        return (
+            torch.allclose(self.terms, eager.terms, rtol=TERMS_TOLERANCE, atol=1e-4)
+            and self.changed == eager.changed
+            and all((a - b).norm() <= CHANGE_TOLERANCE * b.norm() for a, b in changes)
+        )
+
+
+@contextmanager
+def undone(method: Method) -> Iterator[dict[str, Tensor]]:
+    """Gives a copy of the state, to which it is set back afterwards, as is the random state."""
+    state = method.state_dict()
+    before = {name: tensor.clone() for name, tensor in state.items()}
+    try:
+        with forked(method.task.mean.device):
+            yield before
+    finally:
+        for name, tensor in state.items():
+            tensor.copy_(before[name])
+
+
+def rehearse(method: Method, step: Step) -> Rehearsal:
+    state = method.state_dict(keep_vars=True)
+    with undone(method) as before:
+        outputs = [step(at) for at in PROGRESS]
+        changes = {name: t.detach().double() - before[name].double() for name, t in state.items()}
+
+    # Apart, a large change to one module's buffers cannot hide a wrong one to another's.
+    groups: dict[str | None, list[Tensor]] = {}
+    for name, change in changes.items():
+        group = None if isinstance(state[name], nn.Parameter) else name.rpartition(".")[0]
+        groups.setdefault(group, []).append(change.flatten())
+    return Rehearsal(
+        terms=torch.cat([output.values[: len(output.terms)] for output in outputs]),
+        changed=[bool(change.any()) for change in changes.values()],
+        changes=[torch.cat(group) for group in groups.values()],
+    )
