@@ -7,7 +7,7 @@ loss = l2/2 |w|^2 + mean max(0, 1 - y f(x)) + unlabelled_weight * ramp(t) * mean
 import math
 
 import torch
-from pydantic import PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 from methods.base import Method, Stage, Terms
@@ -22,6 +22,8 @@ from methods.settings import Backbone
 
 class TSVMSettings(SVMSettings, ComponentSettings):
     steps: PositiveInt = 4000
+    unlabelled_weight: NonNegativeFloat = 0.7
+    landmarks: PositiveInt = 1500
 
 
 @register

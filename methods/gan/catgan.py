@@ -28,7 +28,7 @@ from methods.settings import ON_CNN, Backbone, Batch, Norm, Rate, Share, Widths
 
 
 class CatGANSettings(GanSettings):
-    steps: PositiveInt = 8000
+    steps: PositiveInt = 12_000
     beta1: Rate = 0.9
     norm: Norm = "batch"
     weight_decay: NonNegativeFloat = 0.3
@@ -36,11 +36,11 @@ class CatGANSettings(GanSettings):
     input_dropout: Rate = 0.3
     hidden_noise: NonNegativeFloat = 0.2
     unlabelled_batch: Batch = 256
-    fake_batch: Batch = 32
+    fake_batch: Batch = 100
     generator_widths: Widths = (128,)
     weight: NonNegativeFloat = 1.0
     """Final weight of the discriminator's two terms on unlabelled examples."""
-    fake_weight: NonNegativeFloat = 0.3
+    fake_weight: NonNegativeFloat = 1.0
     """Final weight of the discriminator's term on generated examples."""
     ramp_end: Share = 0.1
     """Progress at which those weights are full."""
@@ -58,7 +58,7 @@ class CatGAN(GANMethod):
         components=("generator", "discriminator", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
-            "quick: D's unlabelled terms are ramped up, and that for fakes weighs less.",
+            "quick: D's unlabelled terms are ramped up.",
             "D has ReLUs, and real and generated examples share its batch statistics. D and G are "
             "updated together from one pass.",
             *GAN_NOTES,
@@ -79,11 +79,11 @@ class CatGAN(GANMethod):
         "smoke": {"steps": 100},
         "paper": GAN_PAPER_RECIPE | {
             "steps": 100_000, "lr": 1e-3, "widths": (1000, 500, 250, 250, 250), "z": 128,
-            "generator_widths": (500, 500, 1000), "generator_activation": "relu", "fake_batch": 100,
-            "input_noise": 0.3, "hidden_noise": 0.3, "fake_weight": 1.0, "ramp_end": 0.0,
+            "generator_widths": (500, 500, 1000), "generator_activation": "relu",
+            "input_noise": 0.3, "hidden_noise": 0.3, "ramp_end": 0.0,
         },
     }  # fmt: skip
-    backbone_recipes = {"cnn": ON_CNN | {"steps": 3200, "unlabelled_batch": 80}}
+    backbone_recipes = {"cnn": ON_CNN | {"steps": 3200, "unlabelled_batch": 80, "fake_batch": 32}}
     paper_recipes = {"mnist": {}}
     controls = {
         "no_unlabelled": {"weight": 0.0, "fake_weight": 0.0},

@@ -36,16 +36,15 @@ THRESHOLD_BATCH = 2000  # unlabelled examples from which epsilon is set
 
 
 class GoodBadSettings(ImprovedGANSettings):
-    steps: PositiveInt = 9000
     density_steps: PositiveInt = 600
     """Updates of the density model."""
     density_width: PositiveInt = 128
     """Hidden units of the density model."""
-    density: NonNegativeFloat = 1e-5
+    density: NonNegativeFloat = 1e-3
     """Weight of the penalty on generated examples of high density."""
     quantile: Share = 0.1
     """Share of the unlabelled examples whose log density is below epsilon."""
-    pull_away: NonNegativeFloat = 0.01
+    pull_away: NonNegativeFloat = 0.3
     """Weight of the pull-away term, which stands in for the generator's entropy."""
     entropy: NonNegativeFloat = 0.1
     """Weight of the discriminator's entropy on unlabelled examples."""
@@ -66,6 +65,8 @@ class GoodBadGAN(ImprovedGAN):
             "training examples, where the authors use the test set, and its term is in every step.",
             "quick has all three of the paper's terms; paper has the density term alone, as in "
             "the authors' MNIST code, with one learning rate for D and G.",
+            "quick: the density term weighs a hundred times the authors' mean weight, at which it "
+            "has a thousandth of G's gradient here.",
             *IMPROVED_GAN_NOTES,
         ),
         **cite(
@@ -81,7 +82,7 @@ class GoodBadGAN(ImprovedGAN):
         "smoke": {"steps": 100, "density_steps": 20},
         "paper": IMPROVED_GAN_PAPER_RECIPE | {
             "steps": 1_200_000, "decay": 0.33, "average": 0.0, "pull_away": 0.0, "entropy": 0.0,
-            "density_steps": 30_000, "density_width": 2000,
+            "density": 1e-5, "density_steps": 30_000, "density_width": 2000,
         },
     }  # fmt: skip
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE}

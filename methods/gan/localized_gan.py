@@ -1,9 +1,10 @@
 """Qi, Zhang, Hu, Edraki, Wang and Hua (2018): a generator that is a chart around each real example.
 
 J = dG(u,z)/dz at z = 0; the fakes are G(u,z)
-L_G = ImprovedGAN's + locality |G(u,0) - u|^2 + orthonormality |J^T J - I|^2
-      + label_keeping * -log p(y|G(x,z))
-L_D = ImprovedGAN's + smoothness * sum_k |d log p(k|G(u,z)) / dz|^2 at z = 0
+L_G = ImprovedGAN's + locality * mean (G(u,0) - u)^2 + orthonormality * mean |J^T J - I|
+      + label_keeping * mean -log p(y|G(x,0))
+L_D = ImprovedGAN's + smoothness * (mean |d log p(y|G(x,z)) / dz| + mean |d log p(k|G(u,z)) / dz|)
+the slopes are taken at z = 0, and the means are over all entries, and so over every class k
 """
 
 import torch
@@ -17,15 +18,16 @@ from methods.ema import EMA
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
 from methods.gan.improved_gan import (
     IMPROVED_GAN_CNN_RECIPE,
+    IMPROVED_GAN_COLOUR_RECIPE,
     IMPROVED_GAN_NOTES,
     IMPROVED_GAN_PAPER_RECIPE,
     FeatureMatchingSettings,
     discriminate,
     improved_gan_losses,
 )
-from methods.info import ADAPTED_RECIPE_NOTE, SECONDARY_SOURCE_NOTE, Info, cite
+from methods.info import ADAPTED_RECIPE_NOTE, Info, cite
 from methods.networks.classifier import build_classifier, eval_mode
-from methods.networks.layers import Pixels, after_first_layer
+from methods.networks.layers import Pixels, after_first_layer, one_hot
 from methods.pictures import COLUMNS, grid
 from methods.registry import register
 from methods.settings import Backbone
@@ -34,23 +36,27 @@ LOCALIZED_GAN_PAPER_RECIPE: Recipe = {
     name: value
     for name, value in IMPROVED_GAN_PAPER_RECIPE.items()
     if name != "generator_activation"
-} | {"spread": 3.0, "chart_batch": 64, "directions": 8}
+} | {
+    "z": 256, "spread": 0.58, "chart_batch": 100, "directions": 10,
+    "locality": 1.0, "orthonormality": 1.0, "label_keeping": 1.0, "smoothness": 1.0,
+}  # fmt: skip
 
 
 class LocalizedSettings(FeatureMatchingSettings):
-    steps: PositiveInt = 6500
-    z: PositiveInt = 10
+    steps: PositiveInt = 12_000
+    z: PositiveInt = 64
     """Size of the latent: the dimensions of a chart."""
-    spread: PositiveFloat = 15.0
+    spread: PositiveFloat = 1.2
     """Sd of the latent in generated examples."""
-    locality: NonNegativeFloat = 0.1
+    locality: NonNegativeFloat = 30.0
     """Weight of the distance between an example and the origin of its chart."""
-    orthonormality: NonNegativeFloat = 0.1
+    orthonormality: NonNegativeFloat = 0.3
     """Weight of the penalty on the generator's Jacobian J."""
-    label_keeping: NonNegativeFloat = 0.001
+    label_keeping: NonNegativeFloat = 0.3
     """Weight of the generator's term for keeping a labelled example's class."""
-    smoothness: NonNegativeFloat = 0.001
-    """Weight of the discriminator's gradient along the charts."""
+    smoothness: NonNegativeFloat = 0.3
+    """Weight of the discriminator's slopes along the charts."""
+    absolute_matching: bool = True
     chart_batch: PositiveInt = 12
     """Examples per step for the locality, orthonormality, label-keeping and smoothness terms."""
     directions: PositiveInt = 2
@@ -91,11 +97,14 @@ class LocalizedGAN(GANMethod):
         assumption="manifold: the class is constant along its tangents",
         components=("generator", "encoder", "discriminator", "classifier"),
         departures=(
-            "G is dense. Derivatives are forward differences along a few random coordinates, on a "
-            "few examples, with D's noise off.",
-            "quick: the fakes lie five times further out on their charts. At the authors' "
-            "distance, the small noisy D cannot tell them from real examples.",
-            SECONDARY_SOURCE_NOTE,
+            "The terms follow the authors' CIFAR-10 code. G is dense, its latent is Gaussian, and "
+            "pixels are in [0, 1]; theirs is convolutional, with a uniform latent and pixels in "
+            "[-1, 1].",
+            "Derivatives are forward differences with a larger step, and D's noise is off for them "
+            "and for label keeping. Each example draws its own coordinates.",
+            "quick: the added terms are taken on a few examples, along two coordinates. Locality "
+            "weighs more than the authors' 1, which keeps a fake near its example, and the others "
+            "less.",
             ADAPTED_RECIPE_NOTE,
             *IMPROVED_GAN_NOTES,
         ),
@@ -110,6 +119,10 @@ class LocalizedGAN(GANMethod):
     settings_type = LocalizedSettings
     budgets = {"smoke": {"steps": 80}, "paper": LOCALIZED_GAN_PAPER_RECIPE}
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 1900}}
+    paper_recipes = {
+        "mnist": {},
+        "cifar10": IMPROVED_GAN_COLOUR_RECIPE | {"steps": 600_000, "average": 1e4 / 600_000},
+    }
     controls = {
         "no_unlabelled": {"unlabelled_weight": 0.0, "smoothness": 0.0},
         "no_smoothness": {"smoothness": 0.0},
@@ -142,44 +155,50 @@ class LocalizedGAN(GANMethod):
         return {name: losses[name] | chart_losses[name] for name in losses}
 
     def chart_losses(self, x: Tensor, y: Tensor, u: Tensor) -> Losses:
-        """The four terms that this paper adds to ImprovedGAN's."""
+        """The terms that this paper adds to ImprovedGAN's."""
         s = self.settings
         directions = min(s.directions, s.z)
         identity = torch.eye(s.z, device=u.device)
+        examples = torch.cat([x, u])
+        sizes = [len(x), len(u)]
 
         # On each chart, take the origin and a small step along a few random axes.
-        axes = torch.rand(len(u), s.z, device=u.device).argsort(1)[:, :directions].T
+        axes = torch.rand(len(examples), s.z, device=u.device).argsort(1)[:, :directions].T
         z_steps = s.delta * identity[axes]  # (directions, examples, latent size)
         z_origin = torch.zeros_like(z_steps[:1])
-        points = self.generator(u, torch.cat([z_origin, z_steps]))
+        points = self.generator(examples, torch.cat([z_origin, z_steps]))
+        _, points_u = points.split(sizes, 1)
 
         # Locality: a chart's origin is its example.
-        locality = s.locality * (points[0] - u).square().sum() / len(u)
+        locality = F.mse_loss(points_u[0], u)
 
         # Orthonormality of the tangents, which are columns of J, by forward differences.
-        tangents = (points[1:] - points[0]).flatten(2).transpose(0, 1) / s.delta
+        tangents = (points_u[1:] - points_u[0]).flatten(2).transpose(0, 1) / s.delta
         gram = tangents @ tangents.mT
-        orthonormality = (gram - identity[:directions, :directions]).square().sum((1, 2)).mean()
+        orthonormality = (gram - identity[:directions, :directions]).abs().mean()
 
-        # Classify, without noise, samples around the labelled examples and the charts' points.
+        # Classify the charts' points without noise, which would drown the differences.
         with eval_mode(self.classifier):
-            inputs = torch.cat([self.sample_around(x), points.flatten(0, 1).detach()])
-            log_p = self.classifier(inputs).log_softmax(1)
+            log_p = self.classifier(points.flatten(0, 1)).log_softmax(1)
+        log_p_x, log_p_u = log_p.unflatten(0, points.shape[:2]).split(sizes, 1)
 
-        # Label keeping: a sample has the class of the example that it was drawn around.
-        label_keeping = F.nll_loss(log_p[: len(x)], y)
+        # Label keeping: the origin of a labelled example's chart has its class.
+        label_keeping = F.nll_loss(log_p_x[0], y)
 
-        # Smoothness: the squared slope along one axis, which times z estimates the sum over all.
-        log_p_points = log_p[len(x) :].unflatten(0, points.shape[:2])
-        slopes = (log_p_points[1:] - log_p_points[0]) / s.delta
-        smoothness = slopes.square().sum(2).mean()
+        # Smoothness: the slopes of the true class, or of every class where there is no label.
+        log_p_true = (log_p_x * one_hot(y, self.task.classes)).sum(2)
+        slopes_x = (log_p_true[1:] - log_p_true[0]) / s.delta
+        slopes_u = (log_p_u[1:] - log_p_u[0]) / s.delta
         return {
             "G": {
-                "locality": locality,
+                "locality": s.locality * locality,
                 "orthonormality": s.orthonormality * orthonormality,
                 "label_keeping": s.label_keeping * label_keeping,
             },
-            "C": {"smoothness": s.smoothness * s.z * smoothness},
+            "C": {
+                "labelled_smoothness": s.smoothness * slopes_x.abs().mean(),
+                "smoothness": s.smoothness * slopes_u.abs().mean(),
+            },
         }
 
     def sample_around(self, x: Tensor, points: int = 1) -> Tensor:

@@ -40,15 +40,15 @@ class MarginSettings(GanSettings, DiscriminatorSettings):
     unlabelled_batch: Batch = 80
     pretrain_steps: PositiveInt = 1000
     """Updates of the classifier on the labels alone, before adversarial training."""
-    generated_batch: PositiveInt = 16
+    generated_batch: PositiveInt = 32
     """Generated examples that the classifier sees per step, at most `fake_batch`."""
     weight: NonNegativeFloat = 1.0
     """Final weight of the pseudo-labels."""
     ramp_end: Share = 0.3
     """Progress of adversarial training at which that weight is full."""
-    fake_weight: NonNegativeFloat = 0.1
+    fake_weight: NonNegativeFloat = 1.0
     """Weight of the classifier's inverse cross-entropy on generated examples."""
-    margin: NonNegativeFloat = 0.1
+    margin: NonNegativeFloat = 1.0
     """Weight of the generator's term for a wide margin."""
 
 
@@ -65,7 +65,7 @@ class MarginGAN(GANMethod):
         departures=(
             SHORT_RUN_NOTE,
             "C is pretrained for a fixed number of steps, where the authors stop by test accuracy.",
-            "quick: the pseudo-labels are ramped up, and the terms for fakes weigh less.",
+            "quick: the pseudo-labels are ramped up, and C sees half of the fakes.",
             "An EMA of C's weights predicts, and in quick C sees augmented images. The authors' "
             "MNIST code has neither.",
             "D and G are dense, C is the shared backbone, and all are updated from one pass.",
@@ -88,7 +88,6 @@ class MarginGAN(GANMethod):
         "paper": GAN_PAPER_RECIPE | DISCRIMINATOR_PAPER_RECIPE | {
             "steps": 47_000, "lr": 1e-3, "d_lr": 2e-4, "g_lr": 2e-4, "z": 62, "ramp_end": 0.0,
             "labelled_batch": 64, "unlabelled_batch": 64, "generated_batch": 64,
-            "fake_weight": 1.0, "margin": 1.0,
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 9000}}

@@ -113,7 +113,8 @@ class GraphMethod(Method):
         raise NotImplementedError
 
     def stages(self, data: TrainData) -> list[Stage]:
-        vae_stages = self.embedding.stages(data) if isinstance(self.embedding, Autoencoder) else []
+        vae = self.embedding
+        vae_stages = vae.stages(data, self.log) if isinstance(vae, Autoencoder) else []
         return [*vae_stages, Stage.once("propagate", lambda: self.fit(data), predicts=True)]
 
     @torch.no_grad()

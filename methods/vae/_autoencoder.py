@@ -3,6 +3,8 @@
 loss = -E log p(x|z) + kl_weight * KL(q(z|x) || N(0,I)), the negative ELBO
 """
 
+from collections.abc import Callable
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -10,12 +12,15 @@ from torch import Tensor, nn
 from methods.base import Stage, Terms
 from methods.data import Task, TrainData
 from methods.networks.layers import Pixels, mlp
-from methods.networks.likelihoods import Normal, likelihood_for
+from methods.networks.likelihoods import Normal, active_units, likelihood_for
 from methods.optim import Adam
 from methods.settings import AS_PUBLISHED, MIN_SD, Activation, Batch, OptimiserSettings, Widths
 
 ACTIVE_SD = 0.1  # a latent dimension is active if its posterior mean varies this much
 ENCODE_BATCH = 2000
+
+Log = Callable[[str, Tensor], None]
+"""The `log` of the method that holds the VAE."""
 
 
 class AutoencoderSettings(OptimiserSettings):
@@ -73,16 +78,17 @@ class Autoencoder(nn.Module):
         self.decoder = mlp(s.m1_z, s.m1_widths[::-1], self.likelihood.outputs, s.m1_activation)
         self.register_buffer("active", torch.ones(s.m1_z))
 
-    def loss(self, x: Tensor) -> Terms:
+    def loss(self, x: Tensor, log: Log) -> Terms:
         pixels = self.likelihood.observe(self.pixels(x))
         q_z = Normal.from_output(self.encoder(pixels))
         z = q_z.sample()
+        log("active_z1", active_units(q_z))
         return {
             "reconstruction": self.likelihood.nll(self.decoder(z), pixels).mean(),
             "kl": self.kl_weight * q_z.kl().mean(),
         }
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: TrainData, log: Log) -> list[Stage]:
         s = self.settings
         self.optimiser = Adam(self.parameters(), s, lr=s.m1_lr)
         for name, x in (("labelled", data.x_labelled), ("unlabelled", data.x_unlabelled)):
@@ -90,7 +96,8 @@ class Autoencoder(nn.Module):
             self.register_buffer(f"{name}_posteriors", posteriors)
 
         def step(progress: Tensor) -> Terms:
-            return self.optimiser.minimise(self.loss(data.unlabelled(s.m1_batch)), progress)
+            terms = self.loss(data.unlabelled(s.m1_batch), log)
+            return self.optimiser.minimise(terms, progress)
 
         return [
             Stage("autoencode", s.m1_steps, step, predicts=False),

@@ -92,7 +92,7 @@ class M1(Method):
         )
 
     def stages(self, data: TrainData) -> list[Stage]:
-        stages = self.vae.stages(data)
+        stages = self.vae.stages(data, self.log)
         if isinstance(svm := self.classifier, TransductiveSVM):
 
             def prepare() -> None:

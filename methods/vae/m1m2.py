@@ -106,7 +106,11 @@ class M1M2(Method):
             fit_weight_norm(self.m2.classifier, z1)
 
         fit_m2 = self.minimising("m2", self.m2, data)
-        return [*self.vae.stages(data), Stage.once("select", select_active_dimensions), fit_m2]
+        return [
+            *self.vae.stages(data, self.log),
+            Stage.once("select", select_active_dimensions),
+            fit_m2,
+        ]
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         """M2's loss, with fresh samples z1 ~ q(z1|x) as its inputs."""

@@ -18,6 +18,7 @@ from support import (
     results_of,
     training_data,
 )
+from torch.autograd.functional import jacobian
 from torch.distributions import Categorical
 
 from methods.gan._base import GANMethod
@@ -172,31 +173,31 @@ def test_localized_gan_against_exact_jacobians():
     weights = {"locality": 2, "orthonormality": 3, "label_keeping": 4, "smoothness": 5}
     method, data = ready("localized_gan", z=3, directions=3, delta=1e-5, **weights)
     b, net = FixedBatches(data, 2, 2), method.double().eval().classifier
-    b.x, b.u, moved, zero = (
-        b.x.double(),
-        b.u.double(),
-        results_of(method, "sample_around"),
-        torch.zeros(3),
-    )
+    b.x, b.u, zero = b.x.double(), b.u.double(), torch.zeros(3)
     torch.set_default_dtype(torch.float64)
     try:
         terms = gan_terms(method, b)
     finally:
         torch.set_default_dtype(torch.float32)
-    apart, bent, slopes = 0, 0, 0
-    for row in b.u:
 
-        def chart(z, row=row):
-            return method.generator(row[None], z[None, None].double())[0]
+    def chart(row, z):
+        return method.generator(row[None], z[None, None].double())[0]
 
-        j = torch.autograd.functional.jacobian(chart, zero).view(-1, 3)
-        slope = torch.autograd.functional.jacobian(lambda z: net(chart(z)).log_softmax(1), zero)
-        apart += ((chart(zero) - row) ** 2).sum() / 2
-        bent += ((j.T @ j - torch.eye(3)) ** 2).sum() / 2
-        slopes += (slope**2).sum() / 2
-    kept = nll(net(moved[1][1]).softmax(1), b.y)
-    subset(terms, dict(zip(weights, (2 * apart, 3 * bent, 4 * kept, 5 * slopes), strict=True)))
-    assert reach(terms, {"G": method.generator, "D": net})["smoothness"] == {"D"}
+    def slopes(row):
+        return jacobian(lambda z: net(chart(row, z)).log_softmax(1)[0], zero)  # (classes, 3)
+
+    expected = dict.fromkeys([*weights, "labelled_smoothness"], 0)
+    for x, y, u in zip(b.x, b.y, b.u, strict=True):
+        j = jacobian(lambda z, u=u: chart(u, z), zero).view(-1, 3)
+        expected["locality"] += 2 * ((chart(u, zero) - u) ** 2).sum() / 64 / 2
+        expected["orthonormality"] += 3 * (j.T @ j - torch.eye(3)).abs().sum() / 9 / 2
+        expected["label_keeping"] -= 4 * net(chart(x, zero)).softmax(1)[0, y].log() / 2
+        expected["smoothness"] += 5 * slopes(u).abs().sum() / 30 / 2
+        expected["labelled_smoothness"] += 5 * slopes(x)[y].abs().sum() / 3 / 2
+    subset(terms, expected)
+    groups = method.float().losses(FixedBatches(data, 2, 2), ONE)
+    assert {"smoothness", "labelled_smoothness"} <= groups["C"].keys()
+    assert {"locality", "orthonormality", "label_keeping"} <= groups["G"].keys()
 
 
 def test_bigan_and_its_encoder_never_meet_a_label():

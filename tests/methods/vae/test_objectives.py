@@ -165,7 +165,7 @@ def test_adgms_auxiliary_variable_is_used():
 def test_m1_elbo(draws):
     method, data = ready("m1")
     vae, x = method.vae, data.unlabelled(5)
-    terms = vae.loss(x)
+    terms = vae.loss(x, lambda name, value: None)
     q_z = normal(vae.encoder(vae.pixels(x)))
     output = vae.decoder(q_z.mean + q_z.stddev * draws[-1])
     kl = D.kl_divergence(q_z, D.Normal(0, 1)).sum(1).mean()
