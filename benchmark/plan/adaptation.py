@@ -46,12 +46,16 @@ def _own(method: type[Method], attribute: str) -> dict:
     """Not a parent's, which were made for the parent's settings and would override these."""
     recipes = vars(method).get(attribute, {})
     for key, recipe in recipes.items():
-        if unknown := sorted(recipe.keys() - method.settings_type.model_fields.keys()):
-            raise InputError(
-                f"{method.name}'s recipe for {key} sets {unknown[0]}, which is not one of its "
-                f"settings. Correct its `{attribute}`."
-            )
+        require_settings(method, recipe, f"recipe for {key}", attribute)
     return recipes
+
+
+def require_settings(method: type[Method], recipe: Recipe, title: str, attribute: str) -> None:
+    if unknown := sorted(recipe.keys() - method.settings_type.model_fields.keys()):
+        raise InputError(
+            f"{method.name}'s {title} sets {unknown[0]}, which is not one of its settings. "
+            f"Correct its `{attribute}`."
+        )
 
 
 def adapt(method: type[Method], budget: str, target: Target | None) -> Adaptation:

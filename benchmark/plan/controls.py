@@ -4,6 +4,7 @@ import re
 
 from benchmark.errors import InputError
 from benchmark.names import look_up
+from benchmark.plan.adaptation import require_settings
 from benchmark.records import NO_UNLABELLED
 from benchmark.suite import Suite
 from methods import Method
@@ -18,11 +19,7 @@ def controls_of(method: type[Method]) -> dict[str, Recipe]:
                 f"{method.name} has a control named {name!r}. "
                 "Use up to 40 lower-case letters, digits and _."
             )
-        if unknown := sorted(recipe.keys() - method.settings_type.model_fields.keys()):
-            raise InputError(
-                f"{method.name}'s control {name} sets {unknown[0]}, which is not one of its "
-                "settings. Correct its `controls`."
-            )
+        require_settings(method, recipe, f"control {name}", "controls")
     return ({NO_UNLABELLED: {}} if method.uses_unlabelled else {}) | method.controls
 
 

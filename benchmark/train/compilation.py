@@ -4,6 +4,7 @@ torch.compile would break the step at each autograd.grad. These interfaces of to
 any failure is a CompileError, after which the eager step still works.
 """
 
+import logging
 from operator import attrgetter
 from typing import Any
 
@@ -48,6 +49,7 @@ def _compile(step: StepFunction, device: torch.device) -> StepFunction:
     from torch import _inductor
     from torch.fx.experimental.proxy_tensor import make_fx
 
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # it misses CUDA
     outputs: list[StepOutput] = []
 
     def values(progress: Tensor) -> list[Tensor]:
