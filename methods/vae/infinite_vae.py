@@ -38,11 +38,11 @@ class InfiniteSettings(Settings):
     """Updates of the classifier."""
     sweeps: PositiveInt = 20
     """Gibbs sweeps over the assignments."""
-    sweep_rows: PositiveInt = 12_000
+    sweep_rows: PositiveInt = 30_000
     """Most unlabelled examples in a sweep; each sweep samples them afresh."""
-    initial: PositiveInt = 20
+    initial: PositiveInt = 28
     """Components at the first sweep."""
-    capacity: PositiveInt = 24
+    capacity: PositiveInt = 32
     """Most components at any time."""
     concentration: PositiveFloat = 2.0
     """The Dirichlet process's alpha."""
@@ -52,7 +52,7 @@ class InfiniteSettings(Settings):
     """Size of each VAE's latent."""
     vae_widths: Widths = (48,)
     """Hidden layers of each encoder; the decoders mirror them."""
-    gate_temperature: PositiveFloat = 5.0
+    gate_temperature: PositiveFloat = 15.0
     """Divides the log-probabilities of the components in the classifier's gate."""
     l2: NonNegativeFloat = 0.01
     """Penalty on the experts' weights."""
