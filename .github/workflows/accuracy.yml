@@ -12,17 +12,18 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
           cache: pip
+      - run: pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
       - run: pip install .
       - run: bench check
       - if: ${{ !cancelled() && hashFiles('results/check/summary.md') != '' }}
         run: cat results/check/summary.md >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: accuracy
           path: |

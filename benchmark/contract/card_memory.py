@@ -99,8 +99,8 @@ class CardMemory(TorchFunctionMode):
         elif any(t.dim() for t in on_host) or func in NO_SCALARS or (in_place and of_host):
             shapes = ", ".join(str(tuple(tensor.shape)) for tensor in on_host)
             raise DeviceError(
-                f"{name} mixes tensors on the GPU with the CPU's, of shape {shapes}. Make each with "
-                "device=..., and keep each in a parameter or buffer"
+                f"{name} mixes tensors on the GPU with the CPU's, of shape {shapes}. Make each "
+                "with device=..., and keep each in a parameter or buffer"
             )
 
     def _move(self, func: Any, tensor: Tensor, /, *args: Any, **kwargs: Any) -> Tensor:

@@ -163,7 +163,11 @@ def _download(source: Source, root: Path, missing: list[str]) -> None:
     try:
         with contextlib.redirect_stdout(sys.stderr):
             _torchvision(source.loader, root, download=True)
-    except Exception as error:  # sockets, HTTP, checksums and archives each raise their own
+    except BaseException as error:  # sockets, HTTP, checksums and archives each raise their own
+        for file in missing:  # one that was cut off would pass for present
+            (root / file).unlink(missing_ok=True)
+        if not isinstance(error, Exception):
+            raise
         raise OSError(f"the download failed ({str(error)[:200]})") from error
     finally:
         socket.setdefaulttimeout(timeout)

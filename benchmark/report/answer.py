@@ -25,10 +25,14 @@ def gain_over_rows(pairs: list[tuple[Record, Record]], comparisons: int = 1) -> 
         return np.unpackbits(np.frombuffer(bytes.fromhex(run.hits or ""), np.uint8))[:n] * 100.0
 
     gaps = np.array([bits(run) - bits(baseline) for run, baseline in pairs])
+    if seeds < MIN_SEEDS:  # runs may differ by far more than the rows' luck
+        return Gain(float(gaps.mean()), seeds)
+
     # One made-up row won by each side keeps a few rows that agree from looking like certainty.
-    parts = [(np.append(gaps.mean(0), [100, -100]).var(ddof=1) / n, n + 1)]
-    if seeds > 1:
-        parts.append((gaps.mean(1).var(ddof=1) / seeds, seeds - 1))
+    parts = [
+        (np.append(gaps.mean(0), [100, -100]).var(ddof=1) / n, n + 1),
+        (gaps.mean(1).var(ddof=1) / seeds, seeds - 1),
+    ]
     variance = sum(part for part, _ in parts)
     freedom = variance**2 / sum(part**2 / df for part, df in parts)  # Welch and Satterthwaite
     half = float(stats.t.isf((1 - LEVEL) / 2 / comparisons, freedom)) * math.sqrt(variance)
@@ -55,7 +59,8 @@ def _pairs(cells: dict[Row, Cell]) -> dict[Row, list[tuple[Record, Record]]]:
 def _verdict(gain: Gain, cell: Cell) -> str:
     if cell.one_class:
         return "predicts one class"
-    assert gain.low is not None and gain.high is not None
+    if gain.low is None or gain.high is None:
+        return "too few seeds to tell"
     return "better" if gain.low > 0 else "worse" if gain.high < 0 else "cannot tell"
 
 
@@ -94,11 +99,14 @@ def _sentences(
         f"{best.title} beats labels alone by {gains[best].mean:.1f} points."
         if winners
         else "No method is shown to beat labels alone.",
-        f"The intervals hold together at {LEVEL:.0%}, and count the luck of the {sum(sizes)} test "
-        "rows as well as that of the seeds.",
     ]
+    if max(gain.n for gain in gains.values()) >= MIN_SEEDS:
+        said.append(
+            f"The intervals hold together at {LEVEL:.0%}, and count the luck of the {sum(sizes)} "
+            "test rows as well as that of the seeds."
+        )
     if min(gain.n for gain in gains.values()) < MIN_SEEDS:
-        said.append("So few seeds say little of how runs vary: add --seeds 0-4.")
+        said.append(f"Under {MIN_SEEDS} seeds cannot show how runs vary: add --seeds 0-4.")
     if (share := max(sizes) / sum(sizes)) >= MAJORITY and run.classes:
         said.append(
             f"{share:.0%} of the test rows are {run.classes[sizes.index(max(sizes))]}, so see also "

@@ -1,7 +1,7 @@
 """Our M2 beside a textbook loop and beside Pyro: python -m benchmark.speed.rivals [DEVICE [bf16]]
 
 All three have the paper's networks, sum over all classes, and take batches of 1 labelled and 499
-unlabelled rows from data that is already on the device. The precision is that of our first row alone.
+unlabelled rows from data that is already on the device. bf16 is for our first row alone.
 """
 
 import importlib.util

@@ -61,7 +61,12 @@ def _compile(step: StepFunction, device: torch.device) -> StepFunction:
     terms, _, diagnostics = outputs[0]
     traced, state = _lift_constants(traced)
     with torch.no_grad():
-        compiled: Any = _inductor.compile(traced, [progress, *state], OPTIONS)
+        compiled = _inductor.standalone_compile(
+            traced,
+            [progress, *state],
+            dynamic_shapes="from_example_inputs",
+            options={"config_patches": OPTIONS},
+        )
     return lambda progress: StepOutput(terms, compiled(progress, *state)[0], diagnostics)
 
 

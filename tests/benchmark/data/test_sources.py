@@ -98,6 +98,22 @@ def test_missing_files_are_downloaded_by_torchvision(tmp_path, monkeypatch):
     assert np.array_equal(load_dataset("mnist", tmp_path).x_test[:, 0], GREY[20:])
 
 
+@pytest.mark.parametrize("cause", [URLError("reset"), KeyboardInterrupt()])
+def test_a_download_that_was_cut_off_is_made_again(tmp_path, monkeypatch, cause):
+    def cut_off(dataset):
+        write_idx(tmp_path, gzipped=(True,) * 4)
+        (tmp_path / SOURCES["mnist"].files[-1]).write_bytes(b"\x1f")
+        raise cause
+
+    monkeypatch.setenv("BENCH_OFFLINE", "0")
+    monkeypatch.setattr(torchvision.datasets.MNIST, "download", cut_off)
+    with pytest.raises((InputError, KeyboardInterrupt)):
+        load_dataset("mnist", tmp_path)
+    whole = lambda dataset: write_idx(tmp_path, gzipped=(False,) * 4)  # noqa: E731
+    monkeypatch.setattr(torchvision.datasets.MNIST, "download", whole)
+    assert np.array_equal(load_dataset("mnist", tmp_path).x_test[:, 0], GREY[20:])
+
+
 @pytest.mark.parametrize(("name", "key"), [("cifar10", "labels"), ("cifar100", "fine_labels")])
 def test_cifar(tmp_path, monkeypatch, name, key):
     batch = {"data": COLOUR.reshape(10, -1), key: list(range(10))}

@@ -2,66 +2,69 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 import pytest
 import torch
-from support import CPU, build, digits, fit, training_data
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves
+from support import build, digits, fit, training_data
 
+import benchmark
+from benchmark.contract import pretend_card as pretence
+from benchmark.contract.pretend_card import pretend_card
+from benchmark.plan.grid import build_grid
 from benchmark.train import static
 from benchmark.train.cuda_graphs import CaptureError, graph_stepper
-from benchmark.train.loop import Position, probabilities, seeded, train
+from benchmark.train.execute import execute
+from benchmark.train.loop import Position, probabilities, seeded, step_function, train
 
 
-class Recorder(TorchDispatchMode):
-    """Like a CUDA graph, repeats the same operations on the same memory, with no Python."""
-
-    def __init__(self, skip=lambda operation: False):
-        super().__init__()
-        self.calls, self.skip = [], skip
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        result = operation(*args, **(kwargs or {}))
-        if not operation.is_view and not self.skip(operation):
-            self.calls.append((partial(operation, *args, **(kwargs or {})), result))
-        return result
-
-    def capture(self, function):
-        with self:
-            result = function()
-        return self.replay, result
-
-    @torch.no_grad()
-    def replay(self):
-        for call, result in self.calls:
-            for old, new in zip(tree_leaves(result), tree_leaves(call()), strict=True):
-                if torch.is_tensor(old) and old is not new:
-                    old.copy_(new)
+@pytest.fixture
+def card():
+    with pretend_card() as device, seeded(0, device):
+        yield device
 
 
-@pytest.mark.parametrize("name", ["m1m2", "improved_gan", "triple_gan"])
+@pytest.mark.parametrize("name", ["m1m2", "improved_gan", "triple_gan", "infinite_vae"])
 def test_a_replayed_run_ends_as_an_eager_one(name):
-    data, x, recorders = training_data(name), digits().x_test, []
-
-    def capture(function):
-        recorders.append(Recorder())
-        return recorders[-1].capture(function)
-
-    with seeded(0, CPU):
+    """infinite_vae has two static stages in a row, whose graphs must not overlap."""
+    with pretend_card() as card, seeded(0, card):
+        data = training_data(name, device=str(card))
         method = build(name, data, scale=0.05)
-        stages = method.stages(data)
-        list(train(method, stages, Position(), stepper=partial(graph_stepper, capture=capture)))
-    assert len(recorders) == sum(stage.static for stage in stages)
-    eager = fit(name, data, scale=0.05)
-    np.testing.assert_allclose(probabilities(method, x), probabilities(eager, x), atol=1e-3)
+        list(train(method, method.stages(data), Position(), stepper=graph_stepper))
+        replayed = probabilities(method, digits().x_test)
+    eager = fit(name, training_data(name), scale=0.05)
+    np.testing.assert_allclose(replayed, probabilities(eager, digits().x_test), atol=1e-3)
 
 
-def test_a_replayed_step_logs_anew():
+@pytest.mark.parametrize("precision", ["fp32", "bf16"])
+def test_a_whole_run_on_the_card(precision):
+    suite = benchmark.load_suite(
+        methods="m2", datasets="digits", budget="smoke", no_supervised=True, precision=precision
+    )
+    (job,) = build_grid(suite).on("cuda:0").jobs
+    with pretend_card():
+        *_, outcome = execute(job)
+    record = outcome.record
+    assert (record.failure, record.graphs, record.device_kind) == (None, True, "cuda")
+    assert record.error < 30 and "samples.png" in outcome.files
+
+
+@pytest.mark.parametrize("owner", ["cuda.matmul", "cudnn.conv", "cudnn"])
+def test_a_programs_own_precision_flags_are_put_back(request, owner):
+    flags = attrgetter(owner)(torch.backends)
+    request.addfinalizer(partial(setattr, flags, "fp32_precision", flags.fp32_precision))
+    flags.fp32_precision = "tf32"
+    with pretend_card() as card, seeded(0, card, tf32=False):
+        assert torch.backends.cuda.matmul.fp32_precision == "ieee"
+        assert torch.backends.cudnn.conv.fp32_precision == "ieee"
+    assert flags.fp32_precision == "tf32" and not torch.backends.cudnn.deterministic
+
+
+def test_a_replayed_step_logs_anew(card):
     method, stage = supervised()
     logging = replace(stage, step=lambda at: (method.log("twice", 2 * at), stage.step(at))[1])
-    step = graph_stepper(method, logging, Recorder().capture)
+    step = graph_stepper(method, logging)
     outputs = [step(at) for at in (0.25, 0.5)]
     assert [(o.diagnostics, o.values[-1].item()) for o in outputs] == [
         (("twice",), 0.5),
@@ -70,9 +73,9 @@ def test_a_replayed_step_logs_anew():
 
 
 def supervised():
-    data = training_data("supervised")
+    data = training_data("supervised", device="cuda:0")
     method = build("supervised", data)
-    method.register_buffer("counter", torch.zeros(()))
+    method.register_buffer("counter", torch.zeros((), device="cuda:0"))
     return method, method.stages(data)[-1]
 
 
@@ -90,26 +93,37 @@ def rebind(method, progress):
         (rebind, static.STATE_REBOUND),
     ],
 )
-def test_a_step_that_is_not_static_is_refused(fault, found):
+def test_a_step_that_is_not_static_is_refused(card, fault, found):
     method, stage = supervised()
     method.ramp, method.loose = iter([0.1, 0.2, 0.3]), torch.zeros(())
     faulty = replace(
         stage, step=lambda progress: (fault(method, progress), stage.step(progress))[1]
     )
     with pytest.raises(CaptureError, match=found):
-        graph_stepper(method, faulty, Recorder().capture)
+        graph_stepper(method, faulty)
 
 
 @pytest.mark.parametrize("frozen", ["randint", "adam", "clamp"])
-def test_a_graph_that_freezes_its_draws_updates_or_schedule_is_refused(frozen):
-    recorder = Recorder(skip=lambda operation: frozen in str(operation))
-    with seeded(0, CPU), pytest.raises(CaptureError, match="does not match"):
-        graph_stepper(*supervised(), recorder.capture)
+def test_a_graph_that_freezes_its_draws_updates_or_schedule_is_refused(card, monkeypatch, frozen):
+    def replay(graph, whole=pretence.PretendGraph.replay):
+        graph.recorder.calls = [call for call in graph.recorder.calls if frozen not in str(call[0])]
+        whole(graph)
+
+    monkeypatch.setattr(pretence.PretendGraph, "replay", replay)
+    with pytest.raises(CaptureError, match="does not match"):
+        graph_stepper(*supervised())
 
 
-def test_a_failed_capture_is_reported():
-    def capture(function):
-        raise RuntimeError("operation not permitted")
+def test_a_small_wrong_buffer_is_not_hidden_by_large_right_ones(card):
+    method, stage = supervised()
 
-    with pytest.raises(CaptureError, match="could not be recorded: operation not permitted"):
-        graph_stepper(*supervised(), capture)
+    def step(progress):
+        method.counter.add_(1e-3)
+        return stage.step(progress)
+
+    def wrong(progress):
+        method.counter.add_(1e-3)
+        return step_function(method, replace(stage, step=step))(progress)
+
+    with pytest.raises(CaptureError, match="does not match"):
+        graph_stepper(method, replace(stage, step=step), wrong)

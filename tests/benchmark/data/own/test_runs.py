@@ -90,7 +90,7 @@ def test_the_interval_covers_the_true_gain():
     for _ in range(300):
         a, b = (np.where(random.rand(60) < rate, 1 - y, y) for rate in (0.1, 0.2))
         gain = gain_over_rows(
-            [(scored("m2", a, y, s), scored("supervised", b, y, s)) for s in (0, 1)]
+            [(scored("m2", a, y, s), scored("supervised", b, y, s)) for s in range(3)]
         )
         covered.append(gain.low <= 10 <= gain.high)
     assert 0.93 <= np.mean(covered) < 0.995
@@ -108,6 +108,15 @@ def test_the_same_gain_on_few_test_rows_is_no_proof(size, sentence):
         for seed in range(3)
     ]
     assert sentence in benchmark.leaderboard(records).render("md")
+
+
+def test_a_large_gain_on_too_few_seeds_is_no_proof():
+    y = np.arange(2000) % 2
+    errors = {"m2": 200, "supervised": 400}
+    records = [scored(m, wrong_on(y, n), y, seed) for m, n in errors.items() for seed in (0, 1)]
+    text = benchmark.leaderboard(records).render("md")
+    assert "| too few seeds to tell" in text and "No method is shown" in text
+    assert "hold together" not in text
 
 
 def test_predicting_one_class_is_flagged_and_never_wins():

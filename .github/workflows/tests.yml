@@ -1,0 +1,45 @@
+name: tests
+on:
+  pull_request:
+  push:
+    branches: [main]
+permissions:
+  contents: read
+env:
+  BENCH_OFFLINE: "1"
+jobs:
+  linux:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        script: [.ci/run, .ci/lowest]
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0  # the tests of `bench parity` read earlier commits
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install uv
+      - run: ${{ matrix.script }}
+
+  # Workers, reuse, reports and the contract. The full tests use POSIX signals and a Ray cluster.
+  other-systems:
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-latest, macos-latest]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install -e ".[dev]"
+      - run: bench run smoke --methods m2,improved_gan --jobs 2
+      - run: bench report --output report.html
+      - run: bench contract m2
+      - run: pytest tests/methods tests/benchmark/test_store.py tests/benchmark/plan/test_devices.py
