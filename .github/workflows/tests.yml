@@ -17,8 +17,6 @@ jobs:
         script: [.ci/run, .ci/lowest]
     steps:
       - uses: actions/checkout@v5
-        with:
-          fetch-depth: 0  # the tests of `bench parity` read earlier commits
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
