@@ -83,15 +83,22 @@ class Store:
         record.folder = folder
 
     def checkpoint(self, spec: Spec) -> bytes | None:
-        paths = (self._unfinished(same) / CHECKPOINT_FILE for same in _stored_as(spec))
-        return next((path.read_bytes() for path in paths if path.is_file()), None)
+        return next((path.read_bytes() for path in self._checkpoints(spec)), None)
 
     def save_checkpoint(self, spec: Spec, content: bytes) -> None:
         write_atomically(self._unfinished(spec) / CHECKPOINT_FILE, content)
 
     def drop_checkpoint(self, spec: Spec) -> None:
-        for same in equivalent_specs(spec):
-            shutil.rmtree(self._unfinished(same), ignore_errors=True)
+        for path in list(self._checkpoints(spec)):
+            shutil.rmtree(path.parent, ignore_errors=True)
+
+    def _checkpoints(self, spec: Spec) -> Iterator[Path]:
+        for same in _stored_as(spec):
+            if not (path := self._unfinished(same) / CHECKPOINT_FILE).is_file():
+                continue
+            # Under a CPU's key is a CPU's run, or a GPU's from before keys told them apart.
+            if same.device_kind == spec.device_kind or b'"random.cuda"' in path.read_bytes():
+                yield path
 
     def save_declined(self, declined: Declined) -> None:
         path, content = self._stem(declined, "declined", RunInfo) / DECLINED_FILE, _json(declined)

@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C import _functorch
+from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.weak import WeakIdKeyDictionary
@@ -15,7 +17,7 @@ from torch.utils.weak import WeakIdKeyDictionary
 CARD = torch.device("cuda:0")
 HOST = torch.device("cpu")
 
-MOVES = {Tensor.to, Tensor.cuda, Tensor.cpu, Tensor.type_as}
+MOVES = {Tensor.to, Tensor.cuda, Tensor.cpu, Tensor.type_as, Tensor.type}
 COPIES = {Tensor.copy_, Tensor.__setitem__, Tensor.__getitem__}  # take the host's data or indices
 SHAPE_ONLY = {
     Tensor.view_as,
@@ -24,6 +26,12 @@ SHAPE_ONLY = {
     torch._has_compatible_shallow_copy_type,
 }
 NO_SCALARS = {torch.cat, torch.stack}  # elsewhere a 0-dimensional tensor of the host's may join in
+FACTORIES = {
+    torch.tensor, torch.as_tensor, torch.zeros, torch.ones, torch.empty, torch.full, torch.eye,
+    torch.arange, torch.linspace, torch.rand, torch.randn, torch.randint, torch.randperm,
+}  # fmt: skip
+PACKING = {torch._pack_padded_sequence, torch._pad_packed_sequence}  # lengths stay on the host
+HOST_ARGUMENTS = {*PACKING, torch.gru, torch.lstm}
 TO_NUMPY = {Tensor.numpy, Tensor.__array__}
 
 
@@ -31,12 +39,40 @@ class DeviceError(RuntimeError):
     """What CUDA would refuse, or would get wrong in a graph."""
 
 
+class Generator(torch.Generator):
+    """torch's, which remembers the device that it was asked for."""
+
+    on_card: bool
+
+    def __new__(cls, device: Any = HOST) -> "Generator":
+        generator = super().__new__(cls)
+        generator.on_card = _is_cuda(device)
+        return generator
+
+    def __init__(self, device: Any = HOST) -> None:
+        pass
+
+
+def _check_generator(kwargs: dict[str, Any], on_card: bool) -> None:
+    generator = kwargs.get("generator")
+    if generator is not None and getattr(generator, "on_card", False) != on_card:
+        raise DeviceError("a random generator is on another device than the tensor that it fills")
+
+
 def _tensors(values: Any) -> list[Tensor]:
     return [value for value in tree_leaves(values) if isinstance(value, Tensor)]
 
 
 def _memory(tensor: Tensor) -> object:
-    return tensor.untyped_storage() if tensor.layout == torch.strided else tensor
+    while _functorch.is_functorch_wrapped_tensor(tensor):
+        tensor = _functorch.get_unwrapped(tensor)
+    has_storage = not is_lazy(tensor) and tensor.layout == torch.strided
+    return tensor.untyped_storage() if has_storage else tensor
+
+
+def _copies_a_tensor(func: Any, args: Any) -> bool:
+    """Then the result is where that is. Sizes and lists of numbers make a tensor on the CPU."""
+    return func in (torch.tensor, torch.as_tensor) and isinstance(args[0], Tensor)
 
 
 def _is_cuda(device: Any) -> bool:
@@ -67,12 +103,15 @@ class CardMemory(TorchFunctionMode):
         uses_card = len(on_host) < len(inputs)
         if kwargs.get("device") is not None and func is not torch.device:
             return self._make(func, args, kwargs, inputs)
+        if uses_card and func in FACTORIES and not _copies_a_tensor(func, args):
+            return self._make(func, args, kwargs | {"device": HOST}, inputs)
+        _check_generator(kwargs, uses_card)
         if uses_card:
             self._check(func, name, args, on_host)
 
         result = func(*args, **kwargs)
         if uses_card:
-            self._mark(result, but=on_host)
+            self._mark(result[0] if func in PACKING else result, but=on_host)
         elif _tensors(result):
             self._not_in_capture(f"{name} runs on the CPU, so a graph would keep its first result")
         return result
@@ -94,7 +133,11 @@ class CardMemory(TorchFunctionMode):
             return
         in_place = name.endswith("_") and not name.endswith("__")
         of_host = bool(args) and any(args[0] is tensor for tensor in on_host)
-        if func in COPIES and (func is Tensor.copy_ or not of_host):
+        indexes = func in (Tensor.__getitem__, Tensor.__setitem__)
+        card_index = (
+            indexes and of_host and any(self.holds(t) and t.dim() for t in _tensors(args[1]))
+        )
+        if func in HOST_ARGUMENTS or (func in COPIES and not card_index):
             self._not_in_capture(f"{name} copies between the CPU and the GPU")
         elif any(t.dim() for t in on_host) or func in NO_SCALARS or (in_place and of_host):
             shapes = ", ".join(str(tuple(tensor.shape)) for tensor in on_host)
@@ -103,11 +146,19 @@ class CardMemory(TorchFunctionMode):
                 "with device=..., and keep each in a parameter or buffer"
             )
 
-    def _move(self, func: Any, tensor: Tensor, /, *args: Any, **kwargs: Any) -> Tensor:
+    def _move(self, func: Any, tensor: Tensor, /, *args: Any, **kwargs: Any) -> Any:
         def is_device(value: Any) -> bool:
             return isinstance(value, str | torch.device) or type(value) is int
 
         was_on_card = to_card = self.holds(tensor)
+        if func is Tensor.type:
+            kind = args[0] if args else kwargs.get("dtype")
+            if kind is None or isinstance(kind, torch.dtype):
+                return self._move(Tensor.to, tensor, kind) if kind else tensor.type()
+            # Such as torch.LongTensor, which names a device too.
+            name = kind if isinstance(kind, str) else f"{kind.__module__}.{kind.__name__}"
+            dtype = torch.empty(0).type(name.replace("cuda.", "")).dtype
+            return self._move(Tensor.to, tensor, CARD if "cuda." in name else HOST, dtype)
         for target in (*args, *kwargs.values()):
             if isinstance(target, Tensor):
                 to_card = self.holds(target)
@@ -119,7 +170,7 @@ class CardMemory(TorchFunctionMode):
             args, kwargs = tree_map(lambda v: HOST if is_device(v) else v, (args, kwargs))
             result = func(tensor, *args, **kwargs)
 
-        if to_card != was_on_card:
+        if to_card != was_on_card and not is_lazy(tensor):
             self._not_in_capture("a tensor is copied between the CPU and the GPU")
             result = result.clone()
         self._mark(result if to_card else None)
@@ -128,6 +179,7 @@ class CardMemory(TorchFunctionMode):
     def _make(self, func: Any, args: Any, kwargs: dict[str, Any], inputs: list[Tensor]) -> Any:
         """For a function that is told on which device to put its result."""
         on_card = _is_cuda(kwargs["device"])
+        _check_generator(kwargs, on_card)
         if not on_card:
             self._not_in_capture(f"{func.__name__} makes a tensor on the CPU")
         result = func(*args, **kwargs | {"device": HOST})

@@ -3,6 +3,7 @@
 It keeps CUDA's rules for devices and for graphs. Its arithmetic and random state are the CPU's.
 """
 
+import sys
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -13,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from benchmark.contract.card_memory import CARD, CardMemory, DeviceError
+from benchmark.contract.card_memory import CARD, CardMemory, DeviceError, Generator
 from benchmark.train.static import EagerMode, reads_the_host
 
 
@@ -50,6 +51,11 @@ class PretendGraph:
                         recorded.copy_(new)
 
 
+def _is_available() -> bool:
+    """To a method, but not to torch itself, which would go on to call the driver."""
+    return sys._getframe(1).f_globals.get("__name__", "").partition(".")[0] != "torch"
+
+
 @contextmanager
 def pretend_card() -> Iterator[torch.device]:
     """Within it, this thread has one card, `cuda:0`."""
@@ -76,8 +82,14 @@ def pretend_card() -> Iterator[torch.device]:
         "get_rng_state": lambda device=None: torch.get_rng_state(),
         "set_rng_state": lambda state, device=None: torch.set_rng_state(state),
         "get_device_name": lambda device=None: "pretend card",
+        "is_available": _is_available,
         "CUDAGraph": PretendGraph,
         "graph": capture,
     }
-    with mock.patch.multiple(torch.cuda, **stand_ins), memory:
+    with (
+        mock.patch.multiple(torch.cuda, **stand_ins),
+        mock.patch.multiple(torch, Generator=Generator),
+        mock.patch.multiple(torch.backends.cudnn, is_acceptable=lambda tensor: False),
+        memory,
+    ):
         yield CARD

@@ -20,7 +20,12 @@ def make_sheets(
     for record in sorted(records, key=lambda record: record.finished):
         groups[_protocol(record)][0].append(record)
     for refusal in declined:
-        groups[_protocol(refusal)][1].append(refusal)
+        protocols = [_protocol(refusal)]
+        if "device_kind" not in refusal.model_fields_set:  # so it may be a GPU's
+            on_gpu = protocols[0]._replace(device_kind="cuda")
+            protocols = [p for p in (*protocols, on_gpu) if p in groups] or protocols
+        for protocol in protocols:
+            groups[protocol][1].append(refusal)
     order = sorted(groups, key=lambda p: (p.budget == "smoke", p.split != "test", p))
     return [_sheet(Sheet(protocol, metric), *groups[protocol]) for protocol in order]
 

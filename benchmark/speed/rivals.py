@@ -8,6 +8,7 @@ import importlib.util
 import math
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -18,6 +19,7 @@ from benchmark.plan.grid import build_grid
 from benchmark.speed.clock import rates
 from benchmark.suite import load_suite
 from benchmark.train.build import conditions, set_up
+from benchmark.train.compilation import CompileError
 from benchmark.train.environment import device_name
 from benchmark.train.loop import eager_stepper
 from benchmark.train.steppers import Stepper
@@ -129,14 +131,17 @@ def main(device: str = "auto", precision: str = "fp32") -> None:
     (job,) = build_grid(request).jobs
     with conditions(job):
         method, data = set_up(job)
-        stage, stepper = method.stages(data)[-1], Stepper(job)
+        stage = method.stages(data)[-1]
+        try:
+            step = Stepper(job)(method, stage)
+        except CompileError as error:
+            print(error, file=sys.stderr)
+            step = Stepper(replace(job, compile=False))(method, stage)
         steps: dict[str, Callable[[], object]] = {
-            "semibench": partial(stepper(method, stage), 0.5),
+            "semibench": partial(step, 0.5),
             "semibench --eager": partial(eager_stepper(method, stage), 0.5),
             "textbook": textbook_step(Textbook(data, method.settings)),
         }
-        for note in stepper.notes:
-            print(note, file=sys.stderr)
         if importlib.util.find_spec("pyro"):
             steps["pyro"] = pyro_step(Textbook(data, method.settings))
         else:

@@ -18,6 +18,7 @@ from benchmark.plan.job import Job
 from benchmark.speed.clock import matrix_product, rates
 from benchmark.suite import Suite
 from benchmark.train.build import conditions, set_up
+from benchmark.train.compilation import CompileError
 from benchmark.train.environment import device_name
 from benchmark.train.loop import eager_stepper
 from benchmark.train.messages import Lost
@@ -68,10 +69,15 @@ def _stage(job: Job, method: Method, stage: Stage, seconds: float) -> dict[str, 
     with FlopCounterMode(display=False) as counter:
         eager_stepper(method, stage)(0.5)
     stepper = Stepper(job)
-    actions: dict[str, Callable[[], object]] = {"step": partial(stepper(method, stage), 0.5)}
+    try:
+        step = stepper(method, stage)
+    except CompileError as error:
+        row["notes"].append(str(error))
+        step = Stepper(replace(job, compile=False))(method, stage)
+    actions: dict[str, Callable[[], object]] = {"step": partial(step, 0.5)}
     if graphs or stepper.compiled or job.spec.precision != "fp32":
         actions["eager"] = partial(eager_stepper(method, stage), 0.5)
-    row |= {"compiled": stepper.compiled, "notes": stepper.notes}
+    row["compiled"] = stepper.compiled
     row["peak_bytes"] = peak_bytes(device)  # before the matrices are made
     product, product_flop = matrix_product(device)
     found = rates(actions | {"product": product}, device, seconds)

@@ -1,7 +1,7 @@
 """A static step, with its backward passes and updates, traced whole and compiled by Inductor.
 
 torch.compile would break the step at each autograd.grad. These interfaces of torch are private, so
-any failure is a CompileError, after which the eager step still works.
+any failure is a CompileError, and the run goes on without compiling.
 """
 
 import logging
@@ -25,23 +25,23 @@ OPTIONS = {
 
 
 class CompileError(RuntimeError):
-    pass
+    """The method must be built again: the steps that were tried may have left their mark on it."""
 
 
 def compiled_step(method: Method, stage: Stage) -> StepFunction:
     """The steps that it takes to trace and compare are all undone."""
-    with undone(method):
-        if faults := static_faults(method, stage):
-            raise CompileError(f"it is not static: {'; '.join(sorted(faults))}")
-    expected = rehearse(method, eager_stepper(method, stage))
     try:
         with undone(method):
+            if faults := static_faults(method, stage):
+                raise ValueError(f"it is not static: {'; '.join(sorted(faults))}")
+        expected = rehearse(method, eager_stepper(method, stage))
+        with undone(method):
             function = _compile(step_function(method, stage), method.task.mean.device)
-        found = rehearse(method, as_step(method, function))
+        if not rehearse(method, as_step(method, function)).matches(expected):
+            raise ValueError("its compiled steps do not match its eager ones")
     except Exception as error:
-        raise CompileError(str(error).strip().partition("\n")[0]) from error
-    if not found.matches(expected):
-        raise CompileError("its compiled steps do not match its eager ones")
+        cause = str(error).strip().partition("\n")[0]
+        raise CompileError(f"stage {stage.name!r} cannot be compiled: {cause}") from error
     return function
 
 
@@ -78,7 +78,7 @@ def _lift_constants(traced: GraphModule) -> tuple[GraphModule, list[Tensor]]:
     graph = traced.graph
     (last_input,) = graph.find_nodes(op="placeholder")
     inputs: dict[tuple[Any, ...], Node] = {}
-    state = []
+    state: list[Tensor] = []
     for node in graph.find_nodes(op="get_attr"):
         tensor = attrgetter(str(node.target))(traced)
         memory = (tensor.data_ptr(), tensor.shape, tensor.stride(), tensor.dtype)

@@ -4,6 +4,7 @@ import io
 import time
 import traceback
 from collections.abc import Generator, Iterable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -22,6 +23,7 @@ from benchmark.train.checkpoint import (
     dump_checkpoint,
     restore_checkpoint,
 )
+from benchmark.train.compilation import CompileError
 from benchmark.train.cuda_graphs import CaptureError
 from benchmark.train.environment import device_name, versions
 from benchmark.train.loop import DivergedError, ends, evaluating, train
@@ -44,6 +46,11 @@ def execute(job: Job) -> Generator[Message, None, None]:
         with conditions(job):
             scored, files = yield from run.train_and_score()
         result = {"status": "ok"} | scored
+    except CompileError as error:
+        yield (note := Note(f"going on without compiling, as {error}"))
+        notes = (*job.notes, note.text)
+        yield from execute(replace(job, compile=False, checkpoint=run.checkpoint, notes=notes))
+        return
     except DivergedError as error:
         result = {"status": "diverged", "failure": str(error)}
     except Exception:
@@ -75,7 +82,7 @@ class _Run:
     def __init__(self, job: Job) -> None:
         self.job, self.header, self.notes = job, Header(), list(job.notes)
         self.device, self.uncaptured = job.device, ""
-        self.stepper = Stepper(job)
+        self.stepper, self.checkpoint = Stepper(job), job.checkpoint
         self.cpu, self.wall = time.process_time(), time.perf_counter()
 
     def timed(self) -> Header:
@@ -94,6 +101,9 @@ class _Run:
         method, data = set_up(self.job)
         model_keys, stages = list(method.state_dict()), method.stages(data)
         scorer = Scorer(self.job.dataset, self.job.split)
+        asks_for_speed = self.job.compile or self.job.spec.precision != "fp32"
+        if asks_for_speed and not any(stage.static for stage in stages):
+            yield self.note("--compile and --precision have no effect, as it has no static stage")
         yield from self.resume(method)
         try:
             yield from self.train(method, stages, scorer)
@@ -127,8 +137,6 @@ class _Run:
         saved, saving = time.monotonic(), True
         with untracked.watching():
             for resumable in train(method, stages, position, measure, self.stepper):
-                while self.stepper.notes:
-                    yield self.note(self.stepper.notes.pop(0))
                 yield Steps(position.step, total)
                 wait = BOUNDARY_SECONDS if position.step in boundaries else CHECKPOINT_SECONDS
                 if saving and resumable and time.monotonic() - saved >= wait:
@@ -136,7 +144,8 @@ class _Run:
                         saving = False
                         yield self.note(f"no more checkpoints: {outside} is outside its state_dict")
                     else:
-                        yield Checkpoint(dump_checkpoint(method, self.timed()))
+                        self.checkpoint = dump_checkpoint(method, self.timed())
+                        yield Checkpoint(self.checkpoint)
                     saved = time.monotonic()
 
 

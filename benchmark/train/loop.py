@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -79,7 +79,7 @@ def seeded(seed: int, device: torch.device, tf32: bool = True) -> Iterator[None]
 @contextmanager
 def _cuda_flags(tf32: bool) -> Iterator[None]:
     """Through `fp32_precision`: the older `allow_tf32` raises once a program has set that."""
-    cudnn = torch.backends.cudnn
+    cudnn: Any = torch.backends.cudnn
     precision = "tf32" if tf32 else "ieee"
     flags = [
         (torch.backends.cuda.matmul, "fp32_precision", precision),
@@ -90,9 +90,17 @@ def _cuda_flags(tf32: bool) -> Iterator[None]:
     ]
     with ExitStack() as stack:
         for owner, name, value in flags:
-            stack.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, value)
+            if (before := getattr(owner, name)) != value:  # once set, it no longer inherits
+                stack.callback(_put_back, owner, name, before)
+                setattr(owner, name, value)
         yield
+
+
+def _put_back(owner: object, name: str, value: object) -> None:
+    if name == "fp32_precision":
+        setattr(owner, name, "none")  # the value may have been inherited
+    if getattr(owner, name) != value:
+        setattr(owner, name, value)
 
 
 @contextmanager

@@ -50,10 +50,11 @@ def rehearse(method: Method, step: Step) -> Rehearsal:
         outputs = [step(at) for at in PROGRESS]
         changes = {name: t.detach().double() - before[name].double() for name, t in state.items()}
 
-    # Apart, a large change to one module's buffers cannot hide a wrong one to another's.
-    groups: dict[str | None, list[Tensor]] = {}
+    # Apart, a large change to one module's buffers, or to a counter, cannot hide a wrong one.
+    groups: dict[object, list[Tensor]] = {}
     for name, change in changes.items():
-        group = None if isinstance(state[name], nn.Parameter) else name.rpartition(".")[0]
+        module, is_counter = name.rpartition(".")[0], change.dim() == 0
+        group = "parameters" if isinstance(state[name], nn.Parameter) else (module, is_counter)
         groups.setdefault(group, []).append(change.flatten())
     return Rehearsal(
         terms=torch.cat([output.values[: len(output.terms)] for output in outputs]),

@@ -40,6 +40,8 @@ class _Trace(EagerMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        if func.namespace == "profiler":  # torch.optim's markers
+            return func(*args, **kwargs)
         leaves = tree_leaves((args, kwargs))
         self.calls.append((func, [a.shape if isinstance(a, Tensor) else a for a in leaves]))
         if reads_the_host(func, args):

@@ -1,11 +1,11 @@
 """How a job takes each stage's steps: in which precision, and whether compiled or as a graph."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from benchmark.plan.job import Job
-from benchmark.train.compilation import CompileError, compiled_step
+from benchmark.train.compilation import compiled_step
 from benchmark.train.cuda_graphs import graph_stepper
-from benchmark.train.loop import Step, StepFunction, as_step, step_function
+from benchmark.train.loop import Step, as_step, eager_stepper
 from benchmark.train.precision import in_bf16
 from methods import Method, Stage
 
@@ -23,31 +23,18 @@ class Stepper:
     job: Job
     compiled: bool = False
     """Whether any stage has been."""
-    notes: list[str] = field(default_factory=list)
-    _failed: set[str] = field(default_factory=set)
 
     def __call__(self, method: Method, stage: Stage) -> Step:
+        if not stage.static:
+            return eager_stepper(method, stage)
+        if self.job.spec.precision == "bf16" and method.tf32:
+            stage = in_bf16(stage)
+
         compiled = None
-        if stage.static:
-            if self.job.spec.precision == "bf16" and method.tf32:
-                stage = in_bf16(stage)
-            if self._compiles(stage):
-                compiled = self._compile(method, stage)
-            if uses_graphs(self.job):
-                return graph_stepper(method, stage, compiled)
-        return as_step(method, compiled or step_function(method, stage))
-
-    def _compiles(self, stage: Stage) -> bool:
-        if stage.name in self._failed:  # its later rounds would fail alike
-            return False
-        return stage.steps >= LONG_STAGE if self.job.compile is None else self.job.compile
-
-    def _compile(self, method: Method, stage: Stage) -> StepFunction | None:
-        try:
-            function = compiled_step(method, stage)
-        except CompileError as error:
-            self._failed.add(stage.name)
-            self.notes.append(f"stage {stage.name!r} is not compiled: {error}")
-            return None
-        self.compiled = True
-        return function
+        by_default = self.job.compile is None and stage.steps >= LONG_STAGE
+        if self.job.compile or by_default:
+            compiled = compiled_step(method, stage)
+            self.compiled = True
+        if uses_graphs(self.job):
+            return graph_stepper(method, stage, compiled)
+        return as_step(method, compiled) if compiled else eager_stepper(method, stage)

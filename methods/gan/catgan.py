@@ -79,7 +79,7 @@ class CatGAN(GANMethod):
         "smoke": {"steps": 100},
         "paper": GAN_PAPER_RECIPE | {
             "steps": 100_000, "lr": 1e-3, "widths": (1000, 500, 250, 250, 250), "z": 128,
-            "generator_widths": (500, 500, 1000), "generator_activation": "relu",
+            "generator_widths": (500, 500, 1000), "generator_activation": "relu", "fake_batch": 100,
             "input_noise": 0.3, "hidden_noise": 0.3, "ramp_end": 0.0,
         },
     }  # fmt: skip

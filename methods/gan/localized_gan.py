@@ -120,7 +120,6 @@ class LocalizedGAN(GANMethod):
     budgets = {"smoke": {"steps": 80}, "paper": LOCALIZED_GAN_PAPER_RECIPE}
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 1900}}
     paper_recipes = {
-        "mnist": {},
         "cifar10": IMPROVED_GAN_COLOUR_RECIPE | {"steps": 600_000, "average": 1e4 / 600_000},
     }
     controls = {

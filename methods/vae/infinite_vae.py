@@ -73,6 +73,8 @@ class InfiniteVAE(Method):
             "latents. A sweep samples all its assignments at once, from the last sweep's counts, "
             "and the examples that choose a new component share one.",
             "The ELBO at the posterior mean stands in for the likelihood. The experts are linear.",
+            "The classifier's gate is softened by `gate_temperature`: bounds differ by so many "
+            "nats that it would otherwise pick one component.",
             "paper: the authors' recipe is not known; this is the quick one, larger and longer.",
             SECONDARY_SOURCE_NOTE,
         ),

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.utils.rnn import pack_padded_sequence
 
 from benchmark.contract.card_memory import DeviceError
 from benchmark.contract.clauses import Trial, _fault, runs_on_a_pretend_gpu
@@ -60,6 +61,11 @@ def test_the_contract_names_a_planted_fault_and_its_line(tmp_path, own_plugins, 
         lambda card, host: np.asarray(card),
         lambda card, host: torch.nn.Linear(3, 1)(card),
         lambda card, host: torch.as_tensor(host, device="cuda") + host,
+        lambda card, host: card.type(torch.FloatTensor) + card,
+        lambda card, host: card.type("torch.LongTensor") + card,
+        lambda card, host: torch.tensor([card.sum()] * 3) + card,
+        lambda card, host: torch.zeros(card.sum().long() + 3) + card,
+        lambda card, host: torch.randn(3, device=card.device, generator=torch.Generator()),
     ],
 )
 def test_refused(refused):
@@ -75,6 +81,16 @@ def test_refused(refused):
         (lambda card, host: card.copy_(host), "cuda"),
         (lambda card, host: host.type_as(card), "cuda"),
         (lambda card, host: torch.nn.Linear(3, 1).cuda()(card), "cuda"),
+        (lambda card, host: host.type(torch.cuda.LongTensor), "cuda"),
+        (lambda card, host: card.type(torch.int64), "cuda"),
+        (lambda card, host: torch.nn.GRU(3, 2).cuda()(card[None])[0], "cuda"),
+        (lambda card, host: torch.nn.LazyLinear(2).cuda()(card), "cuda"),
+        (lambda card, host: torch.func.grad(lambda x: (x * card).sum())(card), "cuda"),
+        (lambda card, host: torch.vmap(torch.sin)(card), "cuda"),
+        (lambda card, host: card.normal_(generator=torch.Generator(card.device)), "cuda"),
+        (lambda card, host: host.to("cuda" if torch.cuda.is_available() else "cpu"), "cuda"),
+        (lambda card, host: pack_padded_sequence(card[:, None], host[:1] + 2).data, "cuda"),
+        (lambda card, host: host[card.argmax()], "cpu"),
         (lambda card, host: host.copy_(card), "cpu"),
         (lambda card, host: card.to("cpu", torch.float64) + host, "cpu"),
     ],

@@ -4,6 +4,7 @@ import json
 import warnings
 
 import pytest
+import safetensors.torch
 import torch
 from made_records import record, seeds
 
@@ -11,6 +12,7 @@ import benchmark
 from benchmark.gate.baseline import make_baseline
 from benchmark.gate.check import specs
 from benchmark.plan.devices import choose_device
+from benchmark.records import Declined
 from benchmark.store import Store
 
 RUN = {"methods": "supervised", "datasets": "digits", "budget": "smoke", "jobs": 1}
@@ -82,3 +84,22 @@ def test_a_driver_that_is_too_old_is_named_with_its_cure(a_card, monkeypatch, ca
     assert choose_device("auto") == "cpu" and "system is too old" in caplog.text
     with pytest.raises(benchmark.InputError, match=r"system is too old.*update it.*cu126"):
         choose_device("cuda")
+
+
+@pytest.mark.parametrize(("key", "its_own"), [("random.cuda", True), ("random.cpu", False)])
+def test_a_gpu_run_takes_a_released_gpu_checkpoint_and_leaves_a_cpus(tmp_path, key, its_own):
+    store, on_cpu, on_gpu = Store(tmp_path), record(), record(device="cuda (NVIDIA A100)")
+    store.save_checkpoint(on_cpu, safetensors.torch.save({key: torch.zeros(1)}))
+    assert (store.checkpoint(on_gpu) is not None) == its_own
+    store.drop_checkpoint(on_gpu)
+    assert (store.checkpoint(on_cpu) is None) == its_own
+
+
+def test_a_released_refusal_joins_the_table_of_its_gpu_runs():
+    made = record(device="cuda (NVIDIA A100)")
+    fields = made.model_dump(include={"family", "backbone", "dataset", "labels", "budget"})
+    board = benchmark.leaderboard([made], [Declined(**fields, method="m1", reason="no")])
+    assert [(r["method"], r["device_kind"]) for r in board.rows()] == [
+        ("m2", "cuda"),
+        ("m1", "cuda"),
+    ]

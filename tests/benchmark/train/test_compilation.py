@@ -110,3 +110,42 @@ def test_no_quick_stage_is_long(name):
     for backbone in kind.backbones:
         counts = [n for key, n in resolve(kind, "quick", backbone) if key.endswith("steps")]
         assert max(counts) < steppers.LONG_STAGE
+
+
+NOT_STATIC = """
+import torch
+from methods import Stage, register
+from methods.supervised import Supervised
+
+@register
+class NotStatic(Supervised):
+    name = "not_static"
+
+    def stages(self, data):
+        optimiser = torch.optim.Adam(self.classifier.parameters())
+
+        def step(progress):
+            optimiser.zero_grad()
+            (loss := sum(self.loss(data, progress).values())).backward()
+            optimiser.step()
+            return {"loss": loss.detach()}
+
+        return [Stage("train", 30, step)]
+"""
+
+
+def test_a_long_stage_that_is_not_static_trains_as_if_never_tried(
+    tmp_path, monkeypatch, own_plugins
+):
+    (tmp_path / "mine.py").write_text(NOT_STATIC)
+    monkeypatch.setattr(steppers, "LONG_STAGE", 30)
+    tried, plain = (
+        outcome(job(methods="not_static", plugin="mine.py", compile=flag)) for flag in (None, False)
+    )
+    assert "it is not static" in tried.record.notes[0] and tried.record.status == "ok"
+    assert tried.files == plain.files
+
+
+@pytest.mark.parametrize("flag", [{"compile": True}, {"precision": "bf16"}])
+def test_a_flag_that_reaches_no_stage_gets_a_note(flag):
+    assert "no static stage" in outcome(job(methods="gmm_em", set={}, **flag)).record.notes[0]

@@ -61,3 +61,14 @@ def test_runs_share_the_cards_and_a_failed_capture_falls_back(tmp_path):
     )
     assert (m2.status, m2.graphs, m2.device[:4]) == ("ok", True, "cuda")
     assert (syncs.status, syncs.graphs) == ("ok", False) and "eagerly" in syncs.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "precision"), [("m2", "fp32"), ("improved_gan", "bf16"), ("fixmatch", "bf16")]
+)
+def test_compiled_steps_are_recorded_and_learn(name, precision):
+    (record,) = benchmark.run(
+        methods=name, datasets="digits", budget="smoke", no_supervised=True,
+        compile=True, precision=precision,
+    )  # fmt: skip
+    assert (record.compiled, record.graphs, record.notes) == (True, True, []) and record.error < 40

@@ -127,3 +127,11 @@ def test_a_small_wrong_buffer_is_not_hidden_by_large_right_ones(card):
 
     with pytest.raises(CaptureError, match="does not match"):
         graph_stepper(method, replace(stage, step=step), wrong)
+
+
+def test_precision_flags_still_inherit_after_a_run(request):
+    with pretend_card() as card, seeded(0, card):
+        pass
+    request.addfinalizer(partial(setattr, torch.backends, "fp32_precision", "none"))
+    torch.backends.fp32_precision = "ieee"
+    assert torch.backends.cuda.matmul.fp32_precision == "ieee"
