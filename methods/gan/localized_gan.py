@@ -46,15 +46,15 @@ class LocalizedSettings(FeatureMatchingSettings):
     steps: PositiveInt = 12_000
     z: PositiveInt = 64
     """Size of the latent: the dimensions of a chart."""
-    spread: PositiveFloat = 1.2
+    spread: PositiveFloat = 1.5
     """Sd of the latent in generated examples."""
     locality: NonNegativeFloat = 30.0
     """Weight of the distance between an example and the origin of its chart."""
-    orthonormality: NonNegativeFloat = 0.3
+    orthonormality: NonNegativeFloat = 1.0
     """Weight of the penalty on the generator's Jacobian J."""
     label_keeping: NonNegativeFloat = 0.3
     """Weight of the generator's term for keeping a labelled example's class."""
-    smoothness: NonNegativeFloat = 0.3
+    smoothness: NonNegativeFloat = 0.1
     """Weight of the discriminator's slopes along the charts."""
     absolute_matching: bool = True
     chart_batch: PositiveInt = 12
@@ -103,8 +103,8 @@ class LocalizedGAN(GANMethod):
             "Derivatives are forward differences with a larger step, and D's noise is off for them "
             "and for label keeping. Each example draws its own coordinates.",
             "quick: the added terms are taken on a few examples, along two coordinates. Locality "
-            "weighs more than the authors' 1, which keeps a fake near its example, and the others "
-            "less.",
+            "weighs more than the authors' 1, which keeps a fake near its example, and label "
+            "keeping and smoothness less.",
             ADAPTED_RECIPE_NOTE,
             *IMPROVED_GAN_NOTES,
         ),
