@@ -20,8 +20,6 @@ from methods.registry import registered
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "results/reference"
-UNMEASURED = {("same-backbone", "adgm"), ("longer", "m1m2")}
-"""Suites' methods that have no record, as the results page says."""
 
 
 @cache
@@ -105,9 +103,6 @@ def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
                 entry.settings.get(key, value) == value for key, value in record.settings.items()
             )
         ]
-        if (name, entry.method.name) in UNMEASURED:
-            assert not found and f"no record of `{entry.method.name}`" in section, cell
-            continue
         assert sorted(record.seed for record in found) == list(suite.seeds), cell
         assert {(record.status, record.split) for record in found} == {("ok", "test")}, cell
         as_methods = [record.model_copy(update={"control": None}) for record in found]
