@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import digits
 
@@ -24,6 +24,7 @@ def test_a_split_is_exact_disjoint_balanced_and_repeatable(sizes, seed, name, da
     dataset = dataset_with(sizes)
     y = dataset.y_train
     train = hold_out(y, 0.1)[0] if name == "dev" else np.arange(len(y))
+    assume(name == "test" or len(train) < len(y))  # or there is nothing to score
     budget = data.draw(st.integers(len(sizes), len(train)))
     split = make_split(dataset, budget, seed, name)
     parts = [split.labelled, split.unlabelled] + [split.scored] * (name == "dev")
