@@ -157,7 +157,7 @@ class Record(Spec):
 
     @model_validator(mode="after")
     def _on_its_device(self) -> Self:
-        if "device_kind" not in self.model_fields_set:
+        if "device_kind" not in self.model_fields_set and kind_of(self.device) != "cpu":
             self.device_kind = kind_of(self.device)
         return self
 

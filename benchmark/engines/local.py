@@ -94,7 +94,7 @@ class ThisProcess:
 
     def run(self, job: Job) -> Generator[Message, None, None]:
         # A failed capture could leave CUDA unusable, and there is no fresh process to go on in.
-        return execute(replace(job, eager=True))
+        return execute(job if job.device == "cpu" else replace(job, eager=True))
 
     def close(self) -> None:
         pass

@@ -93,7 +93,8 @@ def _requests(method: type[Method], records: list[Record]) -> list[Request]:
     requests.append(request("paper", method.backbones[0], {}))
     for record in records:
         if record.method == method.name:
-            names = {*record.overrides, *record.control_replaces} - retired_settings(method.name)
+            names = {*record.overrides, *record.control_replaces, *record.adapted}
+            names -= retired_settings(method.name)
             overrides = {n: record.settings[n] for n in sorted(names) if not n.endswith("steps")}
             if (variant := request(record.budget, record.backbone, overrides)) not in requests:
                 requests.append(variant)
