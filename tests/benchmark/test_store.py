@@ -18,11 +18,11 @@ def test_the_reference_records_keep_their_keys():
 
 def test_a_new_field_enters_the_key_only_when_it_is_set():
     class Later(Spec):
-        precision: str = "fp32"
+        sampler: str = "uniform"
 
     fields = record().model_dump(include=set(Spec.model_fields))
     assert run_key(Later(**fields), Later) == run_key(Spec(**fields), Spec)
-    assert run_key(Later(**fields, precision="bf16"), Later) != run_key(Spec(**fields), Spec)
+    assert run_key(Later(**fields, sampler="other"), Later) != run_key(Spec(**fields), Spec)
 
 
 @pytest.fixture

@@ -166,11 +166,12 @@ def test_state_that_a_checkpoint_would_lose_stops_checkpoints(here, monkeypatch,
 
 
 def test_a_run_whose_graph_fails_goes_on_eagerly_and_says_so(here, monkeypatch):
-    def refuse(method, stage):
+    def refuse(method, stage, compiled):
         raise CaptureError("planted")
 
     monkeypatch.setattr(execute, "uses_graphs", lambda job: not job.eager)
-    monkeypatch.setattr(execute, "graph_stepper", refuse)
+    monkeypatch.setattr("benchmark.train.steppers.uses_graphs", lambda job: not job.eager)
+    monkeypatch.setattr("benchmark.train.steppers.graph_stepper", refuse)
     (record,) = benchmark.run(**RUN)
     *_, eager = execute.execute(replace(job(), eager=True))
     assert record.notes == ["taking its steps eagerly: planted"] and not record.graphs

@@ -28,7 +28,7 @@ def bench(command, **environment):
 def test_the_example_meets_the_contract_and_faults_are_named():
     Path("my_method.py").write_text(METHOD)
     done = bench("contract confident --plugin my_method.py")
-    assert done.returncode == 0 and done.stdout.count("ok ") == 8, done.stdout + done.stderr
+    assert done.returncode == 0 and done.stdout.count("ok ") == 9, done.stdout + done.stderr
     broken = METHOD.replace("* progress", "* 0 * float(progress)") + (
         "\n    def predict(self, x):\n        return super().predict(x - x.mean() / 9)\n"
     )
@@ -36,7 +36,7 @@ def test_the_example_meets_the_contract_and_faults_are_named():
     done = bench("contract confident --plugin my_method.py")
     assert done.returncode == 1
     failed = re.findall(r"FAIL (\w+)", done.stdout)
-    assert failed == ["predicts", "uses", "every", "static"], done.stdout
+    assert failed == ["predicts", "uses", "every", "static", "runs"], done.stdout
 
 
 def test_an_installed_method_on_a_plugins_backbone(tmp_path):
