@@ -83,7 +83,7 @@ class Store:
         record.folder = folder
 
     def checkpoint(self, spec: Spec) -> bytes | None:
-        return next((path.read_bytes() for path in self._checkpoints(spec)), None)
+        return next((path.read_bytes() for path in self._checkpoints(spec) if path.is_file()), None)
 
     def save_checkpoint(self, spec: Spec, content: bytes) -> None:
         write_atomically(self._unfinished(spec) / CHECKPOINT_FILE, content)
@@ -94,10 +94,9 @@ class Store:
 
     def _checkpoints(self, spec: Spec) -> Iterator[Path]:
         for same in _stored_as(spec):
-            if not (path := self._unfinished(same) / CHECKPOINT_FILE).is_file():
-                continue
+            path = self._unfinished(same) / CHECKPOINT_FILE
             # Under a CPU's key is a CPU's run, or a GPU's from before keys told them apart.
-            if same.device_kind == spec.device_kind or b'"random.cuda"' in path.read_bytes():
+            if same.device_kind == spec.device_kind or _made_on_a_gpu(path):
                 yield path
 
     def save_declined(self, declined: Declined) -> None:
@@ -115,6 +114,10 @@ class Store:
     def _stem(self, run: RunInfo, tag: str, kind: type[RunInfo]) -> Path:
         column = re.sub(r"[^\w-]+", "_", run.dataset[:50]).lstrip("-") + f"-{run.labels}"
         return self.root / column / f"{run.method}-{run.backbone}-{tag}-{run_key(run, kind)}"
+
+
+def _made_on_a_gpu(checkpoint: Path) -> bool:
+    return checkpoint.is_file() and b'"random.cuda"' in checkpoint.read_bytes()
 
 
 def _json(stored: RunInfo) -> bytes:
