@@ -8,7 +8,6 @@ import importlib.util
 import math
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import torch
@@ -17,12 +16,11 @@ from torch.nn import functional as F
 
 from benchmark.plan.grid import build_grid
 from benchmark.speed.clock import rates
+from benchmark.speed.steps import step_to_time
 from benchmark.suite import load_suite
 from benchmark.train.build import conditions, set_up
-from benchmark.train.compilation import CompileError
 from benchmark.train.environment import device_name
 from benchmark.train.loop import eager_stepper
-from benchmark.train.steppers import Stepper
 from methods import TrainData
 from methods.vae.m2 import M2Settings
 
@@ -132,11 +130,9 @@ def main(device: str = "auto", precision: str = "fp32") -> None:
     with conditions(job):
         method, data = set_up(job)
         stage = method.stages(data)[-1]
-        try:
-            step = Stepper(job)(method, stage)
-        except CompileError as error:
-            print(error, file=sys.stderr)
-            step = Stepper(replace(job, compile=False))(method, stage)
+        step, _, notes = step_to_time(job, method, stage)
+        for note in notes:
+            print(note, file=sys.stderr)
         steps: dict[str, Callable[[], object]] = {
             "semibench": partial(step, 0.5),
             "semibench --eager": partial(eager_stepper(method, stage), 0.5),

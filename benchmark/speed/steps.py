@@ -20,7 +20,7 @@ from benchmark.suite import Suite
 from benchmark.train.build import conditions, set_up
 from benchmark.train.compilation import CompileError
 from benchmark.train.environment import device_name
-from benchmark.train.loop import eager_stepper
+from benchmark.train.loop import Step, eager_stepper
 from benchmark.train.messages import Lost
 from benchmark.train.steppers import Stepper, uses_graphs
 from methods import Method, Stage
@@ -56,6 +56,15 @@ def _measure(job: Job, seconds: float) -> Iterator[list[dict[str, Any]]]:
         yield list(rows.values())
 
 
+def step_to_time(job: Job, method: Method, stage: Stage) -> tuple[Step, bool, list[str]]:
+    """The step that a run would take, whether it is compiled, and why not if compiling failed."""
+    stepper = Stepper(job)
+    try:
+        return stepper(method, stage), stepper.compiled, []
+    except CompileError as error:
+        return Stepper(replace(job, compile=False))(method, stage), False, [str(error)]
+
+
 def _stage(job: Job, method: Method, stage: Stage, seconds: float) -> dict[str, Any]:
     device = torch.device(job.device)
     graphs = uses_graphs(job) and stage.static
@@ -68,16 +77,10 @@ def _stage(job: Job, method: Method, stage: Stage, seconds: float) -> dict[str, 
         return row | {"peak_bytes": peak_bytes(device)}
     with FlopCounterMode(display=False) as counter:
         eager_stepper(method, stage)(0.5)
-    stepper = Stepper(job)
-    try:
-        step = stepper(method, stage)
-    except CompileError as error:
-        row["notes"].append(str(error))
-        step = Stepper(replace(job, compile=False))(method, stage)
+    step, row["compiled"], row["notes"] = step_to_time(job, method, stage)
     actions: dict[str, Callable[[], object]] = {"step": partial(step, 0.5)}
-    if graphs or stepper.compiled or job.spec.precision != "fp32":
+    if graphs or row["compiled"] or job.spec.precision != "fp32":
         actions["eager"] = partial(eager_stepper(method, stage), 0.5)
-    row["compiled"] = stepper.compiled
     row["peak_bytes"] = peak_bytes(device)  # before the matrices are made
     product, product_flop = matrix_product(device)
     found = rates(actions | {"product": product}, device, seconds)
