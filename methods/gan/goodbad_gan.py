@@ -65,8 +65,8 @@ class GoodBadGAN(ImprovedGAN):
             "training examples, where the authors use the test set, and its term is in every step.",
             "quick has all three of the paper's terms; paper has the density term alone, as in "
             "the authors' MNIST code, with one learning rate for D and G.",
-            "quick: the density term weighs a hundred times the authors' mean weight, at which it "
-            "has a thousandth of G's gradient here.",
+            "quick: the density term weighs a hundred times the authors' mean weight. With "
+            "theirs it would have a thousandth of G's gradient here.",
             *IMPROVED_GAN_NOTES,
         ),
         **cite(
