@@ -13,6 +13,8 @@ from benchmark.report.metrics import METRICS
 from benchmark.store import Store
 from benchmark.suite import Suite, load_suite, shipped_suites
 
+PREDICT_OPTIONS = ("no_header", "encoding", "decimal", "thousands", "file_column")
+
 
 @dataclass(frozen=True)
 class Planned:
@@ -29,11 +31,13 @@ def plan(
     """Checks a request as `run` would, and lists its runs. Writes no results."""
     suite = load_suite(suite, **options)
     from benchmark.plan.grid import build_grid
+    from benchmark.plan.idle import note_idle_flags
 
-    store = Store(suite.out)
+    store, grid = Store(suite.out), build_grid(suite, progress)
+    note_idle_flags(suite, grid)
     return [
         Planned(job.spec, job.device, not suite.force and store.finished(job.spec) is not None)
-        for job in build_grid(suite, progress).jobs
+        for job in grid.jobs
     ]
 
 
@@ -66,19 +70,27 @@ def measure_speed(*, seconds: float = 2.0, **options: Any) -> list[dict[str, Any
     return measure_suite(suite, seconds)
 
 
-def predict(run_dir: str | Path, x: Any, *, plugin: Iterable[str | Path] = ()) -> Any:
+def predict(
+    run_dir: str | Path, x: Any, *, plugin: Iterable[str | Path] = (), **options: Any
+) -> Any:
     """Class probabilities from a finished run's weights, as an array (rows, classes).
 
     `x` is an array, a DataFrame, or the path of a table, an array, an image or a folder.
+    The options are the flags of `bench predict` that say how a table is written.
     """
-    return _apply(run_dir, x, plugin, False)[0]
+    return _apply(run_dir, x, plugin, options, False)[0]
 
 
 def classify(
-    run_dir: str | Path, x: Any, *, plugin: Iterable[str | Path] = (), progress: bool = False
+    run_dir: str | Path,
+    x: Any,
+    *,
+    plugin: Iterable[str | Path] = (),
+    progress: bool = False,
+    **options: Any,
 ) -> list[dict[str, Any]]:
     """As `predict`, but each row's `row`, `predicted` name, `confidence` and, if any, `file`."""
-    predicted, classes, files = _apply(run_dir, x, plugin, progress)
+    predicted, classes, files = _apply(run_dir, x, plugin, options, progress)
     best = zip(predicted.argmax(1).tolist(), predicted.max(1).tolist(), strict=True)
     return [
         {"row": row, "predicted": classes[index], "confidence": round(confidence, 6)}
@@ -88,16 +100,23 @@ def classify(
 
 
 def _apply(
-    run_dir: str | Path, x: Any, plugin: Iterable[str | Path], progress: bool
+    run_dir: str | Path,
+    x: Any,
+    plugin: Iterable[str | Path],
+    options: dict[str, Any],
+    progress: bool,
 ) -> tuple[Any, list[str], list[str]]:
     from benchmark.data.own.new_rows import new_rows
+    from benchmark.data.own.options import ReadOptions
     from benchmark.plan.plugins import load_plugins
     from benchmark.train.loop import probabilities
     from benchmark.train.weights import load_weights
 
+    named = {look_up(key, PREDICT_OPTIONS, "option"): value for key, value in options.items()}
+    read_options = ReadOptions.of(load_suite(**named))
     load_plugins(plugin)
     method, intake = load_weights(Path(run_dir))
-    stored, files = new_rows(x, intake, method.task.shape, progress)
+    stored, files = new_rows(x, intake, method.task.shape, read_options, progress)
     return probabilities(method, stored), intake.classes, files
 
 

@@ -1,5 +1,6 @@
 """Any registered method as a scikit-learn classifier."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -7,20 +8,28 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from benchmark.data.dataset import UNLABELLED, Dataset
-from benchmark.data.intake import Intake
-from benchmark.data.own import arrays, columns
+from benchmark.data.intake import Intake, Layout
+from benchmark.data.own import arrays, columns, features
+from benchmark.data.own.account import column_remarks
+from benchmark.data.own.labels import label_names
 from benchmark.data.own.load import DEFAULT_AUGMENTATION
 from benchmark.data.own.new_rows import new_rows
+from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.tables import from_frame
 from benchmark.errors import InputError
 from benchmark.suite import load_suite
 
+log = logging.getLogger("benchmark")
+
 
 class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
-    """`fit(X, y)` takes rows of numbers or images, with the label -1 for an unlabelled row.
+    """`fit(X, y)` takes a DataFrame, or rows of numbers or images. A label of -1 means none.
 
     The parameters are the flags of `bench run`: `settings` is `--set`, and `random_state` the seed.
     """
@@ -36,7 +45,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         augmentation: str | None = None,
         device: str = "auto",
         plugin: Iterable[str | Path] = (),
-        random_state: int = 0,
+        random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.method, self.budget, self.backbone, self.scale = method, budget, backbone, scale
         self.settings, self.augmentation, self.device = settings, augmentation, device
@@ -53,30 +62,23 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         suite = load_suite(
             methods=self.method, budget=self.budget, backbone=self.backbone, scale=self.scale,
             set=self.settings, augmentation=self.augmentation, device=self.device,
-            plugin=self.plugin, seeds=self.random_state, no_supervised=True,
+            plugin=self.plugin, seeds=self._seed(), no_supervised=True,
         )  # fmt: skip
-        x, labels = self._checked(X, reset=True), column_or_1d(y, warn=True)
-        if len(labels) != len(x):
-            raise InputError(f"X has {len(x)} rows and y has {len(labels)}. Give a label for each.")
-        known = ~(pd.isna(labels) | pd.Series(labels).isin([-1, "-1"]).to_numpy())
-        given = np.asarray(labels[known].tolist())
-        check_classification_targets(given)
-        classes, indices = np.unique(given, return_inverse=True)
+        x = self._checked(X, reset=True)
+        labels, known = _labels(y, len(x))
+        check_classification_targets(labels)
+        classes, indices = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise InputError(
                 "y has at most one class, since -1 means unlabelled. Label two or more."
             )
         y_train = np.full(len(x), UNLABELLED)
         y_train[known] = indices
-        intake, rows = Intake(classes=[str(name) for name in classes]), np.arange(len(x))
-        if x.ndim == 2:
-            table = arrays.as_table("X", x)
-            intake.columns = columns.fit(columns.parse(table, list(table.cells), ()), rows)
-            shape: tuple[int, ...] = x.shape[1:]
-        else:
-            intake.black, intake.white = arrays.pixel_range(x)
-            shape = arrays.working_shape(arrays.channels_first("X", x), None)
-        stored = new_rows(x, intake, shape)[0]
+
+        intake = Intake(classes=[str(name) for name in classes])
+        stored, rows = _fit_inputs(x, intake), np.arange(len(x))
+        if suite.augmentation and x.ndim == 2:
+            log.warning("augmentation has no effect here, as it needs images.")
         policy = "none" if x.ndim == 2 else suite.augmentation or DEFAULT_AUGMENTATION
         dataset = Dataset(
             "X", stored, y_train, stored[:1], indices[:1], rows, rows[:1], len(classes), policy,
@@ -100,7 +102,63 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
 
-    def _checked(self, X: Any, reset: bool) -> np.ndarray:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the rows that have a label."""
+        predicted = self.predict(X)
+        labels, known = _labels(y, len(predicted))
+        if not known.any():
+            raise InputError("y has no labelled rows to score. Give some.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
+        return float(accuracy_score(labels, predicted[known], sample_weight=weights))
+
+    def _seed(self) -> int:
+        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
+            return int(check_random_state(self.random_state).randint(2**31 - 1))
+        return self.random_state
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """A DataFrame as it is, unless its columns can be told only by their order."""
+        if isinstance(X, pd.DataFrame):
+            if reset:
+                return validate_data(self, X, skip_check_array=True)
+            named = hasattr(self, "feature_names_in_") and X.columns.inferred_type == "string"
+            if named:
+                return X
+            validate_data(self, X, reset=False, skip_check_array=True)
+            return X.set_axis(self.intake_.layout.columns, axis=1) if self.intake_.layout else X
         options = {"allow_nd": True, "ensure_all_finite": "allow-nan", "accept_sparse": "csr"}
         x = validate_data(self, X, reset=reset, **options)
         return x if isinstance(x, np.ndarray) else x.toarray()  # as OneHotEncoder gives
+
+
+def _labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The labels that are given, and for each row whether it has one."""
+    if isinstance(y, pd.Series | pd.Categorical):
+        y = y.astype(object)  # or whole numbers with gaps would become floats
+    labels = column_or_1d(y, warn=True)
+    if len(labels) != rows:
+        raise InputError(f"X has {rows} rows and y has {len(labels)}. Give a label for each.")
+    known = ~np.isin(label_names(pd.Series(labels, dtype=object)), ["", "-1"])
+    return np.asarray(labels[known].tolist()), known
+
+
+def _fit_inputs(x: Any, intake: Intake) -> np.ndarray:
+    """Fills in `intake`, and gives the rows as a method takes them."""
+    if x.ndim > 2:
+        intake.signals = arrays.are_signals(x)
+        images = arrays.channels_first("X", x, intake.signals)
+        arrays.fit_range(images, intake)
+        return arrays.as_pixels("X", images, intake, arrays.working_shape(images, None))
+
+    table = from_frame("X", x) if isinstance(x, pd.DataFrame) else arrays.as_table("X", x)
+    if not (names := list(table.cells.columns)):
+        raise InputError("X has no named columns. Give some.")
+    parsed = columns.parse(table, names, (), ReadOptions())
+    declared = [name for name in names if table.cells[name].dtype == "category"]
+    features.require_no_free_text("X", parsed, declared)
+    for remark in table.remarks + column_remarks(parsed):
+        log.warning("X: %s", remark)
+    intake.columns = features.fit(parsed, np.arange(len(x)))
+    given = x.columns if isinstance(x, pd.DataFrame) else names
+    intake.layout = Layout(columns=[str(name).strip() for name in given], label="")
+    return features.encode("X", parsed, intake.columns)

@@ -2,15 +2,33 @@
 
 import contextlib
 import os
+import platform
+import re
 import tempfile
 import uuid
+import zlib
 from pathlib import Path
+
+import psutil
 
 from benchmark.errors import InputError
 
+DRAFT = re.compile(r"\..+\.(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-[0-9a-f]{8}\.draft")
+HOST = f"{zlib.crc32(platform.node().encode()):08x}"
+
+
+def remove_drafts(folder: Path) -> None:
+    """Those that a process of this machine left when it was killed."""
+    for draft in folder.glob(".*.draft"):
+        found = DRAFT.fullmatch(draft.name)
+        if found and found["host"] == HOST and not psutil.pid_exists(int(found["pid"])):
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
 
 def write_atomically(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
+    remove_drafts(path.parent)
+    draft = path.with_name(f".{path.name[:50]}.{HOST}-{os.getpid()}-{uuid.uuid4().hex[:8]}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:

@@ -1,9 +1,11 @@
 """The stored formats that reports read: `result.json` and `declined.json`."""
 
+import base64
 import contextlib
 import gc
 import json
 import logging
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -16,6 +18,7 @@ from pydantic import (
     NonNegativeFloat,
     NonNegativeInt,
     ValidationError,
+    field_validator,
     model_validator,
 )
 
@@ -26,6 +29,9 @@ NO_UNLABELLED = "no_unlabelled"
 FORMAT_VERSION = 2  # the latest; a record is written in the earliest that can hold it
 RESULT_FILE = "result.json"
 DECLINED_FILE = "declined.json"
+WEIGHTS_FILE = "weights.safetensors"
+PLAIN_CLASSES = 100  # the confusion matrix of more is stored packed
+MAX_UNPACKED = 10**7
 
 Percent = Annotated[float, Field(ge=0, le=100)]
 log = logging.getLogger("benchmark")
@@ -95,6 +101,9 @@ class RunInfo(_Stored):
             self.format_version = max(self.format_version, 2)
         return self
 
+    def stored_fields(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
 
 class Declined(RunInfo):
     """A method that does not apply here."""
@@ -154,6 +163,25 @@ class Record(Spec):
     notes: list[str] = []
     folder: Path | None = Field(default=None, exclude=True)
     """Where the record was found or written; not stored in it."""
+
+    @field_validator("confusion", mode="before")
+    @classmethod
+    def _unpacked(cls, confusion: Any) -> Any:
+        if not isinstance(confusion, str):
+            return confusion
+        try:
+            text = zlib.decompressobj().decompress(base64.b64decode(confusion), MAX_UNPACKED)
+        except zlib.error as error:
+            raise ValueError(f"it cannot be unpacked ({error})") from None
+        return json.loads(text)
+
+    def stored_fields(self) -> dict[str, Any]:
+        fields = super().stored_fields()
+        if len(self.confusion or []) > PLAIN_CLASSES:
+            text = json.dumps(self.confusion, separators=(",", ":"))
+            fields["confusion"] = base64.b64encode(zlib.compress(text.encode())).decode()
+            fields["format_version"] = max(self.format_version, 2)
+        return fields
 
     @model_validator(mode="after")
     def _on_its_device(self) -> Self:

@@ -122,6 +122,6 @@ def _made_on_a_gpu(checkpoint: Path) -> bool:
 
 def _json(stored: RunInfo) -> bytes:
     """One field to a line: readable, and short in a diff."""
-    fields = stored.model_dump(mode="json").items()
+    fields = stored.stored_fields().items()
     lines = ",\n".join(f" {json.dumps(name)}: {json.dumps(value)}" for name, value in fields)
     return f"{{\n{lines}\n}}\n".encode()

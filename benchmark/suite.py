@@ -1,5 +1,6 @@
 """What to run: one validated request, whether it came from flags, YAML or Python."""
 
+import logging
 import os
 import re
 from collections.abc import Mapping
@@ -8,13 +9,22 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+)
 
 from benchmark.errors import InputError, explain
 from benchmark.names import look_up, plain
 
 MAX_SEEDS = 10_000
 MAX_SUITE_BYTES = 100_000
+log = logging.getLogger("benchmark")
 
 
 def _items(value: Any) -> Any:
@@ -46,7 +56,24 @@ def _datasets(value: Any) -> Any:
 def _labels(value: Any) -> Any:
     if re.search(r"\d,0\d\d", str(value)):
         raise ValueError("commas separate budgets; write 1000, not 1,000")
-    return _items(value)
+    items = _items(value)
+    return [_budget(item) for item in items] if isinstance(items, list) else items
+
+
+def _budget(item: Any) -> int | str:
+    """A count, or a share such as `10%`."""
+    if not str(item).endswith("%"):
+        return TypeAdapter(int).validate_python(item)
+    share = str(item).removesuffix("%").strip()
+    if not re.fullmatch(r"\d*\.?\d+", share) or not 0 < float(share) <= 100:
+        raise ValueError("give a share above 0% and up to 100%")
+    return f"{share}%"
+
+
+def _task(value: Any) -> Any:
+    if value is not None and str(value).lower() != "classification":
+        raise ValueError("the only task is classification")
+    return value and "classification"
 
 
 def _seeds(value: Any) -> list[int]:
@@ -64,18 +91,25 @@ def _seeds(value: Any) -> list[int]:
 
 def _assignments(value: Any) -> dict[str, Any]:
     """From ["m2.lr=1e-3"], {"m2.lr": 1e-3} or {"m2": {"lr": 1e-3}}."""
-    flat: dict[str, Any] = {}
+    pairs: list[tuple[str, Any]] = []
     if isinstance(value, Mapping):
         for key, item in value.items():
             nested = isinstance(item, Mapping)
-            flat |= {f"{key}.{k}": v for k, v in item.items()} if nested else {key: item}
-        return flat
-    for item in value if isinstance(value, list | tuple) else [value]:
-        key, equals, text = str(item).partition("=")
-        if not equals:
-            raise ValueError("write METHOD.SETTING=VALUE, such as m2.lr=1e-3")
-        flat[key.strip()] = text.strip()
-    return flat
+            pairs += [(f"{key}.{k}", v) for k, v in item.items()] if nested else [(key, item)]
+    else:
+        for item in value if isinstance(value, list | tuple) else [value]:
+            key, equals, text = str(item).partition("=")
+            if not equals:
+                raise ValueError("write METHOD.SETTING=VALUE, such as m2.lr=1e-3")
+            pairs.append((key.strip(), text.strip()))
+
+    last: dict[str, tuple[str, Any]] = {}
+    for key, item in pairs:
+        spelling = plain(str(key))
+        if spelling in last and str(last[spelling][1]) != str(item):
+            log.warning("--set %s is given again, so %s has no effect.", key, last[spelling][1])
+        last[spelling] = key, item
+    return dict(last.values())
 
 
 def _paths(value: Any) -> Any:
@@ -85,7 +119,8 @@ def _paths(value: Any) -> Any:
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Names = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_items)]
 Datasets = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_datasets)]
-Columns = Annotated[tuple[str, ...], BeforeValidator(_items)]
+Column = Annotated[str, Field(coerce_numbers_to_str=True)]  # by name or by position
+Columns = Annotated[tuple[Column, ...], BeforeValidator(_items)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Assignments = Annotated[dict[str, Any], BeforeValidator(_assignments)]
 
@@ -98,7 +133,7 @@ class Suite(BaseModel):
     description: str = ""
     methods: Names = ("all",)
     datasets: Datasets | None = None
-    labels: Annotated[tuple[int, ...], Field(min_length=1), BeforeValidator(_labels)] = (100,)
+    labels: Annotated[tuple[int | str, ...], Field(min_length=1), BeforeValidator(_labels)] = (100,)
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(_seeds)] = (0,)
     budget: Annotated[Literal["smoke", "quick", "paper"], Lower] = "quick"
     scale: Annotated[float, Field(gt=0, le=1e6)] = 1.0
@@ -121,10 +156,18 @@ class Suite(BaseModel):
     ray_retries: Annotated[int, Field(ge=0)] = 3
     plugin: Annotated[tuple[Path, ...], BeforeValidator(_paths)] = ()
     data_dir: Path | None = None
-    label_column: str = "label"
+    label_column: Column = "label"
     drop_columns: Columns = ()
     categorical_columns: Columns = ()
+    file_column: Column | None = None
     keep_minus_one: bool = False
+    task: Annotated[str | None, BeforeValidator(_task)] = None
+    test_data: Path | None = None
+    unlabelled_data: Path | None = None
+    no_header: bool = False
+    encoding: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
     image_size: Annotated[int, Field(ge=4, le=256)] | None = None
     augmentation: Annotated[str | None, Lower] = None
     out: Path = Path("results/local")
@@ -211,6 +254,9 @@ def _read(suite: str | Path) -> Suite:
             else name
             for name in read.datasets
         )
+    for key in ("test_data", "unlabelled_data"):
+        if (part := getattr(read, key)) and os.path.exists(path.parent / part):
+            update[key] = (path.parent / part).absolute()
     return read.model_copy(update=update)
 
 

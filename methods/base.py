@@ -93,6 +93,10 @@ class Method(nn.Module):
             return "it needs unlabelled rows, and this label budget leaves none"
         return None
 
+    def working_bytes(self) -> int:
+        """Roughly the most memory that a stage which is not static needs, beside the state."""
+        return 0
+
     def stages(self, data: TrainData) -> list[Stage]:
         return [*self.calibration(data), self.minimising("train", self, data)]
 

@@ -25,6 +25,13 @@ class Task:
     augmentation: str
     mean: Tensor
     sd: Tensor
+    n_repeated: int = 0
+    """Where the others are too few, the unlabelled examples start with the labelled inputs."""
+
+    @property
+    def n_examples(self) -> int:
+        """Each counted once."""
+        return self.n_labelled + self.n_unlabelled - self.n_repeated
 
     @property
     def kind(self) -> Literal["grey", "colour", "vector"]:

@@ -1,18 +1,48 @@
 """The commands and their flags."""
 
 import json
+import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import benchmark
 from benchmark.cli import text
+from benchmark.cli.flags import (
+    Backbone,
+    Budget,
+    Command,
+    Compile,
+    DataDir,
+    Datasets,
+    Decimal,
+    Device,
+    Eager,
+    Encoding,
+    FileColumn,
+    Format,
+    InitSeed,
+    Jobs,
+    Labels,
+    Many,
+    Methods,
+    NoHeader,
+    Output,
+    Plugin,
+    Precision,
+    Set,
+    SuiteName,
+    Thousands,
+    flag,
+    given,
+)
 from benchmark.files import require_writable, write_atomically
 from benchmark.names import look_up
 from benchmark.text import csv_text, one_line
 
 ENDINGS = {".md": "md", ".csv": "csv", ".json": "json", ".tex": "latex", ".html": "html"}
+log = logging.getLogger("benchmark")
 
 app = typer.Typer(
     help="Compare semi-supervised methods fairly, in minutes.",
@@ -24,49 +54,7 @@ app = typer.Typer(
 )
 
 
-def flag(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
-
-
-Many = list[str] | None
-SuiteName = Annotated[
-    str | None, typer.Argument(help="A YAML file or a name from `bench list suites`.")
-]
-Methods = Annotated[Many, flag("NAMES", "Methods, families or all (default).")]
-Datasets = Annotated[
-    Many, flag("NAMES", "Names, or paths of your own data. Default: mnist, or mnist-5k without it.")
-]
-Labels = Annotated[
-    Many, flag("N,N", "Label budgets, over all classes. Default: 100, or all of your own.")
-]
-Budget = Annotated[str | None, flag("NAME", "smoke, quick (default) or paper.")]
-Backbone = Annotated[
-    str | None, flag("NAME", "Put all classifiers on mlp, cnn, wrn or a plugin's.")
-]
-Set = Annotated[Many, flag("METHOD.KEY=VALUE", "Change a setting; may be repeated.", "--set")]
-InitSeed = Annotated[int | None, flag("N", "Initialise training from this, not the split's seed.")]
-Device = Annotated[str | None, flag("NAME", "auto (default), cpu, cuda or cuda:N.")]
-Eager = Annotated[bool, flag("", "Take plain steps: no CUDA graphs, no compiling.", "--eager")]
-Compile = Annotated[
-    bool | None,
-    flag("", "Compile each static step. Default: in long stages.", "--compile/--no-compile"),
-]
-Precision = Annotated[str | None, flag("NAME", "fp32 (default), or bf16 for layers' products.")]
-Jobs = Annotated[int | None, flag("N", "Runs at a time. Default: as cores and memory allow.")]
-Plugin = Annotated[
-    Many, flag("FILE", "Your own methods, backbones or augmentations; may be repeated.")
-]
-DataDir = Annotated[Path | None, flag("DIR", "Default: BENCH_DATA_DIR, or your cache folder.")]
-Output = Annotated[Path | None, flag("FILE", "Write here, not to standard output.")]
-Format = Annotated[str, flag("FORMAT", "table (default) or json.")]
-
-
-def given(**options: Any) -> dict[str, Any]:
-    """Flags that were left out must not override a suite."""
-    return {k: v for k, v in options.items() if v is not None and v is not False and v != []}
-
-
-@app.command()
+@app.command(cls=Command)
 def run(
     suite: SuiteName = None,
     methods: Methods = None,
@@ -99,6 +87,19 @@ def run(
     label_column: Annotated[str | None, flag("NAME", "A table's labels. Default: label.")] = None,
     drop_columns: Annotated[Many, flag("NAMES", "Columns to leave out, such as ids.")] = None,
     categorical_columns: Annotated[Many, flag("NAMES", "Columns of codes, not numbers.")] = None,
+    file_column: FileColumn = None,
+    test_data: Annotated[Path | None, flag("PATH", "Your own test set.")] = None,
+    unlabelled_data: Annotated[
+        Path | None,
+        flag("PATH", "More rows, without labels.", "--unlabelled-data", "--unlabeled-data"),
+    ] = None,
+    no_header: NoHeader = False,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    thousands: Thousands = None,
+    task: Annotated[
+        str | None, flag("NAME", "classification: labels that look like a measurement are classes.")
+    ] = None,
     keep_minus_one: Annotated[
         bool, flag("", "The label -1 is a class, not unlabelled.", "--keep-minus-one")
     ] = False,
@@ -107,8 +108,8 @@ def run(
         str | None,
         flag(
             "NAME",
-            "For them: none, handwriting, garments, house-numbers (default) or photos. "
-            "Or a plugin's, for any images.",
+            "none, handwriting, garments, house-numbers, photos or a plugin's. "
+            "Default: the dataset's, or house-numbers for your own images.",
         ),
     ] = None,
     out: Annotated[Path | None, flag("DIR", "Where results go. Default: results/local.")] = None,
@@ -126,7 +127,9 @@ def run(
         ray_gpus=ray_gpus, ray_retries=ray_retries, label_column=label_column,
         drop_columns=drop_columns, categorical_columns=categorical_columns,
         keep_minus_one=keep_minus_one, image_size=image_size, augmentation=augmentation,
-        ablate=ablate, controls=controls, precision=precision,
+        ablate=ablate, controls=controls, precision=precision, file_column=file_column,
+        test_data=test_data, unlabelled_data=unlabelled_data, no_header=no_header,
+        encoding=encoding, decimal=decimal, thousands=thousands, task=task,
     )  # fmt: skip
     request = benchmark.load_suite(suite, compile=compile, **options)
     if request.dry_run:
@@ -140,7 +143,7 @@ def run(
         raise typer.Exit(1)
 
 
-@app.command()
+@app.command(cls=Command)
 def report(
     folders: Annotated[list[Path] | None, typer.Argument(help="Default: results/local.")] = None,
     format: Annotated[
@@ -162,7 +165,12 @@ def report(
 ) -> None:
     """Write the tables of a survey from run records."""
     made = benchmark.report(*folders or (), metric=metric, registry=registry)
-    content = made.render(format or ENDINGS.get(output.suffix if output else "", "table"), runs)
+    format = format or ENDINGS.get(output.suffix if output else "", "table")
+    content = made.render(format, runs)
+    if registry and (runs or format.lower() == "csv"):
+        log.warning("--registry has no effect here, as this output has no taxonomy.")
+    if metric != "error" and runs and format.lower() in ("csv", "json") and not plots:
+        log.warning("--metric has no effect here, as the records are written as they are.")
     if plots:
         require_writable(plots, "--plots")
         made.save_plots(plots)
@@ -179,21 +187,30 @@ def _deliver(content: str, output: Path | None) -> None:
         write_atomically(output, content.encode())
 
 
-@app.command()
+@app.command(cls=Command)
 def predict(
     run_dir: Annotated[Path, typer.Argument(help="A finished run's folder.")],
     input: Annotated[Path, typer.Argument(help="A table, an array, an image or a folder.")],
     output: Output = None,
     plugin: Plugin = None,
+    no_header: NoHeader = False,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    thousands: Thousands = None,
+    file_column: FileColumn = None,
 ) -> None:
     """Classify new rows with a finished run, and write them as CSV."""
     if output and output.resolve() == input.resolve():
         raise benchmark.InputError(f"--output would replace the input, {input}. Give another.")
-    rows = benchmark.classify(run_dir, input, plugin=plugin or (), progress=True)
+    options = given(
+        no_header=no_header, encoding=encoding, decimal=decimal, thousands=thousands,
+        file_column=file_column,
+    )  # fmt: skip
+    rows = benchmark.classify(run_dir, input, plugin=plugin or (), progress=True, **options)
     _deliver(csv_text(rows, list(rows[0])), output)
 
 
-@app.command()
+@app.command(cls=Command)
 def contract(method: str, plugin: Plugin = None) -> None:
     """Check that a method does all that the runner and a fair comparison rely on."""
     faults = benchmark.check_method(method, plugin or ())
@@ -203,7 +220,7 @@ def contract(method: str, plugin: Plugin = None) -> None:
         raise typer.Exit(1)
 
 
-@app.command()
+@app.command(cls=Command)
 def check(
     suite: SuiteName = None,
     update: Annotated[
@@ -212,7 +229,7 @@ def check(
     baseline: Annotated[
         Path | None, flag("FILE", "Default: SUITE.baseline.json, beside it.")
     ] = None,
-    repeats: Annotated[int, flag("N", "Initial seeds for --update. Default: 5.")] = 5,
+    repeats: Annotated[int | None, flag("N", "Initial seeds for --update. Default: 5.")] = None,
     set_: Set = None,
     init_seed: InitSeed = None,
     device: Device = None,
@@ -235,8 +252,11 @@ def check(
         data_dir=data_dir,
         out=out,
     )
+    if repeats is not None and not update:
+        log.warning("--repeats has no effect without --update.")
+    options |= given(repeats=repeats)
     verdict = benchmark.check(
-        suite or "ci", baseline=baseline, update=update, repeats=repeats, progress=True, **options
+        suite or "ci", baseline=baseline, update=update, progress=True, **options
     )
     print(verdict.render(), end="")
     if update:
@@ -245,7 +265,7 @@ def check(
         raise typer.Exit(1)
 
 
-@app.command()
+@app.command(cls=Command)
 def parity(
     commit: Annotated[str, typer.Argument(help="The earlier commit.")] = "HEAD",
     methods: Methods = None,
@@ -264,7 +284,7 @@ def parity(
         raise typer.Exit(1)
 
 
-@app.command()
+@app.command(cls=Command)
 def speed(
     methods: Methods = None,
     datasets: Datasets = None,
@@ -295,7 +315,7 @@ def speed(
         raise typer.Exit(1)
 
 
-@app.command("list")
+@app.command("list", cls=Command)
 def list_(
     what: Annotated[str, typer.Argument(help="methods, datasets or suites.")] = "methods",
     format: Format = "table",
@@ -303,6 +323,8 @@ def list_(
 ) -> None:
     """List the methods, datasets or suites."""
     what, as_json = look_up(what, ("methods", "datasets", "suites"), "list"), _is_json(format)
+    if plugin and what != "methods":
+        log.warning("--plugin has no effect on the list of %s.", what)
     if what == "methods":
         items = benchmark.list_methods(plugin or ())
     else:
@@ -310,7 +332,7 @@ def list_(
     print(json.dumps(items, indent=1) if as_json else text.listing(what, items).rstrip())
 
 
-@app.command()
+@app.command(cls=Command)
 def describe(method: str, format: Format = "table", plugin: Plugin = None) -> None:
     """Show a method's citation, objective, settings and departures from its paper."""
     as_json, description = _is_json(format), benchmark.describe(method, plugin or ())

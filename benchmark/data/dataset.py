@@ -34,7 +34,7 @@ class Dataset:
     def digest(self) -> str:
         arrays = [self.x_train, self.y_train, self.x_test, self.y_test]
         if self.intake:
-            text = self.augmentation + self.intake.model_dump_json()
+            text = self.augmentation + self.intake.identity()
             arrays += [self.test_rows, np.frombuffer(text.encode(), np.uint8)]
         return digest_of(*arrays)
 

@@ -7,7 +7,8 @@ from benchmark.data.dataset import Dataset
 from benchmark.data.splits import Split
 from methods import Task, TrainData
 
-CHUNK = 2000
+CHUNK_ROWS = 2000
+CHUNK_VALUES = 2 * 10**7
 
 
 def make_train_data(
@@ -17,7 +18,8 @@ def make_train_data(
     x_labelled = torch.from_numpy(dataset.x_train[split.labelled])
     y_labelled = torch.from_numpy(dataset.y_train[split.labelled].astype(np.int64))
     x_unlabelled = torch.from_numpy(dataset.x_train[split.unlabelled if unlabelled else []])
-    parts = [*x_labelled.split(CHUNK), *x_unlabelled.split(CHUNK)]
+    chunk = min(CHUNK_ROWS, CHUNK_VALUES // x_labelled[0].numel() or 1)
+    parts = [*x_labelled.split(chunk), *x_unlabelled.split(chunk)]
     rows = len(x_labelled) + len(x_unlabelled)
     mean = torch.stack([part.double().sum(0) for part in parts]).sum(0) / rows
     squares = torch.stack([(part.double() - mean).square_().sum(0) for part in parts]).sum(0)
@@ -29,5 +31,6 @@ def make_train_data(
         augmentation=dataset.augmentation,
         mean=mean.float().to(device),
         sd=(squares / rows).sqrt().float().to(device),
+        n_repeated=int(np.isin(split.unlabelled, split.labelled).sum()) if unlabelled else 0,
     )
     return TrainData(task, x_labelled.to(device), y_labelled.to(device), x_unlabelled.to(device))

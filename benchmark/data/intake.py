@@ -1,5 +1,7 @@
 """How a user's rows became a run's inputs. Stored with its weights, to treat new rows alike."""
 
+from typing import Any
+
 from pydantic import BaseModel
 
 from benchmark.errors import InputError
@@ -10,6 +12,17 @@ MAX_CLASSES = 1000
 MAX_BYTES = 10**9
 SAMPLE = "Give a sample of the rows"
 
+Range = tuple[float, float]
+"""The values that become pixels 0 and 255."""
+
+
+class Notation(BaseModel, frozen=True):
+    """How a numeric column was written. It settles what a file of new rows leaves in doubt."""
+
+    decimal: str | None = None
+    unit: str = ""
+    date_format: str | None = None
+
 
 class Numbers(BaseModel):
     """A missing cell becomes `fill`; then the column is standardised."""
@@ -18,6 +31,7 @@ class Numbers(BaseModel):
     fill: float
     mean: float
     scale: float
+    notation: Notation = Notation()
 
 
 class Categories(BaseModel):
@@ -27,13 +41,49 @@ class Categories(BaseModel):
     values: list[str]
 
 
+class Layout(BaseModel):
+    """How the training table was laid out. An array's has no `label`."""
+
+    columns: list[str]
+    label: str
+    header: bool = True
+    encoding: str | None = None
+    file_column: str | None = None
+
+
 class Intake(BaseModel):
     classes: list[str]
     columns: list[Numbers | Categories] = []
     """Empty for images. An array's columns are named by their positions."""
     black: float = 0.0
     white: float = 255.0
-    """The values of an array of images that become pixels 0 and 255."""
+    """The range of an array of images, unless it has `bands`."""
+    bands: list[Range] = []
+    """A range for each band or one for all, of arrays and of files with more than 8 bits."""
+    signals: bool = False
+    layout: Layout | None = None
+
+    @property
+    def ranges(self) -> list[Range]:
+        return self.bands or [(self.black, self.white)]
+
+    @property
+    def deep_ranges(self) -> list[Range]:
+        """Empty if the run was trained on 8-bit images."""
+        return [] if not self.bands and self.ranges in ([(0, 1)], [(0, 255)]) else self.ranges
+
+    def identity(self) -> str:
+        """For the data's digest. It is the same however a table's file was saved."""
+        always: dict[str, Any] = {
+            "classes": True,
+            "columns": {"__all__": {"name", "fill", "mean", "scale", "values"}},
+            "black": True,
+            "white": True,
+        }
+        notations = [rule.notation for rule in self.columns if isinstance(rule, Numbers)]
+        units = [(n.unit, n.date_format) for n in notations if n.unit or n.date_format]
+        others = [part for part in (units, self.bands, self.signals) if part]
+        return self.model_dump_json(include=always) + "".join(map(ascii, others))
 
 
 def require_within(source: object, count: int, limit: int, what: str, cure: str = SAMPLE) -> None:

@@ -13,6 +13,7 @@ from benchmark.errors import InputError
 DEV_SHARE = 0.1
 TEST_SHARE = 0.2
 HOLD_OUT_SEED = 20140620
+FEW_PER_CLASS = 10
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,12 @@ def available_labels(dataset: Dataset, name: str) -> int:
     return len(_divide(dataset, name)[1])
 
 
+def labelled_serve_as_unlabelled(dataset: Dataset, labels: int, others: int) -> bool:
+    """On a user's data. A method takes its unlabelled rows for the whole, which a few are not."""
+    return bool(dataset.intake) and others < min(labels, FEW_PER_CLASS * dataset.classes)
+
+
 def make_split(dataset: Dataset, labels: int, seed: int, name: str) -> Split:
-    """Where a user's data leaves no other rows, the labelled inputs are the unlabelled too."""
     train, known, scored = _divide(dataset, name)
     if not dataset.classes <= labels <= len(known):
         kind = "labelled training" if dataset.intake else "training"
@@ -82,4 +87,6 @@ def make_split(dataset: Dataset, labels: int, seed: int, name: str) -> Split:
         )
     labelled = known[draw_labelled(dataset.y_train[known], labels, seed)]
     rest = np.setdiff1d(train, labelled, assume_unique=True)
-    return Split(name, labelled, labelled if dataset.intake and not len(rest) else rest, scored)
+    if labelled_serve_as_unlabelled(dataset, labels, len(rest)):
+        rest = np.concatenate([labelled, rest])
+    return Split(name, labelled, rest, scored)

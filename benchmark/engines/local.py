@@ -5,35 +5,39 @@ worker that dies takes only its own run with it.
 """
 
 import contextlib
+import logging
 import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from dataclasses import replace
 from typing import Any
 
 import joblib
-import psutil
 import torch
 
 from benchmark.plan.job import Job
+from benchmark.plan.memory import runs_that_fit
 from benchmark.train.execute import execute
 from benchmark.train.messages import Ending, Lost, Message, Outcome
 
-BYTES_PER_RUN = 2 * 10**9
 RUNS_PER_CARD = 4
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+log = logging.getLogger("benchmark")
 
 
-def local_workers(device: str, jobs: int | None, runs: int) -> list["Process"]:
+def local_workers(device: str, asked: int | None, jobs: Collection[Job]) -> list["Process"]:
     """`cuda` deals the workers out over all the cards; `cuda:N` keeps them on one."""
     cards = range(torch.cuda.device_count()) if device == "cuda" else ()
     devices = [f"cuda:{card}" for card in cards] or [device]
-    if jobs is None:
-        jobs = max(1, min(joblib.cpu_count(), psutil.virtual_memory().available // BYTES_PER_RUN))
-        jobs = jobs if device == "cpu" else min(jobs, RUNS_PER_CARD * len(devices))
-    return [Process(devices[n % len(devices)]) for n in range(min(jobs, runs))]
+    count = min(runs_that_fit(jobs, asked), len(jobs))
+    if asked is None:
+        count = min(count, joblib.cpu_count())
+        count = count if device == "cpu" else min(count, RUNS_PER_CARD * len(devices))
+    elif count < min(asked, len(jobs)):
+        log.warning("--jobs is lowered to %d, as no more of these runs fit in memory.", count)
+    return [Process(devices[n % len(devices)]) for n in range(count)]
 
 
 class Process:

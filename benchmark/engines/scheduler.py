@@ -137,7 +137,7 @@ class Scheduler:
                 self._end(index, failed, idle)
             case Outcome(record, files):
                 self.store.save(record, files)
-                if self.checkpoints:
+                if self.checkpoints and record.status != "failed":  # memory may be free next time
                     self.store.drop_checkpoint(job.spec)
                 self._end(index, record, idle)
 

@@ -23,7 +23,7 @@ REFERENCE = ROOT / "results/reference"
 STEPS = 20
 SLOW_STEPS = 3  # on wrn, and at the papers' sizes
 LOW_THRESHOLD = 0.3
-PROBED_POLICIES = ("handwriting", "photos")
+PROBED_POLICIES = ("handwriting", "house-numbers")
 
 
 @dataclass(frozen=True)

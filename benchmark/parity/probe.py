@@ -64,7 +64,7 @@ def run_together(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
             methods=list(assignments), budget=requests[0]["budget"],
             backbone=requests[0]["backbone"], set=assignments,
             datasets=[colour] if augmentation else [grey, colour, vectors],
-            augmentation=augmentation or "photos", labels=LABELS,
+            augmentation=augmentation, labels=LABELS,
             no_supervised=True, device="cpu", jobs=1, out=Path(folder, "out"),
         )  # fmt: skip
         runs: dict[str, dict[str, Any]] = defaultdict(dict)

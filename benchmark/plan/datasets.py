@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from benchmark.data.dataset import Dataset
+from benchmark.data.dataset import UNLABELLED, Dataset
+from benchmark.data.own.options import ReadOptions
 from benchmark.data.sources import SOURCES, load_dataset
-from benchmark.data.splits import available_labels
+from benchmark.data.splits import available_labels, labelled_serve_as_unlabelled
 from benchmark.errors import InputError
 from benchmark.names import look_up
 from benchmark.suite import Suite, built_in
@@ -27,19 +28,39 @@ def require_augmentation(name: str | None) -> None:
 
 
 def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
-    if not suite.datasets:
+    sources = list(dict.fromkeys(map(_source, suite.datasets or ())))
+    paths, options = (
+        [source for source in sources if isinstance(source, Path)],
+        ReadOptions.of(suite),
+    )
+    if (options.test_data or options.unlabelled_data) and not len(paths) == len(sources) == 1:
+        raise InputError(
+            "--test-data and --unlabelled-data belong to one dataset of your own. "
+            "Give --datasets its path, and nothing else."
+        )
+    for folder in filter(None, [*paths, options.test_data, options.unlabelled_data]):
+        if suite.out.expanduser().resolve().is_relative_to(folder.expanduser().resolve()):
+            raise InputError(
+                f"--out {suite.out} lies within the data, {folder}. Give another --out."
+            )
+    if not paths:
+        for flag in options.idle(["task"]):
+            note(f"{flag} has no effect on a built-in dataset.")
+
+    if not sources:
         try:
             return [_built_in("mnist", suite, note)]
         except InputError as error:
             note(f"{str(error).splitlines()[0]} Running mnist-5k instead.")
             return [_built_in("mnist-5k", suite, note)]
-    sources = list(dict.fromkeys(map(_source, suite.datasets)))
-    names, datasets = _names([source for source in sources if isinstance(source, Path)]), []
+    names, datasets = _names(paths), []
     for source in sources:
         if isinstance(source, Path):
             from benchmark.data.own.load import load_own  # pandas is slow to import
 
-            dataset, account = load_own(source, names[source], suite, progress)
+            dataset, account = load_own(
+                source, names[source], options, suite.augmentation, progress
+            )
             for sentence in account:
                 note(sentence)
         else:
@@ -59,7 +80,7 @@ def _source(given: str) -> str | Path:
 def _names(paths: list[Path]) -> dict[Path, str]:
     """Without its ending. A name that another dataset has gets its folder's name before it."""
     whole = {path: Path(os.path.abspath(path)) for path in paths}
-    plain = [full.name if full.is_dir() else full.stem for full in whole.values()]
+    plain = [full.name if full.is_dir() else _stem(full) for full in whole.values()]
     names = {}
     for (path, full), name in zip(whole.items(), plain, strict=True):
         if plain.count(name) > 1:
@@ -72,23 +93,47 @@ def _names(paths: list[Path]) -> dict[Path, str]:
     return names
 
 
+def _stem(path: Path) -> str:
+    return Path(path.stem).stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.stem
+
+
 def _built_in(name: str, suite: Suite, note: Note) -> Dataset:
     dataset = load_dataset(name, suite.data_dir)
     if SOURCES[name].published not in ("", dataset.digest):
         note(f"these {name} files differ from the published data.")
-    if suite.augmentation in added_augmentations():
-        return replace(dataset, augmentation=suite.augmentation)
-    return dataset
+    return replace(dataset, augmentation=suite.augmentation) if suite.augmentation else dataset
+
+
+def scenario_of(dataset: Dataset) -> dict[str, str]:
+    """A plugin's augmentation or, on a built-in dataset, any but its own."""
+    if dataset.intake:
+        standard = dataset.augmentation not in added_augmentations()
+    else:
+        standard = dataset.augmentation == SOURCES[dataset.name].augmentation
+    return {} if standard else {"augmentation": dataset.augmentation}
 
 
 def label_budgets(suite: Suite, dataset: Dataset, note: Note) -> list[int]:
-    if not dataset.intake:
-        return list(dict.fromkeys(suite.labels))
     most = available_labels(dataset, suite.split)
-    budgets = list(dict.fromkeys(suite.labels)) if "labels" in suite.model_fields_set else [most]
-    if most in budgets and dataset.y_train.min() >= 0:
-        note(
-            f"{dataset.name}: all {most} training rows keep their labels, so their inputs also "
-            "serve as the unlabelled ones. Give a smaller --labels to hide some."
-        )
+    if dataset.intake and "labels" not in suite.model_fields_set:
+        budgets = [most]
+    else:
+        budgets = list(dict.fromkeys(_count(given, most, dataset, note) for given in suite.labels))
+
+    unlabelled = int((dataset.y_train == UNLABELLED).sum())
+    for budget in budgets:
+        others = unlabelled + most - budget
+        if budget <= most and labelled_serve_as_unlabelled(dataset, budget, others):
+            note(
+                f"{dataset.name}: {budget} labels leave {others or 'no'} unlabelled rows, so the "
+                "labelled inputs serve as such too. Give a smaller --labels to hide some."
+            )
     return budgets
+
+
+def _count(given: int | str, most: int, dataset: Dataset, note: Note) -> int:
+    if isinstance(given, int):
+        return given
+    count = round(most * float(given.removesuffix("%")) / 100)
+    note(f"{dataset.name}: {given} of its {most} training labels is {count}.")
+    return count

@@ -12,17 +12,16 @@ from benchmark.data.handover import make_train_data
 from benchmark.data.splits import make_split
 from benchmark.errors import InputError
 from benchmark.plan.adaptation import Target
-from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation
+from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation, scenario_of
 from benchmark.plan.devices import choose_device
 from benchmark.plan.entries import Entry, choose_entries, choose_methods
 from benchmark.plan.identity import code_digest
 from benchmark.plan.job import Job
+from benchmark.plan.memory import estimate, too_large
 from benchmark.plan.plugins import load_plugins
 from benchmark.plan.recipes import shortening
 from benchmark.records import Declined, Digests, Spec, kind_of
 from benchmark.suite import Suite
-from methods.augment.weak import added_augmentations
-from methods.backbones import like
 
 MAX_RUNS = 100_000
 log = logging.getLogger("benchmark")
@@ -78,13 +77,12 @@ def build_grid(suite: Suite, progress: bool = False) -> Grid:
                 if remark not in said:
                     said.add(remark)
                     _note(remark)
-            for run in _column(suite, dataset, budget, seeds, entries):
+            for run in _column(suite, dataset, budget, seeds, entries, device):
                 if isinstance(run, Declined):
                     grid.declined.append(run)
                 else:
-                    notes = borrowed.get(run.method, ())
-                    job = Job(run, dataset, device, plugins, suite.eager, notes=notes)
-                    grid.jobs.append(replace(job, compile=compile))
+                    job = replace(run, plugins=plugins, eager=suite.eager, compile=compile)
+                    grid.jobs.append(replace(job, notes=borrowed.get(job.spec.method, ())))
     _check(grid, suite)
     return grid.on(device)
 
@@ -98,19 +96,11 @@ def _check(grid: Grid, suite: Suite) -> None:
     for refusal in refusals:
         _note(refusal)
 
-    if suite.ablate and not any(job.spec.control for job in grid.jobs):
-        _note("--ablate has no effect here, as none of these methods has a control.")
     in_float32 = dict.fromkeys(job.spec.method for job in grid.jobs if not job.method.tf32)
     if suite.precision == "bf16" and in_float32:
         _note(
             f"--precision bf16 has no effect on {', '.join(in_float32)}, where small differences "
             "of large numbers need float32."
-        )
-    augmented = (job for job in grid.jobs if like(job.spec.backbone) == "cnn")
-    if suite.augmentation and all(j.dataset.augmentation != suite.augmentation for j in augmented):
-        _note(
-            f"--augmentation {suite.augmentation} has no effect here. It needs a convolutional "
-            "backbone and, unless it is a plugin's, your own images."
         )
     if suite.engine == "ray":
         for job in {
@@ -124,23 +114,25 @@ def _check(grid: Grid, suite: Suite) -> None:
 
 
 def _column(
-    suite: Suite, dataset: Dataset, budget: int, seeds: list[int], entries: list[Entry]
-) -> Iterator[Spec | Declined]:
+    suite: Suite, dataset: Dataset, budget: int, seeds: list[int], entries: list[Entry], device: str
+) -> Iterator[Job | Declined]:
     split_digests = [make_split(dataset, budget, seed, suite.split).digest for seed in seeds]
     task = make_train_data(dataset, make_split(dataset, budget, seeds[0], suite.split)).task
     in_use: set[str] = set()
     for entry in entries:
         run_info = entry.run_info(suite, dataset.name, budget)
-        if dataset.augmentation in added_augmentations():
-            run_info["scenario"] = {"augmentation": dataset.augmentation}
-        if reason := entry.declines(task):
-            if not entry.added and not entry.control:
+        run_info["scenario"] = scenario_of(dataset)
+        reason = entry.declines(task)
+        on_this_cpu = (device, suite.engine) == ("cpu", "local")
+        memory = estimate(entry, task, dataset) if on_this_cpu and not reason else 0
+        if reason := reason or too_large(memory, task):
+            if not entry.control and (not entry.added or entry.backbone in in_use):
                 yield Declined(**run_info, reason=reason)
         elif not entry.added or entry.backbone in in_use:
             in_use.add(entry.backbone)
             code = code_digest(entry.method, entry.backbone, dataset.augmentation)
             for seed, split_digest in zip(seeds, split_digests, strict=True):
-                yield Spec(
+                spec = Spec(
                     **run_info,
                     seed=seed,
                     init_seed=seed if suite.init_seed is None else suite.init_seed,
@@ -151,3 +143,4 @@ def _column(
                     control_replaces=entry.replaces,
                     digests=Digests(data=dataset.digest, split=split_digest, code=code),
                 )
+                yield Job(spec, dataset, device, memory=memory)

@@ -24,6 +24,8 @@ class Job:
     notes: tuple[str, ...] = ()
     compile: bool | None = None
     """None compiles the stages that are long enough to repay it."""
+    memory: int = 0
+    """The bytes that it needs, if they were estimated."""
 
     @property
     def split(self) -> Split:

@@ -5,8 +5,9 @@ A small test set is a greater source of doubt than the seeds, so the interval he
 
 import math
 from pathlib import Path
+from statistics import NormalDist
 
-from benchmark.records import BASELINE, Record
+from benchmark.records import BASELINE, WEIGHTS_FILE, Record
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
 from benchmark.report.compare import LEVEL, MIN_SEEDS, gain_text
 from benchmark.report.table import Entry, Table, entries
@@ -56,11 +57,25 @@ def _pairs(cells: dict[Row, Cell]) -> dict[Row, list[tuple[Record, Record]]]:
     return {row: pairs for row, pairs in found.items() if pairs}
 
 
-def _verdict(gain: Gain, cell: Cell) -> str:
+def beats_the_commonest_class(runs: list[Record], comparisons: int = 1) -> bool:
+    """McNemar's test of the mean run, against always answering the test rows' commonest class."""
+    won = lost = 0.0
+    for run in runs:
+        matrix = run.confusion or []
+        sizes, right = list(map(sum, matrix)), [row[k] for k, row in enumerate(matrix)]
+        commonest = sizes.index(max(sizes))
+        won += (sum(right) - right[commonest]) / len(runs)
+        lost += (sizes[commonest] - right[commonest]) / len(runs)
+    return won - lost > NormalDist().inv_cdf(1 - (1 - LEVEL) / comparisons) * math.sqrt(won + lost)
+
+
+def _verdict(gain: Gain, cell: Cell, comparisons: int) -> str:
     if cell.one_class:
         return "predicts one class"
     if gain.low is None or gain.high is None:
         return "too few seeds to tell"
+    if gain.low > 0 and not beats_the_commonest_class(cell.ok_runs, comparisons):
+        return "not shown to beat the commonest class"
     return "better" if gain.low > 0 else "worse" if gain.high < 0 else "cannot tell"
 
 
@@ -73,7 +88,7 @@ def answer(sheet: Sheet, column: Column) -> Table:
     }
     pairs = _pairs(cells)
     gains = {row: gain_over_rows(found, len(pairs)) for row, found in pairs.items()}
-    verdicts = {row: _verdict(gain, cells[row]) for row, gain in gains.items()}
+    verdicts = {row: _verdict(gain, cells[row], len(gains)) for row, gain in gains.items()}
     rows = [
         [*entries(row.title, row.backbone), Entry(gain_text(gain), gain.mean), Entry(verdicts[row])]
         for row, gain in sorted(gains.items(), key=lambda item: -item[1].mean)
@@ -106,15 +121,18 @@ def _sentences(
             "test rows as well as that of the seeds."
         )
     if min(gain.n for gain in gains.values()) < MIN_SEEDS:
-        said.append(f"Under {MIN_SEEDS} seeds cannot show how runs vary: add --seeds 0-4.")
+        said.append(f"It takes {MIN_SEEDS} seeds to see how runs vary: add --seeds 0-4.")
     if (share := max(sizes) / sum(sizes)) >= MAJORITY and run.classes:
         said.append(
             f"{share:.0%} of the test rows are {run.classes[sizes.index(max(sizes))]}, so see also "
             "bench report --metric balanced_accuracy."
         )
-    if run.folder:
+    folders = [run.folder for run in cells[best].ok_runs if run.folder]
+    if kept := [folder for folder in folders if (folder / WEIGHTS_FILE).is_file()]:
         said.append(
             f"For bench predict, {best.title} ({best.backbone}) is in the results under "
-            f"{Path(*run.folder.parts[-2:]).as_posix()}"
+            f"{Path(*kept[0].parts[-2:]).as_posix()}"
         )
+    elif folders:
+        said.append(f"The weights of {best.title} are not here; --force trains them again.")
     return said

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from benchmark.data.own.load import load_own
+from benchmark.data.own.options import ReadOptions
 from benchmark.speed.steps import peak_bytes
-from benchmark.suite import Suite
 
 NUMBERS = 18
 
@@ -33,7 +33,7 @@ def main(rows: str = "60000") -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_table(path := Path(folder, "table.csv"), int(rows))
         start, before = time.process_time(), peak()
-        load_own(path, "table", Suite(), progress=False)
+        load_own(path, "table", ReadOptions(), None, progress=False)
         seconds, size = time.process_time() - start, path.stat().st_size / 1e6
         print(f"{rows} rows, {size:.0f} MB: {seconds:.1f} core s, {peak() - before:.0f} MB at most")
 

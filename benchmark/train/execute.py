@@ -13,7 +13,7 @@ import torch
 from PIL import Image
 
 from benchmark.plan.job import Job
-from benchmark.records import Point, Record
+from benchmark.records import WEIGHTS_FILE, Point, Record
 from benchmark.text import csv_text
 from benchmark.train.build import conditions, set_up
 from benchmark.train.checkpoint import (
@@ -30,7 +30,7 @@ from benchmark.train.loop import DivergedError, ends, evaluating, train
 from benchmark.train.messages import Checkpoint, Message, Note, Outcome, Steps, Uncaptured
 from benchmark.train.scoring import Scorer
 from benchmark.train.steppers import Stepper, uses_graphs
-from benchmark.train.weights import WEIGHTS_FILE, dump_weights
+from benchmark.train.weights import dump_weights
 from methods import Method, Stage
 
 CHECKPOINT_SECONDS = 20.0
@@ -166,8 +166,9 @@ def _curve_csv(curve: list[Point]) -> bytes:
 
 def _png(grid: torch.Tensor) -> bytes:
     """From (rows, columns, channels, height, width), with a grey line around each image."""
-    framed = torch.nn.functional.pad(grid.clamp(0, 1), (1, 1, 1, 1), value=0.3)
-    sheet = framed.permute(0, 3, 1, 4, 2).flatten(2, 3).flatten(0, 1)[..., :3].squeeze(2)
+    shown = grid[:, :, : 3 if grid.shape[2] >= 3 else 1]  # of other bands, the first
+    framed = torch.nn.functional.pad(shown.clamp(0, 1), (1, 1, 1, 1), value=0.3)
+    sheet = framed.permute(0, 3, 1, 4, 2).flatten(2, 3).flatten(0, 1).squeeze(2)
     buffer = io.BytesIO()
     Image.fromarray((255 * sheet).round().byte().cpu().numpy()).save(buffer, "png")
     return buffer.getvalue()

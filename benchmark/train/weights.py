@@ -12,12 +12,12 @@ from safetensors.torch import save
 
 from benchmark.data.intake import Intake
 from benchmark.errors import InputError
+from benchmark.records import RESULT_FILE, WEIGHTS_FILE
 from benchmark.train.checkpoint import checksum
 from benchmark.train.packing import pack, unpack
 from methods import Method
 
 FORMAT_VERSION = 2
-WEIGHTS_FILE = "weights.safetensors"
 
 
 def _checksum(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> int:
@@ -44,6 +44,8 @@ def load_weights(folder: Path) -> tuple[Method, Intake]:
             tensors = {key: file.get_tensor(key) for key in list(file.keys())}
         later = header["format_version"] > FORMAT_VERSION
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        if path.with_name(RESULT_FILE).is_file() and not path.exists():
+            raise InputError(f"{folder} has no weights. Retrain the run with --force.") from None
         example = next(folder.glob(f"*/{WEIGHTS_FILE}"), None) or next(
             folder.glob(f"*/*/{WEIGHTS_FILE}"), None
         )

@@ -20,6 +20,7 @@ from methods.networks.components import (
     Components,
     ComponentSettings,
     copy_logistic,
+    score_table_bytes,
     training_labels,
 )
 from methods.registry import register
@@ -83,6 +84,9 @@ class CoTraining(Method):
         self.pcas = [Components(half, settings.components) for half in halves]
         self.linears = [nn.Linear(pca.size, task.classes, dtype=torch.float64) for pca in self.pcas]
         self.views = nn.ModuleList(map(nn.Sequential, self.pcas, self.linears))
+
+    def working_bytes(self) -> int:
+        return max(self.pcas[0].working_bytes(self.task), 4 * score_table_bytes(self.task))
 
     def stages(self, data: TrainData) -> list[Stage]:
         return [Stage.once("fit", lambda: self.fit(data), predicts=True)]

@@ -14,7 +14,7 @@ from torch import Tensor
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.networks.components import PCA_NOTE, Components, ComponentSettings
+from methods.networks.components import PCA_NOTE, Components, ComponentSettings, score_table_bytes
 from methods.networks.layers import one_hot
 from methods.registry import register
 from methods.settings import Backbone
@@ -71,6 +71,10 @@ class GMM(Method):
         self.register_buffer("log_pi", torch.zeros(count, dtype=torch.float64))
         self.register_buffer("means", torch.zeros(count, size, dtype=torch.float64))
         self.register_buffer("whiten", torch.zeros(count, size, size, dtype=torch.float64))
+
+    def working_bytes(self) -> int:
+        e_step = 8 * self.settings.per_class * score_table_bytes(self.task)
+        return max(self.features.working_bytes(self.task), e_step)
 
     def stages(self, data: TrainData) -> list[Stage]:
         return [Stage.once("fit", lambda: self.fit(data), predicts=True)]

@@ -17,6 +17,7 @@ from methods.networks.components import (
     Components,
     ComponentSettings,
     copy_logistic,
+    score_table_bytes,
     training_labels,
 )
 from methods.registry import register
@@ -62,6 +63,9 @@ class SelfTraining(Method):
         super().__init__(settings, task, backbone)
         self.features = Components(torch.arange(math.prod(task.shape)), settings.components)
         self.linear = nn.Linear(self.features.size, task.classes, dtype=torch.float64)
+
+    def working_bytes(self) -> int:
+        return max(self.features.working_bytes(self.task), 4 * score_table_bytes(self.task))
 
     def stages(self, data: TrainData) -> list[Stage]:
         return [Stage.once("fit", lambda: self.fit(data), predicts=True)]

@@ -67,6 +67,9 @@ class TSVM(Method):
         self.features = Components(torch.arange(math.prod(task.shape)), settings.components)
         self.svm = TransductiveSVM(self.features.size, task.classes, settings.landmarks)
 
+    def working_bytes(self) -> int:
+        return self.features.working_bytes(self.task)
+
     def stages(self, data: TrainData) -> list[Stage]:
         def prepare() -> None:
             unlabelled = self.features.fit(data)[self.task.n_labelled :].float()

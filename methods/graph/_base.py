@@ -10,7 +10,7 @@ from torch import Tensor
 
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
-from methods.networks.components import Components, ComponentSettings, training_inputs
+from methods.networks.components import Components, ComponentSettings
 from methods.settings import Backbone
 from methods.vae._autoencoder import AUTOENCODER_PAPER_RECIPE, Autoencoder, AutoencoderSettings
 
@@ -91,14 +91,14 @@ class GraphMethod(Method):
 
     @classmethod
     def declines(cls, task: Task, backbone: Backbone) -> str | None:
-        if task.n_labelled + task.n_unlabelled > MAX_NODES:
+        if task.n_examples > MAX_NODES:
             return f"its graph compares all pairs of examples, so it takes at most {MAX_NODES:,}"
         return super().declines(task, backbone)
 
     def __init__(self, settings: GraphSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         s = settings
-        n_nodes = task.n_labelled + task.n_unlabelled
+        n_nodes = task.n_examples
         self.embedding: Autoencoder | Components = (
             Autoencoder(task, s)
             if s.features == "vae"
@@ -112,6 +112,11 @@ class GraphMethod(Method):
         """Every node's scores, from the weights W and the one-hot labels of the first nodes."""
         raise NotImplementedError
 
+    def working_bytes(self) -> int:
+        pca = self.embedding
+        embedding = pca.working_bytes(self.task) if isinstance(pca, Components) else 0
+        return max(embedding, 5 * 8 * self.scores.numel())
+
     def stages(self, data: TrainData) -> list[Stage]:
         vae = self.embedding
         vae_stages = vae.stages(data, self.log) if isinstance(vae, Autoencoder) else []
@@ -121,7 +126,8 @@ class GraphMethod(Method):
     def fit(self, data: TrainData) -> None:
         if isinstance(self.embedding, Components):
             self.embedding.fit(data)
-        self.nodes.copy_(data.mapped(self.embed, training_inputs(data)))
+        examples = torch.cat([data.x_labelled, data.x_unlabelled[self.task.n_repeated :]])
+        self.nodes.copy_(data.mapped(self.embed, examples))
 
         distances, indices = nearest_neighbours(self.nodes, self.settings.neighbours)
         w = symmetric_graph(gaussian_weights(torch.from_numpy(distances)).numpy(), indices)

@@ -111,6 +111,10 @@ class DeepLabelPropagation(Method):
         super().__init__(settings, task, backbone)
         self.classifier = build_classifier(task, settings, backbone)
 
+    def working_bytes(self) -> int:
+        nodes = self.task.n_labelled + min(self.settings.graph_rows, self.task.n_unlabelled)
+        return 5 * 8 * nodes * self.task.classes
+
     def stages(self, data: TrainData) -> list[Stage]:
         s = self.settings
         size = min(s.graph_rows, self.task.n_unlabelled)

@@ -52,6 +52,9 @@ class LabelPropagation(GraphMethod):
     def propagate(self, w: Any, y: np.ndarray) -> np.ndarray:
         from scipy.sparse.csgraph import laplacian
 
+        if len(y) == w.shape[0]:  # every node is labelled
+            return y
+
         # The harmonic solution, (D - W)_UU F_U = W_UL Y. The labelled nodes come first.
         n_labelled = len(y)
         laplacian_uu = laplacian(w).tocsr()[n_labelled:, n_labelled:]

@@ -7,7 +7,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from methods.data import TrainData
+from methods.data import Task, TrainData
 from methods.settings import BareSettings
 
 PCA_SAMPLE = 10_000
@@ -37,6 +37,11 @@ def training_labels(data: TrainData) -> np.ndarray:
     return np.concatenate([data.y_labelled.cpu().numpy(), np.full(data.task.n_unlabelled, -1)])
 
 
+def score_table_bytes(task: Task) -> int:
+    """Of a double for each training example and class."""
+    return 8 * (task.n_labelled + task.n_unlabelled) * task.classes
+
+
 class Components(nn.Module):
     """Principal components of some `columns` of flattened inputs, scaled to mean variance 1."""
 
@@ -54,6 +59,10 @@ class Components(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """In double precision, so that an example's result does not depend on its batch."""
         return (x.flatten(1).index_select(1, self.columns) - self.mean) @ self.axes
+
+    def working_bytes(self, task: Task) -> int:
+        """The sample, and the copies that scaling it and the decomposition make."""
+        return 32 * min(task.n_labelled + task.n_unlabelled, PCA_SAMPLE) * len(self.columns)
 
     def fit(self, data: TrainData) -> Tensor:
         """Fits the axes to a sample of `training_inputs`, and returns the features of them all."""

@@ -1,13 +1,18 @@
 """Users' files, made for the tests."""
 
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
+import benchmark
 from benchmark import load_suite
 from benchmark.data.own.load import load_own
+from benchmark.data.own.options import ReadOptions
+from benchmark.engines import runner
+from benchmark.engines.local import ThisProcess
 
 
 def frame(sizes=(40, 40, 40), names=("cat", "dog", "emu"), unlabelled=0):
@@ -39,7 +44,8 @@ def saved(content, name="pets.csv"):
 
 def read(path, **options):
     """The dataset and its account."""
-    dataset, account = load_own(Path(path), "own", load_suite(**options), False)
+    suite = load_suite(**options)
+    dataset, account = load_own(Path(path), "own", ReadOptions.of(suite), suite.augmentation, False)
     return dataset, " ".join(account)
 
 
@@ -60,3 +66,25 @@ def folder(root, count=5, names=("cat", "dog")):
         for index in range(count):
             put(f"{root}/{name}/{index}.png", bar(label, index))
     return root
+
+
+def inputs(dataset):
+    """Of all the rows of one source, in its order."""
+    order = np.argsort(np.concatenate([dataset.train_rows, dataset.test_rows]))
+    return np.concatenate([dataset.x_train, dataset.x_test])[order]
+
+
+def trained(path, **options):
+    """The folder of a brief run, trained in this process."""
+    options = {
+        "methods": "supervised",
+        "budget": "smoke",
+        "no_supervised": True,
+        "device": "cpu",
+    } | options
+    worker = ThisProcess()
+    worker.device = "cpu"
+    with mock.patch.object(runner, "local_workers", lambda *request: [worker]):
+        (record,) = benchmark.run(datasets=path, **options)
+    assert record.status == "ok", record.failure
+    return record.folder

@@ -1,4 +1,4 @@
-"""NumPy arrays: vectors, or images with their channels first or last."""
+"""NumPy arrays: vectors, signals, or images with their channels first or last."""
 
 import zipfile
 import zlib
@@ -7,20 +7,21 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from benchmark.data.intake import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, Intake, require_within
-from benchmark.data.own.images import SMALLER, pixels, working_size
+from benchmark.data.own import ranges, roles
+from benchmark.data.own.images import KEPT_SIDE, SMALLER, pixels, working_size
 from benchmark.data.own.tables import FEWER_COLUMNS, Table
 from benchmark.errors import InputError
 
 ARRAY_ENDINGS = (".npz", ".npy")
 MAX_UNPACKED = 2 * MAX_BYTES
-BRIGHT = 100
+NARROW = 16  # a long row with at most so many lines is a signal with that many channels
+SYNONYMS = {"images": "x", "features": "x", "labels": "y", "targets": "y"}
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    """By lower-case name, where `x_train` is `x`. A `.npy` file holds `x` alone."""
+    """By their usual names: `x`, `y`, `x_test` and so on. A `.npy` file holds `x` alone."""
     try:
         if path.suffix.lower() == ".npy":
             require_within(path, path.stat().st_size, MAX_UNPACKED, "bytes")
@@ -29,7 +30,8 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
             size = sum(member.file_size for member in archive.infolist())
         require_within(path, size, MAX_UNPACKED, "bytes when unpacked")
         with np.load(path) as stored:
-            names = {name: name.lower().removesuffix("_train") for name in stored.files}
+            has_x = any("x" in roles.words_of(name) for name in stored.files)
+            names = {name: _usual_name(name, {} if has_x else SYNONYMS) for name in stored.files}
             if len(set(names.values())) < len(names):
                 raise InputError(f"{path} has two arrays for one purpose: {list(names)}. Keep one.")
             return {key: np.asarray(stored[name]) for name, key in names.items()}
@@ -39,6 +41,17 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
         raise InputError(
             f"cannot read {path}: {error}. Save arrays of numbers or text with numpy.savez."
         ) from None
+
+
+def _usual_name(name: str, synonyms: dict[str, str]) -> str:
+    """`X_train` and `train_images` are `x`, and `y_val` is `y_validation`."""
+    words = [synonyms.get(word, word) for word in name.lower().split("_")]
+    kinds = [word for word in words if word in ("x", "y")]
+    others = [word for word in words if word not in kinds]
+    role = roles.role_of(others[0]) if others and others[0].isalpha() else None
+    if len(kinds) != 1 or len(others) > 1 or (others and (not role or others == ["pred"])):
+        return name
+    return kinds[0] if role in (None, roles.TRAIN) else f"{kinds[0]}_{role}"
 
 
 def require_rows(source: str, x: np.ndarray) -> None:
@@ -56,56 +69,56 @@ def as_table(source: str, x: np.ndarray) -> Table:
     return Table(source, pd.DataFrame(numbers, columns=[str(n) for n in range(x.shape[1])]))
 
 
-def channels_first(source: str, x: np.ndarray) -> np.ndarray:
+def are_signals(x: np.ndarray) -> bool:
+    return x.ndim == 3 and min(x.shape[1:]) <= NARROW and max(x.shape[1:]) > KEPT_SIDE
+
+
+def channels_first(source: str, x: np.ndarray, signals: bool, channels: int = 0) -> np.ndarray:
+    """A signal becomes an image of one line. `channels` is their number, if that is known."""
     if x.dtype.kind == "f" and not (finite := np.isfinite(x)).all():
         row, *pixel = map(int, np.unravel_index(finite.argmin(), x.shape))
         raise InputError(f"{source}, row {row}, pixel {pixel} is not finite. Give it a value.")
+    if x.ndim == 3 and signals:
+        return (x if x.shape[1] < x.shape[2] else x.transpose(0, 2, 1))[:, :, None]
     if x.ndim == 3:
         return x[:, None]
-    for counts in ((1,), (3,), (4,)):
-        first, last = x.shape[1] in counts, x.shape[3] in counts
-        if first != last:
-            return x if first else x.transpose(0, 3, 1, 2)
-        if first:
-            break
+
+    # Each sign speaks for the second axis, for the last, or for neither. The surest come first.
+    _, first, middle, last = x.shape
+    signs = [
+        (first == channels, last == channels),
+        (first == 1, last == 1),
+        (middle == last, first == middle),  # the image is square
+        (first == 3, last == 3),
+        (first < min(middle, last), last < min(first, middle)),
+        (first == 4, last == 4),
+    ]
+    for for_first, for_last in signs:
+        if for_first != for_last:
+            return x if for_first else x.transpose(0, 3, 1, 2)
     raise InputError(
-        f"{source} is {x.shape}, so its channels are unclear. "
-        "Give images with 1, 3 or 4 channels, on either the second or the last axis."
+        f"{source} is {x.shape}, so its channels are unclear. Crop or pad the images, so that "
+        "they have fewer channels than rows and columns."
     )
 
 
-def pixel_range(x: np.ndarray) -> tuple[float, float]:
-    """0 to 1 or 0 to 255 where the values suggest it, and otherwise their own range."""
-    low, high = float(x.min()), float(x.max())
-    if low >= 0 and (high <= 1 or BRIGHT < high <= 255):
-        return 0, 1 if high <= 1 else 255
-    return low, high if high > low else low + 1
+def fit_range(x: np.ndarray, intake: Intake) -> None:
+    """To the training images, with their channels first."""
+    intake.black, intake.white = shared = ranges.array_range(x)
+    intake.bands = ranges.band_ranges(x, shared)
 
 
 def working_shape(x: np.ndarray, side: int | None) -> tuple[int, int, int]:
-    return min(x.shape[1], 3), *working_size([x.shape[2:]], side)
+    _, channels, height, width = x.shape
+    if side is None and min(height, width) <= NARROW:
+        return channels, height, width
+    return channels, *working_size((height, width), side)
 
 
 def as_pixels(source: str, x: np.ndarray, intake: Intake, shape: Sequence[int]) -> np.ndarray:
     """From images with channels first, in the range that `intake` gives."""
     require_within(source, len(x) * int(np.prod(shape)), MAX_BYTES, "bytes of pixels", SMALLER)
     result = np.empty((len(x), *shape), np.uint8)
-    gain = 255 / (intake.white - intake.black)
-    for row, values in enumerate(x):
-        image = ((values - np.float64(intake.black)) * gain).round().clip(0, 255).astype(np.uint8)
-        if image.shape != tuple(shape):
-            planes = image[0] if len(image) == 1 else image.transpose(1, 2, 0)
-            image = pixels(Image.fromarray(planes), shape)
-        result[row] = image
+    for row, image in enumerate(x):
+        result[row] = pixels(ranges.to_bytes(image, intake.ranges), shape)
     return result
-
-
-def require_range(source: str, x: np.ndarray, intake: Intake) -> None:
-    """Refuses images that are plainly in other units than those of training."""
-    low, high, span = float(x.min()), float(x.max()), intake.white - intake.black
-    faint = x.dtype.kind == "f" and 0 < high <= 1 and span > BRIGHT
-    if faint or high > intake.white + span or low < intake.black - span / 2:
-        raise InputError(
-            f"{source} has pixels from {low:g} to {high:g}, and the training images are read as "
-            f"{intake.black:g} to {intake.white:g}. Scale them alike."
-        )

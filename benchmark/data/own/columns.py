@@ -1,158 +1,207 @@
-"""From a table's cells to features: which columns are numbers, and how each kind is encoded."""
+"""What each column of a table holds: numbers, dates or categories."""
 
-import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
-from sklearn.impute import SimpleImputer
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from pyarrow import compute as pc
 
-from benchmark.data.intake import MAX_BYTES, MAX_COLUMNS, Categories, Numbers, require_within
-from benchmark.data.own.labels import as_names, as_text
+from benchmark.data.intake import Notation
+from benchmark.data.own import dates, numbers
+from benchmark.data.own.cells import (
+    Text,
+    as_names,
+    as_text,
+    distinct_sample,
+    first_row,
+    like_a_number,
+)
+from benchmark.data.own.images import IMAGE_ENDINGS
+from benchmark.data.own.numbers import FEW_VALUES, OTHER_MARK, Readings
+from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.tables import Table
 from benchmark.errors import InputError
 
-MAX_CATEGORIES = 100
-MIN_IDS = 20
 LARGEST = 1e38
-MAX_DEVIATIONS = 1e4
-NUMBER = r"(?i:[-+]?(?:(?:[0-9]+M?[0-9]*|M[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity))"
-THOUSANDS = r"[-+]?[1-9][0-9]{0,2}M[0-9]{3}"
-LIKE_A_NUMBER = re.compile(
-    r"\W{0,4}([A-Z]{3} )?\d[\d.,'\u2019\s]*(e[-+]?\d+)?(?!st$|nd$|rd$|th$)\D{0,5}", re.IGNORECASE
-)
-log = logging.getLogger("benchmark")
+PLAIN = Notation()
+BAND = re.compile(r"^[<>≤≥]=?\s*\W?\d|\d\s*\+|\d\s*(-|\u2013|to)\s*\W?\d")
+OTHERWISE = "or, in training, name the column in --categorical-columns or --drop-columns"
 
-Columns = dict[str, np.ndarray | pd.Series]
-"""Arrays of floats, with NaN where a cell is missing, and series of category names."""
+
+@dataclass(frozen=True)
+class Numeric:
+    values: np.ndarray
+    """NaN where a cell is missing."""
+    notation: Notation = PLAIN
+    example: str = ""
+    """How a cell was read, unless they are all plain numbers."""
+
+
+Columns = dict[str, Numeric | pd.Categorical]
 
 
 def parse(
-    table: Table, names: Sequence[str], categorical: Collection[str], guess: bool = True
+    table: Table,
+    names: Sequence[str],
+    categorical: Collection[str],
+    options: ReadOptions,
+    trained: Mapping[str, Notation] | None = None,
 ) -> Columns:
-    """Columns that are not `categorical` are numbers or, with `guess`, may prove to be words."""
+    """In training, a column that is not `categorical` may yet prove to be so.
+
+    For new rows it is numeric, and where the file leaves a doubt, written as in `trained`.
+    """
     cells = table.cells
     texts = {
         name: as_text(cells[name])
         for name in names
-        if name not in categorical and cells[name].dtype.kind not in "iuf"
+        if name in categorical or cells[name].dtype.kind not in "iuf"
     }
-    mark = _decimal_mark(list(texts.values()), table.delimiter)
+    readings = {
+        name: numbers.read_numbers(text, options)
+        for name, text in texts.items()
+        if name not in categorical
+    }
+    marks = numbers.marks_shown(readings.values(), table.separator)
+
     columns: Columns = {}
     for name in names:
-        if name in categorical or (guess and name in texts and _are_words(texts[name])):
-            columns[name] = as_names(cells[name]).str.lower()
-            continue
-        values = _numbers(table, name, texts[name], mark) if name in texts else cells[name]
-        columns[name] = numbers = values.to_numpy(np.float64, na_value=np.nan)
-        if len(rows := np.flatnonzero(np.abs(numbers) > LARGEST)):
-            raise InputError(
-                f"{table.place(rows[0], name)} is {numbers[rows[0]]}. "
-                f"Give a finite number under {LARGEST:g}, or leave the cell empty."
+        if name not in texts:
+            columns[name] = Numeric(cells[name].to_numpy(np.float64, na_value=np.nan))
+        elif name in categorical:
+            columns[name] = as_names(texts[name], lower=True)
+        else:
+            known = None if trained is None else trained[name]
+            columns[name] = _Column(table, name, texts[name], options, known).parse(
+                readings.pop(name), marks
             )
+        if isinstance(column := columns[name], Numeric):
+            _require_finite(table, name, column.values)
+            if trained is not None:
+                _require_as_trained(table, name, column, trained[name])
     return columns
 
 
-def _match(text: pd.Series, pattern: str, mark: str) -> pd.Series:
-    return text.str.fullmatch(pattern.replace("M", f"[{mark}]"))
+@dataclass(frozen=True)
+class _Column:
+    """A column of text. `trained` is its notation in training, if these are new rows."""
 
+    table: Table
+    name: str
+    text: Text
+    options: ReadOptions
+    trained: Notation | None
 
-def _decimal_mark(texts: list[pd.Series], delimiter: str) -> str:
-    """A comma, if a whole column is written so. Without semicolons, `1,234` is no sign of that."""
-    for text in texts:
-        commas = text[text.str.contains(",", regex=False)]
-        if (
-            len(commas)
-            and (_match(text, NUMBER, ",") | (text == "")).all()
-            and (delimiter == ";" or not _match(commas, THOUSANDS, ",").all())
-        ):
-            return ","
-    return "."
+    def parse(self, readings: Readings, marks: set[str]) -> Numeric | pd.Categorical:
+        """`marks` are the decimal marks that the file's columns show."""
+        guessing = self.trained is None
+        no_decimal_comma = not readings.values or marks == {"."}
+        if guessing and no_decimal_comma and numbers.may_be_choices(readings, self.table.separator):
+            return as_names(self.text, lower=True)
+        if readings.values:
+            return self.as_numbers(readings, marks)
+        if dates.are_dates(self.text):
+            return self.as_dates()
+        if guessing and self.has_words():
+            return as_names(self.text, lower=True)
 
-
-def _are_words(text: pd.Series) -> bool:
-    """Judged by a sample of its distinct values."""
-    distinct = text[text != ""].unique()
-    sample = distinct[:: len(distinct) // 1000 + 1]
-    numbers = sum(len(value) < 100 and bool(LIKE_A_NUMBER.fullmatch(value)) for value in sample)
-    return 2 * numbers < len(sample)
-
-
-def _numbers(table: Table, name: str, text: pd.Series, mark: str) -> pd.Series:
-    text = text.str.replace("\u2212", "-", regex=False)
-    if len(rows := np.flatnonzero(~(_match(text, NUMBER, mark) | (text == "")).to_numpy(bool))):
-        raise InputError(
-            f"{table.place(rows[0], name)} is {text.iloc[rows[0]]!r:.60}, in a column of numbers. "
-            f"Write them plainly, as in 1234{mark}5, and leave missing cells empty; or, in "
-            "training, name the column in --categorical-columns or --drop-columns."
-        )
-    plain = text.mask(text == "").str.replace(mark, ".", regex=False).str.removeprefix("+")
-    return plain.astype("float64[pyarrow]")
-
-
-def check_for_ids(source: str, columns: Columns, categorical: Collection[str]) -> None:
-    texts = []
-    for name, values in columns.items():
-        if isinstance(values, pd.Series):
-            given = values[values != ""]
-            if name not in categorical and given.nunique() > max(MIN_IDS, len(given) / 2):
-                texts.append(name)
-        elif len(values) > MIN_IDS and (np.diff(np.sort(values)) == 1).all():
-            log.warning(
-                "%s: column %r counts the rows. If it is an id, give it to --drop-columns.",
-                *(source, name),
-            )
-    if texts:
-        raise InputError(
-            f"{source}: most values differ in {', '.join(map(repr, texts))}, as in ids, dates or "
-            "free text. Name each such column in --drop-columns, or else in --categorical-columns."
+        # Under the mark that fits for longest.
+        allowed = numbers.allowed_marks(self.options)
+        rows = {m: numbers.misfit(readings.digits, m, self.options) or 0 for m in allowed}
+        mark = max(rows, key=rows.__getitem__)
+        self.refuse(
+            rows[mark],
+            f"in a column of numbers. Write them alike, as in 1234{mark}5, and leave missing "
+            f"cells empty; {OTHERWISE}",
         )
 
+    def refuse(self, row: int, why: str) -> NoReturn:
+        cell = self.text[row].as_py()
+        raise InputError(f"{self.table.place(row, self.name)} is {cell!r:.60}, {why}.")
 
-def fit(columns: Columns, rows: np.ndarray) -> list[Numbers | Categories]:
-    """On the training `rows` alone."""
-    fitted: list[Numbers | Categories] = []
-    for name, values in columns.items():
-        if isinstance(values, pd.Series):
-            encoder = OneHotEncoder(max_categories=MAX_CATEGORIES + 1)
-            encoder.fit(values.to_numpy(object)[rows, None])
-            rare = encoder.infrequent_categories_[0]
-            common = set(encoder.categories_[0]) - set(() if rare is None else rare)
-            fitted.append(Categories(name=name, values=sorted(common)))
-        else:
-            imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-            scaler = StandardScaler().fit(imputer.fit_transform(values[rows, None]))
-            fill, mean, scale = imputer.statistics_[0], scaler.mean_[0], scaler.scale_[0]
-            fitted.append(Numbers(name=name, fill=fill, mean=mean, scale=scale))
-    return fitted
+    def has_words(self) -> bool:
+        """Mostly words, or a few bands and sizes such as `< 5 kg` and `3+`."""
+        cells = distinct_sample(self.text)
+        banded = any(map(BAND.search, cells)) or all(re.search(r"\d", cell) for cell in cells)
+        if banded and len(cells) <= FEW_VALUES:
+            return True
+        numeric = (like_a_number(c) and not c.lower().endswith(IMAGE_ENDINGS) for c in cells)
+        return 2 * sum(numeric) < len(cells)
+
+    def as_numbers(self, readings: Readings, marks: set[str]) -> Numeric:
+        # The column's own mark, or else the file's, or else that of training.
+        mark = readings.shown or (next(iter(marks)) if len(marks) == 1 else None)
+        mark = mark or (self.trained or PLAIN).decimal
+        if not mark and readings.ambiguous:
+            mark = None if marks else numbers.usual_mark(readings, self.table.separator)
+            if not mark:
+                self.refuse_ambiguous(readings)
+        values = readings.values[mark or "."]
+
+        row = None
+        if readings.unit:
+            row = first_row(pc.match_substring(self.text, readings.unit))
+        elif readings.digits is not self.text or mark == ",":  # not all plain
+            row = readings.marked_row if readings.ambiguous else self.unusual_row(mark)
+        example = "" if row is None else f"{self.text[row].as_py()!r} is {values[row]:.12g}"
+        return Numeric(values, Notation(decimal=mark, unit=readings.unit), example)
+
+    def unusual_row(self, mark: str | None) -> int | None:
+        unusual = "[^-+0-9eE]" if mark == "," else "[^-+0-9eE.]"
+        return first_row(pc.match_substring_regex(self.text, unusual))
+
+    def refuse_ambiguous(self, readings: Readings) -> NoReturn:
+        row = readings.marked_row or 0
+        written = "," if "," in readings.digits[row].as_py() else "."
+        fraction, whole = (readings.values[mark][row] for mark in (written, OTHER_MARK[written]))
+        self.refuse(
+            row,
+            f"which may be {whole:g} or {fraction:g}. Add --thousands {written} for the first, "
+            f"or --decimal {written} for the second",
+        )
+
+    def as_dates(self) -> Numeric:
+        given = self.text.is_valid().to_numpy(zero_copy_only=False)
+        found = dates.read_dates(self.text)
+        misfits = {format: np.flatnonzero(given & np.isnan(days)) for format, days in found.items()}
+        fitting = [format for format, rows in misfits.items() if not len(rows)]
+        cure = f"Write them all as in 2024-01-31; {OTHERWISE}"
+        if not fitting:
+            self.refuse(min(misfits.values(), key=len)[0], f"in a column of dates. {cure}")
+
+        # Day first or month first: only a later day than the 12th, or training, can tell.
+        if self.trained and self.trained.date_format in fitting:
+            fitting = [self.trained.date_format]
+        days = found[fitting[0]]
+        if len(rows := np.flatnonzero(given & (days != found[fitting[-1]]))):
+            self.refuse(rows[0], f"in which either the day or the month may be first. {cure}")
+        row = int(given.argmax())
+        date = np.datetime64(int(days[row] // 1), "D")
+        example = f"{self.text[row].as_py()!r} is {date}, in days since 1970"
+        return Numeric(days, Notation(date_format=fitting[0]), example)
 
 
-def encode(source: str, columns: Columns, fitted: list[Numbers | Categories]) -> np.ndarray:
-    """`columns` and `fitted` are in the same order."""
-    rows = len(next(iter(columns.values())))
-    widths = [len(rule.values) if isinstance(rule, Categories) else 1 for rule in fitted]
-    cure = "Give fewer rows, or drop columns that have many categories"
-    require_within(source, sum(widths), MAX_COLUMNS, "features", cure)
-    require_within(source, 4 * rows * sum(widths), MAX_BYTES, "bytes of features", cure)
-    x = np.zeros((rows, sum(widths)), np.float32)
-    for values, rule, start in zip(columns.values(), fitted, np.cumsum([0, *widths]), strict=False):
-        if isinstance(rule, Categories):
-            codes = pd.Index(rule.values).get_indexer(pd.Index(values))
-            x[np.flatnonzero(codes >= 0), start + codes[codes >= 0]] = 1
-        else:
-            standard = (np.nan_to_num(values, nan=rule.fill) - rule.mean) / rule.scale
-            x[:, start] = standard.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
-    return x
+def _require_finite(table: Table, name: str, values: np.ndarray) -> None:
+    if len(rows := np.flatnonzero(np.abs(values) > LARGEST)):
+        raise InputError(
+            f"{table.place(rows[0], name)} is {values[rows[0]]}. "
+            f"Give a finite number under {LARGEST:g}, or leave the cell empty."
+        )
 
 
-def apply(table: Table, fitted: list[Numbers | Categories]) -> np.ndarray:
-    """The features of new rows. Columns are found by name, and others are ignored."""
-    names = [table.column(rule.name, "The run was trained with it; add it") for rule in fitted]
-    words = {n: rule for n, rule in zip(names, fitted, strict=True) if isinstance(rule, Categories)}
-    columns = parse(table, names, words, guess=False)
-    for name, rule in words.items():
-        if unseen := sorted(set(pd.unique(columns[name])) - set(rule.values)):
-            log.warning("column %r has categories that the run lacks, such as %r.", name, unseen[0])
-    return encode(table.source, columns, fitted)
+def _require_as_trained(table: Table, name: str, column: Numeric, trained: Notation) -> None:
+    """A currency's sign may be left out. Without a per cent sign, 5 and 0.05 are both in doubt."""
+    found, rows = column.notation, np.flatnonzero(np.nan_to_num(column.values))
+    same_unit = found.unit == trained.unit or (
+        "%" not in (found.unit, trained.unit) and not (found.unit and trained.unit)
+    )
+    if len(rows) and not (same_unit and bool(found.date_format) == bool(trained.date_format)):
+        kind = f"numbers with {trained.unit}" if trained.unit else "plain numbers"
+        raise InputError(
+            f"{table.place(rows[0], name)} is {str(table.cells[name].iloc[rows[0]])!r:.60}, and "
+            f"the run was trained on {'dates' if trained.date_format else kind} there. "
+            "Write them alike."
+        )

@@ -1,4 +1,4 @@
-"""Image files of any mode and size, as uint8 arrays of one shape."""
+"""Image files of any mode, depth and size, as uint8 arrays of one shape."""
 
 import contextlib
 import hashlib
@@ -12,10 +12,12 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 from platformdirs import user_cache_path
+from pydantic import BaseModel
 from rich.console import Console
 from rich.progress import track
 
-from benchmark.data.intake import MAX_BYTES, require_within
+from benchmark.data.intake import MAX_BYTES, Range, require_within
+from benchmark.data.own import bands, ranges
 from benchmark.errors import InputError
 from benchmark.files import write_atomically
 
@@ -26,75 +28,175 @@ IMAGE_ENDINGS = (
 FORMATS = ("BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
 KEPT_SIDE = 64
 DEFAULT_SIDE = 32
-SIZE_SAMPLE = 1000
+SURVEYED = 1000
+SURVEYED_PIXELS = 4096  # of each image
 QUIET_BELOW = 200
 SMALLER = "Give fewer images, or a smaller --image-size"
 
 
-def working_size(sizes: Sequence[Sequence[int]], side: int | None) -> tuple[int, int]:
-    """(height, width): `side`, or else the commonest size if that is small."""
-    height, width = Counter(map(tuple, sizes)).most_common(1)[0][0]
-    if side is None and max(height, width) <= KEPT_SIDE:
-        return height, width
+class Survey(BaseModel):
+    """What a sample of the files is like."""
+
+    size: tuple[int, int]
+    """The commonest (height, width)."""
+    channels: int
+    ranges: list[Range]
+    """Of those with more than 8 bits, unless they use all 16."""
+    transparent: bool
+
+
+def working_size(size: Sequence[int], side: int | None) -> tuple[int, int]:
+    """(height, width): `side`, or else the images' own size if that is small."""
+    if side is None and max(size) <= KEPT_SIDE:
+        return size[0], size[1]
     return side or DEFAULT_SIDE, side or DEFAULT_SIDE
 
 
-def pixels(image: Image.Image, shape: Sequence[int]) -> np.ndarray:
-    """Stretched to `shape`, which has channels first. What is transparent becomes white."""
-    if image.mode.startswith("I"):  # 16 bits, which Pillow's own conversion would clip
-        image = Image.fromarray((np.asarray(image) / 257).round().clip(0, 255).astype(np.uint8))
-    elif image.mode == "F":
-        raise ValueError("its pixels are floats, of no known range")
+def pixels(image: Image.Image | np.ndarray, shape: Sequence[int]) -> np.ndarray:
+    """Stretched to `shape`. It and an array have channels first.
+
+    Where `shape` is grey or colour, what is transparent becomes white.
+    """
+    size = shape[2], shape[1]
+    if isinstance(image, np.ndarray):
+        if image.shape == tuple(shape):
+            return image
+        if len(image) == shape[0]:
+            return np.stack([np.asarray(Image.fromarray(band).resize(size)) for band in image])
+        if len(image) in (1, 3, 4):
+            image = Image.fromarray(image[0] if len(image) == 1 else image.transpose(1, 2, 0))
+    if isinstance(image, np.ndarray) or shape[0] not in (1, 3):
+        count = len(image) if isinstance(image, np.ndarray) else len(image.getbands())
+        raise ValueError(f"it has {count} bands, and the other images have {shape[0]}")
+
     if image.has_transparency_data:
         white = Image.new("RGBA", image.size, "white")
         image = Image.alpha_composite(white, image.convert("RGBA"))
-    image = image.convert("L" if shape[0] == 1 else "RGB").resize((shape[2], shape[1]))
+    image = image.convert("L" if shape[0] == 1 else "RGB").resize(size)
     return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
 
 
 @contextlib.contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def _opened(path: Path) -> Iterator[Image.Image | np.ndarray]:
+    """An array, with its bands first, for what is more than an 8-bit picture."""
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
-            yield image
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
+        with warnings.catch_warnings(action="ignore"):
+            if (planes := bands.read_beyond_pillow(path)) is not None:
+                yield planes
+                return
+            with Image.open(path, formats=FORMATS) as image:
+                deep = image.mode.startswith(("I", "F"))
+                yield np.asarray(ImageOps.exif_transpose(image))[None] if deep else image
+    except (
+        OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError
+    ) as error:  # fmt: skip
         raise InputError(f"cannot read the image {path}: {error}. Replace or remove it.") from None
 
 
-def _upright_size(path: Path) -> tuple[int, int]:
-    with _opened(path) as image:
-        on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        return image.size if on_its_side else (image.height, image.width)
+def survey(files: Sequence[Path], training: Sequence[Path]) -> Survey:
+    """The range of values is that of the `training` files alone."""
+    sizes: Counter[tuple[int, ...]] = Counter()
+    channels: Counter[int] = Counter()
+    transparent = False
+    for path in files[:: len(files) // SURVEYED + 1]:
+        with _opened(path) as image:
+            if isinstance(image, np.ndarray):
+                sizes[image.shape[1:]] += 1
+                channels[3 if len(image) == 1 else len(image)] += 1
+            else:
+                on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+                sizes[image.size if on_its_side else (image.height, image.width)] += 1
+                channels[3] += 1
+                transparent |= image.has_transparency_data
+
+    # Among plain pictures, a fourth band can only be transparency.
+    count = 3 if channels.keys() == {3, 4} else channels.most_common(1)[0][0]
+    height, width = sizes.most_common(1)[0][0]
+    deep = _deep_ranges(training[:: len(training) // SURVEYED + 1])
+    return Survey(size=(height, width), channels=count, ranges=deep, transparent=transparent)
 
 
-def decode(source: Path, files: Sequence[Path], shape: Sequence[int], progress: bool) -> np.ndarray:
+def _deep_ranges(files: Sequence[Path]) -> list[Range]:
+    samples = []
+    for path in files:
+        with _opened(path) as image:
+            if isinstance(image, np.ndarray) and image.dtype != np.uint8:
+                _require_finite(image)
+                values = image.reshape(len(image), -1).T
+                samples.append(values[:: len(values) // SURVEYED_PIXELS | 1].astype(np.float64))
+    if not samples:
+        return []
+
+    shared = ranges.own_range(np.concatenate([sample.ravel() for sample in samples]))
+    alike = len({sample.shape[1] for sample in samples}) == 1
+    each = ranges.band_ranges(np.concatenate(samples), shared) if alike else []
+    low, high = shared
+    all_16_bits = low >= 0 and high <= ranges.SIXTEEN_BITS[1] <= 2 * (high - low)
+    return each or ([] if all_16_bits else [shared])
+
+
+def _require_finite(image: np.ndarray) -> None:
+    if image.dtype.kind == "f" and not np.isfinite(image).all():
+        raise ValueError("some of its pixels are not finite")
+
+
+def decode(
+    source: Path, files: Sequence[Path], shape: Sequence[int], deep: list[Range], progress: bool
+) -> np.ndarray:
+    """`deep` has the ranges of files with more than 8 bits."""
     require_within(source, len(files) * int(np.prod(shape)), MAX_BYTES, "bytes of pixels", SMALLER)
     x = np.empty((len(files), *shape), np.uint8)
     console = Console(stderr=True, quiet=not progress or len(files) < QUIET_BELOW)
     for index, path in enumerate(track(files, f"Reading {len(files):,} images", console=console)):
         with _opened(path) as image:
-            image.draft(None, (4 * max(shape),) * 2)  # a large JPEG is far quicker to read small
-            x[index] = pixels(ImageOps.exif_transpose(image), shape)
+            if isinstance(image, Image.Image):
+                image.draft(None, (4 * max(shape),) * 2)  # a large JPEG is far quicker read small
+                x[index] = pixels(ImageOps.exif_transpose(image), shape)
+            else:
+                x[index] = pixels(_as_bytes(image, deep), shape)
     return x
+
+
+def _as_bytes(image: np.ndarray, deep: list[Range]) -> np.ndarray:
+    if image.dtype == np.uint8:
+        return image
+    _require_finite(image)
+    if image.dtype.kind == "f" and not deep:
+        raise ValueError("its pixels are floats, and those of the training images are not")
+    if len(deep) not in (0, 1, len(image)):
+        raise ValueError(f"it has {len(image)} bands, and the other images have {len(deep)}")
+    return ranges.to_bytes(image, deep or [ranges.SIXTEEN_BITS])
 
 
 def decode_once(
-    folder: Path, files: Sequence[Path], side: int | None, progress: bool
-) -> np.ndarray:
-    """Grey if no image has any colour. The user's cache keeps one decoded copy of each folder."""
-    stamps = [(path, (stat := path.stat()).st_size, stat.st_mtime_ns) for path in files]
-    key = hashlib.sha256(ascii((stamps, side)).encode() + Path(__file__).read_bytes()).hexdigest()
-    name = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
+    source: Path, files: Sequence[Path], train: np.ndarray, side: int | None, progress: bool
+) -> tuple[np.ndarray, Survey]:
+    """Grey if no image has any colour. The user's cache keeps one decoded copy of each source."""
+    key = _cache_key(files, train, side)
+    name = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
     kept = user_cache_path("semibench") / "decoded" / f"{name}.npz"
     with contextlib.suppress(Exception), np.load(kept) as stored:  # any damage: decode again
         if stored["key"] == key:
-            return stored["x"]
-    sample = files[:: len(files) // SIZE_SAMPLE + 1]
-    size = working_size([_upright_size(path) for path in sample], side)
-    x = decode(folder, files, (3, *size), progress)
-    if (x == x[:, :1]).all():
+            return stored["x"], Survey.model_validate_json(str(stored["survey"]))
+
+    found = survey(files, [files[row] for row in train])
+    shape = found.channels, *working_size(found.size, side)
+    x = decode(source, files, shape, found.ranges, progress)
+    if found.channels == 3 and (x == x[:, :1]).all():
         x = x[:, :1].copy()
-    np.savez(content := io.BytesIO(), key=key, x=x)
+    np.savez(content := io.BytesIO(), key=key, x=x, survey=found.model_dump_json())
     with contextlib.suppress(OSError):
         write_atomically(kept, content.getvalue())
-    return x
+    return x, found
+
+
+def _cache_key(files: Sequence[Path], train: np.ndarray, side: int | None) -> str:
+    """Unpacked files may share their size and time, so a swap shows only in which file each is."""
+    key = hashlib.sha256(train.tobytes() + ascii(side).encode())
+    for path in files:
+        stat = path.stat()
+        stamp = str(path), stat.st_size, stat.st_mtime_ns, stat.st_ino, stat.st_ctime_ns
+        key.update(ascii(stamp).encode())
+    for module in (__file__, bands.__file__, ranges.__file__):
+        key.update(Path(module).read_bytes())
+    return key.hexdigest()

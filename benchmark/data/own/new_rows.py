@@ -1,41 +1,58 @@
 """New rows, from a file, a folder or memory, in the form that a finished run takes."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmark.data.intake import Intake
-from benchmark.data.own import arrays, columns
-from benchmark.data.own.folders import list_files
+from benchmark.data.intake import Intake, Layout
+from benchmark.data.own import arrays, features, ranges
+from benchmark.data.own.folders import list_files, require_images
+from benchmark.data.own.formats import read_table
 from benchmark.data.own.images import IMAGE_ENDINGS, decode
-from benchmark.data.own.tables import TABLE_ENDINGS, from_frame, read_table
+from benchmark.data.own.listing import listed_files
+from benchmark.data.own.load import reading
+from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.tables import Table, from_frame
 from benchmark.errors import InputError
 
+AS_TRAINED = ReadOptions()
 log = logging.getLogger("benchmark")
 
 
 def new_rows(
-    given: Any, intake: Intake, shape: tuple[int, ...], progress: bool = False
+    given: Any,
+    intake: Intake,
+    shape: tuple[int, ...],
+    options: ReadOptions = AS_TRAINED,
+    progress: bool = False,
 ) -> tuple[np.ndarray, list[str]]:
     """The inputs and, for image files, their names."""
+    used: set[str] = set()
+    names: list[str] = []
     if isinstance(given, pd.DataFrame) and intake.columns:
-        return columns.apply(from_frame("the table", given), intake.columns), []
-    if not isinstance(given, str | Path):
-        return _from_array("x", np.asarray(given), intake, shape), []
-    path = Path(given).expanduser()
-    try:
-        path.stat()
-        return _from_path(path, intake, shape, progress)
-    except OSError as error:
-        where = error.filename or path
-        raise InputError(f"cannot read {where}: {error.strerror or error}. Check it.") from None
+        x = features.apply(from_frame("the table", given), intake.columns, options)
+        used = {"decimal", "thousands"}
+    elif isinstance(given, str | Path):
+        with reading(path := Path(given).expanduser()):
+            x, names = _from_path(path, intake, shape, options, used, progress)
+    else:
+        x = _from_array("x", np.asarray(given), intake, shape)
+    for flag in options.idle(used):
+        log.warning("%s has no effect on this input.", flag)
+    return x, names
 
 
 def _from_path(
-    path: Path, intake: Intake, shape: tuple[int, ...], progress: bool
+    path: Path,
+    intake: Intake,
+    shape: tuple[int, ...],
+    options: ReadOptions,
+    used: set[str],
+    progress: bool,
 ) -> tuple[np.ndarray, list[str]]:
     ending = "" if path.is_dir() else path.suffix.lower()
     if ending in arrays.ARRAY_ENDINGS:
@@ -44,33 +61,76 @@ def _from_path(
             raise InputError(f"{path} has the arrays {list(found)}. Name the one to predict x.")
         x = found["x"] if "x" in found else found.popitem()[1]
         return _from_array(str(path), x, intake, shape), []
+
+    is_table = not path.is_dir() and ending not in IMAGE_ENDINGS
     if intake.columns:
-        if ending not in TABLE_ENDINGS:
+        if not is_table:
             raise InputError(f"this run takes a table or an array, which {path} is not.")
-        table = read_table(path, [rule.name for rule in intake.columns])
-        return columns.apply(table, intake.columns), []
-    if ending in IMAGE_ENDINGS:
-        return decode(path, [path], shape, progress), [path.name]
-    if not path.is_dir():
-        raise InputError(f"this run takes an image, a folder or an array, which {path} is not.")
-    files, others = list_files(path)
-    if others:
-        log.warning("skipped %d files that are no images, such as %s.", len(others), others[0])
-    return decode(path, files, shape, progress), [f.relative_to(path).as_posix() for f in files]
+        table = _table(path, [rule.name for rule in intake.columns], intake, options)
+        used |= table.flags
+        return features.apply(table, intake.columns, options), []
+
+    column = options.file_column or (intake.layout and intake.layout.file_column)
+    if is_table and column:
+        table = _table(path, [column], intake, options)
+        used |= (table.flags - {"decimal", "thousands"}) | {"file_column"}
+        column = table.column(column, "Name the column of files with --file-column")
+        files, names = listed_files(table, column), table.cells[column].tolist()
+    elif is_table:
+        raise InputError(
+            f"this run takes an image, a folder or an array, which {path} is not. "
+            "For a table that lists images, give --file-column."
+        )
+    elif path.is_dir():
+        files, others = list_files(path)
+        require_images(path, files)
+        if others:
+            log.warning("skipped %d files that are no images, such as %s.", len(others), others[0])
+        names = [file.relative_to(path).as_posix() for file in files]
+    else:
+        files, names = [path], [path.name]
+    return decode(path, files, shape, intake.deep_ranges, progress), names
+
+
+def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -> Table:
+    """In the training table's encoding, and with a header if that had one, unless a flag says."""
+    layout = intake.layout or Layout(columns=names, label="")
+    no_header = options.no_header or not layout.header
+    options = replace(options, encoding=options.encoding or layout.encoding, no_header=no_header)
+    table = read_table(path, names, options).named_as(layout, names)
+    if table.skipped:
+        table.remarks.append(f"blank rows, which are left out and not counted: {table.skipped}.")
+    for remark in table.remarks:
+        log.warning("%s: %s", path, remark)
+    return table
 
 
 def _from_array(source: str, x: np.ndarray, intake: Intake, shape: tuple[int, ...]) -> np.ndarray:
     arrays.require_rows(source, x)
     if not intake.columns:
-        one_image = x.ndim == 3 and (shape[0] > 1 or x.shape[2] <= 4 < shape[2])
-        if x.ndim == 2 or one_image:
-            raise InputError(
-                f"{source} is {x.shape}. Give an array of images, such as {(len(x), *shape)}."
-            )
-        arrays.require_range(source, x, intake)
-        return arrays.as_pixels(source, arrays.channels_first(source, x), intake, shape)
+        return _from_pixels(source, x, intake, shape)
     names = [rule.name for rule in intake.columns]
-    if x.shape[1:] != (len(names),):
-        raise InputError(f"{source} is {x.shape}. This run takes rows of {len(names)} columns.")
-    frame = arrays.as_table(source, x).cells.set_axis(names, axis=1)
-    return columns.apply(from_frame(source, frame), intake.columns)
+    whole = intake.layout.columns if intake.layout and not intake.layout.label else names
+    if x.shape[1:] not in ((len(names),), (len(whole),)):
+        raise InputError(f"{source} is {x.shape}. This run takes rows of {len(whole)} columns.")
+    cells = arrays.as_table(source, x).cells
+    cells.columns = names if x.shape[1] == len(names) else whole
+    return features.apply(from_frame(source, cells), intake.columns, AS_TRAINED)
+
+
+def _from_pixels(source: str, x: np.ndarray, intake: Intake, shape: tuple[int, ...]) -> np.ndarray:
+    channels, _, width = shape
+    if intake.signals and (x.ndim != 3 or sorted(x.shape[1:]) != [channels, width]):
+        raise InputError(f"{source} is {x.shape}. Give signals, as {(len(x), channels, width)}.")
+    one_image = not intake.signals and x.ndim == 3 and (channels > 1 or x.shape[2] <= 4 < width)
+    if x.ndim == 2 or one_image:
+        raise InputError(
+            f"{source} is {x.shape}. Give an array of images, such as {(len(x), *shape)}."
+        )
+
+    x = arrays.channels_first(source, x, intake.signals, channels)
+    pictures = channels in (1, 3) and x.shape[1] in (1, 3, 4) and len(intake.ranges) == 1
+    if x.shape[1] != channels and not pictures:
+        raise InputError(f"{source} has {x.shape[1]} bands. This run takes images of {channels}.")
+    ranges.require_range(source, x, intake.ranges)
+    return arrays.as_pixels(source, x, intake, shape)

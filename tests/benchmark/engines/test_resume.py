@@ -180,5 +180,6 @@ def test_a_run_whose_graph_fails_goes_on_eagerly_and_says_so(here, monkeypatch):
 
 def test_workers_are_spread_over_the_cards(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    assert [w.device for w in local_workers("cuda", 3, 9)] == ["cuda:0", "cuda:1", "cuda:0"]
-    assert [w.device for w in local_workers("cuda:1", 9, 2)] == ["cuda:1", "cuda:1"]
+    jobs = [job(device="cpu")] * 2
+    assert [w.device for w in local_workers("cuda", 3, 5 * jobs)] == ["cuda:0", "cuda:1", "cuda:0"]
+    assert [w.device for w in local_workers("cuda:1", 9, jobs)] == ["cuda:1", "cuda:1"]

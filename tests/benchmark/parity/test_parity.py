@@ -81,5 +81,5 @@ def test_an_unknown_commit_is_refused(bench):
 
 def test_a_convolutional_recipe_is_tried_with_every_augmentation_and_a_low_threshold():
     trials = _trials(registered()["fixmatch"], Request("fixmatch", "quick", "wrn", 1))
-    assert {trial.augmentation for trial in trials} == {None, "none", "garments", "house-numbers"}
+    assert {trial.augmentation for trial in trials} == {None, "none", "garments", "photos"}
     assert any(trial.overrides.get("threshold", 1) < 0.5 for trial in trials)

@@ -4,6 +4,7 @@ import pytest
 from support import build, training_data
 
 from benchmark import InputError, list_suites, load_suite, plan
+from benchmark.plan.grid import build_grid
 
 CLEAN = "# réglage\nmethods: [m2, adgm]\nseeds: 0-2\ninit-seed: 5\nset:\n  m2.lr: 1e-3\n"
 
@@ -134,8 +135,12 @@ def test_a_setting_without_effect_is_noted_and_changes_no_run(caplog, method, as
     assert note in caplog.text
 
 
-def test_an_augmentation_without_effect_is_noted(caplog):
-    assert specs(methods="fixmatch", augmentation="photos") == specs(methods="fixmatch")
-    assert "--augmentation photos has no effect" in caplog.text
+def test_an_augmentation_applies_to_a_built_in_dataset_as_a_scenario(caplog):
+    assert specs(methods="fixmatch", augmentation="handwriting") == specs(methods="fixmatch")
+    (job, _) = build_grid(
+        load_suite(methods="fixmatch", datasets="digits", augmentation="none")
+    ).jobs
+    assert (job.dataset.augmentation, job.spec.scenario) == ("none", {"augmentation": "none"})
+    assert "has no effect" not in caplog.text
     with pytest.raises(InputError, match="unknown augmentation 'fotos'"):
         specs(augmentation="fotos")

@@ -7,6 +7,7 @@ import pytest
 from own_data import bar, folder, put, read
 from PIL import ExifTags, Image
 
+import benchmark
 from benchmark import InputError
 from benchmark.data.own import arrays, images
 
@@ -60,14 +61,15 @@ def test_litter_changes_nothing_and_nothing_is_written():
     assert dataset.digest == clean.digest and sorted(root.rglob("*")) == before
     assert "11 rows: 8 labelled, 0 unlabelled, 2 test, 1 skipped" in account
     with pytest.raises(InputError, match="lies within the data"):
-        read("pets", out="pets/results")
+        benchmark.plan(datasets="pets", out="pets/results")
 
 
 def test_train_test_and_unlabelled_folders():
     folder("pets/Train"), folder("pets/test", 2), folder("pets/val", 1)
     put("pets/unlabelled/deep/0.png", bar(1))
     dataset, account = read("pets")
-    assert "17 rows: 10 labelled, 1 unlabelled, 4 test, 2 skipped" in account
+    assert "17 rows: 12 labelled, 1 unlabelled, 4 test, 0 skipped" in account
+    assert "the 2 rows of val/ join the training rows" in account
     assert list(dataset.test_rows) == [0, 1, 2, 3] and list(dataset.y_test) == [0, 0, 1, 1]
     put("pets/test/emu/0.png", bar(2))
     with pytest.raises(InputError, match="'emu' in its test set alone"):
@@ -125,7 +127,7 @@ def test_a_given_test_set_whose_unlabelled_rows_train():
     ("content", "cause"),
     [
         ({"x": BARS}, "needs the arrays x and y"),
-        ({"x": BARS, "y": Y, "x_test": BARS}, "needs the arrays x_test and y_test"),
+        ({"x": BARS, "y": Y, "x_test": BARS[:, 1:]}, "Give rows of one shape"),
         ({"x": BARS, "y": Y[1:]}, r"y is \(19,\)"),
         ({"x": BARS, "y": Y.astype(object)}, "Save arrays of numbers or text"),
         ({"x": np.ones((20, 3, 5, 3)), "y": Y}, "channels are unclear"),

@@ -2,22 +2,19 @@
 
 import csv
 import io
-import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
 from made_records import record
-from own_data import bar, folder, frame, put, saved
-from sklearn.base import clone
-from sklearn.compose import make_column_transformer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from own_data import bar, folder, frame, put, saved, trained
+from safetensors.numpy import load_file
 
 import benchmark
-from benchmark import InputError, SemiSupervisedClassifier
+from benchmark import InputError
 from benchmark.problems.classification import hits, scores
 from benchmark.report.answer import gain_over_rows
+from methods.graph import _base
 
 
 def rows(text):
@@ -130,23 +127,41 @@ def test_predicting_one_class_is_flagged_and_never_wins():
         assert words in text
 
 
-def test_the_estimator_in_a_pipeline():
-    table = frame((100, 100, 100), (7, 1, 2))
-    x, truth = table.drop(columns="label"), table.label.to_numpy(int)
-    encode = make_column_transformer((OneHotEncoder(), ["town"]), remainder="passthrough")
-    model = make_pipeline(encode, SemiSupervisedClassifier("M2", budget="smoke"))
-    model.fit(x, y := np.where(np.arange(300) < 30, truth, -1))
-    assert list(model.classes_) == [1, 2, 7] and model.score(x, truth) > 0.85
-    p = model.predict_proba(x)
-    assert np.array_equal(model.classes_[p.argmax(1)], model.predict(x))
-    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict_proba(x), p)
-    assert np.array_equal(clone(model).fit(x, y).predict_proba(x), p)
-    with pytest.raises(ValueError, match="-1 means unlabelled"):
-        model.fit(x, np.where(truth == 1, 1, -1))
+def test_beating_a_poor_baseline_on_noise_is_no_win():
+    y = (np.arange(1000) >= 950).astype(int)
+    nearly_constant = (np.arange(1000) == 999).astype(int)
+    guesses = {"gmm_em": nearly_constant, "supervised": wrong_on(y, 150)}
+    records = [scored(m, g, y, seed) for m, g in guesses.items() for seed in range(5)]
+    text = benchmark.leaderboard(records).render("md")
+    assert "| not shown to beat the commonest class" in text and "No method is shown" in text
 
 
-def test_the_estimator_on_images_with_words_for_labels():
-    x = np.stack([bar(n % 2, n) for n in range(40)]) / 255
-    y = np.array(["up", "down"] * 3 + [-1] * 34, object)
-    model = SemiSupervisedClassifier("poisson", budget="smoke").fit(x, y)
-    assert list(model.predict(x)) == ["up", "down"] * 20
+def test_a_run_whose_weights_are_gone_is_not_offered(bench):
+    def offer():
+        return benchmark.leaderboard(benchmark.load_records("results/local")).render("md")
+
+    path = saved(frame())
+    trained(path, scale=0.01)
+    runs = [trained(path, methods="gmm_em", scale=0.01, seeds=seed) for seed in (0, 1)]
+    assert runs[0].name in offer()
+    (runs[0] / "weights.safetensors").unlink()
+    assert runs[1].name in offer() and "has no weights" in bench("predict", runs[0], path)[2]
+    (runs[1] / "weights.safetensors").unlink()
+    assert "For bench predict" not in offer() and "--force" in offer()
+    assert trained(path, methods="gmm_em", scale=0.01, force=True).name in offer()
+
+
+@pytest.mark.parametrize("method", ["m1", "tsvm", "poisson", "label_propagation"])
+@pytest.mark.parametrize("unlabelled", [0, 1, 4])
+def test_a_few_unlabelled_rows_do_no_harm(method, unlabelled):
+    run = trained(saved(frame(unlabelled=unlabelled).iloc[:, [0, 1, 2, -1]]), methods=method)
+    assert benchmark.load_records(run)[0].error <= 5
+
+
+def test_a_graph_has_each_row_once(monkeypatch):
+    monkeypatch.setattr(_base, "MAX_NODES", 96)
+    weights = load_file(trained(saved(frame()), methods="poisson") / "weights.safetensors")
+    assert len(np.unique(weights["model.nodes"], axis=0)) == len(weights["model.nodes"]) == 96
+    monkeypatch.setattr(_base, "MAX_NODES", 95)
+    with pytest.raises(InputError, match="takes at most 95"):
+        trained("pets.csv", methods="poisson")

@@ -11,7 +11,7 @@ from own_data import frame, read, saved
 
 import benchmark
 from benchmark import InputError
-from benchmark.data.own import tables
+from benchmark.data.own import delimited, formats
 from benchmark.data.splits import make_split
 
 CLEAN = frame(unlabelled=30).to_csv(index=False)
@@ -130,12 +130,12 @@ def changed(column, value, row=5):
         (changed("huge", "unknown"), "line 7.*'unknown', in a column of numbers"),
         (changed("same", "-"), "line 7.*'-', in a column of numbers"),
         (changed("below", "1,5"), "'1,5', in a column of numbers"),
-        (frame().assign(pay=[f"{n},000" for n in range(1, 121)]), "'1,000', in a column"),
-        (frame().assign(pay=[f"${n % 5}" for n in range(120)]), "'\\$0', in a column"),
-        (frame().assign(pay=[f"{n % 5} kg" for n in range(120)]), "'0 kg', in a column"),
+        (frame().assign(pay=[f"{n} kg" for n in range(120)]), "'0 kg', in a column"),
+        (frame().assign(pay=[f"{'$€'[n % 2]}{n}" for n in range(120)]), "'€1', in a column"),
+        (frame().assign(pay=[f"{n}{'%' * (n < 99)}" for n in range(120)]), "'99', in a column"),
         (frame().assign(id=[f"pet{n}x" for n in range(120)]), "'id'.*--drop-columns"),
         (frame().rename(columns={"label": "kind"}), "no column named 'label'.*--label-column"),
-        (frame().assign(label=np.arange(120) / 7), "are fractions"),
+        (frame().assign(label=np.arange(120) / 7), "like a measurement"),
         (frame().assign(label="cat"), "only the class 'cat'"),
         (frame((2, 2)), "too few labelled rows"),
         (CLEAN.replace("same", "tiny"), "several columns named 'tiny'"),
@@ -163,7 +163,8 @@ def test_columns_can_be_named_dropped_and_made_categorical():
 
 @pytest.mark.parametrize("name", ["pets.csv", "pets.parquet"])
 def test_the_row_limit(name, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_ROWS", 119)
+    for module in (delimited, formats):
+        monkeypatch.setattr(module, "MAX_ROWS", 119)
     (pd.DataFrame.to_csv if name.endswith("csv") else pd.DataFrame.to_parquet)(frame(), name)
     with pytest.raises(InputError, match=r"limit of 119 rows\. Give a sample"):
         read(name)

@@ -1,0 +1,81 @@
+"""What was understood of a user's data, in sentences."""
+
+import numpy as np
+
+from benchmark.data.dataset import UNLABELLED, Dataset
+from benchmark.data.intake import Categories
+from benchmark.data.own import roles
+from benchmark.data.own.cells import listed
+from benchmark.data.own.columns import Columns, Numeric
+from benchmark.data.own.features import MAX_CATEGORIES
+from benchmark.data.own.rows import Rows
+
+
+def account(dataset: Dataset, rows: Rows) -> list[str]:
+    y, tested = dataset.y_train, np.bincount(dataset.y_test, minlength=dataset.classes)
+    counts = np.bincount(y[y != UNLABELLED], minlength=dataset.classes)
+    classes = [
+        f"{name} ({n} + {t})" for name, n, t in zip(rows.classes, counts, tested, strict=True)
+    ]
+    untested = [name for name, count in zip(rows.classes, tested, strict=True) if not count]
+    return [
+        f"{len(rows.y) + rows.skipped} rows: {counts.sum()} labelled, {len(y) - counts.sum()} "
+        f"unlabelled, {tested.sum()} test, {rows.skipped} skipped.",
+        *_parts(rows),
+        f"{dataset.classes} classes (labelled + test): {listed(classes)}.",
+        f"{_inputs(dataset)}.",
+        *([f"no test row has the class {listed(untested)}."] if untested else []),
+        *rows.remarks,
+    ]
+
+
+def _parts(rows: Rows) -> list[str]:
+    """What became of each part other than the training set."""
+    said, start = [], 0
+    for part in rows.parts:
+        y, start = rows.y[start : start + len(part.labels)], start + len(part.labels)
+        if part.role == roles.TRAIN:
+            continue
+        if (y == UNLABELLED).all():
+            said.append(f"the {len(y)} rows of {part.name} train as unlabelled rows.")
+        elif part.role == rows.tested_role:
+            said.append(f"the labelled rows of {part.name} are the test set.")
+        else:
+            said.append(f"the {len(y)} rows of {part.name} join the training rows.")
+    return said
+
+
+def _inputs(dataset: Dataset) -> str:
+    assert dataset.intake
+    if rules := dataset.intake.columns:
+        words = [rule.name for rule in rules if isinstance(rule, Categories)]
+        categorical = f" and {len(words)} categorical: {listed(words)}" if words else ""
+        return f"{len(rules) - len(words)} numeric columns{categorical}"
+    channels, height, width = dataset.x_train.shape[1:]
+    if dataset.intake.signals:
+        return f"{channels}-channel signals of length {width}"
+    kind = {1: "grey", 3: "colour"}.get(channels, f"{channels}-band")
+    return f"{kind} images, read at {width}x{height}"
+
+
+def column_remarks(columns: Columns) -> list[str]:
+    """How whatever is not a plain number was read."""
+    examples, crowded = [], []
+    for name, column in columns.items():
+        if isinstance(column, Numeric):
+            examples += [f"in {name!r}, {column.example}"] if column.example else []
+        elif len(column.categories) > MAX_CATEGORIES:
+            crowded.append(f"{name!r} has {len(column.categories)}")
+    more = f"; and likewise in {len(examples) - 8} more columns" if len(examples) > 8 else ""
+    said = [f"{'; '.join(examples[:8])}{more}."] if examples else []
+    if crowded:
+        said.append(
+            f"only a column's {MAX_CATEGORIES} commonest categories count: {listed(crowded)}."
+        )
+    return said
+
+
+def size_remarks(size: tuple[int, ...], x: np.ndarray, side: int | None) -> list[str]:
+    if side or x.shape[2:] == size:
+        return []
+    return [f"the images are {size[1]}x{size[0]}; --image-size reads them in more detail."]

@@ -1,0 +1,106 @@
+"""From a table's columns to features: standardised numbers and one-hot categories."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import StandardScaler
+
+from benchmark.data.intake import MAX_BYTES, MAX_COLUMNS, Categories, Numbers, require_within
+from benchmark.data.own.columns import Columns, Numeric, parse
+from benchmark.data.own.images import IMAGE_ENDINGS
+from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.tables import Table
+from benchmark.errors import InputError
+
+MAX_CATEGORIES = 100
+MIN_IDS = 20
+MAX_DEVIATIONS = 1e4
+BLOCK_CELLS = 10**6  # standardised in one call
+log = logging.getLogger("benchmark")
+
+Rules = list[Numbers | Categories]
+
+
+def require_no_free_text(source: str, columns: Columns, categorical: Collection[str]) -> None:
+    texts, cure = [], ""
+    for name, column in columns.items():
+        if isinstance(column, pd.Categorical) and name not in categorical:
+            distinct = column.categories[column.categories != ""]
+            if len(distinct) > MIN_IDS and len(distinct) > (column != "").sum() / 2:
+                texts.append(name)
+                if distinct[0].endswith(IMAGE_ENDINGS):
+                    cure = f"To learn from the images that {name!r} lists, give --file-column. "
+    if texts:
+        raise InputError(
+            f"{source}: most values differ in {', '.join(map(repr, texts))}, as in ids or free "
+            f"text. {cure}To learn from the rest, name each such column in --drop-columns."
+        )
+
+
+def fit(columns: Columns, rows: np.ndarray) -> Rules:
+    """On the training `rows` alone."""
+    rules: dict[str, Numbers | Categories] = {}
+    numeric = {name: column for name, column in columns.items() if isinstance(column, Numeric)}
+    names, size = list(numeric), max(1, BLOCK_CELLS // len(rows))
+    for start in range(0, len(names), size):
+        block = names[start : start + size]
+        x = np.stack([numeric[name].values[rows] for name in block])
+        fills = [_fill_with_median(values) for values in x]
+        scaler = StandardScaler().fit(x.T)
+        for name, fill, mean, scale in zip(block, fills, scaler.mean_, scaler.scale_, strict=True):
+            notation = numeric[name].notation
+            rules[name] = Numbers(name=name, fill=fill, mean=mean, scale=scale, notation=notation)
+
+    for name, column in columns.items():
+        if isinstance(column, pd.Categorical):
+            counts = np.bincount(column.codes[rows])
+            commonest = np.argsort(counts, kind="stable")[-MAX_CATEGORIES:]
+            values = column.categories[commonest[counts[commonest] > 0]]
+            rules[name] = Categories(name=name, values=sorted(values))
+    return [rules[name] for name in columns]
+
+
+def _fill_with_median(values: np.ndarray) -> float:
+    missing = np.isnan(values)
+    values[missing] = median = 0.0 if missing.all() else float(np.median(values[~missing]))
+    return median
+
+
+def encode(source: str, columns: Columns, rules: Rules) -> np.ndarray:
+    first = next(iter(columns.values()))
+    rows = len(first.values if isinstance(first, Numeric) else first)
+    widths = [len(rule.values) if isinstance(rule, Categories) else 1 for rule in rules]
+    cure = "Give fewer rows, or drop columns that have many categories"
+    require_within(source, sum(widths), MAX_COLUMNS, "features", cure)
+    require_within(source, 4 * rows * sum(widths), MAX_BYTES, "bytes of features", cure)
+
+    x = np.zeros((rows, sum(widths)), np.float32)
+    for rule, start in zip(rules, np.cumsum([0, *widths]), strict=False):
+        column = columns[rule.name]
+        if isinstance(rule, Numbers):
+            filled = np.where(np.isnan(column.values), rule.fill, column.values)
+            x[:, start] = ((filled - rule.mean) / rule.scale).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+        else:
+            assert isinstance(column, pd.Categorical)
+            places = {value: place for place, value in enumerate(rule.values)}
+            codes = np.array([places.get(name, -1) for name in column.categories])[column.codes]
+            x[np.flatnonzero(codes >= 0), start + codes[codes >= 0]] = 1
+    return x
+
+
+def apply(table: Table, rules: Rules, options: ReadOptions) -> np.ndarray:
+    """The features of new rows. Columns are found by name, and others are ignored."""
+    names = [rule.name for rule in rules]
+    table = replace(table, cells=table.select(names, "The run was trained with it; add it"))
+    known = {rule.name: rule.values for rule in rules if isinstance(rule, Categories)}
+    trained = {rule.name: rule.notation for rule in rules if isinstance(rule, Numbers)}
+    columns = parse(table, names, known, options, trained)
+    for name, column in columns.items():
+        if isinstance(column, Numeric):
+            continue
+        if unseen := sorted(set(column.categories) - set(known[name])):
+            log.warning("column %r has categories that the run lacks, such as %r.", name, unseen[0])
+    return encode(table.source, columns, rules)

@@ -1,0 +1,203 @@
+"""A table from a file of any format that is read."""
+
+import bz2
+import csv
+import gzip
+import json
+import lzma
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, TextIO
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+
+from benchmark.data.intake import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, require_within
+from benchmark.data.own import header
+from benchmark.data.own.cells import MISSING
+from benchmark.data.own.delimited import read_delimited
+from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.tables import FEWER_COLUMNS, Table, from_frame, name_key
+from benchmark.errors import InputError
+
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+UNREAD = {
+    "Unpack it first": (".7z", ".rar", ".tar", ".tgz", ".zip", ".zst"),
+    "Save it as .xlsx or CSV": (".numbers", ".ods", ".xls", ".xlsb"),
+    "Save it as CSV, Parquet or .npz": (
+        ".db", ".dta", ".feather", ".h5", ".hdf5", ".mat", ".pickle", ".pkl", ".pt", ".rdata",
+        ".rds", ".sav", ".sqlite",
+    ),
+}  # fmt: skip
+LIBSVM_ROW = re.compile(r"\s*[-+]?[\d.]+(e[-+]?\d+)?(\s+(\d+|qid):[-+.\de]+)*\s*(#.*\s*)?", re.I)
+MARKS = frozenset({"decimal", "thousands"})
+DAMAGE = (
+    ValueError, EOFError, RecursionError, csv.Error, pa.ArrowException, zipfile.BadZipFile,
+    zlib.error, lzma.LZMAError,
+)  # fmt: skip
+
+
+def _unpacked_name(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in OPENERS else path
+
+
+def read_table(path: Path, wanted: Collection[str], options: ReadOptions) -> Table:
+    """The `wanted` columns tell a header from a title, and one sheet from another."""
+    ending, keys = _unpacked_name(path).suffix.lower(), {name_key(name) for name in wanted}
+    for cure, endings in UNREAD.items():
+        if ending in endings:
+            raise InputError(f"cannot use {path}, as {ending} files are not read. {cure}.")
+    opener = OPENERS.get(path.suffix.lower(), open)
+    try:
+        with opener(path, "rb") as file:
+            file.seek(MAX_BYTES)
+            require_within(path, MAX_BYTES + len(file.read(1)), MAX_BYTES, "bytes")
+            file.seek(0)
+            if ending in (".parquet", ".pq"):
+                return _parquet(path, file)
+            if ending in (".xlsx", ".xlsm"):
+                return _workbook(path, file, keys, not options.no_header)
+            if _is_libsvm(file):
+                return _libsvm(path, file)
+
+        with opener(path, "rt", encoding=options.codec, newline="") as text:
+            if ending in (".json", ".jsonl", ".ndjson"):
+                return _json(path, text)
+            if ending == ".arff":
+                return _arff(path, text)
+            return read_delimited(path, text, keys, not options.no_header)
+    except InputError:
+        raise
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {options.encoding or 'UTF-8'} text. If it is a text table, name its "
+            "encoding: --encoding cp1252 for Excel's CSV in Western Europe and the Americas, or "
+            "--encoding utf-16 for its Unicode text."
+        ) from None
+    except DAMAGE as error:
+        raise InputError(f"cannot read {path}: {error}. Save it again.") from None
+
+
+def _require_size(path: Path, rows: int, columns: int) -> None:
+    require_within(path, rows, MAX_ROWS, "rows")
+    require_within(path, columns, MAX_COLUMNS, "columns", FEWER_COLUMNS)
+    require_within(path, 4 * rows * columns, MAX_BYTES, "bytes of features")
+
+
+def _parquet(path: Path, file: Any) -> Table:
+    with parquet.ParquetFile(file) as stored:
+        _require_size(path, stored.metadata.num_rows, stored.metadata.num_columns)
+        frame = stored.read(use_pandas_metadata=True).to_pandas(integer_object_nulls=True)
+    return from_frame(str(path), frame.reset_index(drop=not any(frame.index.names)), flags=MARKS)
+
+
+def _json(path: Path, text: TextIO) -> Table:
+    """An object on each line, or one list of objects."""
+    is_list = text.read(100).lstrip().startswith("[")
+    text.seek(0)
+    rows = json.load(text) if is_list else list(islice(_json_lines(text), MAX_ROWS + 1))
+    if not all(isinstance(row, dict) for row in rows):
+        raise ValueError("each row must be an object, with a key for each column")
+    _require_size(path, len(rows), len({key for row in rows for key in row}))
+    frame = pd.DataFrame(rows)
+    return from_frame(str(path), frame, flags=MARKS | {"encoding"})
+
+
+def _json_lines(text: TextIO) -> Iterator[Any]:
+    for number, line in enumerate(text, 1):
+        try:
+            yield from [json.loads(line)] if line.strip() else []
+        except json.JSONDecodeError as error:
+            raise ValueError(f"line {number} is not a whole JSON object ({error.msg})") from None
+
+
+def _arff(path: Path, text: TextIO) -> Table:
+    from scipy.io import arff
+
+    try:
+        data, meta = arff.loadarff(text)
+    except UnicodeDecodeError:
+        raise
+    except (arff.ArffError, NotImplementedError, IndexError, StopIteration, ValueError) as error:
+        raise InputError(
+            f"cannot read {path}: {error or 'it has no data'}. An ARFF file must be dense, with "
+            "numeric, date and ASCII nominal attributes. Save any other as CSV."
+        ) from None
+    _require_size(path, len(data), len(meta.names()))
+    frame = pd.DataFrame(data)
+    nominal = frozenset(name for name in meta.names() if meta[name][0] == "nominal")
+    for name in nominal:
+        frame[name] = frame[name].str.decode("ascii")
+    frame = frame.rename(columns=lambda name: name.strip("'\""))
+    label = "label" if "label" in map(name_key, frame.columns) else frame.columns[-1]  # as in Weka
+    return from_frame(
+        str(path), frame, default_label=label, flags=frozenset({"encoding"}),
+        nominal=frozenset(name.strip("'\"") for name in nominal),
+    )  # fmt: skip
+
+
+def _is_libsvm(file: Any) -> bool:
+    """By its content, as the published files have no ending."""
+    top = [line.decode("latin-1") for line in islice(file, 20) if not line.startswith(b"#")]
+    file.seek(0)
+    rows = [line for line in top if line.strip()]
+    return any(":" in row for row in rows) and all(map(LIBSVM_ROW.fullmatch, rows))
+
+
+def _libsvm(path: Path, file: Any) -> Table:
+    """A column is named by its index as written, whether the file counts from 0 or from 1."""
+    from sklearn.datasets import load_svmlight_file
+
+    x, y = load_svmlight_file(file, zero_based=True)
+    _require_size(path, x.shape[0], x.shape[1] - 1)
+    frame = pd.DataFrame(x.toarray()).iloc[:, 0 if 0 in x.indices else 1 :]
+    remarks = ["read as LIBSVM, in which a feature that a row lacks is 0."]
+    return from_frame(str(path), frame.assign(label=y), sparse=True, remarks=remarks)
+
+
+def _workbook(path: Path, file: Any, wanted: Collection[str], has_header: bool) -> Table:
+    """The first sheet whose top names the most wanted columns."""
+    with zipfile.ZipFile(file) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+    require_within(path, unpacked, MAX_BYTES, "bytes when unpacked")
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and extensions
+            book = pd.read_excel(
+                file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
+            )
+    except (KeyError, SyntaxError, TypeError) as error:
+        raise ValueError(f"it is not a workbook ({error})") from None
+
+    filled = {name: sheet[sheet.ne("").any(axis=1)] for name, sheet in book.items()}
+    sheets = {name: sheet for name, sheet in filled.items() if len(sheet)}
+    if not sheets:
+        raise InputError(f"{path} is empty. Give a table with a header and rows.")
+    tops = {name: _top(sheet) for name, sheet in sheets.items()}
+    name = max(tops, key=lambda name: max(header.names_found(row, wanted) for row in tops[name]))
+    sheet, top = sheets.pop(name), tops[name]
+    _require_size(path, *sheet.shape)
+    remarks = [
+        f"its sheet {other!r}, of {len(s)} rows, is not read." for other, s in sheets.items()
+    ]
+
+    if has_header:
+        start = header.find_header(path, top, wanted)
+        sheet = sheet.iloc[start + 1 :].set_axis(top[start], axis=1)
+        remarks += [f"rows above the table, which are left out: {start}."] if start else []
+    lines = (sheet.index + 1).tolist()
+    typed = sheet.mask(sheet.isin(MISSING)).infer_objects()
+    return from_frame(
+        str(path), typed, lines=lines, header=has_header, flags=MARKS | {"no_header"},
+        skipped=lines[-1] - lines[0] + 1 - len(lines) if lines else 0, remarks=remarks,
+    )  # fmt: skip
+
+
+def _top(sheet: pd.DataFrame) -> list[list[str]]:
+    rows = sheet.head(header.TOP_ROWS).to_numpy()
+    return [["" if pd.isna(cell) else str(cell) for cell in row] for row in rows]

@@ -1,0 +1,103 @@
+"""A dataset's rows and inputs, from NumPy's files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmark.data.intake import Intake, Layout
+from benchmark.data.own import arrays, ranges, roles
+from benchmark.data.own.account import size_remarks
+from benchmark.data.own.cells import listed
+from benchmark.data.own.from_tables import encoded
+from benchmark.data.own.labels import label_names
+from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.rows import Part, Rows
+from benchmark.data.own.tables import joined
+from benchmark.errors import InputError
+
+Inputs = list[tuple[Part, np.ndarray]]
+
+
+def from_arrays(
+    files: Sequence[tuple[str, Path]], options: ReadOptions
+) -> tuple[Rows, np.ndarray, Intake]:
+    remarks: list[str] = []
+    inputs = [pair for role, path in files for pair in _read(path, role, remarks)]
+    (main, first), source = inputs[0], str(files[0][1])
+    for part, x in inputs:
+        if x.shape[1:] != first.shape[1:]:
+            raise InputError(
+                f"{part.name} is {x.shape}, and {main.name} is {first.shape}. "
+                "Give rows of one shape."
+            )
+
+    def place(row: int) -> str:
+        for part, x in inputs:
+            if row < len(x):
+                return f"the label of row {row} of {part.name}"
+            row -= len(x)
+        raise IndexError(row)
+
+    rows = Rows.of(source, [part for part, _ in inputs], place, options)
+    rows.remarks += remarks
+    if first.ndim > 2:
+        return rows, *_pixels(inputs, rows, options.image_size)
+
+    table = joined([arrays.as_table(part.name, x) for part, x in inputs])
+    dropped = {table.column(name, "Check --drop-columns") for name in options.drop_columns}
+    words = {table.column(n, "Check --categorical-columns") for n in options.categorical_columns}
+    if not (names := [name for name in table.cells.columns if name not in dropped]):
+        raise InputError(f"{source} has no columns left to learn from. Keep some.")
+    rows.used |= {"drop_columns", "categorical_columns"}
+    x, intake = encoded(table, names, words, rows, options)
+    intake.layout = Layout(columns=list(table.cells.columns), label="")
+    return rows, x, intake
+
+
+def _read(path: Path, role: str, remarks: list[str]) -> Inputs:
+    """The training file may hold every role. Another has one pair of arrays, for its own."""
+    found = arrays.read_arrays(path)
+    if role == roles.TRAIN:
+        if "x" not in found or "y" not in found:
+            raise InputError(f"{path} needs the arrays x and y, and has {list(found)}.")
+        suffixes = {r: "" if r == roles.TRAIN else f"_{r}" for r in roles.ROLES}
+    else:
+        found = {"x": found.popitem()[1]} if len(found) == 1 else found
+        suffixes = {role: f"_{role}" if f"x_{role}" in found else ""}
+        if f"x{suffixes[role]}" not in found:
+            raise InputError(f"{path} needs the array x, and has {list(found)}.")
+
+    inputs = []
+    for role, suffix in suffixes.items():
+        xs, ys = f"x{suffix}", f"y{suffix}"
+        if xs not in found:
+            continue
+        arrays.require_rows(name := f"{xs} of {path}", x := found.pop(xs))
+        y = found.pop(ys, np.full(len(x), ""))
+        if y.shape not in ((len(x),), (len(x), 1)):
+            raise InputError(
+                f"in {path}, {xs} is {x.shape} and {ys} is {y.shape}. Give one label for each row."
+            )
+        inputs.append((Part(name, role, label_names(pd.Series(y.ravel().astype(str)))), x))
+    if found:
+        remarks.append(f"the arrays {listed(list(found))} of {path} are not used.")
+    return inputs
+
+
+def _pixels(inputs: Inputs, rows: Rows, side: int | None) -> tuple[np.ndarray, Intake]:
+    intake = Intake(classes=rows.classes, signals=side is None and arrays.are_signals(inputs[0][1]))
+    parts = [arrays.channels_first(part.name, x, intake.signals) for part, x in inputs]
+    x = np.concatenate(parts)
+
+    # The other parts must not widen the range, or they could not be found to be in other units.
+    arrays.fit_range(x[np.intersect1d(rows.train, rows.of_role(roles.TRAIN))], intake)
+    for (part, _), images in zip(inputs[1:], parts[1:], strict=True):
+        ranges.require_range(part.name, images, intake.ranges)
+
+    stored = arrays.as_pixels(rows.source, x, intake, arrays.working_shape(x, side))
+    rows.used.add("image_size")
+    rows.remarks.append(f"values are read as {ranges.range_text(intake.ranges)}.")
+    rows.remarks += size_remarks(x.shape[2:], stored, side)
+    return stored, intake

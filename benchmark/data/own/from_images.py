@@ -1,0 +1,85 @@
+"""A dataset's rows and pixels, from folders of images or from tables that list them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmark.data.intake import Intake, Layout
+from benchmark.data.own import roles
+from benchmark.data.own.account import size_remarks
+from benchmark.data.own.cells import listed
+from benchmark.data.own.folders import read_folder
+from benchmark.data.own.from_tables import add_remarks, read_further_table
+from benchmark.data.own.images import decode_once
+from benchmark.data.own.labels import label_names
+from benchmark.data.own.listing import listed_files
+from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.ranges import range_text
+from benchmark.data.own.rows import Part, Rows
+from benchmark.data.own.tables import Table
+from benchmark.errors import InputError
+
+
+class Images:
+    """Gathers the files and labels of each part, and then decodes them all."""
+
+    def __init__(self, source: Path, options: ReadOptions) -> None:
+        self.source, self.options = source, options
+        self.files: list[Path] = []
+        self.parts: list[Part] = []
+        self.skipped: list[str] = []
+        self.tables: list[Table] = []
+        self.layout: Layout | None = None
+
+    def add_listing(self, table: Table, layout: Layout, role: str = roles.TRAIN) -> None:
+        assert layout.file_column
+        self.layout = layout
+        self.tables.append(table)
+        self.files += listed_files(table, layout.file_column)
+        labels = label_names(table.cells[layout.label])
+        self.parts.append(Part(Path(table.source).name, role, labels))
+
+    def add(self, others: Sequence[tuple[str, Path]]) -> None:
+        for role, path in others:
+            if path.is_dir():
+                self._add_folder(path, role)
+            elif (layout := self.layout) and layout.file_column:
+                table = read_further_table(path, layout, [layout.file_column], self.options)
+                self.add_listing(table, layout, role)
+            else:
+                raise InputError(f"{self.source} is a folder of images, so {path} must be one too.")
+
+    def _add_folder(self, root: Path, given_role: str) -> None:
+        folder = read_folder(root, given_role)
+        self.skipped += [str(file.relative_to(root)) for file in folder.skipped]
+        for role in filter(folder.labels.__contains__, roles.ROLES):
+            labels = folder.labels[role]
+            name = listed(sorted(folder.names[role])) or str(root)
+            self.files += labels
+            self.parts.append(Part(name, role, label_names(pd.Series(list(labels.values())))))
+
+    def decode(self, progress: bool) -> tuple[Rows, np.ndarray, Intake]:
+        side = self.options.image_size
+        rows = Rows.of(
+            str(self.source), self.parts, lambda i: f"the label of {self.files[i]}", self.options
+        )
+        rows.skipped += len(self.skipped)
+        rows.used |= {"image_size"}
+        if self.tables:
+            add_remarks(rows, self.tables)
+            rows.used |= {"label_column", "file_column", "drop_columns"}
+            rows.used -= {"decimal", "thousands"}
+        if self.skipped:
+            rows.remarks.append(
+                f"skipped, as no images or outside the layout: {listed(self.skipped, 3)}."
+            )
+
+        x, survey = decode_once(self.source, self.files, rows.train, side, progress)
+        rows.remarks += size_remarks(survey.size, x, side)
+        if survey.ranges:
+            rows.remarks.append(f"values of over 8 bits are read as {range_text(survey.ranges)}.")
+        if survey.transparent:
+            rows.remarks.append("what is transparent is read as white.")
+        return rows, x, Intake(classes=rows.classes, bands=survey.ranges, layout=self.layout)

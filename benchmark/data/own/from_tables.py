@@ -1,0 +1,102 @@
+"""A dataset's rows and features, from one table or several."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from benchmark.data.intake import MAX_ROWS, Intake, Layout, require_within
+from benchmark.data.own import columns, features, leaks, roles
+from benchmark.data.own.account import column_remarks
+from benchmark.data.own.cells import listed
+from benchmark.data.own.formats import read_table
+from benchmark.data.own.labels import label_names
+from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.rows import Part, Rows
+from benchmark.data.own.tables import Table, joined
+from benchmark.errors import InputError
+
+FLAGS = {"label_column", "drop_columns", "categorical_columns"}
+
+
+def read_training_table(path: Path, options: ReadOptions) -> tuple[Table, Layout]:
+    table = read_table(path, [options.label_column or "label"], options).without_empty_end()
+    cure = "Name the column of labels with --label-column"
+    if not table.header:
+        cure += ", by its position: 0 is the first, and -1 the last"
+    elif "no_header" in table.flags:
+        cure += "; or, if that row is no header, add --no-header"
+    default = table.default_label if table.header else "-1"
+    label = table.column(options.label_column or default, cure)
+    if not options.label_column and default != "label":
+        table.remarks.append(f"the labels are in the last column, {label!r}.")
+    names = list(table.cells.columns)
+    return table, Layout(columns=names, label=label, header=table.header, encoding=options.encoding)
+
+
+def feature_names(table: Table, layout: Layout, options: ReadOptions) -> list[str]:
+    dropped = {table.column(name, "Check --drop-columns") for name in options.drop_columns}
+    if layout.label in dropped:
+        table.remarks.append(f"--drop-columns has no effect on the labels, {layout.label!r}.")
+    if names := [name for name in layout.columns if name != layout.label and name not in dropped]:
+        return names
+    raise InputError(
+        f"{table.source} has no columns to learn from beside {layout.label!r}. Keep some."
+    )
+
+
+def read_further_table(
+    path: Path, layout: Layout, names: Sequence[str], options: ReadOptions
+) -> Table:
+    """With the training table's features and, even if it is empty, its column of labels."""
+    table = read_table(path, layout.columns, options).named_as(layout, names)
+    cells = table.select(names, "The training table has it; add it, or give it to --drop-columns")
+    labelled = table.matches(layout.label)
+    cells[layout.label] = table.cells[labelled[0]] if labelled else ""
+    known = {match for name in layout.columns for match in table.matches(name)}
+    if others := [repr(name) for name in table.cells.columns if name not in known]:
+        table.remarks.append(f"columns that the training table lacks, left out: {listed(others)}.")
+    return replace(table, cells=cells)
+
+
+def from_tables(
+    first: Table, layout: Layout, further: Sequence[tuple[str, Path]], options: ReadOptions
+) -> tuple[Rows, np.ndarray, Intake]:
+    names = feature_names(first, layout, options)
+    words = {first.column(n, "Check --categorical-columns") for n in options.categorical_columns}
+    if idle := sorted(words - set(names)):
+        first.remarks.append(f"--categorical-columns has no effect on {idle[0]!r}, no feature.")
+
+    tables = [first, *(read_further_table(path, layout, names, options) for _, path in further)]
+    parts = [
+        Part(Path(table.source).name, role, label_names(table.cells[layout.label]))
+        for table, role in zip(tables, [roles.TRAIN, *(r for r, _ in further)], strict=True)
+    ]
+    table = joined([replace(table, cells=table.cells[names]) for table in tables])
+    require_within(table.source, len(table.cells), MAX_ROWS, "rows")
+    rows = Rows.of(first.source, parts, lambda row: table.place(row, layout.label), options)
+    rows.used |= FLAGS
+    add_remarks(rows, tables)
+
+    x, intake = encoded(table, names, words | first.nominal, rows, options)
+    intake.layout = layout
+    return rows, x, intake
+
+
+def add_remarks(rows: Rows, tables: Sequence[Table]) -> None:
+    for table in tables:
+        rows.skipped += table.skipped
+        rows.used |= table.flags
+        where = f"in {Path(table.source).name}, " if len(tables) > 1 else ""
+        rows.remarks += [where + remark for remark in table.remarks]
+
+
+def encoded(
+    table: Table, names: list[str], words: set[str], rows: Rows, options: ReadOptions
+) -> tuple[np.ndarray, Intake]:
+    parsed = columns.parse(table, names, words, options)
+    features.require_no_free_text(table.source, parsed, words)
+    rows.remarks += column_remarks(parsed) + leaks.id_columns(parsed)
+    intake = Intake(classes=rows.classes, columns=features.fit(parsed, rows.train))
+    return features.encode(table.source, parsed, intake.columns), intake

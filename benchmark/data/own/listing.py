@@ -1,0 +1,34 @@
+"""Tables that list image files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmark.data.own.cells import as_text, distinct_sample, first_row
+from benchmark.data.own.images import IMAGE_ENDINGS
+from benchmark.data.own.tables import Table
+from benchmark.errors import InputError
+
+
+def only_files(table: Table, names: Sequence[str]) -> str | None:
+    """The one column that there is to learn from, if it names images."""
+    cells = distinct_sample(as_text(table.cells[names[0]])) if len(names) == 1 else []
+    return names[0] if cells and all(c.lower().endswith(IMAGE_ENDINGS) for c in cells) else None
+
+
+def listed_files(table: Table, column: str) -> list[Path]:
+    """Beside the table or, if the first is not there, in `images/` or a folder of its name."""
+    text, path = as_text(table.cells[column]), Path(table.source)
+    if (row := first_row(text.is_null())) is not None:
+        raise InputError(f"{table.place(row, column)} is empty. Name a file, or remove the row.")
+    names = [name.replace("\\", "/") for name in text.to_pylist()]
+    folders = [path.parent, path.parent / path.name.partition(".")[0], path.parent / "images"]
+    folder = next((f for f in folders if (f / names[0]).is_file()), path.parent)
+
+    files = [folder / name for name in names]
+    if missing := [row for row, file in enumerate(files) if not file.is_file()]:
+        raise InputError(
+            f"{len(missing)} of the {len(files)} files that {path} lists are missing: "
+            f"{table.place(missing[0], column)} means {files[missing[0]]}. Give each file's path "
+            "from the table's folder, or in full."
+        )
+    return files

@@ -1,0 +1,62 @@
+"""The flags that say how to read a user's data."""
+
+import codecs
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from benchmark.errors import InputError
+
+DECIMAL_MARKS = (".", ",")
+THOUSANDS_MARKS = (".", ",", " ", "'")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each is false or empty unless it was given."""
+
+    label_column: str | None = None
+    drop_columns: tuple[str, ...] = ()
+    categorical_columns: tuple[str, ...] = ()
+    file_column: str | None = None
+    keep_minus_one: bool = False
+    task: str | None = None
+    no_header: bool = False
+    encoding: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    image_size: int | None = None
+    test_data: Path | None = None
+    unlabelled_data: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, *DECIMAL_MARKS):
+            raise InputError(f"--decimal is {self.decimal!r}. Give . or , for it.")
+        if self.thousands not in (None, *THOUSANDS_MARKS):
+            raise InputError(f"--thousands is {self.thousands!r}. Give . , ' or a space.")
+        if self.decimal and self.decimal == self.thousands:
+            raise InputError(f"--decimal and --thousands are both {self.decimal!r}. Change one.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(
+                f"unknown --encoding {self.encoding!r}. Give one of Python's, such as cp1252, "
+                "latin-1, utf-16, shift_jis or gbk."
+            ) from None
+
+    @classmethod
+    def of(cls, suite: Any) -> "ReadOptions":
+        given = {field.name for field in fields(cls)} & suite.model_fields_set
+        return cls(**{name: getattr(suite, name) for name in given})
+
+    @property
+    def codec(self) -> str:
+        """UTF-8 is read without its byte-order mark."""
+        name = codecs.lookup(self.encoding or "utf-8").name
+        return "utf-8-sig" if name == "utf-8" else name
+
+    def idle(self, used: Collection[str]) -> list[str]:
+        """The flags that were given, but are not among those `used`."""
+        names = [f.name for f in fields(self) if getattr(self, f.name) and f.name not in used]
+        return [f"--{name.replace('_', '-')}" for name in names]

@@ -1,0 +1,104 @@
+"""A source's rows with their labels, divided into training and test rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from benchmark.data.dataset import UNLABELLED
+from benchmark.data.own import roles
+from benchmark.data.own.labels import Place, gist, read_labels
+from benchmark.data.own.options import ReadOptions
+from benchmark.data.splits import TEST_SHARE, hold_out
+from benchmark.errors import InputError
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file, folder or array, with the name of each row's label."""
+
+    name: str
+    role: str
+    labels: np.ndarray
+
+
+@dataclass
+class Rows:
+    """The rows of all the parts, in order."""
+
+    source: str
+    parts: Sequence[Part]
+    classes: list[str]
+    y: np.ndarray
+    skipped: int = 0
+    remarks: list[str] = field(default_factory=list)
+    used: set[str] = field(default_factory=set)
+    """The options that apply to this kind of source, beside those that apply to any."""
+
+    @classmethod
+    def of(cls, source: str, parts: Sequence[Part], place: Place, options: ReadOptions) -> "Rows":
+        remarks: list[str] = []
+        trained = {name for part in parts if part.role == roles.TRAIN for name in set(part.labels)}
+        names = np.concatenate([_as_in_training(part, trained, remarks) for part in parts])
+        return cls(source, parts, *read_labels(source, names, place, options), remarks=remarks)
+
+    def of_role(self, role: str) -> np.ndarray:
+        sizes = [len(part.labels) for part in self.parts]
+        return np.flatnonzero(np.repeat([part.role == role for part in self.parts], sizes))
+
+    @cached_property
+    def tested_role(self) -> str:
+        """A labelled test set, or else a validation set, or else a share of the training rows."""
+        given = (roles.TEST, roles.VALIDATION)
+        return next(
+            (r for r in given if (self.y[self.of_role(r)] != UNLABELLED).any()), roles.TRAIN
+        )
+
+    @cached_property
+    def test(self) -> np.ndarray:
+        rows = self.of_role(self.tested_role)
+        if self.tested_role == roles.TRAIN:
+            test = rows[hold_out(self.y[rows], TEST_SHARE)[1]]
+        else:
+            test = rows[self.y[rows] != UNLABELLED]
+        if not len(test):
+            raise InputError(
+                f"{self.source} has too few labelled rows to test on. "
+                "Label three or more rows of each class, or give --test-data."
+            )
+        return test
+
+    @cached_property
+    def train(self) -> np.ndarray:
+        """A row without a label always trains."""
+        train = np.setdiff1d(np.arange(len(self.y)), self.test, assume_unique=True)
+        if len(lacking := np.setdiff1d(self.y[self.test], self.y[train])):
+            raise InputError(
+                f"{self.source} has the class {self.classes[lacking[0]]!r} in its test set alone. "
+                "Check its spelling, or give it training rows."
+            )
+        return train
+
+    @property
+    def test_in_source(self) -> np.ndarray:
+        """Each test row's index within its own file or folder."""
+        return np.searchsorted(self.of_role(self.tested_role), self.test)
+
+
+def _as_in_training(part: Part, trained: set[str], remarks: list[str]) -> np.ndarray:
+    """A test set may spell a class with a full stop, or in other letters."""
+    if part.role == roles.UNLABELLED:
+        if labelled := int((~np.isin(part.labels, ["", "-1"])).sum()):
+            remarks.append(f"{part.name} has {labelled} labels, which are not used.")
+        return np.full(len(part.labels), "", object)
+
+    labels, strangers = part.labels.copy(), sorted(set(part.labels) - trained - {""})
+    spellings: dict[str, list[str]] = {}
+    for name in trained - {""}:
+        spellings.setdefault(gist(name), []).append(name)
+    for name in strangers:
+        if len(twins := spellings.get(gist(name), [])) == 1:
+            labels[part.labels == name] = twins[0]
+            remarks.append(f"{name!r} in {part.name} is taken for the class {twins[0]!r}.")
+    return labels

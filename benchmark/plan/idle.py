@@ -1,0 +1,38 @@
+"""Notes on the flags that have no effect on a request. Those for own data come from its readers."""
+
+import logging
+from collections.abc import Iterator
+
+from benchmark.data.sources import SOURCES
+from benchmark.plan.grid import Grid
+from benchmark.records import BASELINE
+from benchmark.suite import Suite
+from methods.backbones import like
+
+log = logging.getLogger("benchmark")
+
+
+def note_idle_flags(suite: Suite, grid: Grid) -> None:
+    for flag, why in _idle(suite, grid):
+        log.warning("%s has no effect %s.", flag, why)
+
+
+def _idle(suite: Suite, grid: Grid) -> Iterator[tuple[str, str]]:
+    jobs, given = grid.jobs, suite.model_fields_set
+    if suite.ablate and not any(job.spec.control for job in jobs):
+        yield "--ablate", "here, as none of these methods has a control"
+    if suite.no_supervised and any(job.spec.method == BASELINE for job in jobs):
+        yield "--no-supervised", f"on {BASELINE} where --methods includes it"
+
+    augmented = (job for job in jobs if like(job.spec.backbone) == "cnn")
+    if suite.augmentation and all(job.dataset.x_train.ndim == 2 for job in augmented):
+        why = "here, as it needs images and a convolutional backbone"
+        yield f"--augmentation {suite.augmentation}", why
+    if suite.data_dir and all(j.dataset.intake or not SOURCES[j.spec.dataset].files for j in jobs):
+        yield "--data-dir", "here, as no dataset is read from it"
+
+    for name in sorted(given & {"ray_cpus", "ray_gpus", "ray_retries"}):
+        if suite.engine != "ray":
+            yield f"--{name.replace('_', '-')}", "on the local engine"
+        elif name == "ray_gpus" and suite.device == "cpu":
+            yield "--ray-gpus", "with --device cpu"
