@@ -56,6 +56,13 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.three_d_array = tags.input_tags.sparse = True
         return tags
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An earlier release's intake gets the fields that it lacks."""
+        super().__setstate__(state)
+        if "intake_" in state:
+            fields = vars(self.intake_)
+            self.intake_ = Intake(**fields | {"columns": list(map(vars, fields["columns"]))})
+
     def fit(self, X: Any, y: Any) -> Self:
         from benchmark.train.fitting import fit
 
@@ -70,7 +77,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         classes, indices = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise InputError(
-                "y has at most one class, since -1 means unlabelled. Label two or more."
+                "y has at most one class, since -1 means unlabelled, as do NA, ? and the like. "
+                "Label two or more."
             )
         y_train = np.full(len(x), UNLABELLED)
         y_train[known] = indices
@@ -133,13 +141,14 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
 
 def _labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The labels that are given, and for each row whether it has one."""
-    if isinstance(y, pd.Series | pd.Categorical):
-        y = y.astype(object)  # or whole numbers with gaps would become floats
+    if isinstance(y, pd.Series | pd.Categorical | list):
+        y = np.array(y, object)  # or whole numbers beside a marker would become floats or text
     labels = column_or_1d(y, warn=True)
     if len(labels) != rows:
         raise InputError(f"X has {rows} rows and y has {len(labels)}. Give a label for each.")
     known = ~np.isin(label_names(pd.Series(labels, dtype=object)), ["", "-1"])
-    return np.asarray(labels[known].tolist()), known
+    given = [name.strip() if isinstance(name, str) else name for name in labels[known].tolist()]
+    return np.asarray(given), known
 
 
 def _fit_inputs(x: Any, intake: Intake) -> np.ndarray:
@@ -153,9 +162,13 @@ def _fit_inputs(x: Any, intake: Intake) -> np.ndarray:
     table = from_frame("X", x) if isinstance(x, pd.DataFrame) else arrays.as_table("X", x)
     if not (names := list(table.cells.columns)):
         raise InputError("X has no named columns. Give some.")
-    parsed = columns.parse(table, names, (), ReadOptions())
     declared = [name for name in names if table.cells[name].dtype == "category"]
-    features.require_no_free_text("X", parsed, declared)
+    try:
+        parsed = columns.parse(table, names, declared, ReadOptions())
+        features.require_no_free_text("X", parsed, declared)
+    except InputError as error:
+        cure = "In place of a flag, drop the column or give it a numeric or category dtype."
+        raise InputError(f"{error} {cure}" if "--" in str(error) else str(error)) from None
     for remark in table.remarks + column_remarks(parsed):
         log.warning("X: %s", remark)
     intake.columns = features.fit(parsed, np.arange(len(x)))

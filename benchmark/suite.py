@@ -169,6 +169,7 @@ class Suite(BaseModel):
     decimal: str | None = None
     thousands: str | None = None
     image_size: Annotated[int, Field(ge=4, le=256)] | None = None
+    class_depth: PositiveInt | None = None
     augmentation: Annotated[str | None, Lower] = None
     out: Path = Path("results/local")
     dry_run: bool = False

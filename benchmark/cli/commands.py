@@ -104,6 +104,7 @@ def run(
         bool, flag("", "The label -1 is a class, not unlabelled.", "--keep-minus-one")
     ] = False,
     image_size: Annotated[int | None, flag("N", "Read your images at N by N pixels.")] = None,
+    class_depth: Annotated[int | None, flag("N", "How many folders down the classes are.")] = None,
     augmentation: Annotated[
         str | None,
         flag(
@@ -130,6 +131,7 @@ def run(
         ablate=ablate, controls=controls, precision=precision, file_column=file_column,
         test_data=test_data, unlabelled_data=unlabelled_data, no_header=no_header,
         encoding=encoding, decimal=decimal, thousands=thousands, task=task,
+        class_depth=class_depth,
     )  # fmt: skip
     request = benchmark.load_suite(suite, compile=compile, **options)
     if request.dry_run:

@@ -30,6 +30,10 @@ def model(**options):
         TABLE.label.astype(object).where(KNOWN, -1).tolist(),
         TABLE.label.where(KNOWN).astype("category"),
         np.where(KNOWN, pd.factorize(TABLE.label)[0], -1),
+        [
+            int(k) if known else "?"
+            for k, known in zip(pd.factorize(TABLE.label)[0], KNOWN, strict=True)
+        ],
         np.where(KNOWN, pd.factorize(TABLE.label)[0], np.nan),
         pd.Series(pd.factorize(TABLE.label)[0], dtype="Int64").where(KNOWN),
     ],
@@ -96,3 +100,13 @@ def test_the_estimator_on_images_with_words_for_labels():
     y = np.array(["up", "down"] * 3 + [-1] * 34, object)
     estimator = SemiSupervisedClassifier("poisson", budget="smoke").fit(x, y)
     assert list(estimator.predict(x)) == ["up", "down"] * 20
+
+
+def test_a_pickle_without_the_intakes_later_fields_predicts():
+    fitted = model().fit(x := X.drop(columns="town").to_numpy(), TABLE.label)
+    expected = fitted.predict_proba(x)
+    for name in ("layout", "bands", "signals"):
+        del vars(fitted.intake_)[name]
+    for rule in fitted.intake_.columns:
+        del vars(rule)["notation"]
+    assert np.array_equal(pickle.loads(pickle.dumps(fitted)).predict_proba(x), expected)

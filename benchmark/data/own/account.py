@@ -60,14 +60,17 @@ def _inputs(dataset: Dataset) -> str:
 
 def column_remarks(columns: Columns) -> list[str]:
     """How whatever is not a plain number was read."""
-    examples, crowded = [], []
+    examples, crowded, empty = [], [], []
     for name, column in columns.items():
         if isinstance(column, Numeric):
             examples += [f"in {name!r}, {column.example}"] if column.example else []
+            empty += [repr(name)] if np.isnan(column.values).all() else []
         elif len(column.categories) > MAX_CATEGORIES:
             crowded.append(f"{name!r} has {len(column.categories)}")
     more = f"; and likewise in {len(examples) - 8} more columns" if len(examples) > 8 else ""
     said = [f"{'; '.join(examples[:8])}{more}."] if examples else []
+    if empty:
+        said.append(f"no value at all is in {listed(empty)}.")
     if crowded:
         said.append(
             f"only a column's {MAX_CATEGORIES} commonest categories count: {listed(crowded)}."

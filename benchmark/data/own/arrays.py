@@ -17,6 +17,7 @@ from benchmark.errors import InputError
 ARRAY_ENDINGS = (".npz", ".npy")
 MAX_UNPACKED = 2 * MAX_BYTES
 NARROW = 16  # a long row with at most so many lines is a signal with that many channels
+ELONGATED = 10  # as is one that is so many times as long as it is high
 SYNONYMS = {"images": "x", "features": "x", "labels": "y", "targets": "y"}
 
 
@@ -70,7 +71,8 @@ def as_table(source: str, x: np.ndarray) -> Table:
 
 
 def are_signals(x: np.ndarray) -> bool:
-    return x.ndim == 3 and min(x.shape[1:]) <= NARROW and max(x.shape[1:]) > KEPT_SIDE
+    short, long = min(x.shape[1:]), max(x.shape[1:])
+    return x.ndim == 3 and long > KEPT_SIDE and short <= max(NARROW, long / ELONGATED)
 
 
 def channels_first(source: str, x: np.ndarray, signals: bool, channels: int = 0) -> np.ndarray:

@@ -27,6 +27,7 @@ from benchmark.errors import InputError
 
 LARGEST = 1e38
 PLAIN = Notation()
+WITH_A_UNIT = re.compile(r"\d+(\.\d+)? ?[^\W\d]+")
 BAND = re.compile(r"^[<>≤≥]=?\s*\W?\d|\d\s*\+|\d\s*(-|\u2013|to)\s*\W?\d")
 OTHERWISE = "or, in training, name the column in --categorical-columns or --drop-columns"
 
@@ -103,8 +104,8 @@ class _Column:
             return as_names(self.text, lower=True)
         if readings.values:
             return self.as_numbers(readings, marks)
-        if dates.are_dates(self.text):
-            return self.as_dates()
+        if found := dates.read_dates(self.text):
+            return self.as_dates(found)
         if guessing and self.has_words():
             return as_names(self.text, lower=True)
 
@@ -125,16 +126,16 @@ class _Column:
     def has_words(self) -> bool:
         """Mostly words, or a few bands and sizes such as `< 5 kg` and `3+`."""
         cells = distinct_sample(self.text)
-        banded = any(map(BAND.search, cells)) or all(re.search(r"\d", cell) for cell in cells)
+        banded = any(map(BAND.search, cells)) or all(map(WITH_A_UNIT.fullmatch, cells))
         if banded and len(cells) <= FEW_VALUES:
             return True
         numeric = (like_a_number(c) and not c.lower().endswith(IMAGE_ENDINGS) for c in cells)
         return 2 * sum(numeric) < len(cells)
 
     def as_numbers(self, readings: Readings, marks: set[str]) -> Numeric:
-        # The column's own mark, or else the file's, or else that of training.
+        # The column's own mark, or else the one on which the file and training agree.
+        marks = marks | set(filter(None, [(self.trained or PLAIN).decimal]))
         mark = readings.shown or (next(iter(marks)) if len(marks) == 1 else None)
-        mark = mark or (self.trained or PLAIN).decimal
         if not mark and readings.ambiguous:
             mark = None if marks else numbers.usual_mark(readings, self.table.separator)
             if not mark:
@@ -163,9 +164,8 @@ class _Column:
             f"or --decimal {written} for the second",
         )
 
-    def as_dates(self) -> Numeric:
+    def as_dates(self, found: dict[str, np.ndarray]) -> Numeric:
         given = self.text.is_valid().to_numpy(zero_copy_only=False)
-        found = dates.read_dates(self.text)
         misfits = {format: np.flatnonzero(given & np.isnan(days)) for format, days in found.items()}
         fitting = [format for format, rows in misfits.items() if not len(rows)]
         cure = f"Write them all as in 2024-01-31; {OTHERWISE}"
@@ -177,7 +177,9 @@ class _Column:
             fitting = [self.trained.date_format]
         days = found[fitting[0]]
         if len(rows := np.flatnonzero(given & (days != found[fitting[-1]]))):
-            self.refuse(rows[0], f"in which either the day or the month may be first. {cure}")
+            self.refuse(rows[0], f"whose day, month and year may be in another order. {cure}")
+        if "%y" in fitting[0] and len(rows := np.flatnonzero(days > dates.LAST_SHORT_DAY)):
+            self.refuse(rows[0], f"whose century is in doubt. {cure}")
         row = int(given.argmax())
         date = np.datetime64(int(days[row] // 1), "D")
         example = f"{self.text[row].as_py()!r} is {date}, in days since 1970"

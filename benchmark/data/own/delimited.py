@@ -5,6 +5,7 @@ between two stray quotation marks, both without a word.
 """
 
 import csv
+import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -22,6 +23,7 @@ from benchmark.errors import InputError
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 CHUNK_CELLS = 200_000
+FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
 FLAGS = frozenset({"encoding", "no_header", "decimal", "thousands"})
 
 
@@ -36,7 +38,7 @@ def read_delimited(path: Path, file: TextIO, wanted: Collection[str], has_header
     top = list(islice(file, TOP_ROWS))
     if not any(line.strip() for line in top):
         raise InputError(f"{path} is empty. Give a table with a header and rows.")
-    if any("\0" in line for line in top):
+    if "\0" in top[0]:
         raise UnicodeError("it has zero bytes")
 
     # From the top of the file: the separator, and the line on which the table starts.
@@ -53,7 +55,8 @@ def read_delimited(path: Path, file: TextIO, wanted: Collection[str], has_header
 
     lines = _split(path, chain(top[before:], file), separator, before)
     if has_header:
-        names = _names(next(lines).cells, rows[start + 1 :], separator)
+        quoted = top[before].lstrip().startswith('"')
+        names = _names(next(lines).cells, rows[start + 1 :], separator, quoted)
     else:
         names = [str(position) for position in range(usual_width(rows))]
     require_within(path, len(names), MAX_COLUMNS, "columns", FEWER_COLUMNS)
@@ -106,21 +109,27 @@ def _merit(separator: str, lines: list[Line], wanted: Collection[str]) -> tuple[
         candidates = [row for row in candidates if even and abs(len(row) - width) <= 1]
     found = [(headers.names_found(row, wanted), len(row) == width) for row in candidates]
     named, fits = max(found, default=(0, False))
-    return named, named > 0 and fits and even, even
+    return named, named > 0 and fits and even, even and not named
 
 
-def _names(header: list[str], below: list[list[str]], separator: str) -> list[str]:
+def _names(header: list[str], below: list[list[str]], separator: str, quoted: bool) -> list[str]:
     # numpy.savetxt writes its header as a comment.
     if separator == " " and header[0] == "#" and below and len(below[0]) < len(header):
         header = header[1:]
-    while len(header) > 1 and not header[-1].strip():
-        header.pop()
 
     # R's write.table gives every row a name of its own, and their column none.
+    firsts = [row[0] for row in below]
     one_more = all(len(row) == len(header) + 1 for row in below[:-1] or below)
-    named_rows = len({row[0] for row in below}) == len(below)
-    if one_more and named_rows and any(row[-1].strip() for row in below):
+    numbered = separator in "\t " and firsts == [str(n + 1) for n in range(len(below))]
+    named = quoted and len(set(firsts)) == len(firsts) and not any(map(FRACTION.fullmatch, firsts))
+    if one_more and (numbered or named) and any(row[-1].strip() for row in below):
         return ["", *header]
+
+    # A separator at the end of the header names no column, unless there are cells under it.
+    while len(header) > 1 and not header[-1].strip():
+        if any(not is_blank(row[len(header) - 1 :]) for row in below):
+            break
+        header.pop()
     return header
 
 
@@ -136,8 +145,9 @@ def _body(
         if is_blank(row) or (has_header and width > 1 and row == names and not row[0].isdigit()):
             skipped += 1
             continue
-        if len(row) < width or not is_blank(row[width:]):
-            if strict:
+        if len(row) != width:
+            unnamed_end = is_blank(names[len(row) :]) and is_blank(row[width:])
+            if strict and not unnamed_end:
                 raise InputError(
                     f"{path}, line {number}, has {len(row)} cells, and the table has {width} "
                     "columns. Complete or remove it, and quote any cell that holds the separator."

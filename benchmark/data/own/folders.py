@@ -1,6 +1,8 @@
 """Which files a folder holds, and what their places say of them."""
 
+import logging
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -16,6 +18,8 @@ LITTER = ("__macosx", "thumbs.db", "desktop.ini")
 UNLABELLED_FOLDERS = ("unlabeled", "unlabelled")
 LAYOUT = "Put the images in CLASS/, or in train/CLASS/ and test/CLASS/"
 MOST_SPLITS = 3
+FOLD = re.compile(r"(fold|split|set|part|batch)[\W_]?\d+", re.IGNORECASE)
+log = logging.getLogger("benchmark")
 
 Places = dict[Path, tuple[str, ...]]
 """For each image, the folders that lead to it."""
@@ -57,28 +61,53 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             yield from _walk(path, (*above, real)) if entry.is_dir() else [path]
 
 
-def read_folder(root: Path, role: str) -> Folder:
+def read_folder(root: Path, role: str, class_depth: int | None) -> Folder:
     """The folder of `--datasets` may hold every role. That of another flag has only its own."""
     images, others = list_files(root)
     require_images(root, images)
-    places = _unwrapped({path: path.parts[len(root.parts) : -1] for path in images})
+    places: Places = {path: path.parts[len(root.parts) : -1] for path in images}
     folder = Folder(skipped=others)
-    if role != roles.TRAIN:
-        _add(folder, role, places if role == roles.TEST else dict.fromkeys(places, ()))
-    elif _is_divided(places):
-        _add_divided(folder, places)
-    elif all(len(place) > 1 and roles.role_of(place[1]) for place in places.values()):
-        swapped: Places = {
-            path: (place[1], place[0]) for path, place in places.items()
-        }  # CLASS/train/
-        _add_divided(folder, swapped)
+    if role == roles.UNLABELLED:
+        _add(folder, role, dict.fromkeys(places, ()))
+    elif class_depth:
+        inner = {path: _below(place, class_depth) for path, place in _unwrapped(places).items()}
+        _add(folder, role, inner)
+    elif role == roles.TEST:
+        _add(folder, role, _unwrapped(places))
     else:
-        _require_classes_on_top(root, places)
-        folder.skipped += [path for path, place in places.items() if not place]
-        _add(folder, role, {path: place for path, place in places.items() if place})
+        _add_divided(folder, _with_roles_on_top(root, _unwrapped(places)))
     if role == roles.TRAIN and len(set(folder.labels[role].values()) - {""}) < 2:
         raise InputError(f"{root} has images in fewer than two class folders. {LAYOUT}.")
     return folder
+
+
+def _below(place: tuple[str, ...], class_depth: int) -> tuple[str, ...]:
+    return place if place and _is_unlabelled(place[0]) else place[class_depth - 1 :]
+
+
+def _is_unlabelled(name: str) -> bool:
+    return any(word in UNLABELLED_FOLDERS for word in roles.words_of(name))
+
+
+def _with_roles_on_top(root: Path, places: Places) -> Places:
+    """Any layout as ROLE/CLASS/."""
+    within = {top: inner for top, inner in _subfolders(places).items() if not _is_unlabelled(top)}
+    if _is_divided(within):
+        return places
+
+    def moved(place: tuple[str, ...]) -> tuple[str, ...]:
+        if not place or place[0] not in within or place[0] in sets:
+            return place
+        return (place[1], place[0]) if roles_within else (roles.TRAIN, *place)
+
+    # CLASS/train/ and CLASS/test/; or the classes on top, perhaps beside test/CLASS/.
+    roles_within = all(roles.is_only_a_role(name) for inner in within.values() for name in inner)
+    sets = {top for top, inner in within.items() if roles.role_of(top) and inner <= within.keys()}
+    if not roles_within:
+        _require_classes_on_top(root, within)
+    for top in filter(roles.is_only_a_role, within.keys() - sets):
+        log.warning("%s is taken for a class. If it is none, move it out of %s.", root / top, root)
+    return {path: moved(place) for path, place in places.items()}
 
 
 def _unwrapped(places: Places) -> Places:
@@ -96,14 +125,15 @@ def _subfolders(places: Places) -> dict[str, set[str]]:
     return within
 
 
-def _is_divided(places: Places) -> bool:
-    """Trains and test tubes may be classes too."""
-    within = _subfolders(places)
-    for top, inner in within.items():
+def _is_divided(within: dict[str, set[str]]) -> bool:
+    """Trains, train stations and test tubes may be classes too."""
+    with_roles = [top for top in within if roles.role_of(top)]
+    for top in with_roles:
         if roles.role_of(top) == roles.TRAIN:
-            all_roles = all(map(roles.role_of, within)) and len(within) > 1
-            nested = len(inner - {""}) > (top.lower() != "train")
-            if all_roles or nested:
+            nested = bool(within[top] - {""})
+            if len(with_roles) == len(within) > 1 or (nested and roles.is_only_a_role(top)):
+                return True
+            if any(within[top] & within[other] - {""} for other in with_roles if other != top):
                 return True
     return False
 
@@ -129,19 +159,19 @@ def _add(folder: Folder, role: str, places: Places) -> None:
     for path, place in places.items():
         if not place and not unsorted:
             raise InputError(f"{path} is in no class's folder. {LAYOUT}; or in unlabelled/.")
-        unlabelled = unsorted or place[0].lower() in UNLABELLED_FOLDERS
+        unlabelled = unsorted or _is_unlabelled(place[0])
         folder.labels[role][path] = "" if unlabelled else place[0]
 
 
-def _require_classes_on_top(root: Path, places: Places) -> None:
-    """Two or three folders with the same folders within may be a training and a test set."""
-    within = {t: s for t, s in _subfolders(places).items() if t.lower() not in UNLABELLED_FOLDERS}
-    if not 1 < len(within) <= MOST_SPLITS or any("" in inner for inner in within.values()):
+def _require_classes_on_top(root: Path, within: dict[str, set[str]]) -> None:
+    """A few folders with the same folders within may be a training and a test set, or folds."""
+    few = len(within) <= MOST_SPLITS or all(map(FOLD.fullmatch, within))
+    if len(within) < 2 or not few or any("" in inner for inner in within.values()):
         return
     if len(shared := set.intersection(*within.values())) > 1:
         first, second, *_ = within
         raise InputError(
             f"in {root}, {listed(list(within))} each hold {listed(sorted(shared), 5)}, so either "
-            f"may be the classes. For the inner ones, give {first} to --datasets and {second} to "
-            "--test-data, or name them train and test. For the outer, move the images up into them."
+            "may be the classes. Add --class-depth 1 for the outer folders, or 2 for the inner; "
+            f"or give {first} to --datasets and {second} to --test-data."
         )

@@ -19,7 +19,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from benchmark.data.intake import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, require_within
-from benchmark.data.own import header
+from benchmark.data.own import header, roles
 from benchmark.data.own.cells import MISSING
 from benchmark.data.own.delimited import read_delimited
 from benchmark.data.own.options import ReadOptions
@@ -38,9 +38,13 @@ UNREAD = {
 LIBSVM_ROW = re.compile(r"\s*[-+]?[\d.]+(e[-+]?\d+)?(\s+(\d+|qid):[-+.\de]+)*\s*(#.*\s*)?", re.I)
 MARKS = frozenset({"decimal", "thousands"})
 DAMAGE = (
-    ValueError, EOFError, RecursionError, csv.Error, pa.ArrowException, zipfile.BadZipFile,
-    zlib.error, lzma.LZMAError,
+    ValueError, EOFError, RecursionError, OverflowError, csv.Error, pa.ArrowException,
+    zipfile.BadZipFile, zlib.error, lzma.LZMAError,
 )  # fmt: skip
+
+
+class EncodingError(InputError):
+    """A file is not text in the encoding that it was read in."""
 
 
 def _unpacked_name(path: Path) -> Path:
@@ -67,7 +71,9 @@ def read_table(path: Path, wanted: Collection[str], options: ReadOptions) -> Tab
                 return _libsvm(path, file)
 
         with opener(path, "rt", encoding=options.codec, newline="") as text:
-            if ending in (".json", ".jsonl", ".ndjson"):
+            starts_as_json = text.read(2) == '{"'
+            text.seek(0)
+            if ending in (".json", ".jsonl", ".ndjson") or starts_as_json:
                 return _json(path, text)
             if ending == ".arff":
                 return _arff(path, text)
@@ -75,7 +81,7 @@ def read_table(path: Path, wanted: Collection[str], options: ReadOptions) -> Tab
     except InputError:
         raise
     except UnicodeError:
-        raise InputError(
+        raise EncodingError(
             f"{path} is not {options.encoding or 'UTF-8'} text. If it is a text table, name its "
             "encoding: --encoding cp1252 for Excel's CSV in Western Europe and the Americas, or "
             "--encoding utf-16 for its Unicode text."
@@ -104,6 +110,8 @@ def _json(path: Path, text: TextIO) -> Table:
     rows = json.load(text) if is_list else list(islice(_json_lines(text), MAX_ROWS + 1))
     if not all(isinstance(row, dict) for row in rows):
         raise ValueError("each row must be an object, with a key for each column")
+    if len(rows) == 1 and all(isinstance(cell, dict | list) for cell in rows[0].values()):
+        raise InputError(f"{path} is one object. Save a row for each example: orient='records'.")
     _require_size(path, len(rows), len({key for row in rows for key in row}))
     frame = pd.DataFrame(rows)
     return from_frame(str(path), frame, flags=MARKS | {"encoding"})
@@ -162,7 +170,7 @@ def _libsvm(path: Path, file: Any) -> Table:
 
 
 def _workbook(path: Path, file: Any, wanted: Collection[str], has_header: bool) -> Table:
-    """The first sheet whose top names the most wanted columns."""
+    """The sheet that names the wanted columns; of several, that for training or the largest."""
     with zipfile.ZipFile(file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
     require_within(path, unpacked, MAX_BYTES, "bytes when unpacked")
@@ -179,7 +187,12 @@ def _workbook(path: Path, file: Any, wanted: Collection[str], has_header: bool) 
     if not sheets:
         raise InputError(f"{path} is empty. Give a table with a header and rows.")
     tops = {name: _top(sheet) for name, sheet in sheets.items()}
-    name = max(tops, key=lambda name: max(header.names_found(row, wanted) for row in tops[name]))
+
+    def merit(name: str) -> tuple[int, bool, int]:
+        named = max(header.names_found(row, wanted) for row in tops[name])
+        return named, roles.role_of(name) == roles.TRAIN, sheets[name].size
+
+    name = max(sheets, key=merit)
     sheet, top = sheets.pop(name), tops[name]
     _require_size(path, *sheet.shape)
     remarks = [
@@ -190,6 +203,8 @@ def _workbook(path: Path, file: Any, wanted: Collection[str], has_header: bool) 
         start = header.find_header(path, top, wanted)
         sheet = sheet.iloc[start + 1 :].set_axis(top[start], axis=1)
         remarks += [f"rows above the table, which are left out: {start}."] if start else []
+    if errors := int(sheet.isna().to_numpy().sum()):
+        remarks.append(f"cells with an error such as #DIV/0!, which count as missing: {errors}.")
     lines = (sheet.index + 1).tolist()
     typed = sheet.mask(sheet.isin(MISSING)).infer_objects()
     return from_frame(

@@ -52,7 +52,7 @@ class Images:
                 raise InputError(f"{self.source} is a folder of images, so {path} must be one too.")
 
     def _add_folder(self, root: Path, given_role: str) -> None:
-        folder = read_folder(root, given_role)
+        folder = read_folder(root, given_role, self.options.class_depth)
         self.skipped += [str(file.relative_to(root)) for file in folder.skipped]
         for role in filter(folder.labels.__contains__, roles.ROLES):
             labels = folder.labels[role]
@@ -67,6 +67,8 @@ class Images:
         )
         rows.skipped += len(self.skipped)
         rows.used |= {"image_size"}
+        if len(self.parts) > len(self.tables):
+            rows.used.add("class_depth")
         if self.tables:
             add_remarks(rows, self.tables)
             rows.used |= {"label_column", "file_column", "drop_columns"}

@@ -58,17 +58,17 @@ class _Top:
         if names_found(row, wanted) and cells in positions:
             return False
 
-        fits = []
+        fits, copies = [], self.rows.count(row)  # a header may be repeated
         for column, (numeric, counts) in self.kinds.items():
             cell = cells[column]
             if cell in MISSING:
                 continue
             if numeric and not like_a_number(cell):
                 return False
-            if counts and counts[cell] == 1 and name_key(cell) in wanted:
+            if counts and counts[cell] <= copies and name_key(cell) in wanted:
                 return False
             if numeric or counts:
-                fits.append(numeric or counts[cell] > 1)
+                fits.append(numeric or counts[cell] > copies)
         return 2 * sum(fits) > len(fits)
 
 

@@ -29,8 +29,9 @@ PERHAPS_NO_LABEL = {
     "-99",
     "-999",
 }
-SCIENTIFIC = re.compile(r"[-+]?\d(\.\d+)?e[-+]\d\d", re.IGNORECASE)
+SCIENTIFIC = re.compile(r"[-+]?\d(\.\d+)?e[-+]\d\d\d?", re.IGNORECASE)
 FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]\d+)?", re.IGNORECASE)
+MINUS_ONE = re.compile(r"-1(\.0*)?(e[-+]?0+)?", re.IGNORECASE)
 FEW_CLASSES = 20
 log = logging.getLogger("benchmark")
 
@@ -48,7 +49,7 @@ def _name(text: str) -> str:
     number = text.replace("\u2212", "-")
     if SCIENTIFIC.fullmatch(number) and float(number).is_integer():  # as numpy.savetxt writes
         return str(int(float(number)))
-    return "" if NO_LABEL.fullmatch(text) else "-1" if number == "-1" else text
+    return "" if NO_LABEL.fullmatch(text) else "-1" if MINUS_ONE.fullmatch(number) else text
 
 
 def read_labels(
@@ -138,7 +139,7 @@ def _doubts(classes: list[str]) -> list[str]:
 
 def gist(name: str) -> str:
     """What is left of a name without its letter case and full stops."""
-    return unicodedata.normalize("NFKC", name).casefold().strip(".\0")
+    return unicodedata.normalize("NFKC", name).casefold().strip(".\0").removeprefix("+")
 
 
 def _whole(name: str) -> bool:

@@ -1,5 +1,6 @@
 """A user's tables, arrays or images as a dataset."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,7 @@ from benchmark.errors import InputError
 
 DEFAULT_AUGMENTATION = "house-numbers"  # shifts alone, which keep the class of most images
 FOR_ANY_DATA = {"keep_minus_one", "task", "test_data", "unlabelled_data"}
+ANSWERS = {"labels", "label", "y", "targets", "solution", "submission"}  # as in test_labels.csv
 
 Parts = list[tuple[str, Path]]
 """Each file or folder with its role, the training one first."""
@@ -79,6 +81,8 @@ def _within(folder: Path, options: ReadOptions) -> tuple[Parts, list[str]]:
     images, others = list_files(folder)
     on_top = [file for file in others if file.parent == folder]
     found = [(role, f) for role in roles.ROLES for f in on_top if roles.role_of(f.name) == role]
+    counts = Counter(role for role, _ in found)
+    found = [(r, f) for r, f in found if counts[r] == 1 or not ANSWERS & {*roles.words_of(f.name)}]
     training = [file.name for role, file in found if role == roles.TRAIN]
     in_classes = len({image.parent for image in images if not roles.role_of(image.parent.name)}) > 1
     if images and (not training or (in_classes and not options.file_column)):

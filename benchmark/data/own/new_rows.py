@@ -11,7 +11,7 @@ import pandas as pd
 from benchmark.data.intake import Intake, Layout
 from benchmark.data.own import arrays, features, ranges
 from benchmark.data.own.folders import list_files, require_images
-from benchmark.data.own.formats import read_table
+from benchmark.data.own.formats import EncodingError, read_table
 from benchmark.data.own.images import IMAGE_ENDINGS, decode
 from benchmark.data.own.listing import listed_files
 from benchmark.data.own.load import reading
@@ -93,11 +93,17 @@ def _from_path(
 
 
 def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -> Table:
-    """In the training table's encoding, and with a header if that had one, unless a flag says."""
+    """With a header if the training table had one, and in UTF-8 or else in its encoding."""
     layout = intake.layout or Layout(columns=names, label="")
-    no_header = options.no_header or not layout.header
-    options = replace(options, encoding=options.encoding or layout.encoding, no_header=no_header)
-    table = read_table(path, names, options).named_as(layout, names)
+    options = replace(options, no_header=options.no_header or not layout.header)
+    try:
+        table = read_table(path, names, options)
+    except EncodingError:
+        # Not the other way round: cp1252 reads any bytes, and would garble UTF-8 without a word.
+        table = read_table(
+            path, names, replace(options, encoding=options.encoding or layout.encoding)
+        )
+    table = table.named_as(layout, names)
     if table.skipped:
         table.remarks.append(f"blank rows, which are left out and not counted: {table.skipped}.")
     for remark in table.remarks:

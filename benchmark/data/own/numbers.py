@@ -21,6 +21,7 @@ UNIT = re.compile(
 )
 ONE_GROUP = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 CHOICES = re.compile(r"\d{1,2}(, ?\d{1,2})*")
+IN_BRACKETS = r"^\(([^-+].*)\)$"
 FEW_VALUES = 20
 
 
@@ -91,12 +92,12 @@ def _without_unit(text: Text) -> tuple[str, Text]:
     digits = pc.replace_substring(text, "\u2212", "-")
     unit = next((found[0] for cell in distinct_sample(text) if (found := UNIT.search(cell))), "")
     if not unit:
-        return unit, digits
+        return unit, pc.replace_substring_regex(digits, IN_BRACKETS, r"-\1")
     sign, gap = re.escape(unit), f"[{SPACES}]*"
     if unit == "%":  # beside 5%, a bare 5 or 0.05 is in doubt, so it must not fit
         digits = pc.replace_substring_regex(digits, r"^([^%]*[1-9][^%]*)$", r"\1?")
     digits = pc.replace_substring_regex(digits, rf"^([-+(]?){sign}{gap}|{gap}{sign}(\)?)$", r"\1\2")
-    return unit, pc.replace_substring_regex(digits, r"^\(([^-+].*)\)$", r"-\1")
+    return unit, pc.replace_substring_regex(digits, IN_BRACKETS, r"-\1")
 
 
 def misfit(digits: Text, mark: str, options: ReadOptions) -> int | None:
@@ -142,10 +143,15 @@ def marks_shown(columns: Iterable[Readings], separator: str) -> set[str]:
 
 def usual_mark(column: Readings, separator: str) -> str | None:
     """For an ambiguous column with nothing else to go by: the point, where custom is clear."""
-    if first_row(pc.match_substring(column.digits, ",")) is not None:
-        return "." if column.unit in ("$", "£") else None
 
-    # A program that writes 1.250 for a fraction writes 850.000, and never 850.
-    padded = first_row(pc.match_substring_regex(column.digits, r"\.[0-9]{2}0$")) is not None
-    bare = first_row(pc.match_substring_regex(column.digits, r"^[-+]?[1-9][0-9]*$")) is not None
-    return "." if separator in ("", ",", " ") and not (padded and bare) else None
+    def has(pattern: str) -> bool:
+        return first_row(pc.match_substring_regex(column.digits, pattern)) is not None
+
+    in_dollars = column.unit in ("$", "£")
+    if has(","):
+        return "." if in_dollars else None
+
+    # A program that writes 1.250 for a fraction writes 850.000, and seldom round numbers alone.
+    odd = has(r"\.[0-9]{2}0$") and (has(r"^[-+]?[1-9][0-9]*$") or not has(r"\.[0-9]{2}[1-9]$"))
+    plain = in_dollars or column.unit in ("", "%")
+    return "." if separator in ("", ",", " ") and plain and not odd else None

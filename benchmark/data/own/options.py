@@ -27,6 +27,7 @@ class ReadOptions:
     decimal: str | None = None
     thousands: str | None = None
     image_size: int | None = None
+    class_depth: int | None = None
     test_data: Path | None = None
     unlabelled_data: Path | None = None
 

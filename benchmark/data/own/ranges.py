@@ -19,7 +19,8 @@ def _are_bytes(x: np.ndarray) -> bool:
 def extent(x: np.ndarray) -> Range:
     """The least and greatest value, without a few that lie so far out that the rest would fade."""
     low, high = float(x.min()), float(x.max())
-    if _are_bytes(x):
+    is_signal = x.ndim > 2 and 1 in x.shape[-2:]  # whose rare peaks are what matters
+    if _are_bytes(x) or is_signal:
         return low, high
     sample = x[:: x.size // SAMPLE_VALUES + 1].astype(np.float64)
     inner_low, inner_high = map(float, np.quantile(sample, [OUTLIERS, 1 - OUTLIERS]))
@@ -72,4 +73,5 @@ def require_range(source: str, x: np.ndarray, ranges: list[Range]) -> None:
 
 def range_text(ranges: list[Range]) -> str:
     spans = ", ".join(f"{black:g} to {white:g}" for black, white in ranges[:20])
-    return spans if len(ranges) == 1 else f"a range for each band: {spans}"
+    each = "" if len(ranges) == 1 else "a range for each band, "
+    return f"{each}{spans}, with any beyond clipped"

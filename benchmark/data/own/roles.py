@@ -9,6 +9,7 @@ WORDS = {
     TEST: {"test", "testing", "tes", "tst"},
     VALIDATION: {"val", "valid", "validation", "validate", "dev", "eval", "evaluation"},
 }
+FILLERS = {"set", "data", "dataset", "images", "imgs", "img", "split"}
 
 
 def words_of(name: str) -> list[str]:
@@ -18,5 +19,11 @@ def words_of(name: str) -> list[str]:
 
 
 def role_of(name: str) -> str | None:
-    words = words_of(name)
-    return next((role for role, known in WORDS.items() if known.intersection(words)), None)
+    """`blood_test_val` is for validation, and `train_val` for training."""
+    found = [role for word in words_of(name) for role, known in WORDS.items() if word in known]
+    return next((role for role in (UNLABELLED, TRAIN, *found[::-1]) if role in found), None)
+
+
+def is_only_a_role(name: str) -> bool:
+    """As `training_set` is, and `train_station` is not."""
+    return bool(role_of(name)) and all(role_of(w) or w in FILLERS for w in words_of(name))

@@ -97,7 +97,7 @@ def test_faint_16_bit_files_in_colour_and_their_range_is_stored():
     assert (benchmark.predict(run, "scans").argmax(1) == Y).all()
 
 
-@pytest.mark.parametrize("channels", [1, 3, 9])
+@pytest.mark.parametrize("channels", [1, 3, 22])
 def test_signals_keep_their_length(channels):
     wave = np.sin(np.pi / 2 * np.arange(256) * (1 + Y[:, None, None] / 2))
     x = wave + np.random.RandomState(0).randn(40, channels, 256) / 9
@@ -117,3 +117,9 @@ def test_the_parts_of_an_npz():
     )
     np.save("more.npy", BARS[:7])
     assert read("med.npz", unlabelled_data="more.npy")[0].x_train.shape == dataset.x_train.shape
+
+
+def test_a_signals_rare_peaks_are_not_clipped():
+    x = np.random.RandomState(0).randn(40, 1, 2000) / 100
+    x[:, 0, 100] = 1 + 4 * Y
+    assert [round(p / 51) for p in inputs(npz(x)[0])[:, 0, 0, 100]] == list(1 + 4 * Y)

@@ -20,7 +20,7 @@ CLEAN = TABLE.to_csv(index=False)
 
 def workbook(path):
     with pd.ExcelWriter(path) as book:
-        pd.DataFrame({"about": ["pets"]}).to_excel(book, sheet_name="notes", index=False)
+        pd.DataFrame({"about": ["label"]}).to_excel(book, sheet_name="notes", index=False)
         TABLE.to_excel(book, sheet_name="pets", index=False, startrow=2)
 
 
@@ -91,7 +91,7 @@ def test_the_encoding_that_the_message_names_reads_it_and_is_stored(encoding):
         read(path)
     assert read(path, encoding=encoding)[0].digest == read(saved(text))[0].digest
     run = trained(path, encoding=encoding)
-    assert benchmark.classify(run, path) == benchmark.classify(run, "pets.csv", encoding="utf-8")
+    assert benchmark.classify(run, path) == benchmark.classify(run, "pets.csv")
 
 
 @pytest.mark.parametrize(
@@ -156,6 +156,8 @@ def test_a_fault_is_placed_in_its_own_file():
 def test_a_folder_of_tables(files, counts):
     Path("set").mkdir()
     saved("id,label\n", "set/sample_submission.csv")
+    if "test.csv" in files:
+        saved("id,label\n", "set/test_labels.csv")
     for name, labelled in files.items():
         saved(frame() if labelled else frame().drop(columns="label"), f"set/{name}")
     account = read("set")[1]

@@ -85,3 +85,15 @@ def test_new_rows_without_a_header_with_or_without_their_labels():
         assert [row["predicted"] for row in benchmark.classify(run, path)] == list(TABLE.label)
     with pytest.raises(InputError, match="has 2 columns and no header"):
         benchmark.classify(run, saved("1,2\n", "new.csv"))
+
+
+def test_a_cell_more_in_every_row_shifts_no_column():
+    header, body = TABLE.assign(note="seen").to_csv(index=False).split("\n", 1)
+    unnamed = read(saved(header.removesuffix("note") + "\n" + body))[0]
+    assert unnamed.digest == read(saved(TABLE))[0].digest
+    with pytest.raises(InputError, match="line 2, has 7 cells"):
+        read(saved(header.removesuffix(",note") + "\n" + body))
+
+
+def test_a_repeated_header_over_words():
+    assert len(inputs(read(saved(2 * WORDS.to_csv(index=False)))[0])) == 120

@@ -12,7 +12,18 @@ def with_labels(labels):
 
 
 @pytest.mark.parametrize(
-    "marker", ["unlabeled", "Unlabelled", "no_label", "NAN", "-1.0e+00", "-1.000E+00", "\u22121"]
+    "marker",
+    [
+        "unlabeled",
+        "Unlabelled",
+        "no_label",
+        "NAN",
+        "-1.0e+00",
+        "-1.",
+        "-1e0",
+        "-1.000E+00",
+        "\u22121",
+    ],
 )
 def test_markers_of_no_label(marker):
     dataset, account = read(with_labels(["0.000e+00", "1.0e+01", marker]))

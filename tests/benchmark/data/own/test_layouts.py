@@ -34,6 +34,25 @@ def test_sets_within_the_classes_and_classes_that_sound_like_sets():
     assert "cat (5 + 2), dog (5 + 2)" in read("pets")[1]
     names = ["bullet_train", "car", "test_tube"]
     assert read(folder("things", names=names))[0].intake.classes == names
+    folder("places", names=("beach/c", "beach/d")), folder("places/train_station", names="ab")
+    assert read("places")[0].intake.classes == ["beach", "train_station"]
+    put("pets/unlabeled_images/0.png", bar(0))
+    assert "10 labelled, 1 unlabelled, 4 test" in read("pets")[1]
+
+
+def test_a_test_set_beside_the_classes(caplog):
+    folder("pets"), folder("pets/test", 2)
+    assert "cat (5 + 2), dog (5 + 2)" in read("pets")[1] and not caplog.text
+    read(folder("flat", names=("cat", "dog", "test")))
+    assert "test is taken for a class" in caplog.text
+
+
+def test_folds_are_refused_until_the_depth_of_the_classes_is_given():
+    for fold in range(4):
+        folder(f"pets/fold{fold}")
+    with pytest.raises(InputError, match="--class-depth"):
+        read("pets")
+    assert [read("pets", class_depth=depth)[0].classes for depth in (1, 2)] == [4, 2]
 
 
 def test_unknown_sets_are_refused_and_the_cure_works():

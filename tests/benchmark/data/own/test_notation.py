@@ -42,6 +42,7 @@ def values(path, count, **options):
         (["3%", "12.5 %", "0"], [0.03, 0.125, 0]),
         (["$1,250", "-$5", "($20)", "$-3", "7"], [1250, -5, -20, -3, 7]),
         (["1.250,50 €", "3 €"], [1250.5, 3]),
+        (["(6.5)", "2"], [-6.5, 2]),
         (["USD 5.5", "USD 7"], [5.5, 7]),
     ],
 )
@@ -65,7 +66,7 @@ def test_another_column_settles_the_doubt_and_the_summary_says_so():
     path = table(["850", "1.250"], ";", weight=["70,5", "81,25"])
     assert values(path, 2) == [850, 1250] and "in 'x', '1.250' is 1250" in read(path)[1]
     assert values(table(["1,250", "850"], weight=["70.5"]), 2) == [1250, 850]
-    assert values(table(["1.250", "24.500"]), 2) == [1.25, 24.5]  # as "%.3f" writes them
+    assert values(table(["1.251", "24.500"]), 2) == [1.251, 24.5]  # as "%.3f" writes them
 
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -129,7 +130,7 @@ def test_dates_are_days(cells):
 
 
 def test_dates_in_doubt_or_with_a_fault_are_refused():
-    with pytest.raises(InputError, match=r"'01/02/2024', in which either the day or the month"):
+    with pytest.raises(InputError, match=r"'01/02/2024', whose day, month and year"):
         read(table(["01/01/2024", "01/02/2024"]))
     assert read("pets.csv", categorical_columns="x")[0].x_train.shape[1] == 2
     with pytest.raises(InputError, match=r"row 2 .*'2024-02-30', in a column of dates"):
@@ -156,3 +157,21 @@ def test_the_notation_is_stored_with_the_model(bench):
         with pytest.raises(InputError, match=f"was trained on {kind}"):
             probabilities(row)
     assert bench("predict", run, saved("1250;2024-02-01;5%\n", "new.csv"), "--no-header")[0] == 0
+    with pytest.raises(InputError, match="may be 1250 or"):  # the file and training disagree
+        probabilities("1.250;2024-02-01;5.5%")
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["1.250", "24.500", "12.000"], "--thousands"),
+        (["1.251 €", "24.500 €"], "--thousands"),
+        (["1.5", "2,5", "3.5"], "in a column of numbers"),
+        (["$5", "€6", "$7"], "in a column of numbers"),
+        (["20-01-01", "21-03-15"], "another order"),
+        (["1/13/99", "1/13/45"], "century"),
+    ],
+)
+def test_a_few_values_in_doubt_are_refused(cells, cause):
+    with pytest.raises(InputError, match=cause):
+        read(table(cells))
