@@ -9,12 +9,13 @@ from methods.backbones import register_backbone
 from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.ema import EMA, EMAMethod, EMASettings
-from methods.info import Info
+from methods.info import Info, cite
 from methods.losses import bce_fake, bce_real, consistency_loss, entropy, feature_matching
 from methods.networks.classifier import build_classifier, eval_mode, forward_concat
 from methods.optim import SGD, Adam
 from methods.registry import register
 from methods.schedules import gaussian_ramp, ramp
+from methods.search import Search
 from methods.settings import ClassifierSettings, Settings
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "EMASettings",
     "Info",
     "Method",
+    "Search",
     "Settings",
     "Stage",
     "StrongAugment",
@@ -37,6 +39,7 @@ __all__ = [
     "bce_fake",
     "bce_real",
     "build_classifier",
+    "cite",
     "consistency_loss",
     "entropy",
     "eval_mode",

@@ -7,6 +7,8 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
+from methods.search import Search
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
@@ -55,7 +57,7 @@ class OptimiserSettings(BareSettings):
     """Final share of a stage over which the learning rate falls linearly."""
     final_lr: Share = 0.0
     """Where the learning rate ends, as a share of its peak."""
-    weight_decay: NonNegativeFloat = 0.0
+    weight_decay: Annotated[NonNegativeFloat, Search(times=10)] = 0.0
     """Strength of the pull on the parameters towards zero."""
     decoupled: bool = True
     """Apply weight decay as AdamW does, rather than as an L2 penalty."""
@@ -66,7 +68,7 @@ class OptimiserSettings(BareSettings):
 class Settings(OptimiserSettings):
     """For a method that takes gradient steps on labelled batches."""
 
-    lr: PositiveFloat = 3e-3
+    lr: Annotated[PositiveFloat, Search(times=3)] = 3e-3
     """Peak learning rate."""
     labelled_batch: Batch = 32
     """Labelled examples per step."""
@@ -94,13 +96,13 @@ class ClassifierSettings(Settings):
     """Hidden units of the classifier on the mlp backbone."""
     norm: Norm = "none"
     """Normalisation on the mlp backbone; `weight` has frozen scales, set from the data."""
-    input_noise: NonNegativeFloat = 0.0
+    input_noise: Annotated[NonNegativeFloat, Search(times=2)] = 0.0
     """Sd of the Gaussian noise on the classifier's input in training."""
-    input_dropout: Rate = 0.0
+    input_dropout: Annotated[Rate, Search(times=2, high=0.8)] = 0.0
     """Dropout on the classifier's input."""
-    hidden_noise: NonNegativeFloat = 0.0
+    hidden_noise: Annotated[NonNegativeFloat, Search(times=2)] = 0.0
     """Sd of the Gaussian noise after each dense hidden layer of the classifier."""
-    dropout: Rate = 0.0
+    dropout: Annotated[Rate, Search(times=2, high=0.8)] = 0.0
     """Dropout after each dense hidden layer of the classifier."""
 
 
@@ -109,7 +111,7 @@ class RegularisedSettings(ClassifierSettings):
 
     unlabelled_batch: Batch = 96
     """Unlabelled examples per step."""
-    weight: NonNegativeFloat = 1.0
+    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Final weight of the unlabelled term."""
     ramp_end: Share = 0.3
     """Progress at which that weight is full."""

@@ -27,4 +27,4 @@ def test_every_package_is_shipped():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["tool"]["setuptools"]
     files = [f for name in ("benchmark", "methods") for f in (ROOT / name).rglob("__init__.py")]
     found = {".".join(file.parent.relative_to(ROOT).parts) for file in files}
-    assert set(listed["packages"]) == found | {"benchmark.configs"}
+    assert set(listed["packages"]) == found | {"benchmark.configs", "benchmark.reference_records"}

@@ -1,7 +1,7 @@
 """A module's statements, without what cannot change a result.
 
-That is comments, layout, docstrings, functions' annotations, and a method's `info` and recipes. The
-settings that a recipe resolves to are in a run's key already.
+That is comments, layout, docstrings, functions' annotations, search ranges, and a method's `info` and
+recipes. The settings that a recipe resolves to are in a run's key already.
 """
 
 import ast
@@ -121,6 +121,18 @@ class _Stripper(ast.NodeTransformer):
         node.returns = None
         return self.generic_visit(node)
 
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        """`Annotated[float, Search(...)]` is `float`."""
+        if _last_name(node.value) == "Annotated" and isinstance(node.slice, ast.Tuple):
+            node.slice.elts = [
+                part
+                for part in node.slice.elts
+                if not (isinstance(part, ast.Call) and _last_name(part.func) == "Search")
+            ]
+            if len(node.slice.elts) == 1:
+                return self.visit(node.slice.elts[0])
+        return self.generic_visit(node)
+
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
         members = [member for member in node.body if not isinstance(member, ast.FunctionDef)]
         is_method = {"name", "info"} <= {*map(_defined_name, members)} or any(
@@ -133,6 +145,10 @@ class _Stripper(ast.NodeTransformer):
                     self.descriptive |= {read.partition(".")[0] for read in _reads(member)}
                     node.body.remove(member)
         return self.generic_visit(node)
+
+
+def _last_name(node: ast.AST) -> str:
+    return getattr(node, "attr", None) or getattr(node, "id", "")
 
 
 def _is_info(member: ast.stmt) -> bool:

@@ -134,10 +134,11 @@ class _Run:
         measure = partial(scorer.sampled_error, method)
         position, untracked = self.header.position, UntrackedState(method)
         *boundaries, total = ends(stages)
-        saved, saving = time.monotonic(), True
+        saved, saving, sent = time.monotonic(), True, len(position.curve)
         with untracked.watching():
             for resumable in train(method, stages, position, measure, self.stepper):
-                yield Steps(position.step, total)
+                yield Steps(position.step, total, tuple(position.curve[sent:]))
+                sent = len(position.curve)
                 wait = BOUNDARY_SECONDS if position.step in boundaries else CHECKPOINT_SECONDS
                 if saving and resumable and time.monotonic() - saved >= wait:
                     if outside := untracked.found():

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from benchmark.records import Record
+from benchmark.records import Point, Record
 
 
 @dataclass(frozen=True)
 class Steps:
     done: int
     total: int
+    points: tuple[Point, ...] = ()
+    """Those that the curve has gained."""
 
 
 @dataclass(frozen=True)

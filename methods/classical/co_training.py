@@ -6,6 +6,7 @@ predict: the normalised product of their probabilities
 """
 
 import math
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -24,6 +25,7 @@ from methods.networks.components import (
     training_labels,
 )
 from methods.registry import register
+from methods.search import Search
 from methods.settings import Backbone
 
 
@@ -32,9 +34,9 @@ class CoTrainingSettings(ComponentSettings):
     """Rounds of pseudo-labelling."""
     pool: PositiveInt = 500
     """Unlabelled examples that the classifiers choose from in a round."""
-    per_class: PositiveInt = 5
+    per_class: Annotated[PositiveInt, Search(times=3)] = 5
     """Examples of each class that each classifier pseudo-labels in a round."""
-    c: PositiveFloat = 0.3
+    c: Annotated[PositiveFloat, Search(times=10)] = 0.3
     """Inverse strength of the L2 penalty, as in scikit-learn."""
 
 

@@ -6,6 +6,7 @@ M step: pi, m and S are the moments weighted by them, with ridge * I added to S
 """
 
 import math
+from typing import Annotated
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -17,17 +18,18 @@ from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings, score_table_bytes
 from methods.networks.layers import one_hot
 from methods.registry import register
+from methods.search import Search
 from methods.settings import Backbone
 
 
 class GMMSettings(ComponentSettings):
     steps: PositiveInt = 20
     """Iterations of EM."""
-    per_class: PositiveInt = 4
+    per_class: Annotated[PositiveInt, Search(times=3)] = 4
     """Gaussians in each class."""
-    weight: NonNegativeFloat = 0.01
+    weight: Annotated[NonNegativeFloat, Search(times=10, high=1)] = 0.01
     """Weight of an unlabelled example; a labelled one has 1."""
-    ridge: PositiveFloat = 0.1
+    ridge: Annotated[PositiveFloat, Search(times=5)] = 0.1
     """Added to each variance; the features' mean variance is 1."""
 
 

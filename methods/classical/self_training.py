@@ -4,6 +4,7 @@ repeat: fit a logistic regression; pseudo-label each example whose confidence ex
 """
 
 import math
+from typing import Annotated
 
 import torch
 from pydantic import PositiveFloat, PositiveInt
@@ -21,15 +22,16 @@ from methods.networks.components import (
     training_labels,
 )
 from methods.registry import register
+from methods.search import Search
 from methods.settings import Backbone, Rate
 
 
 class SelfTrainingSettings(ComponentSettings):
     steps: PositiveInt = 10
     """Most rounds of pseudo-labelling."""
-    threshold: Rate = 0.9
+    threshold: Annotated[Rate, Search(0.7, 0.99)] = 0.9
     """Confidence above which an example gets a pseudo-label."""
-    c: PositiveFloat = 0.3
+    c: Annotated[PositiveFloat, Search(times=10)] = 0.3
     """Inverse strength of the L2 penalty, as in scikit-learn."""
 
 

@@ -7,7 +7,7 @@ loss = mean -log p~(y|x) + sum_l lambda_l mean((z^_l - mean_l) / sd_l - z_l)^2, 
 """
 
 from itertools import pairwise
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -19,6 +19,7 @@ from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.layers import Noise, Pixels
 from methods.registry import register
+from methods.search import Search
 from methods.settings import AS_PUBLISHED, MIN_SD, SHARED_MLP, Backbone, Batch, Settings, Widths
 
 
@@ -31,11 +32,11 @@ class LadderSettings(Settings):
     """Hidden layers of the classifier."""
     unlabelled_batch: Batch = 128
     """Unlabelled examples per step."""
-    noise: NonNegativeFloat = 0.3
+    noise: Annotated[NonNegativeFloat, Search(times=2)] = 0.3
     """Sd of the noise on the input and on each normalised pre-activation."""
-    input_weight: NonNegativeFloat = 4000.0
+    input_weight: Annotated[NonNegativeFloat, Search(times=3)] = 4000.0
     """lambda of the input."""
-    first_weight: NonNegativeFloat = 20.0
+    first_weight: Annotated[NonNegativeFloat, Search(times=3)] = 20.0
     """lambda of the first hidden layer."""
     upper_weight: NonNegativeFloat = 0.1
     """lambda of each layer above it."""

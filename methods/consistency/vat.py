@@ -6,6 +6,8 @@ LDS   = KL(p(u) || p(u + r_adv)), with no gradient through p(u) or r_adv
 loss  = mean -log p(y|x) + weight * mean LDS
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
@@ -18,6 +20,7 @@ from methods.networks.classifier import build_classifier, forward_concat
 from methods.networks.layers import unit_norm
 from methods.registry import register
 from methods.schedules import ramp
+from methods.search import Search
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
@@ -43,7 +46,7 @@ class VATSettings(RegularisedSettings):
     weight: NonNegativeFloat = 2.0
     ramp_end: Share = 0.3
     """Progress at which the perturbation, growing from zero, has its full length."""
-    epsilon: PositiveFloat = 1.0
+    epsilon: Annotated[PositiveFloat, Search(times=2)] = 1.0
     """Length of the perturbation, where pixels span 1 and a vector's features have sd 1."""
     xi: PositiveFloat = 0.01
     """Length of the probe that finds its direction."""

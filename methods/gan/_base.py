@@ -1,6 +1,6 @@
 """What every GAN shares: the training step, with one optimiser per loss, and common settings."""
 
-from typing import ClassVar, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -10,6 +10,7 @@ from methods.data import Task, TrainData
 from methods.ema import EMA, EMASettings
 from methods.networks.classifier import Classifier
 from methods.optim import Adam
+from methods.search import Search
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
@@ -161,11 +162,11 @@ class GanSettings(GeneratorSettings, EMASettings):
 class DiscriminatorSettings(Settings):
     """For a GAN with a `Discriminator` that is not its classifier."""
 
-    d_lr: PositiveFloat = 1e-2
+    d_lr: Annotated[PositiveFloat, Search(times=3)] = 1e-2
     """Peak learning rate of the discriminator, whose beta1 is always 0.5."""
-    g_lr: PositiveFloat = 2e-3
+    g_lr: Annotated[PositiveFloat, Search(times=3)] = 2e-3
     """Peak learning rate of the generator, whose beta1 is always 0.5."""
-    discriminator_noise: NonNegativeFloat = 1.5
+    discriminator_noise: Annotated[NonNegativeFloat, Search(times=2)] = 1.5
     """Noise in the discriminator, as a multiple of sd 0.3 on its input and 0.5 on hidden layers."""
     discriminator_widths: Widths = (128, 128)
     """Hidden layers of the discriminator."""

@@ -3,7 +3,7 @@
 A pair is true, or labelled by the classifier C, or generated from a label by the generator G.
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
@@ -19,6 +19,7 @@ from methods.losses import consistency_loss
 from methods.networks.classifier import Classifier, forward_concat
 from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, one_hot
 from methods.schedules import gaussian_ramp
+from methods.search import Search
 from methods.settings import ON_MLP, Batch, Rate, Share
 
 PENALTY_BATCH = 32  # real pairs in the gradient penalty, and as many generated ones
@@ -35,13 +36,13 @@ class PairSettings(ConditionalSettings):
     """Weight of the squared norm of D's gradient in x, which keeps G's samples varied."""
     true_labelled: PositiveInt = 16
     """Labelled pairs among the discriminator's true pairs. The rest are pseudo-labelled."""
-    generated: NonNegativeFloat = 0.1
+    generated: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
     """Weight of the classifier's cross-entropy on generated pairs."""
     generated_start: Share = 0.5
     """Progress of adversarial training at which the term on generated pairs starts."""
     generated_batch: PositiveInt = 8
     """Generated pairs that the classifier sees per step, at most `fake_batch`."""
-    consistency: NonNegativeFloat = 0.0
+    consistency: Annotated[NonNegativeFloat, Search(times=3)] = 0.0
     """Final weight of the classifier's consistency term."""
     ramp_end: Share = 0.3
     """Share of the classifier's updates, pretraining included, after which that weight is full."""

@@ -6,6 +6,8 @@ G and q minimise the last two terms with the targets swapped; there is no featur
 predict: D at the mean of q(z|x)
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -28,6 +30,7 @@ from methods.networks.classifier import build_classifier
 from methods.networks.likelihoods import Normal
 from methods.pictures import COLUMNS, grid
 from methods.registry import register
+from methods.search import Search
 from methods.settings import Backbone, Batch, Norm, Widths
 
 
@@ -41,9 +44,9 @@ class ALISettings(GanSettings):
     unlabelled_batch: Batch = 96
     fake_batch: Batch = 96
     generator_widths: Widths = (128,)
-    g_lr: PositiveFloat = 2e-3
+    g_lr: Annotated[PositiveFloat, Search(times=3)] = 2e-3
     """Peak learning rate of the generator and the encoder, whose beta1 is always 0.5."""
-    weight: NonNegativeFloat = 1.0
+    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Weight of the real-against-fake terms."""
 
 

@@ -7,6 +7,8 @@ L_D = ImprovedGAN's + tangent |p(u + t) - p(u)|^2 + jacobian |p(u + r) - p(u)|^2
       for steps t along a tangent of G' at E(u), and r in a random direction
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
@@ -34,6 +36,7 @@ from methods.losses import bce_fake, bce_real, feature_matching
 from methods.networks.classifier import eval_mode, eval_no_grad, forward_concat
 from methods.networks.layers import unit_norm
 from methods.registry import register
+from methods.search import Search
 from methods.settings import Backbone, Batch, Widths
 
 LATENT_STEP = 0.01  # sd of the finite difference that finds a tangent
@@ -45,7 +48,7 @@ class AugmentedBiGANSettings(ImprovedGANSettings, DiscriminatorSettings):
     discriminator_noise: NonNegativeFloat = 0.7
     bigan_batch: Batch = 32
     """Examples per step for the BiGAN and the two penalties, at most `unlabelled_batch`."""
-    tangent: NonNegativeFloat = 1.0
+    tangent: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Weight of the change in the prediction after a step along a tangent."""
     jacobian: NonNegativeFloat = 1.0
     """Weight of the change in the prediction after a step in a random direction."""

@@ -4,6 +4,8 @@ L_D = mean -log p(y|x) + weight * (mean H(p(u)) - H(mean p(u))) - fake_weight * 
 L_G = mean H(p(G(z))) - H(mean p(G(z)))
 """
 
+from typing import Annotated
+
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
@@ -24,6 +26,7 @@ from methods.losses import entropy, log_marginal
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
 from methods.schedules import ramp
+from methods.search import Search
 from methods.settings import ON_CNN, Backbone, Batch, Norm, Rate, Share, Widths
 
 
@@ -38,9 +41,9 @@ class CatGANSettings(GanSettings):
     unlabelled_batch: Batch = 256
     fake_batch: Batch = 100
     generator_widths: Widths = (128,)
-    weight: NonNegativeFloat = 1.0
+    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Final weight of the discriminator's two terms on unlabelled examples."""
-    fake_weight: NonNegativeFloat = 1.0
+    fake_weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Final weight of the discriminator's term on generated examples."""
     ramp_end: Share = 0.1
     """Progress at which those weights are full."""

@@ -5,6 +5,8 @@ L_D = mean -log p(y|x) + weight * (-log D(u) - log(1 - D(x_I))); D and p(y|x) sh
 L_G = -log D(x_I), with no loss on pixels
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -20,6 +22,7 @@ from methods.networks.classifier import build_classifier, forward_concat
 from methods.networks.layers import Pixels, mlp
 from methods.pictures import COLUMNS, grid
 from methods.registry import register
+from methods.search import Search
 from methods.settings import AS_PUBLISHED, Backbone, Batch, Rate, Share, Widths
 
 
@@ -31,11 +34,11 @@ class CCGANSettings(EMASettings):
     """Unlabelled images per step, and as many in-painted ones."""
     hole: Share = 0.5
     """Side of the hole, as a share of the image's."""
-    weight: NonNegativeFloat = 1.0
+    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Weight of the real-against-fake terms."""
     generator_widths: Widths = (256, 256)
     """Hidden layers of the generator."""
-    g_lr: PositiveFloat = 1e-3
+    g_lr: Annotated[PositiveFloat, Search(times=3)] = 1e-3
     """Peak learning rate of the generator, whose beta1 is always 0.5."""
 
 

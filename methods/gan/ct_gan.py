@@ -4,6 +4,8 @@ p', f' and p'', f'': D's softmax and features in two noisy passes over u
 L_D = ImprovedGAN's + 1/2 mean max(0, consistency * (MSE(p', p'') + kappa MSE(f', f'')) - margin)
 """
 
+from typing import Annotated
+
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
@@ -21,11 +23,12 @@ from methods.gan.improved_gan import (
 )
 from methods.info import Info, cite
 from methods.registry import register
+from methods.search import Search
 
 
 class CTGANSettings(ImprovedGANSettings):
     steps: PositiveInt = 8800
-    consistency: NonNegativeFloat = 10.0
+    consistency: Annotated[NonNegativeFloat, Search(times=3)] = 10.0
     """Weight of the consistency term."""
     kappa: NonNegativeFloat = 0.0
     """Weight of the distance between features, within the consistency term."""

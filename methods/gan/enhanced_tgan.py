@@ -6,6 +6,8 @@ C and its partner C' each have TripleGAN's labelled, generated and confidence te
 agreement * JS(C(u), C'(u))
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor
@@ -22,6 +24,7 @@ from methods.networks.classifier import eval_mode, forward_concat
 from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, one_hot, weight_norm_layers
 from methods.registry import register
 from methods.schedules import ramp
+from methods.search import Search
 from methods.settings import ON_MLP, Backbone, Batch
 
 
@@ -31,7 +34,7 @@ class EnhancedSettings(TripleGANSettings):
     labelled_batch: Batch = 24
     unlabelled_batch: Batch = 64
     fake_batch: Batch = 40
-    agreement: NonNegativeFloat = 3.0
+    agreement: Annotated[NonNegativeFloat, Search(times=3)] = 3.0
     """Final weight of the divergence between the classifiers, which rises over `entropy_ramp`."""
     matching: NonNegativeFloat = 0.2
     """Weight of the generator's class-wise feature matching."""

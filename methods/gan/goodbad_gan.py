@@ -6,6 +6,8 @@ L_G = ImprovedGAN's + pull_away * mean cos^2(f(x_g), f(x_g'))
 L_D = ImprovedGAN's + entropy * mean H(p(y|u))
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
@@ -29,6 +31,7 @@ from methods.losses import entropy
 from methods.networks.layers import Pixels, unit_norm
 from methods.optim import Adam
 from methods.registry import register
+from methods.search import Search
 from methods.settings import Backbone, Share
 
 DENSITY_BATCH = 30  # generated examples in the density term, as in the authors' code
@@ -40,11 +43,11 @@ class GoodBadSettings(ImprovedGANSettings):
     """Updates of the density model."""
     density_width: PositiveInt = 128
     """Hidden units of the density model."""
-    density: NonNegativeFloat = 1e-3
+    density: Annotated[NonNegativeFloat, Search(times=3)] = 1e-3
     """Weight of the penalty on generated examples of high density."""
     quantile: Share = 0.1
     """Share of the unlabelled examples whose log density is below epsilon."""
-    pull_away: NonNegativeFloat = 0.3
+    pull_away: Annotated[NonNegativeFloat, Search(times=3)] = 0.3
     """Weight of the pull-away term, which stands in for the generator's entropy."""
     entropy: NonNegativeFloat = 0.1
     """Weight of the discriminator's entropy on unlabelled examples."""

@@ -6,7 +6,7 @@ L_G = mean over features of (mean f(u) - mean f(G(z)))^2, f being D's last hidde
 D is the classifier; an EMA of its weights predicts
 """
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -30,6 +30,7 @@ from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import Classifier, build_classifier
 from methods.registry import register
+from methods.search import Search
 from methods.settings import NO_NOISE, Backbone, Batch, Norm, Share, Widths
 
 IMPROVED_GAN_PAPER_RECIPE: Recipe = GAN_PAPER_RECIPE | {
@@ -74,7 +75,7 @@ class FeatureMatchingSettings(AdversarialSettings, EMASettings):
     norm: Norm = "weight"
     input_noise: NonNegativeFloat = 0.25
     hidden_noise: NonNegativeFloat = 0.25
-    unlabelled_weight: NonNegativeFloat = 2.0
+    unlabelled_weight: Annotated[NonNegativeFloat, Search(times=3)] = 2.0
     """Weight of the real-against-fake terms."""
     colour_weight: NonNegativeFloat = 0.05
     """Multiplies that weight on colour images, where a short run's fakes are too poor to help."""

@@ -7,6 +7,8 @@ L_D = ImprovedGAN's + smoothness * (mean |d log p(y|G(x,z)) / dz| + mean |d log 
 the slopes are taken at z = 0, and the means are over all entries, and so over every class k
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -30,6 +32,7 @@ from methods.networks.classifier import build_classifier, eval_mode
 from methods.networks.layers import Pixels, after_first_layer, one_hot
 from methods.pictures import COLUMNS, grid
 from methods.registry import register
+from methods.search import Search
 from methods.settings import Backbone
 
 LOCALIZED_GAN_PAPER_RECIPE: Recipe = {
@@ -54,7 +57,7 @@ class LocalizedSettings(FeatureMatchingSettings):
     """Weight of the penalty on the generator's Jacobian J."""
     label_keeping: NonNegativeFloat = 0.3
     """Weight of the generator's term for keeping a labelled example's class."""
-    smoothness: NonNegativeFloat = 0.1
+    smoothness: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
     """Weight of the discriminator's slopes along the charts."""
     absolute_matching: bool = True
     chart_batch: PositiveInt = 12

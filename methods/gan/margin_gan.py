@@ -7,6 +7,8 @@ L_G = -log D(G(z)) + margin * -log C(y'|G(z))
 C is pretrained on the labels alone
 """
 
+from typing import Annotated
+
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
@@ -30,6 +32,7 @@ from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import build_classifier, eval_mode, forward_concat
 from methods.registry import register
 from methods.schedules import ramp
+from methods.search import Search
 from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
 
@@ -42,11 +45,11 @@ class MarginSettings(GanSettings, DiscriminatorSettings):
     """Updates of the classifier on the labels alone, before adversarial training."""
     generated_batch: PositiveInt = 32
     """Generated examples that the classifier sees per step, at most `fake_batch`."""
-    weight: NonNegativeFloat = 1.0
+    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Final weight of the pseudo-labels."""
     ramp_end: Share = 0.3
     """Progress of adversarial training at which that weight is full."""
-    fake_weight: NonNegativeFloat = 1.0
+    fake_weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Weight of the classifier's inverse cross-entropy on generated examples."""
     margin: NonNegativeFloat = 1.0
     """Weight of the generator's term for a wide margin."""

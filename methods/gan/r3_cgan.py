@@ -5,6 +5,8 @@ L_C  = Triangle GAN's + mixing * H((1 - g) y_a + g y_b, C(mix(a, b))), with pseu
 L_D1 = Triangle GAN's + real_fake * BCE(D1(mix(x, G(y,z)), y), 1 - g)
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor
@@ -24,15 +26,16 @@ from methods.gan.triangle_gan import TriangleGAN, TriangleSettings
 from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.layers import one_hot
 from methods.registry import register
+from methods.search import Search
 from methods.settings import Backbone
 
 
 class R3Settings(TriangleSettings):
     pretrain_steps: NonNegativeInt = 700
     steps: PositiveInt = 2200
-    alpha: PositiveFloat = 0.2
+    alpha: Annotated[PositiveFloat, Search(times=3)] = 0.2
     """A box's share of the area is drawn from Beta(alpha, alpha)."""
-    mixing: NonNegativeFloat = 1.0
+    mixing: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Weight of the classifier's term on images mixed across classes."""
     real_fake: NonNegativeFloat = 1.0
     """Weight of the first discriminator's term on real images mixed with generated ones."""

@@ -10,7 +10,7 @@ L_C  = -log C(y|x) + adversarial * C(y'|u) * (-log D1(u, y') - log D2(u, y'))
 C is pretrained on its labelled and consistency terms; an EMA of its weights predicts
 """
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import torch
 from pydantic import NonNegativeFloat
@@ -39,11 +39,12 @@ from methods.info import SHORT_RUN_NOTE, Info, cite
 from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
+from methods.search import Search
 from methods.settings import Backbone
 
 
 class TriangleSettings(PairConsistencySettings):
-    adversarial: NonNegativeFloat = 0.25
+    adversarial: Annotated[NonNegativeFloat, Search(times=3)] = 0.25
     """Weight of the classifier's adversarial terms."""
 
 

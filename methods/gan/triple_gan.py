@@ -10,7 +10,7 @@ R_U = entropy * H(C(u)) + balance * CE(uniform, batch mean of C(u)); on CIFAR-10
 C is pretrained on its labelled term and R_U; an EMA of its weights predicts
 """
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
@@ -39,6 +39,7 @@ from methods.networks.architectures import conv_block
 from methods.networks.classifier import Classifier, build_classifier, convolutional, forward_concat
 from methods.registry import register
 from methods.schedules import ramp
+from methods.search import Search
 from methods.settings import NO_NOISE, Backbone, Share
 
 TRIPLE_GAN_PAPER_RECIPE: Recipe = PAIR_PAPER_RECIPE | {
@@ -57,7 +58,7 @@ class TripleGANSettings(PairSettings):
     generated_batch: PositiveInt = 16
     authors_cnn: bool = False
     """On the cnn backbone, use the authors' MNIST convnet as the classifier."""
-    adversarial: NonNegativeFloat = 0.5
+    adversarial: Annotated[NonNegativeFloat, Search(times=3)] = 0.5
     """Weight of the classifier's adversarial term."""
     entropy: NonNegativeFloat = 1.0
     """Final weight of the classifier's entropy on unlabelled examples."""

@@ -1,7 +1,7 @@
 """Sparse nearest-neighbour graphs, and the base of the methods that solve once on one."""
 
 import math
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.networks.components import Components, ComponentSettings
+from methods.search import Search
 from methods.settings import Backbone
 from methods.vae._autoencoder import AUTOENCODER_PAPER_RECIPE, Autoencoder, AutoencoderSettings
 
@@ -34,7 +35,7 @@ class GraphSettings(AutoencoderSettings, ComponentSettings):
     """Most iterations of the solver."""
     features: Literal["vae", "pca"] = "vae"
     """The space in which neighbours are found: a VAE's latents, or principal components."""
-    neighbours: PositiveInt = 10
+    neighbours: Annotated[PositiveInt, Search(times=2)] = 10
     """Edges from each example."""
 
 

@@ -8,6 +8,7 @@ train on the labels; then repeat, with v the unit-length features:
 
 import math
 from collections.abc import Callable
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -24,6 +25,7 @@ from methods.networks.layers import unit_norm
 from methods.optim import Adam
 from methods.registry import register
 from methods.schedules import in_rounds
+from methods.search import Search
 from methods.settings import ON_MLP, Backbone, Batch, ClassifierSettings, Rate
 
 CG_ITERATIONS = 20
@@ -38,13 +40,13 @@ class DeepPropagationSettings(ClassifierSettings):
     """Times that the graph is built."""
     graph_rows: PositiveInt = 12_000
     """Most unlabelled examples in a round's graph; each round samples them afresh."""
-    neighbours: PositiveInt = 20
+    neighbours: Annotated[PositiveInt, Search(times=2)] = 20
     """Edges from each example."""
-    alpha: Rate = 0.99
+    alpha: Annotated[Rate, Search(0.9, 0.995)] = 0.99
     """The alpha of the diffusion. Nearer to 1, labels spread further."""
     unlabelled_batch: Batch = 96
     """Unlabelled examples per step."""
-    weight: NonNegativeFloat = 3.0
+    weight: Annotated[NonNegativeFloat, Search(times=3)] = 3.0
     """Weight of the cross-entropy on the pseudo-labels."""
 
 

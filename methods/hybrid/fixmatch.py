@@ -9,7 +9,7 @@ predict: an EMA of the weights
 
 import math
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -24,6 +24,7 @@ from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import eval_no_grad
 from methods.optim import SGD, Optimiser
 from methods.registry import register
+from methods.search import Search
 from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
 FIXMATCH_BUDGETS: dict[str, Recipe] = {
@@ -55,7 +56,7 @@ class MatchSettings(StrongSettings, EMASettings):
     weight_decay: NonNegativeFloat = 0.03
     unlabelled_batch: Batch = 96
     """Unlabelled examples per step: mu times the labelled batch."""
-    weight: NonNegativeFloat = 2.0
+    weight: Annotated[NonNegativeFloat, Search(times=3)] = 2.0
     """lambda_u, the weight of the unlabelled loss."""
     strong: Share = 0.5
     """Share of the labelled batch that is also strongly augmented, as the baseline's is."""
@@ -87,7 +88,7 @@ class CosineSGD(SGD):
 
 
 class FixMatchSettings(MatchSettings):
-    threshold: Rate = 0.98
+    threshold: Annotated[Rate, Search(0.7, 0.99)] = 0.98
     """tau, the confidence below which a pseudo-label is ignored."""
 
 

@@ -7,6 +7,8 @@ loss = mean H(mixed y, p(mixed x)) + weight * ramp(t) * mean |mixed q - p(mixed 
 predict: an EMA of the weights
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
@@ -21,6 +23,7 @@ from methods.networks.classifier import eval_no_grad, forward_concat
 from methods.networks.layers import one_hot
 from methods.registry import register
 from methods.schedules import ramp
+from methods.search import Search
 from methods.settings import ON_MLP, Backbone, Batch, Rate, RegularisedSettings, Share
 
 
@@ -32,9 +35,9 @@ class MixMatchSettings(RegularisedSettings, EMASettings):
     ramp_end: Share = 0.5
     views: PositiveInt = 2
     """Augmented views of each unlabelled example."""
-    temperature: PositiveFloat = 0.5
+    temperature: Annotated[PositiveFloat, Search(times=2, high=1)] = 0.5
     """T, by which guessed labels are sharpened."""
-    alpha: PositiveFloat = 0.75
+    alpha: Annotated[PositiveFloat, Search(times=3)] = 0.75
     """Mixing shares are drawn from Beta(alpha, alpha)."""
     mixup: bool = True
     """Mix each example with a partner. If false, it keeps the whole of itself."""

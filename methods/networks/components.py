@@ -1,6 +1,6 @@
 """Principal components, the features of the classical methods."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
@@ -8,6 +8,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from methods.data import Task, TrainData
+from methods.search import Search
 from methods.settings import BareSettings
 
 PCA_SAMPLE = 10_000
@@ -18,7 +19,7 @@ PCA_NOTE = (
 
 
 class ComponentSettings(BareSettings):
-    components: PositiveInt = 50
+    components: Annotated[PositiveInt, Search(times=2)] = 50
     """Principal components to keep, if there are that many."""
 
 

@@ -7,12 +7,15 @@ The kernel is approximated through landmarks (Nyström). The constraint holds by
 features are centred on the unlabelled examples and the bias is fixed at the labels' mean.
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from methods.networks.layers import one_hot
 from methods.schedules import ramp
+from methods.search import Search
 from methods.settings import Batch, OptimiserSettings
 
 MIN_EIGENVALUE = 1e-3  # of the landmarks' kernel matrix; directions below it are dropped
@@ -20,20 +23,20 @@ KERNEL_BATCH = 2000
 
 
 class SVMSettings(OptimiserSettings):
-    lr: PositiveFloat = 0.03
+    lr: Annotated[PositiveFloat, Search(times=3)] = 0.03
     """The classifier's peak learning rate."""
     labelled_batch: Batch = 100
     """Labelled examples per step."""
-    l2: NonNegativeFloat = 1e-3
+    l2: Annotated[NonNegativeFloat, Search(times=10)] = 1e-3
     """Penalty on the classifier's weights. Past 100 labels it shrinks in proportion, as with a
     fixed C on the sum of the labels' losses."""
     unlabelled_batch: Batch = 256
     """Unlabelled examples per step of the SVM."""
-    unlabelled_weight: NonNegativeFloat = 3.0
+    unlabelled_weight: Annotated[NonNegativeFloat, Search(times=3)] = 3.0
     """Final weight of the SVM's unlabelled hinge, which rises over the first half of its steps."""
     landmarks: PositiveInt = 600
     """Unlabelled examples that span the SVM's kernel."""
-    sharpness: PositiveFloat = 2.0
+    sharpness: Annotated[PositiveFloat, Search(times=2)] = 2.0
     """The RBF kernel's gamma, times the total variance of the features."""
 
     def l2_weight(self, n_labelled: int) -> float:

@@ -8,6 +8,7 @@
 """
 
 import math
+from typing import Annotated
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
@@ -22,6 +23,7 @@ from methods.networks.classifier import build_classifier, eval_no_grad, forward_
 from methods.optim import Adam
 from methods.registry import register
 from methods.schedules import in_rounds
+from methods.search import Search
 from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
 
 
@@ -35,9 +37,9 @@ class NoisyStudentSettings(StrongSettings):
     """Rounds of labelling and training."""
     unlabelled_batch: Batch = 96
     """Pseudo-labelled examples per step."""
-    weight: NonNegativeFloat = 3.0
+    weight: Annotated[NonNegativeFloat, Search(times=3)] = 3.0
     """Weight of their term."""
-    threshold: Rate = 0.3
+    threshold: Annotated[Rate, Search(0.1, 0.9)] = 0.3
     """Confidence below which an example is dropped."""
     keep: Share = 0.8
     """Most examples that a class keeps, as a share of an even split."""

@@ -4,6 +4,8 @@ y' = argmax p(y|u), from the same noisy pass that is trained
 loss = mean -log p(y|x) + weight * ramp(t) * mean 1[max p(y|u) >= threshold] * -log p(y'|u)
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
@@ -15,6 +17,7 @@ from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
 from methods.schedules import ramp
+from methods.search import Search
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
@@ -42,7 +45,7 @@ class PseudoLabelSettings(ClassifierSettings):
     hidden_noise: NonNegativeFloat = 0.3
     unlabelled_batch: Batch = 128
     """Unlabelled examples per step."""
-    weight: NonNegativeFloat = 1.0
+    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Final weight of the pseudo-labels."""
     ramp_start: Share = 0.05
     """Progress at which that weight leaves zero."""

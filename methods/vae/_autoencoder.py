@@ -4,6 +4,7 @@ loss = -E log p(x|z) + kl_weight * KL(q(z|x) || N(0,I)), the negative ELBO
 """
 
 from collections.abc import Callable
+from typing import Annotated
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -14,6 +15,7 @@ from methods.data import Task, TrainData
 from methods.networks.layers import Pixels, mlp
 from methods.networks.likelihoods import Normal, active_units, likelihood_for
 from methods.optim import Adam
+from methods.search import Search
 from methods.settings import AS_PUBLISHED, MIN_SD, Activation, Batch, OptimiserSettings, Widths
 
 ACTIVE_SD = 0.1  # a latent dimension is active if its posterior mean varies this much
@@ -28,7 +30,7 @@ class AutoencoderSettings(OptimiserSettings):
     """The VAE leaves out pixels whose sd over the training set is below this."""
     m1_steps: PositiveInt = 11_000
     """Updates of the VAE."""
-    m1_lr: PositiveFloat = 3e-3
+    m1_lr: Annotated[PositiveFloat, Search(times=3)] = 3e-3
     """The VAE's peak learning rate."""
     m1_batch: Batch = 128
     """Unlabelled examples per update of the VAE."""
@@ -40,7 +42,7 @@ class AutoencoderSettings(OptimiserSettings):
     """Hidden units of the VAE."""
     m1_binarise: bool = False
     """Sample grey pixels from {0, 1} afresh for every batch."""
-    m1_kl_weight: PositiveFloat = 0.7
+    m1_kl_weight: Annotated[PositiveFloat, Search(times=2)] = 0.7
     """Weight of the VAE's KL on grey images. Elsewhere it is 1: with less, a likelihood that
     learns its variance would make the latent encode the noise."""
 

@@ -7,6 +7,7 @@ loss   = labelled_weight * mean L + mean U + alpha * mean -log q(y|x)
 """
 
 import math
+from typing import Annotated
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -20,6 +21,7 @@ from methods.losses import entropy
 from methods.networks.layers import one_hot
 from methods.networks.likelihoods import Normal, active_units
 from methods.registry import register
+from methods.search import Search
 from methods.vae.m2 import (
     ELBO_PAPER_RECIPE,
     KL_WEIGHT_NOTE,
@@ -34,7 +36,7 @@ class DisentangledSettings(ImageELBOSettings):
     steps: PositiveInt = 14_000
     alpha: NonNegativeFloat = 8.0
     labelled_weight: NonNegativeFloat = 0.3
-    temperature: PositiveFloat = 0.66
+    temperature: Annotated[PositiveFloat, Search(times=2, high=1)] = 0.66
     """Temperature of the Concrete relaxation of y."""
 
 

@@ -6,6 +6,8 @@ a new VAE starts as a copy of the base, and one that loses all its examples is c
 then, on the labels: loss = mean -log sum_k p(c = k|x) softmax(expert_k(z_k(x)))_y
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
@@ -22,6 +24,7 @@ from methods.optim import Adam
 from methods.pictures import COLUMNS, MAX_ROWS, grid
 from methods.registry import register
 from methods.schedules import in_rounds
+from methods.search import Search
 from methods.settings import AS_PUBLISHED, Backbone, Batch, Settings, Widths
 from methods.vae._bank import StackedMLP, VAEBank
 
@@ -52,9 +55,9 @@ class InfiniteSettings(Settings):
     """Size of each VAE's latent."""
     vae_widths: Widths = (48,)
     """Hidden layers of each encoder; the decoders mirror them."""
-    gate_temperature: PositiveFloat = 15.0
+    gate_temperature: Annotated[PositiveFloat, Search(times=2)] = 15.0
     """Divides the log-probabilities of the components in the classifier's gate."""
-    l2: NonNegativeFloat = 0.01
+    l2: Annotated[NonNegativeFloat, Search(times=10)] = 0.01
     """Penalty on the experts' weights."""
 
 

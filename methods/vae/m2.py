@@ -7,7 +7,7 @@ loss   = labelled_weight * mean L + mean U + alpha * mean -log q(y|x)
 """
 
 import math
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -23,6 +23,7 @@ from methods.networks.layers import Pixels, after_first_layer, mlp, one_hot
 from methods.networks.likelihoods import Normal, active_units, likelihood_for
 from methods.pictures import COLUMNS, class_rows, grid
 from methods.registry import register
+from methods.search import Search
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
@@ -59,13 +60,13 @@ class ELBOSettings(ClassifierSettings):
     """Hidden layers of p(x|y,z)."""
     vae_activation: Activation = "silu"
     """Hidden units of the encoder and decoder."""
-    kl_weight: PositiveFloat = 1.5
+    kl_weight: Annotated[PositiveFloat, Search(times=2)] = 1.5
     """Final weight of the KL on z. A weight above 1 discourages z from encoding the class."""
     early_kl: PositiveFloat = 2.5
     """The KL's weight starts at this multiple of `kl_weight`, and moves linearly over the run."""
-    labelled_weight: NonNegativeFloat = 0.05
+    labelled_weight: Annotated[NonNegativeFloat, Search(times=3)] = 0.05
     """Weight of the labelled examples' mean negative ELBO, L(x,y)."""
-    alpha: NonNegativeFloat = 2.0
+    alpha: Annotated[NonNegativeFloat, Search(times=3)] = 2.0
     """Weight of the labelled examples' mean cross-entropy."""
 
 

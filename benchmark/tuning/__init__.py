@@ -1,0 +1,1 @@
+"""Equal effort for every method: `bench tune`."""

@@ -1,0 +1,1 @@
+"""The reference records, which ship as the package `benchmark.reference_records`."""
