@@ -1,7 +1,7 @@
 """A module's statements, without what cannot change a result.
 
-That is comments, layout, docstrings, functions' annotations, search ranges, and a method's `info` and
-recipes. The settings that a recipe resolves to are in a run's key already.
+That is comments, layout, docstrings, functions' annotations, search ranges, and a method's `info`
+and recipes. The settings that a recipe resolves to are in a run's key already.
 """
 
 import ast
