@@ -12,6 +12,7 @@ from benchmark.api import (
     Planned,
     check_method,
     classify,
+    compare,
     describe,
     list_datasets,
     list_methods,
@@ -21,6 +22,7 @@ from benchmark.api import (
     predict,
     report,
     run,
+    tune,
 )
 from benchmark.errors import InputError
 from benchmark.gate.check import check
@@ -40,6 +42,7 @@ __all__ = [
     "check",
     "check_method",
     "classify",
+    "compare",
     "describe",
     "leaderboard",
     "list_datasets",
@@ -52,6 +55,7 @@ __all__ = [
     "predict",
     "report",
     "run",
+    "tune",
 ]
 
 

@@ -1,18 +1,23 @@
 """The public functions. Each function imports torch only when it is called."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
 from benchmark.names import look_up
-from benchmark.records import Record, Spec, load_declined, load_records
-from benchmark.report.document import Report
+from benchmark.records import Point, Record, Spec, load_declined, load_records
+from benchmark.reference import reference_folder
+from benchmark.report.document import Report, table_kinds
+from benchmark.report.head_to_head import Comparison, with_reference
 from benchmark.report.metrics import METRICS
+from benchmark.report.selection import names_in, select
 from benchmark.store import Store
-from benchmark.suite import Suite, load_suite, shipped_suites
+from benchmark.suite import Suite, load_suite, shipped_suites, suite_path
 
+LOCAL = Path("results/local")
 PREDICT_OPTIONS = ("no_header", "encoding", "decimal", "thousands", "file_column")
 
 
@@ -23,6 +28,8 @@ class Planned:
     spec: Spec
     device: str
     cached: bool
+    reference: bool = False
+    """Whether that record is one of those that ship with the package."""
 
 
 def plan(
@@ -32,21 +39,30 @@ def plan(
     suite = load_suite(suite, **options)
     from benchmark.plan.grid import build_grid
     from benchmark.plan.idle import note_idle_flags
+    from benchmark.plan.rivals import reference_records
 
     store, grid = Store(suite.out), build_grid(suite, progress)
     note_idle_flags(suite, grid)
-    return [
-        Planned(job.spec, job.device, not suite.force and store.finished(job.spec) is not None)
-        for job in grid.jobs
-    ]
+    shipped, planned = reference_records(suite, grid.jobs), []
+    for index, job in enumerate(grid.jobs):
+        own = not suite.force and store.finished(job.spec) is not None
+        borrowed = not own and index in shipped
+        planned.append(Planned(job.spec, job.device, own or borrowed, borrowed))
+    return planned
 
 
 def run(
-    suite: str | Path | Suite | None = None, /, *, progress: bool = False, **options: Any
+    suite: str | Path | Suite | None = None,
+    /,
+    *,
+    progress: bool = False,
+    callback: Callable[[Spec, Point], None] | None = None,
+    **options: Any,
 ) -> list[Record]:
     """Trains and scores a suite, and returns one record per run, failed ones included.
 
     The options are the flags of `bench run`. Records and the leaderboard are written to `out`.
+    `callback(spec, point)` is called in this thread with each new point of a run's learning curve.
     """
     suite = load_suite(suite, **options)
     if suite.dry_run:
@@ -54,7 +70,29 @@ def run(
         return []
     from benchmark.engines.runner import run_suite
 
-    return run_suite(suite, progress)[0]
+    return run_suite(suite, progress, callback=callback)[0]
+
+
+def tune(
+    suite: str | Path | Suite | None = None,
+    /,
+    *,
+    trials: int = 12,
+    output: str | Path = "tuned.yaml",
+    progress: bool = False,
+    **options: Any,
+) -> Any:
+    """Gives each method `trials` trials on the dev split, and writes a suite with the best.
+
+    The options are the flags of `bench run`. The result has `passed` and `render()`.
+    """
+    output = Path(output).expanduser()
+    if isinstance(suite, str | Path) and suite_path(suite).resolve() == output.resolve():
+        raise InputError(f"--output would replace the suite {suite}. Give another.")
+    request = load_suite(suite, **options)
+    from benchmark.tuning.tuner import tune as tune_suite
+
+    return tune_suite(request, trials, output, progress)
 
 
 def measure_speed(*, seconds: float = 2.0, **options: Any) -> list[dict[str, Any]]:
@@ -170,15 +208,40 @@ def list_suites() -> list[dict[str, Any]]:
     ]
 
 
-def report(*folders: str | Path, metric: str = "error", registry: bool = False) -> Report:
+def report(
+    *folders: str | Path,
+    metric: str = "error",
+    registry: bool = False,
+    methods: Any = None,
+    datasets: Any = None,
+    labels: Any = None,
+    backbone: Any = None,
+    tables: Any = None,
+) -> Report:
     """Merges the records under the folders; the default is `results/local`.
 
     With `registry` the taxonomy covers every registered method, which takes importing torch.
+    Each filter is a list, or text with commas.
     """
     chosen = METRICS[look_up(metric, METRICS, "metric")]
-    folders = folders or ("results/local",)
+    folders = folders or (LOCAL,)
     records = load_records(*folders)
     if not records:
         where = ", ".join(map(str, folders))
         raise InputError(f"no readable result.json under {where}. Run `bench run` first.")
-    return Report(records, load_declined(*folders), chosen, list_methods() if registry else ())
+    kept, declined = select(records, load_declined(*folders), methods, datasets, labels, backbone)
+    return Report(kept, declined, chosen, list_methods() if registry else (), table_kinds(tables))
+
+
+def compare(
+    *methods: str, results: str | Path | Iterable[str | Path] = (), metric: str = "error"
+) -> Comparison:
+    """The first method against each of the others, from `results` and the reference records."""
+    chosen = METRICS[look_up(metric, METRICS, "metric")]
+    folders = [Path(f) for f in ([results] if isinstance(results, str | Path) else results)]
+    own = load_records(*folders or filter(Path.is_dir, [LOCAL]))
+    found = with_reference(names_in(methods), own, load_records(reference_folder()))
+
+    # A command that adds runs must not write among the reference records.
+    others = [f for f in folders if f.resolve() != reference_folder().resolve()]
+    return Comparison(*found, chosen, (others or [LOCAL])[0], cache(list_methods))

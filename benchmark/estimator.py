@@ -60,8 +60,9 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         """An earlier release's intake gets the fields that it lacks."""
         super().__setstate__(state)
         if "intake_" in state:
-            fields = vars(self.intake_)
-            self.intake_ = Intake(**fields | {"columns": list(map(vars, fields["columns"]))})
+            fields = vars(state["intake_"])
+            rules = [vars(rule) for rule in fields["columns"]]
+            self.intake_ = Intake.model_validate(fields | {"columns": rules})
 
     def fit(self, X: Any, y: Any) -> Self:
         from benchmark.train.fitting import fit

@@ -17,6 +17,7 @@ from pydantic import (
     Field,
     NonNegativeFloat,
     NonNegativeInt,
+    PositiveInt,
     ValidationError,
     field_validator,
     model_validator,
@@ -62,6 +63,18 @@ class Digests(_Stored):
     data: str
     split: str
     code: str
+
+
+class Tuning(_Stored):
+    """The effort that `bench tune` spent on a run's settings."""
+
+    model_config = ConfigDict(frozen=True)
+
+    trials: PositiveInt
+    budget: str
+    datasets: tuple[str, ...]
+    dev_labels: NonNegativeInt
+    """The labels, beyond the budget, on which the trials were scored."""
 
 
 class Point(_Stored):
@@ -119,15 +132,18 @@ class Spec(RunInfo):
     settings: dict[str, Any]
     overrides: tuple[str, ...] = ()
     adapted: dict[str, Any] = {}
-    """The general recipe's values of the settings that followed the dataset or its labels."""
+    """The general recipe's values of the settings that followed the data, or were tuned."""
     digests: Digests
     control: str | None = None
     control_replaces: dict[str, Any] = {}
     """The method's own values of the settings that this control changes."""
+    tuning: Tuning | None = None
+    draw: str = ""
+    """How the labels fell over the classes: `balanced`, `uneven`, or `all` that there are."""
 
     @model_validator(mode="after")
     def _control_versioned(self) -> Self:
-        if self.control:  # a reader of format 1 would rank it as a method
+        if self.control or self.tuning:  # a reader of format 1 would take it for the plain method
             self.format_version = max(self.format_version, 2)
         return self
 

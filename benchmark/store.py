@@ -16,7 +16,7 @@ from benchmark.records import DECLINED_FILE, RESULT_FILE, Declined, Record, RunI
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 ALWAYS_IN_KEY = {"scale", "split"}  # of the fields with a default; never add to these
-NEVER_IN_KEY = {"format_version", "about", "overrides", "adapted", "shortened"}
+NEVER_IN_KEY = {"format_version", "about", "overrides", "adapted", "shortened", "draw"}
 
 
 def run_key(run: RunInfo, kind: type[RunInfo]) -> str:
@@ -103,6 +103,10 @@ class Store:
         path, content = self._stem(declined, "declined", RunInfo) / DECLINED_FILE, _json(declined)
         if not path.is_file() or path.read_bytes() != content:
             write_atomically(path, content)
+
+    def place(self, spec: Spec) -> Path:
+        """Its first folder, within the root."""
+        return self._run(spec).relative_to(self.root)
 
     def _unfinished(self, spec: Spec) -> Path:
         return self.scratch / self._run(spec).name

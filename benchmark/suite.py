@@ -21,6 +21,7 @@ from pydantic import (
 
 from benchmark.errors import InputError, explain
 from benchmark.names import look_up, plain
+from benchmark.records import Tuning
 
 MAX_SEEDS = 10_000
 MAX_SUITE_BYTES = 100_000
@@ -89,7 +90,7 @@ def _seeds(value: Any) -> list[int]:
     return seeds
 
 
-def _assignments(value: Any) -> dict[str, Any]:
+def _assignments(value: Any, flag: str = "--set") -> dict[str, Any]:
     """From ["m2.lr=1e-3"], {"m2.lr": 1e-3} or {"m2": {"lr": 1e-3}}."""
     pairs: list[tuple[str, Any]] = []
     if isinstance(value, Mapping):
@@ -107,9 +108,20 @@ def _assignments(value: Any) -> dict[str, Any]:
     for key, item in pairs:
         spelling = plain(str(key))
         if spelling in last and str(last[spelling][1]) != str(item):
-            log.warning("--set %s is given again, so %s has no effect.", key, last[spelling][1])
+            log.warning("%s %s is given again, so %s has no effect.", flag, key, last[spelling][1])
         last[spelling] = key, item
     return dict(last.values())
+
+
+def _sweeps(value: Any) -> dict[str, list[Any]]:
+    """As `_assignments`, with several values for each. Brackets hold a list that is one value."""
+    sweeps = {}
+    for key, given in _assignments(value, "--sweep").items():
+        values = re.findall(r"\[[^\]]*\]|[^,\s][^,]*", given) if isinstance(given, str) else given
+        if not isinstance(values, list | tuple | range) or not values:
+            raise ValueError("give each setting several values, as in m2.alpha=1,2,4")
+        sweeps[key] = list(values)
+    return sweeps
 
 
 def _paths(value: Any) -> Any:
@@ -122,7 +134,17 @@ Datasets = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_data
 Column = Annotated[str, Field(coerce_numbers_to_str=True)]  # by name or by position
 Columns = Annotated[tuple[Column, ...], BeforeValidator(_items)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Assignments = Annotated[dict[str, Any], BeforeValidator(_assignments)]
+Assignments = Annotated[dict[str, Any], BeforeValidator(lambda value: _assignments(value))]
+
+
+class Tuned(Tuning):
+    """What `bench tune` found for a method on a backbone."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    method: str
+    backbone: str
+    settings: dict[str, Any] = {}
 
 
 class Suite(BaseModel):
@@ -139,6 +161,8 @@ class Suite(BaseModel):
     scale: Annotated[float, Field(gt=0, le=1e6)] = 1.0
     backbone: Annotated[str | None, Lower] = None
     set: Assignments = {}
+    sweep: Annotated[dict[str, list[Any]], BeforeValidator(_sweeps)] = {}
+    tuned: tuple[Tuned, ...] = ()
     split: Annotated[Literal["test", "dev"], Lower] = "test"
     init_seed: Seed | None = None
     no_supervised: bool = False
@@ -174,9 +198,13 @@ class Suite(BaseModel):
     out: Path = Path("results/local")
     dry_run: bool = False
     force: bool = False
+    reference: bool | None = None
+    log: Annotated[Literal["tensorboard"] | None, Lower] = None
 
     _file_set: dict[str, Any] = {}
     """A file's `set`, kept apart: it may name methods that a flag has since left out."""
+    _trials: dict[tuple[str, str], list[dict[str, Any]]] | None = None
+    """A round of `bench tune`: for each method and backbone, the settings of its trials."""
 
 
 def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Suite:

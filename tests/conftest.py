@@ -58,3 +58,14 @@ def own_plugins():
     yield
     for snapshot in list(sources._IMPORTER.snapshots):
         sources.withdraw(snapshot)
+
+
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """Runs train here, on the CPU, which spares a worker's start."""
+    from benchmark.engines import runner
+    from benchmark.engines.local import ThisProcess
+
+    worker = ThisProcess()
+    worker.device = "cpu"
+    monkeypatch.setattr(runner, "local_workers", lambda *request: [worker])

@@ -3,7 +3,7 @@
 import json
 import logging
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,7 +13,6 @@ from benchmark.cli.flags import (
     Backbone,
     Budget,
     Command,
-    Compile,
     DataDir,
     Datasets,
     Decimal,
@@ -27,21 +26,33 @@ from benchmark.cli.flags import (
     Labels,
     Many,
     Methods,
+    MetricName,
     NoHeader,
     Output,
+    Plots,
     Plugin,
     Precision,
+    ReportFormat,
     Set,
     SuiteName,
     Thousands,
     flag,
     given,
 )
+from benchmark.cli.suite_flags import with_suite_flags
 from benchmark.files import require_writable, write_atomically
 from benchmark.names import look_up
+from benchmark.report.document import TABLES
 from benchmark.text import csv_text, one_line
 
-ENDINGS = {".md": "md", ".csv": "csv", ".json": "json", ".tex": "latex", ".html": "html"}
+ENDINGS = {
+    ".md": "md",
+    ".csv": "csv",
+    ".json": "json",
+    ".tex": "latex",
+    ".html": "html",
+    ".bib": "bib",
+}
 log = logging.getLogger("benchmark")
 
 app = typer.Typer(
@@ -55,85 +66,10 @@ app = typer.Typer(
 
 
 @app.command(cls=Command)
-def run(
-    suite: SuiteName = None,
-    methods: Methods = None,
-    datasets: Datasets = None,
-    labels: Labels = None,
-    seeds: Annotated[Many, flag("LIST", "Such as 0,3 or 0-2. Default: 0.")] = None,
-    budget: Budget = None,
-    scale: Annotated[float | None, flag("X", "Multiply every count of steps.")] = None,
-    backbone: Backbone = None,
-    set_: Set = None,
-    split: Annotated[str | None, flag("NAME", "test (default), or dev for tuning.")] = None,
-    init_seed: InitSeed = None,
-    no_supervised: Annotated[bool, flag("", "Do not add the baseline.", "--no-supervised")] = False,
-    ablate: Annotated[bool, flag("", "Also train each method's controls.", "--ablate")] = False,
-    controls: Annotated[Many, flag("NAMES", "As --ablate, but only these controls.")] = None,
-    device: Device = None,
-    jobs: Jobs = None,
-    eager: Eager = False,
-    compile: Compile = None,
-    precision: Precision = None,
-    engine: Annotated[str | None, flag("NAME", "local (default) or ray.")] = None,
-    ray_address: Annotated[
-        str | None, flag("HOST:PORT", "Default: RAY_ADDRESS, or start Ray on this machine.")
-    ] = None,
-    ray_cpus: Annotated[float | None, flag("N", "CPUs that a run reserves. Default: 1.")] = None,
-    ray_gpus: Annotated[float | None, flag("X", "Its share of a GPU. Default: 0.25.")] = None,
-    ray_retries: Annotated[int | None, flag("N", "For a run that is lost. Default: 3.")] = None,
-    plugin: Plugin = None,
-    data_dir: DataDir = None,
-    label_column: Annotated[str | None, flag("NAME", "A table's labels. Default: label.")] = None,
-    drop_columns: Annotated[Many, flag("NAMES", "Columns to leave out, such as ids.")] = None,
-    categorical_columns: Annotated[Many, flag("NAMES", "Columns of codes, not numbers.")] = None,
-    file_column: FileColumn = None,
-    test_data: Annotated[Path | None, flag("PATH", "Your own test set.")] = None,
-    unlabelled_data: Annotated[
-        Path | None,
-        flag("PATH", "More rows, without labels.", "--unlabelled-data", "--unlabeled-data"),
-    ] = None,
-    no_header: NoHeader = False,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    thousands: Thousands = None,
-    task: Annotated[
-        str | None, flag("NAME", "classification: labels that look like a measurement are classes.")
-    ] = None,
-    keep_minus_one: Annotated[
-        bool, flag("", "The label -1 is a class, not unlabelled.", "--keep-minus-one")
-    ] = False,
-    image_size: Annotated[int | None, flag("N", "Read your images at N by N pixels.")] = None,
-    class_depth: Annotated[int | None, flag("N", "How many folders down the classes are.")] = None,
-    augmentation: Annotated[
-        str | None,
-        flag(
-            "NAME",
-            "none, handwriting, garments, house-numbers, photos or a plugin's. "
-            "Default: the dataset's, or house-numbers for your own images.",
-        ),
-    ] = None,
-    out: Annotated[Path | None, flag("DIR", "Where results go. Default: results/local.")] = None,
-    dry_run: Annotated[
-        bool, flag("", "Check and list the runs; train nothing.", "--dry-run")
-    ] = False,
-    force: Annotated[bool, flag("", "Retrain runs that are already finished.", "--force")] = False,
-) -> None:
-    """Train and score methods, then print the leaderboard."""
-    options = given(
-        methods=methods, datasets=datasets, labels=labels, seeds=seeds, budget=budget, scale=scale,
-        backbone=backbone, set=set_, split=split, init_seed=init_seed, no_supervised=no_supervised,
-        device=device, jobs=jobs, engine=engine, plugin=plugin, data_dir=data_dir, out=out,
-        dry_run=dry_run, force=force, eager=eager, ray_address=ray_address, ray_cpus=ray_cpus,
-        ray_gpus=ray_gpus, ray_retries=ray_retries, label_column=label_column,
-        drop_columns=drop_columns, categorical_columns=categorical_columns,
-        keep_minus_one=keep_minus_one, image_size=image_size, augmentation=augmentation,
-        ablate=ablate, controls=controls, precision=precision, file_column=file_column,
-        test_data=test_data, unlabelled_data=unlabelled_data, no_header=no_header,
-        encoding=encoding, decimal=decimal, thousands=thousands, task=task,
-        class_depth=class_depth,
-    )  # fmt: skip
-    request = benchmark.load_suite(suite, compile=compile, **options)
+@with_suite_flags
+def run(options: dict[str, Any], suite: SuiteName = None) -> None:
+    """Train and score methods, then print their leaderboard."""
+    request = benchmark.load_suite(suite, **options)
     if request.dry_run:
         print(text.planned(benchmark.plan(request, progress=True)), end="")
         return
@@ -146,37 +82,85 @@ def run(
 
 
 @app.command(cls=Command)
+@with_suite_flags
+def tune(
+    options: dict[str, Any],
+    suite: SuiteName = None,
+    trials: Annotated[int, flag("N", "For each method, its recipe included. Default: 12.")] = 12,
+    output: Annotated[Path, flag("FILE", "The suite to write. Default: tuned.yaml.")] = Path(
+        "tuned.yaml"
+    ),
+) -> None:
+    """Give each method the same number of trials on the dev split, and write a suite."""
+    result = benchmark.tune(suite, trials=trials, output=output, progress=True, **options)
+    print(result.render(), end="")
+    if not result.passed:
+        raise typer.Exit(1)
+
+
+@app.command(cls=Command)
 def report(
     folders: Annotated[list[Path] | None, typer.Argument(help="Default: results/local.")] = None,
-    format: Annotated[
-        str | None,
-        flag(
-            "FORMAT",
-            "table, md, csv, json, latex or html. Default: by --output's ending, or table.",
-        ),
-    ] = None,
+    format: ReportFormat = None,
     output: Output = None,
-    metric: Annotated[
-        str, flag("NAME", "error (default), balanced_accuracy, macro_f1 or calibration_error.")
-    ] = "error",
-    plots: Annotated[Path | None, flag("DIR", "Also write the plots here, as PNG files.")] = None,
+    metric: MetricName = "error",
+    plots: Plots = None,
+    methods: Annotated[
+        Many, flag("NAMES", "Only these methods or families, and baselines.")
+    ] = None,
+    datasets: Annotated[Many, flag("NAMES", "Only these datasets.")] = None,
+    labels: Annotated[Many, flag("N,N", "Only these label budgets.")] = None,
+    backbone: Annotated[Many, flag("NAMES", "Only these backbones.")] = None,
+    tables: Annotated[Many, flag("NAMES", f"Only these: {', '.join(TABLES)}.")] = None,
     runs: Annotated[bool, flag("", "List the records themselves.", "--runs")] = False,
     registry: Annotated[
         bool, flag("", "Put every method in the taxonomy, run or not.", "--registry")
     ] = False,
 ) -> None:
     """Write the tables of a survey from run records."""
-    made = benchmark.report(*folders or (), metric=metric, registry=registry)
-    format = format or ENDINGS.get(output.suffix if output else "", "table")
+    made = benchmark.report(
+        *folders or (), metric=metric, registry=registry, methods=methods, datasets=datasets,
+        labels=labels, backbone=backbone, tables=tables,
+    )  # fmt: skip
+    format = _format(format, output)
     content = made.render(format, runs)
-    if registry and (runs or format.lower() == "csv"):
+    if registry and (runs or format == "csv"):
         log.warning("--registry has no effect here, as this output has no taxonomy.")
-    if metric != "error" and runs and format.lower() in ("csv", "json") and not plots:
+    if metric != "error" and runs and format in ("csv", "json") and not plots:
         log.warning("--metric has no effect here, as the records are written as they are.")
-    if plots:
-        require_writable(plots, "--plots")
-        made.save_plots(plots)
+    if tables and (runs or format in ("csv", "json", "bib")):
+        log.warning("--tables has no effect on this output.")
+    _save_plots(made, plots)
     _deliver(content, output)
+
+
+@app.command(cls=Command)
+def compare(
+    methods: Annotated[list[str], typer.Argument(help="Yours, and then its rivals.")],
+    results: Annotated[
+        list[Path] | None, flag("DIR", "Default: results/local; may be repeated.")
+    ] = None,
+    format: ReportFormat = None,
+    output: Output = None,
+    metric: MetricName = "error",
+    plots: Plots = None,
+) -> None:
+    """Compare one method with others, cell by cell and across datasets."""
+    made = benchmark.compare(*methods, results=results or (), metric=metric)
+    content = made.render(_format(format, output))
+    _save_plots(made, plots)
+    _deliver(content, output)
+
+
+def _format(given: str | None, output: Path | None) -> str:
+    return (given or ENDINGS.get(output.suffix if output else "", "table")).lower()
+
+
+def _save_plots(made: Any, folder: Path | None) -> None:
+    if folder:
+        require_writable(folder, "--plots")
+        if not made.save_plots(folder):
+            log.warning("--plots has no effect, as there is nothing to plot.")
 
 
 def _deliver(content: str, output: Path | None) -> None:

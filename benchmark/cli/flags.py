@@ -60,6 +60,14 @@ Encoding = Annotated[str | None, flag("NAME", "Of a text table, such as cp1252. 
 Decimal = Annotated[str | None, flag("MARK", "The decimal mark of a table: . or ,")]
 Thousands = Annotated[str | None, flag("MARK", "Its mark between thousands: . , ' or a space.")]
 FileColumn = Annotated[str | None, flag("NAME", "The column of a table that lists images.")]
+ReportFormat = Annotated[
+    str | None,
+    flag("FORMAT", "table, md, csv, json, latex or html, or a report's bib. Default: by --output."),
+]
+MetricName = Annotated[
+    str, flag("NAME", "error (default), balanced_accuracy, macro_f1 or calibration_error.")
+]
+Plots = Annotated[Path | None, flag("DIR", "Also write the plots here, as PNG, PDF and SVG.")]
 Format = Annotated[str, flag("FORMAT", "table (default) or json.")]
 
 

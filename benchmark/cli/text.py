@@ -2,6 +2,7 @@
 
 import json
 import textwrap
+from collections import defaultdict
 from statistics import median
 from typing import Any
 
@@ -18,20 +19,32 @@ LISTED = {
 
 
 def planned(runs: list[Planned]) -> str:
+    overridden = defaultdict(set)
+    for spec in (run.spec for run in runs):
+        overridden[spec.method].add(str([spec.method_settings[name] for name in spec.overrides]))
+    varied = {method: len(values) > 1 for method, values in overridden.items()}
+
     rows = []
     for run in runs:
         spec = run.spec
         steps = sum(value or 0 for name, value in spec.settings.items() if name.endswith("steps"))
-        action = "reuse" if run.cached else "train"
+        action = "reference" if run.reference else "reuse" if run.cached else "train"
+        changed = [f"{name}={_value(spec.settings[name])}" for name in spec.overrides]
+        title = spec.title + (f" [{', '.join(changed)}]" if changed and varied[spec.method] else "")
         rows.append(
-            entries(spec.title, spec.backbone, spec.dataset, spec.labels, spec.seed, steps, action)
+            entries(title, spec.backbone, spec.dataset, spec.labels, spec.seed, steps, action)
         )
     first = runs[0]
     title = (
         f"{len(runs)} runs: {first.spec.split} split, {first.spec.budget} budget, on {first.device}"
     )
     header = ["method", "backbone", "dataset", "labels", "seed", "steps", "action"]
-    return terminal([Table(title, header, rows, keys=3, wraps=True)])
+    note = (
+        "Reference: its record is copied from those that ship with semibench, without weights. "
+        "--no-reference trains it."
+    )
+    caption = note if any(run.reference for run in runs) else ""
+    return terminal([Table(title, header, rows, caption, keys=3, wraps=True)])
 
 
 def speeds(stages: list[dict[str, Any]]) -> str:
@@ -98,6 +111,9 @@ def description(method: dict[str, Any]) -> str:
         f"{when} has {', '.join(f'{k}={_value(v)}' for k, v in changed.items()) or 'these values'}."
         for when, changed in recipes.items()
     ]
+    ranges = [(s["name"], *s["search"]) for s in method["settings"] if s["search"]]
+    if searched := ", ".join(f"{name} {low:.3g} to {high:.3g}" for name, low, high in ranges):
+        notes.append(f"Under quick, bench tune tries {searched}.")
     header = ["name", "quick", "smoke", "paper", "help"]
     rows = [entries(*(_value(setting[name]) for name in header)) for setting in method["settings"]]
     title = f"Settings (--set {method['name']}.NAME=VALUE)"

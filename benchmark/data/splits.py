@@ -67,6 +67,14 @@ def available_labels(dataset: Dataset, name: str) -> int:
     return len(_divide(dataset, name)[1])
 
 
+def kind_of_draw(dataset: Dataset, split: Split) -> str:
+    """For a caption: `all`, `balanced` or, where a class ran out of rows, `uneven`."""
+    if len(split.labelled) == available_labels(dataset, split.name):
+        return "all"
+    counts = np.bincount(dataset.y_train[split.labelled], minlength=dataset.classes)
+    return "balanced" if counts.max() - counts.min() <= 1 else "uneven"
+
+
 def labelled_serve_as_unlabelled(dataset: Dataset, labels: int, others: int) -> bool:
     """On a user's data. A method takes its unlabelled rows for the whole, which a few are not."""
     return bool(dataset.intake) and others < min(labels, FEW_PER_CLASS * dataset.classes)

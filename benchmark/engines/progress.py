@@ -56,9 +56,11 @@ class Progress:
         self.took: dict[int, float] = {}
         self.logged = time.monotonic() - LOG_EVERY_SECONDS * 2 / 3
 
-    def announce(self, reused: int) -> None:
+    def announce(self, reused: int, from_reference: int) -> None:
         if reused:
             self.say(f"Finished runs reused: {reused} (--force retrains them).")
+        if from_reference:
+            self.say(f"Reference records copied: {from_reference} (--no-reference trains them).")
 
     def begin(self, runs: int, devices: set[str], workers: int) -> None:
         self.workers = workers

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -11,11 +11,13 @@ from benchmark.engines.cluster import cluster_device, ray_cluster, ray_workers
 from benchmark.engines.local import ThisProcess, local_workers
 from benchmark.engines.progress import Progress
 from benchmark.engines.scheduler import Scheduler
+from benchmark.engines.watching import Callback, Watcher, require_tensorboard
 from benchmark.errors import InputError
 from benchmark.files import require_writable, write_atomically
-from benchmark.plan.grid import build_grid
+from benchmark.plan.grid import Grid, build_grid
 from benchmark.plan.idle import note_idle_flags
 from benchmark.plan.job import Job
+from benchmark.plan.rivals import as_copy, reference_records
 from benchmark.records import Record, Spec, load_declined, load_records
 from benchmark.report.leaderboard import Leaderboard, leaderboard
 from benchmark.store import Store
@@ -25,71 +27,107 @@ log = logging.getLogger("benchmark")
 
 
 def run_suite(
-    suite: Suite, progress: bool, checkpoints: bool = True
+    suite: Suite, progress: bool, checkpoints: bool = True, callback: Callback | None = None
 ) -> tuple[list[Record], Leaderboard]:
-    """A record per run, and the leaderboard of all that is in `out`."""
-    store, began = Store(suite.out), datetime.now(UTC)
+    """A record per run, and their leaderboard. That of all that is in `out` is written there."""
     grid = build_grid(suite, progress)
     note_idle_flags(suite, grid)
+    with Runner(suite, progress, checkpoints, callback) as runner:
+        grid = runner.placed(grid)
+        records = runner.run(grid)
 
-    def reusable(spec: Spec) -> Record | None:
-        record = store.finished(spec)
-        return record if record and (not suite.force or record.finished > began) else None
-
-    with ExitStack() as stack:
-        # Ray is not started until it is needed, but only the cluster knows what `auto` means.
-        cluster = cache(lambda: stack.enter_context(ray_cluster(suite)))
-        if suite.engine == "ray" and suite.device == "auto":
-            grid = grid.on(cluster_device(suite, cluster()))
-
-        records = {i: record for i, job in enumerate(grid.jobs) if (record := reusable(job.spec))}
-        jobs = {index: job for index, job in enumerate(grid.jobs) if index not in records}
-        try:
-            require_writable(store.root, "--out")
-        except InputError:
-            if jobs:
-                raise
-            log.warning(
-                "%s cannot be written to, so its leaderboard files are left alone.", store.root
-            )
-            declined = [*load_declined(store.root), *grid.declined]
-            return list(records.values()), leaderboard(load_records(store.root), declined)
-
-        for refusal in grid.declined:
-            store.save_declined(refusal)
-        with Progress({index: job.spec for index, job in jobs.items()}, progress) as display:
-            display.announce(len(records))
-            _train(suite, jobs, Scheduler(store, display, reusable, checkpoints, records), cluster)
-    return [records[index] for index in sorted(records)], _write_leaderboard(store)
+    # A reused record may have been stored by a command that named its settings otherwise.
+    asked = [
+        record.model_copy(update={"overrides": job.spec.overrides, "draw": job.spec.draw})
+        for record, job in zip(records, grid.jobs, strict=True)
+    ]
+    return records, leaderboard(asked, grid.declined)
 
 
-def _write_leaderboard(store: Store) -> Leaderboard:
-    with store.lock("leaderboard"):
-        board = leaderboard(load_records(store.root), load_declined(store.root))
-        for format in ("md", "csv"):
-            write_atomically(store.root / f"leaderboard.{format}", board.render(format).encode())
-    return board
+class Runner(ExitStack):
+    """Runs grids of one suite. Ray starts when it is first needed, and stops on leaving."""
 
-
-def _train(
-    suite: Suite,
-    jobs: dict[int, Job],
-    scheduler: Scheduler,
-    cluster: Callable[[], dict[str, float]],
-) -> None:
-    # Runs without unlabelled data are short, so they go last, to fill the gaps.
-    order = sorted(jobs, key=lambda index: not jobs[index].method.uses_unlabelled)
-    sent = {index: jobs[index] for index in order if jobs[index].portable}
-    kept = {index: job for index, job in jobs.items() if index not in sent}
-    if sent:
-        device = next(iter(sent.values())).device
-        workers: list[Any] = (
-            ray_workers(suite, cluster(), len(sent))
-            if suite.engine == "ray"
-            else local_workers(device, suite.jobs, sent.values())
+    def __init__(
+        self,
+        suite: Suite,
+        progress: bool,
+        checkpoints: bool = True,
+        callback: Callback | None = None,
+    ) -> None:
+        super().__init__()
+        if suite.log:
+            require_tensorboard()
+        self.suite, self.progress, self.checkpoints = suite, progress, checkpoints
+        self.store, self.began = Store(suite.out), datetime.now(UTC)
+        self.watcher = self.enter_context(closing(Watcher(self.store, bool(suite.log), callback)))
+        self.cluster: Callable[[], dict[str, float]] = cache(
+            lambda: self.enter_context(ray_cluster(suite))
         )
-        scheduler.display.begin(len(sent), {worker.device for worker in workers}, len(workers))
-        scheduler.run(sent, workers)
-    if kept:
-        scheduler.display.begin(len(kept), {job.device for job in kept.values()}, 1)
-        scheduler.run(kept, [ThisProcess()])
+
+    def placed(self, grid: Grid) -> Grid:
+        """Only the cluster knows what `auto` means there."""
+        if self.suite.engine == "ray" and self.suite.device == "auto":
+            return grid.on(cluster_device(self.suite, self.cluster()))
+        return grid
+
+    def reusable(self, spec: Spec) -> Record | None:
+        record = self.store.finished(spec)
+        return record if record and (not self.suite.force or record.finished > self.began) else None
+
+    def run(self, grid: Grid) -> list[Record]:
+        """A record for each job, in order."""
+        records = {
+            i: found for i, job in enumerate(grid.jobs) if (found := self.reusable(job.spec))
+        }
+        try:
+            require_writable(self.store.root, "--out")
+        except InputError:
+            if len(records) < len(grid.jobs):
+                raise
+            log.warning("%s cannot be written to, so its files are left alone.", self.store.root)
+            return list(records.values())
+
+        for declined in grid.declined:
+            self.store.save_declined(declined)
+        reused = len(records)
+        for index, record in reference_records(self.suite, grid.jobs).items():
+            if index not in records:
+                records[index] = as_copy(record)
+                self.store.save(records[index], {})
+        for index, record in records.items():
+            self.watcher.finish(grid.jobs[index].spec, record)
+
+        jobs = {index: job for index, job in enumerate(grid.jobs) if index not in records}
+        with Progress({index: job.spec for index, job in jobs.items()}, self.progress) as display:
+            display.announce(reused, len(records) - reused)
+            scheduler = Scheduler(
+                self.store, display, self.reusable, self.watcher, self.checkpoints, records
+            )
+            self._train(jobs, scheduler)
+        self._write_leaderboard()
+        return [records[index] for index in sorted(records)]
+
+    def _write_leaderboard(self) -> None:
+        root = self.store.root
+        with self.store.lock("leaderboard"):
+            board = leaderboard(load_records(root), load_declined(root))
+            for format in ("md", "csv"):
+                write_atomically(root / f"leaderboard.{format}", board.render(format).encode())
+
+    def _train(self, jobs: dict[int, Job], scheduler: Scheduler) -> None:
+        # Runs without unlabelled data are short, so they go last, to fill the gaps.
+        order = sorted(jobs, key=lambda index: not jobs[index].method.uses_unlabelled)
+        sent = {index: jobs[index] for index in order if jobs[index].portable}
+        kept = {index: job for index, job in jobs.items() if index not in sent}
+        if sent:
+            device = next(iter(sent.values())).device
+            workers: list[Any] = (
+                ray_workers(self.suite, self.cluster(), len(sent))
+                if self.suite.engine == "ray"
+                else local_workers(device, self.suite.jobs, sent.values())
+            )
+            scheduler.display.begin(len(sent), {worker.device for worker in workers}, len(workers))
+            scheduler.run(sent, workers)
+        if kept:
+            scheduler.display.begin(len(kept), {job.device for job in kept.values()}, 1)
+            scheduler.run(kept, [ThisProcess()])

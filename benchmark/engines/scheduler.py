@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from benchmark.engines.progress import Progress
+from benchmark.engines.watching import Watcher
 from benchmark.plan.job import Job
 from benchmark.records import Record, Spec
 from benchmark.store import Store
@@ -46,6 +47,7 @@ class Scheduler:
     store: Store
     display: Progress
     reusable: Callable[[Spec], Record | None]
+    watcher: Watcher
     checkpoints: bool = True
     records: dict[int, Record] = field(default_factory=dict)
     _active: dict[int, _Attempt] = field(default_factory=dict)
@@ -83,7 +85,7 @@ class Scheduler:
             return False
         if record := self.reusable(job.spec):
             claim.close()
-            self._finish(index, record)
+            self._finish(index, job.spec, record)
             return True
         if self.checkpoints:
             job = replace(job, checkpoint=self.store.checkpoint(job.spec))
@@ -118,8 +120,10 @@ class Scheduler:
         attempt = self._active[index]
         job = attempt.job
         match message:
-            case Steps(done, total):
+            case Steps(done, total, points):
                 self.display.advance(index, done, total)
+                for point in points:
+                    self.watcher.point(job.spec, point)
             case Note(text):
                 self.display.note(index, text)
             case Checkpoint(content):
@@ -152,14 +156,16 @@ class Scheduler:
         job = (attempt := self._active[index]).job
         attempt.job = replace(job, eager=job.eager or eager, notes=(*job.notes, why))
         self.display.note(index, why)
+        self.watcher.interrupt(job.spec)
         self._start(index)
 
     def _end(self, index: int, record: Record, idle: list[Worker]) -> None:
         attempt = self._active.pop(index)
         attempt.claim.close()
         idle.append(attempt.worker)
-        self._finish(index, record)
+        self._finish(index, attempt.job.spec, record)
 
-    def _finish(self, index: int, record: Record) -> None:
+    def _finish(self, index: int, spec: Spec, record: Record) -> None:
+        self.watcher.finish(spec, record)
         self.records[index] = record
         self.display.finish(index, record)

@@ -82,6 +82,12 @@ def _to_dataset(method: type[Method], target: Target) -> Adaptation:
     lacks = f"{method.name} has no paper recipe for {target.dataset}, so it"
     preferred = COLOUR_LENDERS if target.colour else ()
     lender = next((name for name in (*preferred, *recipes) if name in recipes), None)
+    if lender is None and not method.budgets.get("paper"):
+        return Adaptation(
+            {},
+            f"{method.name} has no paper recipe, so it takes that of quick, which is far shorter "
+            "than other methods' paper recipes. Add one to its `budgets`.",
+        )
     if lender is None:
         return Adaptation({}, f"{lacks} takes the one that `bench describe {method.name}` lists.")
     return Adaptation(recipes[lender], f"{lacks} borrows the one for {lender}.")

@@ -8,6 +8,7 @@ from typing import Any
 from benchmark.names import look_up
 from benchmark.plan.adaptation import label_recipes, paper_recipes
 from benchmark.plan.controls import controls_of
+from benchmark.plan.ranges import search_space
 from benchmark.plan.recipes import resolve, unused_settings
 from methods import Method
 from methods.registry import registered
@@ -24,11 +25,13 @@ def description(name: str) -> dict[str, Any]:
     method = registered()[look_up(name, registered(), "method")]
     values = {budget: resolve(method, budget).model_dump(mode="json") for budget in BUDGETS}
     others = {b: resolve(method, "quick", b).model_dump(mode="json") for b in method.backbones[1:]}
+    space = search_space(method, method.backbones[0], values["quick"])
     return entry(method) | {
         "objective": inspect.getdoc(sys.modules[method.__module__]) or "",
         "settings": [
             {"name": field, "help": _help(method.settings_type, field)}
             | {budget: values[budget][field] for budget in BUDGETS}
+            | {"search": [space[field].low, space[field].high] if field in space else None}
             for field in values["quick"]
             if field not in unused_settings(method, *method.backbones)
         ],

@@ -1,6 +1,6 @@
 """The methods of a suite, each on its backbone and with its settings resolved."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -10,7 +10,8 @@ from benchmark.names import look_up
 from benchmark.plan.adaptation import Target, adapt
 from benchmark.plan.controls import controls_of, wanted_controls
 from benchmark.plan.recipes import assign, resolve, unused_settings
-from benchmark.records import BASELINE, NO_UNLABELLED, About
+from benchmark.plan.variants import swept, tuned
+from benchmark.records import BASELINE, NO_UNLABELLED, About, Tuning
 from benchmark.suite import Suite
 from methods import Method, Task
 from methods.backbones import added_backbones, backbone_names, like
@@ -32,7 +33,9 @@ class Entry:
     borrowed: str | None
     """A note, if its recipe was made for other data."""
     adapted: dict[str, Any]
-    """The general recipe's values of the settings that follow the data."""
+    """The general recipe's values of the settings that follow the data, or were tuned."""
+    tuning: Tuning | None = None
+    variant: int = 0
     control: str | None = None
     replaces: dict[str, Any] = field(default_factory=dict)
 
@@ -85,55 +88,76 @@ def choose_entries(
     pairs = list(dict.fromkeys(asked + baselines))
     run = list(dict.fromkeys(method.name for method, _ in pairs))
     from_file, from_flags = assign(suite._file_set, run, False), assign(suite.set, run, True)
-    wanted = wanted_controls(chosen, suite)
+    wanted, sweeps = wanted_controls(chosen, suite), swept(suite, run)
     entries = []
     for method, backbone in pairs:
-        assigned = from_file[method.name] | from_flags[method.name]
-        idle = _idle(method, backbone, assigned)
-        overrides = {name: value for name, value in assigned.items() if name not in idle}
-        settings = _settings(method, backbone, overrides, suite, shortened, target)
-        general = _settings(method, backbone, overrides, suite, shortened, None)
-        entry = Entry(
-            method,
-            backbone,
-            settings,
-            overrides=tuple(sorted(overrides)),
-            added=(method, backbone) not in asked,
-            shortened=shortened,
-            notes=tuple(idle.values()),
-            borrowed=adapt(method, suite.budget, target).borrowed,
-            adapted={name: value for name, value in general.items() if settings[name] != value},
+        name = method.name
+        if both := from_flags[name].keys() & sweeps[name][0].keys():
+            raise InputError(f"{name}.{min(both)} is in both --set and --sweep. Keep one.")
+        variants = (
+            sweeps[name] if suite._trials is None else suite._trials.get((name, backbone), [])
         )
-        entries += _with_controls(entry, wanted, overrides, suite, target) if wanted else [entry]
+        found, tuning = tuned(suite, name, backbone)
+        recipe = _Recipe(method, backbone, suite, shortened)
+
+        same: list[dict[str, Any]] = []
+        for index, variant in enumerate(variants):
+            assigned = from_file[name] | from_flags[name] | variant
+            idle = _idle(method, backbone, assigned)
+            overrides = {key: value for key, value in assigned.items() if key not in idle}
+            settings = recipe.resolve({**found, **overrides}, target)
+            if settings in same and suite._trials is None:  # as 1 and 1.0 in a sweep
+                continue
+            same.append(settings)
+            general = recipe.resolve(overrides, None)
+            entry = Entry(
+                method,
+                backbone,
+                settings,
+                overrides=tuple(sorted(overrides)),
+                added=(method, backbone) not in asked,
+                shortened=shortened,
+                notes=tuple(idle.values()),
+                borrowed=adapt(method, suite.budget, target).borrowed,
+                adapted={key: value for key, value in general.items() if settings[key] != value},
+                tuning=tuning,
+                variant=index,
+            )
+            entries += _with_controls(entry, wanted, {**found, **overrides}, recipe, target)
     return entries
 
 
-def _settings(
-    method: type[Method],
-    backbone: str,
-    overrides: dict[str, Any],
-    suite: Suite,
-    shortened: float,
-    target: Target | None,
-) -> dict[str, Any]:
-    shared = bool(suite.backbone)
-    settings = resolve(
-        method, suite.budget, backbone, suite.scale, overrides, shared, shortened, target
-    )
-    return settings.model_dump(mode="json")
+@dataclass(frozen=True)
+class _Recipe:
+    method: type[Method]
+    backbone: str
+    suite: Suite
+    shortened: float
+
+    def resolve(self, overrides: dict[str, Any], target: Target | None) -> dict[str, Any]:
+        suite = self.suite
+        settings = resolve(
+            self.method, suite.budget, self.backbone, suite.scale, overrides, bool(suite.backbone),
+            self.shortened, target,
+        )  # fmt: skip
+        return settings.model_dump(mode="json")
 
 
 def _with_controls(
-    entry: Entry, wanted: set[str], overrides: dict[str, Any], suite: Suite, target: Target | None
+    entry: Entry,
+    wanted: Collection[str],
+    overrides: dict[str, Any],
+    recipe: _Recipe,
+    target: Target | None,
 ) -> list[Entry]:
     """A control that would switch nothing off here is left out, with a note."""
     method, backbone = entry.method, entry.backbone
     controls, notes = [], list(entry.notes)
-    for name, recipe in controls_of(method).items():
+    for name, changes in controls_of(method).items() if wanted else ():
         if name not in wanted:
             continue
-        used = {k: v for k, v in recipe.items() if k not in unused_settings(method, backbone)}
-        settings = _settings(method, backbone, overrides | used, suite, entry.shortened, target)
+        used = {k: v for k, v in changes.items() if k not in unused_settings(method, backbone)}
+        settings = recipe.resolve(overrides | used, target)
         replaced = {k: v for k, v in entry.settings.items() if settings[k] != v}
         if replaced or name == NO_UNLABELLED:
             controls.append(replace(entry, settings=settings, control=name, replaces=replaced))

@@ -9,7 +9,7 @@ from itertools import chain
 
 from benchmark.data.dataset import Dataset
 from benchmark.data.handover import make_train_data
-from benchmark.data.splits import make_split
+from benchmark.data.splits import kind_of_draw, make_split
 from benchmark.errors import InputError
 from benchmark.plan.adaptation import Target
 from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation, scenario_of
@@ -117,7 +117,8 @@ def _column(
     suite: Suite, dataset: Dataset, budget: int, seeds: list[int], entries: list[Entry], device: str
 ) -> Iterator[Job | Declined]:
     split_digests = [make_split(dataset, budget, seed, suite.split).digest for seed in seeds]
-    task = make_train_data(dataset, make_split(dataset, budget, seeds[0], suite.split)).task
+    first = make_split(dataset, budget, seeds[0], suite.split)
+    task, draw = make_train_data(dataset, first).task, kind_of_draw(dataset, first)
     in_use: set[str] = set()
     for entry in entries:
         run_info = entry.run_info(suite, dataset.name, budget)
@@ -141,6 +142,8 @@ def _column(
                     adapted=entry.adapted,
                     control=entry.control,
                     control_replaces=entry.replaces,
+                    tuning=entry.tuning,
+                    draw=draw,
                     digests=Digests(data=dataset.digest, split=split_digest, code=code),
                 )
-                yield Job(spec, dataset, device, memory=memory)
+                yield Job(spec, dataset, device, memory=memory, variant=entry.variant)

@@ -24,6 +24,13 @@ def _idle(suite: Suite, grid: Grid) -> Iterator[tuple[str, str]]:
     if suite.no_supervised and any(job.spec.method == BASELINE for job in jobs):
         yield "--no-supervised", f"on {BASELINE} where --methods includes it"
 
+    if suite.reference and suite.force:
+        yield "--reference", "with --force"
+    untuned = {(j.spec.method, j.spec.backbone) for j in jobs if not j.spec.tuning}
+    for method, backbone in sorted(untuned):
+        if any(found.method == method for found in suite.tuned):
+            yield f"the suite's tuning of {method}", f"on {backbone}, as it was on another backbone"
+
     augmented = (job for job in jobs if like(job.spec.backbone) == "cnn")
     if suite.augmentation and all(job.dataset.x_train.ndim == 2 for job in augmented):
         why = "here, as it needs images and a convolutional backbone"

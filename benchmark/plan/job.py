@@ -26,6 +26,8 @@ class Job:
     """None compiles the stages that are long enough to repay it."""
     memory: int = 0
     """The bytes that it needs, if they were estimated."""
+    variant: int = 0
+    """Its place among its method's trials, or values of a sweep."""
 
     @property
     def split(self) -> Split:

@@ -44,7 +44,7 @@ def unused_settings(method: type[Method], *backbones: str) -> set[str]:
 
 
 def assign(
-    assignments: Mapping[str, Any], chosen: Collection[str], strict: bool
+    assignments: Mapping[str, Any], chosen: Collection[str], strict: bool, flag: str = "--set"
 ) -> dict[str, dict[str, Any]]:
     """Settings per chosen method. A key with no `METHOD.` goes to each method that has it.
 
@@ -60,7 +60,7 @@ def assign(
         hint = f"`bench describe {owners[0] if dot else 'METHOD'}` lists the settings."
         field = look_up(name, known, f"{owners[0]} setting" if dot else "setting", hint)
         if strict and owners[0] not in chosen:
-            raise InputError(f"--set {key}: {owners[0]} is not in this run. Add it to --methods.")
+            raise InputError(f"{flag} {key}: {owners[0]} is not in this run. Add it to --methods.")
         for owner in owners:
             if owner in chosen and field in names[owner]:
                 assigned[owner][field] = value

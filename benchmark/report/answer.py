@@ -9,7 +9,8 @@ from statistics import NormalDist
 
 from benchmark.records import BASELINE, WEIGHTS_FILE, Record
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
-from benchmark.report.compare import LEVEL, MIN_SEEDS, gain_text
+from benchmark.report.compare import gain_text
+from benchmark.report.intervals import LEVEL, MIN_SEEDS
 from benchmark.report.table import Entry, Table, entries
 
 MAJORITY = 0.8
@@ -89,9 +90,10 @@ def answer(sheet: Sheet, column: Column) -> Table:
     pairs = _pairs(cells)
     gains = {row: gain_over_rows(found, len(pairs)) for row, found in pairs.items()}
     verdicts = {row: _verdict(gain, cells[row], len(gains)) for row, gain in gains.items()}
+    ordered = sorted(gains.items(), key=lambda item: -item[1].mean)
     rows = [
         [*entries(row.title, row.backbone), Entry(gain_text(gain), gain.mean), Entry(verdicts[row])]
-        for row, gain in sorted(gains.items(), key=lambda item: -item[1].mean)
+        for row, gain in ordered
     ]
     return Table(
         f"Which method beats labels alone? {column.title}: {sheet.protocol.title}",
@@ -100,6 +102,10 @@ def answer(sheet: Sheet, column: Column) -> Table:
         " ".join(_sentences(cells, gains, verdicts)) if rows else "",
         keys=2,
         wraps=True,
+        kind="answer",
+        datasets=(column.data,),
+        methods=[row for row, _ in ordered],
+        naming=2,
     )
 
 

@@ -32,14 +32,6 @@ class Protocol(NamedTuple):
         budget = f"{self.budget} budget{scale}{short}"
         return f"{self.split} split, {budget}{device}{precision}{warning}"
 
-    @property
-    def statement(self) -> str:
-        rows = "the test set" if self.split == "test" else "a held-out 10% of the training rows"
-        return (
-            f"The last step is scored, on {rows}. "
-            "A seed fixes one class-balanced draw of labels, the same for every method."
-        )
-
 
 class Column(NamedTuple):
     """`copy` is the data's digest, where a report holds different data under one name.
@@ -156,6 +148,14 @@ class Cell:
         spread = "" if self.sd is None else f" ± {self.sd:.2f}"
         signs = ("†" if self.mixed_code else "") + ("‡" if self.one_class else "")
         return f"{self.mean:.2f}{spread}{signs}"
+
+    @property
+    def counted_score(self) -> str:
+        return f"{self.score} ({self.count})" if self.values else self.score
+
+    @cached_property
+    def scored_rows(self) -> int:
+        return sum(map(sum, self.ok_runs[0].confusion or [])) if self.values else 0
 
     @property
     def count(self) -> str:

@@ -5,7 +5,8 @@ from typing import Any
 
 from benchmark.records import NO_UNLABELLED
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet, footnotes
-from benchmark.report.compare import LEVEL, MIN_SEEDS, gain_text
+from benchmark.report.compare import gain_text
+from benchmark.report.intervals import LEVEL, MIN_SEEDS
 from benchmark.report.table import Entry, Table, entries
 
 
@@ -23,21 +24,15 @@ def _controls(sheet: Sheet, column: Column) -> Iterator[tuple[Row, Cell, str, Ce
             yield row, cell, name, cell.controls[name]
 
 
-def _gain(control: Cell) -> Gain | None:
-    """Differences that all agree say nothing of their spread, so they get no interval."""
-    gain = control.gain
-    return Gain(gain.mean, gain.n) if gain and gain.low == gain.high else gain
-
-
 def _score(cell: Cell) -> Entry:
-    return Entry(f"{cell.score} ({cell.count})" if cell.values else cell.score, cell.mean)
+    return Entry(cell.counted_score, cell.mean)
 
 
 def controls_table(sheet: Sheet, column: Column) -> Table:
     found = list(_controls(sheet, column))
     rows = []
     for row, cell, name, control in found:
-        gain = _gain(control)
+        gain = control.gain
         names = entries(f"{row.title} ({row.backbone})", name)
         difference = Entry(gain_text(gain), gain.mean if gain else None)
         rows.append([*names, _score(cell), _score(control), difference])
@@ -45,8 +40,8 @@ def controls_table(sheet: Sheet, column: Column) -> Table:
         f"Mean {sheet.metric.title} in per cent ± sample sd (number of seeds). A control switches "
         "one thing off and keeps the rest; bench describe METHOD gives its settings. Gain is the "
         "method's over its control, in points, so positive means that the thing helps. It is "
-        f"paired by seed, with a {LEVEL:.0%} t interval that is not corrected for the number of "
-        f"rows; under {MIN_SEEDS} shared seeds, or equal differences, get none.",
+        f"paired by seed. The intervals hold together at {LEVEL:.0%}; under {MIN_SEEDS} shared "
+        "seeds get none.",
         *footnotes([c for _, cell, _, control in found for c in (cell, control)]),
     ]
     return Table(
@@ -56,6 +51,10 @@ def controls_table(sheet: Sheet, column: Column) -> Table:
         " ".join(notes),
         keys=2,
         wraps=True,
+        kind="controls",
+        datasets=(column.data,),
+        methods=[row for row, *_ in found],
+        naming=1,
     )
 
 
@@ -63,7 +62,7 @@ def control_rows(sheet: Sheet) -> Iterator[dict[str, Any]]:
     """The same, as one flat mapping per control."""
     for column in sheet.columns:
         for row, _, name, control in _controls(sheet, column):
-            gain = _gain(control)
+            gain = control.gain
             yield {
                 "dataset": column.data,
                 "labels": column.labels,

@@ -2,32 +2,40 @@
 
 import base64
 import json
-from collections.abc import Iterable, Sequence
+import logging
+import re
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from benchmark.files import write_atomically
 from benchmark.names import look_up
 from benchmark.records import About, Declined, Record
 from benchmark.report import survey
 from benchmark.report.answer import answer
+from benchmark.report.blocks import blocks
 from benchmark.report.cells import Sheet
 from benchmark.report.compare import compared_sheets
 from benchmark.report.controls import control_rows, controls_table
-from benchmark.report.latex import latex
+from benchmark.report.latex import latex, latex_bibliography
 from benchmark.report.leaderboard import flat
 from benchmark.report.metrics import Metric
+from benchmark.report.selection import names_in
+from benchmark.report.sweeps import sweep_table, sweeps
 from benchmark.report.table import Entry, Table, entries, markdown, terminal
 from benchmark.text import csv_text, one_line
 
-FORMATS = ("table", "md", "csv", "json", "latex", "html")
+FORMATS = ("table", "md", "csv", "json", "latex", "html", "bib")
+TABLES = ("answer", "results", "gains", "sweeps", "controls", "compute", "reproduction", "taxonomy")
 RUN_COLUMNS = (
     "method", "family", "backbone", "dataset", "labels", "seed", "init_seed", "budget", "scale",
     "split", "status", "error", "calibration_error", "cpu_seconds", "wall_seconds", "device",
     "finished", "control",
 )  # fmt: skip
+log = logging.getLogger("benchmark")
 
 
 @dataclass(frozen=True)
@@ -37,32 +45,22 @@ class Report:
     metric: Metric
     registry: Sequence[dict[str, Any]] = ()
     """Registry entries that the taxonomy shows whether or not they have records."""
+    kinds: Collection[str] = TABLES
 
     def render(self, format: str = "table", runs: bool = False) -> str:
         """The survey's tables or, with `runs`, every record, superseded ones included."""
         format = look_up(format, FORMATS, "format")
         if format in ("csv", "json"):
             return self._data(format, runs)
-        tables = [self._runs_table()] if runs else self._tables()
-        references = "" if runs else survey.bibtex(self._methods)
-        if format == "latex":
-            return latex(tables, references)
-        if format == "html":
-            return _page(tables, references, [] if runs else self._pictures)
-        if format == "table":
-            return terminal(tables)
-        code = "".join(f"    {one_line(line)}".rstrip() + "\n" for line in references.splitlines())
-        return markdown(tables) + (f"\n## BibTeX\n\n{code}" if code else "")
+        if format == "bib":
+            return latex_bibliography(survey.bibtex(self._methods))
+        if runs:
+            return present(format, [self._runs_table()], [], list)
+        return present(format, self._tables(), self._methods, lambda: self._pictures)
 
     def save_plots(self, folder: str | Path) -> list[Path]:
-        """Writes each plot and sample grid as a PNG file."""
-        from benchmark.report.plots import file_name
-
-        (folder := Path(folder)).mkdir(parents=True, exist_ok=True)
-        paths = [folder / file_name(index, picture) for index, picture in enumerate(self._pictures)]
-        for path, picture in zip(paths, self._pictures, strict=True):
-            path.write_bytes(picture.png)
-        return paths
+        """Writes each plot as PNG, PDF and SVG, and each sample grid as PNG; gives the PNGs."""
+        return save_pictures(self._pictures, Path(folder))
 
     @cached_property
     def _sheets(self) -> list[Sheet]:
@@ -84,14 +82,24 @@ class Report:
         return pictures(self._sheets)
 
     def _tables(self) -> list[Table]:
-        makers = [survey.results, survey.gains, survey.costs]
-        if self.metric.name == "error":
-            makers.append(survey.reproduction)
-        tables = [answer(sheet, column) for sheet in self._sheets for column in sheet.columns]
+        """The fullest table of results comes first, after any answer for its data."""
+        tables = []
         for sheet in self._sheets:
-            tables += [make(sheet) for make in makers]
+            groups = blocks(sheet)
+            for block in groups:
+                tables += [*(answer(sheet, c) for c in block.columns), survey.results(block)]
+            tables += map(survey.gains, groups)
+            tables += [sweep_table(sheet, sweep) for sweep in sweeps(sheet)]
             tables += [controls_table(sheet, column) for column in sheet.columns]
-        return [table for table in [*tables, survey.taxonomy(self._methods)] if table.rows]
+            tables += [survey.costs(sheet)]
+            tables += [survey.reproduction(sheet)] if self.metric.name == "error" else []
+        tables.append(survey.taxonomy(self._methods))
+
+        shown = [table for table in tables if table.rows and table.kind in self.kinds]
+        if self.kinds is not TABLES:
+            for kind in set(self.kinds) - {table.kind for table in shown}:
+                log.warning("--tables %s has no effect, as these records make no such table.", kind)
+        return shown
 
     def _runs_table(self) -> Table:
         rows = []
@@ -144,13 +152,57 @@ class Report:
         return json.dumps(content, indent=1) + "\n"
 
 
-def _page(tables: Iterable[Table], bibliography: str, pictures: list[Any]) -> str:
+def table_kinds(given: Any) -> Collection[str]:
+    kinds = [look_up(name, (*TABLES, "all"), "table") for name in names_in(given)]
+    return TABLES if not kinds or "all" in kinds else kinds
+
+
+def present(
+    format: str,
+    tables: list[Table],
+    methods: list[dict[str, Any]],
+    pictures: Callable[[], list[Any]],
+) -> str:
+    """In a format that people read. `methods` are the registry's entries."""
+    references = survey.bibtex(methods)
+    if format == "latex":
+        return latex(tables, references, methods)
+    if format == "html":
+        return _page(tables, references, pictures())
+    if format == "table":
+        return terminal(tables)
+    code = "".join(f"    {one_line(line)}".rstrip() + "\n" for line in references.splitlines())
+    return markdown(tables) + (f"\n## BibTeX\n\n{code}" if code else "")
+
+
+def save_pictures(pictures: list[Any], folder: Path) -> list[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = []
+    for number, picture in enumerate(pictures, 1):
+        stem = f"{number:02}-{re.sub(r'[^A-Za-z0-9_]+', '-', picture.name)[:100]}"
+        for ending, content in picture.files().items():
+            write_atomically(folder / f"{stem}.{ending}", content)
+        paths.append(folder / f"{stem}.png")
+    return paths
+
+
+def _page(tables: list[Table], bibliography: str, pictures: list[Any]) -> str:
     import jinja2
 
     source = (resources.files("benchmark.report") / "page.html").read_text("utf-8")
     template = jinja2.Template(
         source, autoescape=True, trim_blocks=True, keep_trailing_newline=True
     )
+    rows = [row for table in tables for row in table.methods]
+    choices = {
+        "family": [row.family for row in rows],
+        "backbone": [row.backbone for row in rows if row.backbone],
+        "dataset": [name for table in tables for name in table.datasets],
+    }
     return template.render(
-        tables=tables, bibliography=bibliography, pictures=pictures, base64=base64.b64encode
+        tables=tables,
+        filters={name: list(dict.fromkeys(values)) for name, values in choices.items()},
+        bibliography=bibliography,
+        pictures=pictures,
+        base64=base64.b64encode,
     )

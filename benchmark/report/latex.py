@@ -1,123 +1,210 @@
-"""Tables as LaTeX floats that need only the booktabs package."""
+"""Tables as LaTeX floats that fit a page of the article class, and need only booktabs."""
 
 import re
-import unicodedata
-from collections.abc import Iterable
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
+from typing import Any
 
-from anyascii import anyascii
-
+from benchmark.report.blocks import by_backbone
+from benchmark.report.cells import Row
+from benchmark.report.latex_text import escape, without_other_scripts
 from benchmark.report.table import Entry, Table
 from benchmark.text import one_line
 
-WIDTH = 84  # characters of \footnotesize text that fit the article class's line
-ROWS_PER_FLOAT = {False: 40, True: 9}  # by whether the table is prose
-ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "[": "{[}",  # after \\ or \midrule, a bare [ or * would be read as an argument
-    "*": "{*}",
-    "±": r"$\pm$",
-    "†": r"\dag{}",
-    "‡": r"\ddag{}",
-}
-ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
-IN_THE_FONT = "ßæœøłÆŒØŁ\u2013\u2014\u2018\u2019\u201c\u201d"
-GREEK = {
-    unicodedata.lookup(f"GREEK SMALL LETTER {name.replace('lambda', 'lamda')}"): name
-    for name in (
-        "alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "iota", "kappa",
-        "lambda", "mu", "nu", "xi", "pi", "rho", "sigma", "tau", "upsilon", "phi", "chi", "psi",
-        "omega",
-    )
-} | {"Π": "Pi", "Γ": "Gamma"}  # fmt: skip
+WIDTH = 90  # characters of \footnotesize text that fit a line
+HEIGHT = 47  # and lines of it that fit a page, beside a title and a header
+SMALLER = 1.15  # times as much of each in \scriptsize, which prose takes
+LONGEST_NAME = 34
+COUNTED = "(number of seeds)"
+CITATION = " [00]"  # the room that one takes
 MARKS = {"best": r"\textbf{\boldmath %s}", "tied": r"\textit{%s}", None: "%s"}
 
-
-def escape(text: str) -> str:
-    return "".join(map(_character, unicodedata.normalize("NFC", one_line(text))))
+Registry = dict[str, dict[str, Any]]
 
 
-def _character(character: str) -> str:
-    """What pdfLaTeX's default font lacks is spelt in Latin letters: it would stop there."""
-    if character in ESCAPES:
-        return ESCAPES[character]
-    if character in GREEK:
-        return rf"$\{GREEK[character]}$"
-    parts = unicodedata.normalize("NFD", character)
-    accented = character < "\u017f" and parts[0].isascii() and set(parts[1:]) <= set(ACCENTS)
-    if accented or character in IN_THE_FONT:
-        return character
-    spelt = anyascii(character) or f"U+{ord(character):04X}"
-    return "".join(ESCAPES.get(part, part) for part in spelt)
-
-
-def latex(tables: Iterable[Table], bibliography: str = "") -> str:
-    floats = []
+def latex(
+    tables: Iterable[Table], bibliography: str = "", methods: Sequence[dict[str, Any]] = ()
+) -> str:
+    """`methods` are the registry's entries, for their titles and citations."""
+    registry = {method["name"]: method for method in methods}
+    floats, labels = [], Counter[str]()
     for whole in tables:
-        size = ROWS_PER_FLOAT[whole.prose]
-        for table in [whole] if whole.prose else whole.cut(WIDTH):
-            starts = range(0, len(table.rows), size)
-            floats += [_float(replace(table, rows=table.rows[i : i + size])) for i in starts]
+        for table in _pages(_without_counts(_with_titles(whole, registry))):
+            labels[kind := table.kind or "table"] += 1
+            label = kind if labels[kind] == 1 else f"{kind}-{labels[kind]}"
+            floats.append(_float(table, label, registry))
     references = "\n".join(f"% {one_line(line)}".rstrip() for line in bibliography.splitlines())
-    return (
-        "\n\n".join(filter(None, [r"% Needs \usepackage{booktabs}.", *floats, references])) + "\n"
+    start = r"% Needs \usepackage{booktabs}, and the references that --format bib writes."
+    return "\n\n".join(filter(None, [start, *floats, references])) + "\n"
+
+
+def latex_bibliography(bibliography: str) -> str:
+    return without_other_scripts(bibliography) + "\n"
+
+
+def _with_titles(table: Table, registry: Registry) -> Table:
+    """One column names the method as its paper does, and the rows are in order of backbone."""
+    if not table.methods:
+        return table
+    backbones = [row.backbone for row in by_backbone(list(table.methods))]
+    pairs = zip(table.methods, table.rows, strict=True)
+    ordered = sorted(pairs, key=lambda pair: backbones.index(pair[0].backbone))
+    return replace(
+        table,
+        header=["method", *table.header[table.naming :]],
+        rows=[[Entry(_title(r, registry) + CITATION), *row[table.naming :]] for r, row in ordered],
+        methods=[row for row, _ in ordered],
+        keys=max(1, table.keys - table.naming + 1),
     )
 
 
-def _cell(entry: Entry) -> str:
-    return MARKS[entry.mark] % escape(entry.text)
+def _without_counts(table: Table) -> Table:
+    """Where every score has the same number of seeds, the notes say so once."""
+    scores = [entry for row in table.rows for entry in row if "±" in entry.text]
+    counts = {entry.text.rpartition(" (")[2] for entry in scores}
+    single = any(entry.text.endswith((" (1)", "ed)")) for row in table.rows for entry in row)
+    if COUNTED not in table.caption or len(counts) != 1 or single:
+        return table
+    (count,) = counts
+    rows = [[replace(e, text=e.text.removesuffix(f" ({count}")) for e in row] for row in table.rows]
+    caption = table.caption.replace(COUNTED, f"of {count.removesuffix(')')} seeds")
+    return replace(table, rows=rows, caption=caption)
 
 
-def _float(table: Table) -> str:
-    count = len(table.header)
-    if table.prose:
-        columns, start = (
-            "".join(f"p{{{share:.3f}\\linewidth}}" for share in _shares(table)),
-            r"\raggedright ",
+def _title(row: Row, registry: Registry) -> str:
+    title = registry.get(row.method, {}).get("title") or row.method
+    return f"{title} ({row.variant})" if row.variant else title
+
+
+def _cited_title(row: Row, registry: Registry) -> str:
+    key = re.match(r"\s*@\w+\s*\{([-:.\w]+),", registry.get(row.method, {}).get("bibtex", ""), re.A)
+    return escape(_title(row, registry)) + (rf"~\cite{{{key[1]}}}" if key else "")
+
+
+def _shares(table: Table) -> list[float | None]:
+    """Each column's share of the line, or None for one that is as wide as its longest entry."""
+    texts = [[name, *(row[i].text for row in table.rows)] for i, name in enumerate(table.header)]
+    if not table.prose:
+        long = [i < table.keys and max(map(len, t)) > LONGEST_NAME for i, t in enumerate(texts)]
+        return [LONGEST_NAME / WIDTH / sum(long) if folds else None for folds in long]
+
+    # Each has room for its longest word, and the rest goes where there is most text.
+    words = [max(len(w) for text in column for w in re.split("[ _]", text)) + 2 for column in texts]
+    words[0] += len(CITATION) + 2 if table.methods else 0  # titles have many capitals
+    beyond = [
+        sum(max(len(text) - word, 0) for text in c) for c, word in zip(texts, words, strict=True)
+    ]
+    line = 1.02 - 0.024 * len(texts)
+    spare = max(line * WIDTH * SMALLER - sum(words), 0)
+    widths = [w + spare * more / max(sum(beyond), 1) for w, more in zip(words, beyond, strict=True)]
+    return [line * width / sum(widths) for width in widths]
+
+
+def _pages(whole: Table) -> Iterator[Table]:
+    for table in [whole] if whole.prose else whole.cut(WIDTH, longest_key=LONGEST_NAME):
+        for start, end in pairwise([0, *_page_ends(table)]):
+            is_last = end == len(table.rows)
+            continued = start and not table.title.endswith("(continued)")
+            yield replace(
+                table,
+                title=table.title + (" (continued)" if continued else ""),
+                rows=table.rows[start:end],
+                methods=table.methods[start:end],
+                caption=table.caption if is_last else "",
+                commands=table.commands if is_last else (),
+            )
+
+
+def _page_ends(table: Table) -> list[int]:
+    """Only the last page has the notes. A page ends with a backbone, if one ends on it."""
+    scale, shares = SMALLER if table.prose else 1, _shares(table)
+    heights = [
+        _height(row, shares, scale) + 0.3 * table.prose + 1.5 * _starts_backbone(table, index)
+        for index, row in enumerate(table.rows)
+    ]
+    room = HEIGHT * scale
+    heights[-1] += min(len(table.caption) / WIDTH / scale + 2 * len(table.commands), room - 5)
+
+    ends = [0]
+    while (start := ends[-1]) < len(heights):
+        end = start + max(
+            1, sum(used <= room for used in accumulate(heights[start:], initial=2)) - 1
         )
-        header, end = [start + escape(name) for name in table.header], r" \tabularnewline"
-    else:
-        columns, start, end = "l" * table.keys + "r" * (count - table.keys), "", r" \\"
-        stacks = (r"\\".join(map(escape, name.split(", "))) for name in table.header)
-        header = [rf"\shortstack[r]{{{stack}}}" for stack in stacks]
-    body = []
+        if end < len(heights):
+            later = range(min(end, len(heights) - 3), (start + end) // 2, -1)
+            end = next((i for i in later if _starts_backbone(table, i)), next(iter(later), end))
+        ends.append(end)
+    return ends[1:]
+
+
+def _height(row: list[Entry], shares: list[float | None], scale: float) -> int:
+    widths = [max(int(share * WIDTH * scale), 1) if share else 0 for share in shares]
+    lines = [len(textwrap.wrap(e.text, w)) for e, w in zip(row, widths, strict=True) if w]
+    return max([1, *lines])
+
+
+def _starts_backbone(table: Table, index: int) -> bool:
+    backbone = table.methods[index].backbone if table.methods else ""
+    return bool(backbone) and (not index or backbone != table.methods[index - 1].backbone)
+
+
+def _float(table: Table, label: str, registry: Registry) -> str:
+    shares = _shares(table)
+    columns = "".join(
+        f"p{{{share:.3f}\\linewidth}}" if share else "l" if index < table.keys else "r"
+        for index, share in enumerate(shares)
+    )
+
+    def line(cells: list[str]) -> str:
+        folded = (
+            # A long name may break at an underscore.
+            r"\raggedright " + cell.replace(r"\_", r"\_\allowbreak{}") if share else cell
+            for cell, share in zip(cells, shares, strict=True)
+        )
+        return " & ".join(folded) + (r" \tabularnewline" if shares[-1] else r" \\")
+
+    body: list[str] = []
     for index, row in enumerate(table.rows):
-        cells = [start + _cell(entry) for entry in row]
-        if table.prose:  # a long name may break at an underscore
-            cells = [cell.replace(r"\_", r"\_\allowbreak{}") for cell in cells]
-        if table.grouped and not table.starts_group(index):
-            cells[0] = ""
-        elif index and (table.grouped or table.prose):
-            body.append(r"\addlinespace")
-        body.append(" & ".join(cells) + end)
+        cells = [MARKS[entry.mark] % escape(entry.text) for entry in row]
+        if table.methods:
+            cells[0] = _cited_title(table.methods[index], registry)
+        body += [*_before(table, index), line(cells)]
+    header = [
+        escape(name) if share or index < table.keys else _stacked(name)
+        for index, (name, share) in enumerate(zip(table.header, shares, strict=True))
+    ]
+    size = r"\scriptsize" if table.prose else r"\footnotesize"
+    notes = [escape(table.caption), *(rf"\par\texttt{{{escape(c)}}}" for c in table.commands)]
     return "\n".join(
         [
             r"\begin{table}[htbp]",
-            rf"\caption{{{escape(table.title)}. {escape(table.caption)}}}",
-            r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            rf"\caption{{{escape(table.title)}.}}\label{{tab:{label}}}",
+            rf"\smallskip\centering{size}\setlength{{\tabcolsep}}{{4pt}}",
             rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
             r"\toprule",
-            " & ".join(header) + end,
-            r"\midrule",
+            line(header),
             *body,
             r"\bottomrule",
             r"\end{tabular}",
+            *([rf"\par\smallskip\raggedright {' '.join(notes)}"] if table.caption else []),
             r"\end{table}",
         ]
     )
 
 
-def _shares(table: Table) -> list[float]:
-    """Each column's share of the line: room for its longest word, and more for long texts."""
-    weights = []
-    for index, name in enumerate(table.header):
-        texts = [name, *(row[index].text for row in table.rows)]
-        word = max(len(word) for text in texts for word in re.split("[ _]", text))
-        longest = max(map(len, texts))
-        weights.append(max(word + 3, min(longest, 16), min(longest // 3, 22)))
-    return [(1.02 - 0.024 * len(weights)) * weight / sum(weights) for weight in weights]
+def _stacked(name: str) -> str:
+    lines = r"\\".join(map(escape, name.split(", ")))
+    return rf"\shortstack[r]{{{lines}}}"
+
+
+def _before(table: Table, index: int) -> list[str]:
+    """A heading where a backbone starts, and a gap between rows of prose."""
+    if not index and not _starts_backbone(table, 0):
+        return [r"\midrule"]
+    if _starts_backbone(table, index):
+        heading = rf"\textit{{On the {escape(table.methods[index].backbone)} backbone}}"
+        return [r"\midrule", rf"\multicolumn{{{len(table.header)}}}{{@{{}}l}}{{{heading}}} \\"]
+    return [r"\addlinespace[2pt]"] if table.prose else []

@@ -7,10 +7,12 @@ from typing import Any
 from benchmark.names import look_up
 from benchmark.records import Declined, Record
 from benchmark.report.answer import answer
+from benchmark.report.captions import statement
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet, footnotes
 from benchmark.report.compare import GAIN_NOTE, compared_sheets, gain_text
 from benchmark.report.controls import controls_table
 from benchmark.report.metrics import METRICS
+from benchmark.report.sweeps import sweep_table, sweeps
 from benchmark.report.table import Table, entries, markdown, terminal
 from benchmark.text import csv_text, duration
 
@@ -36,6 +38,7 @@ class Leaderboard:
             return csv_text(rows, list(rows[0])) if rows else ""
         places = [(sheet, column) for sheet in self.sheets for column in sheet.columns]
         tables = [make(*place) for place in places for make in (_table, answer, controls_table)]
+        tables += [sweep_table(sheet, sweep) for sheet in self.sheets for sweep in sweeps(sheet)]
         tables = [table for table in tables if table.rows]
         return terminal(tables) if format == "table" else markdown(tables)
 
@@ -50,6 +53,7 @@ def leaderboard(records: Iterable[Record], declined: Iterable[Declined] = ()) ->
 def flat(sheet: Sheet, row: Row, column: Column) -> dict[str, Any]:
     cell, metric = sheet.at(row, column), sheet.metric.name
     gain = cell.gain._asdict() if cell.gain else dict.fromkeys(Gain._fields)
+    tuning = next((run.tuning for run in cell.runs.values()), None)
     values = {
         "dataset": column.data,
         "labels": column.labels,
@@ -71,6 +75,8 @@ def flat(sheet: Sheet, row: Row, column: Column) -> dict[str, Any]:
         "steps": cell.steps,
         "device_kind": sheet.protocol.device_kind,
         "precision": sheet.protocol.precision,
+        "tuning_trials": tuning.trials if tuning else 0,
+        "dev_labels": tuning.dev_labels if tuning else 0,
     }
     return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
 
@@ -94,7 +100,7 @@ def _table(sheet: Sheet, column: Column) -> Table:
         )
         for row, cell in cells
     ]
-    notes = [sheet.protocol.statement, GAIN_NOTE]
+    notes = [statement(sheet.protocol, [cell for _, cell in cells]), GAIN_NOTE]
     notes += footnotes([cell for _, cell in cells])
     notes += [f"{row.title}: {cell.declined}." for row, cell in cells if cell.declined]
     return Table(

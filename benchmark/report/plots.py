@@ -1,27 +1,30 @@
-"""Plots and sample grids, as PNG images."""
+"""The plots of a report. No panel has more than ten series."""
 
-import io
 import math
-import re
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import groupby
-from typing import Any, Literal
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import groupby, pairwise
+from typing import Any
 
-import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
-from PIL import Image
 
 from benchmark.records import BASELINE
 from benchmark.report.cells import Cell, Column, Row, Sheet
+from benchmark.report.figures import (
+    Plot,
+    Samples,
+    label,
+    logarithmic,
+    new_figure,
+    plain_ticks,
+    tidy,
+    with_spread,
+)
+from benchmark.report.sweeps import Sweep, baseline_of, sweeps, value_text
 from benchmark.text import one_line
 
 GRIDS = {
@@ -29,200 +32,243 @@ GRIDS = {
     "analogies": "analogies: the top row's styles, drawn as each class",
 }
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-MAX_LABEL = 40
-LEGEND_ROWS = 20
+MAX_SERIES = 10
+MAX_PANELS = 24
 MAX_RANKED = 50
-HEIGHT, DPI = 4, 130
+
+Series = Callable[[Axes, Row, dict[str, Any]], None]
+"""Draws one row in this style."""
 
 
-@dataclass(frozen=True)
-class Picture:
-    name: str
-    title: str
-    png: bytes
-    is_plot: bool = True
-
-
-def pictures(sheets: list[Sheet]) -> list[Picture]:
+def pictures(sheets: list[Sheet]) -> list[Plot | Samples]:
     """Per protocol and dataset. All but the first show the label budget with most methods."""
-    found: list[Picture] = []
-    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
-        for sheet in sheets:
-            for _, group in groupby(sheet.columns, key=lambda column: column.data):
-                columns = [
-                    c for c in group if any(cell.values for cell in sheet.present(c).values())
-                ]
-                if columns:
-                    fullest = max(columns, key=lambda c: len(_scored(sheet, c)))
-                    found.append(_by_labels(sheet, columns))
-                    found += [plot(sheet, fullest) for plot in (_ranking, _curves, _by_compute)]
-                    found += _grids(sheet, fullest)
+    found: list[Plot | Samples] = []
+    for sheet in sheets:
+        metric = sheet.metric.title
+        for data, group in groupby(sheet.columns, key=lambda column: column.data):
+            if not (columns := [column for column in group if _scored(sheet, column)]):
+                continue
+            main = max(columns, key=lambda column: len(_scored(sheet, column)))
+            plots = [
+                ("labels", f"{data}: {metric} against labels, ± sd", _by_labels, columns),
+                ("ranking", f"{main.title}: each seed, and the mean", _ranking, main),
+                ("curves", f"{main.title}: learning curves", _curves, main),
+                ("compute", f"{main.title}: {metric} against compute", _by_compute, main),
+            ]
+            found += [_plot(f"{data}-{name}", title, sheet, *how) for name, title, *how in plots]
+            found += _grids(sheet, main)
+        for sweep in sweeps(sheet):
+            name = f"{sweep.row.method}-{sweep.setting}-sweep"
+            found.append(_plot(name, f"{sweep.title}, ± sd", sheet, _by_setting, sweep))
     return found
 
 
-def file_name(index: int, picture: Picture) -> str:
-    return f"{index + 1:02}-{re.sub(r'[^A-Za-z0-9_]+', '-', picture.name)[:100]}.png"
+def _plot(name: str, title: str, sheet: Sheet, *how: Any) -> Plot:
+    draw, subject = how
+    return Plot(name, title, sheet.protocol.title, partial(draw, sheet, subject))
 
 
 def _scored(sheet: Sheet, column: Column) -> dict[Row, Cell]:
     return {row: cell for row, cell in sheet.present(column).items() if cell.values}
 
 
-def _label(name: str) -> str:
-    name = one_line(name)
-    return name if len(name) <= MAX_LABEL else f"{name[: MAX_LABEL - 1]}…"
+def panels(rows: list[Row]) -> list[tuple[str, list[Row]]]:
+    """One, or else one for each family and backbone, with the baseline on that backbone."""
+    if len(rows) <= MAX_SERIES:
+        return [("", rows)]
+    groups = defaultdict(list)
+    for row in rows:
+        if row.method != BASELINE or row.variant not in ("", "tuned"):
+            groups[row.family, row.backbone].append(row)
+    found = []
+    for (family, backbone), members in groups.items():
+        usual = [r for r in rows if (r.method, r.backbone) == (BASELINE, backbone)]
+        baselines = [row for row in usual if row.variant in ("", "tuned")]
+        if family == "baseline" and len(members) == 1 and len(groups) > 1:
+            continue  # one variant of the baseline is not worth a panel; the ranking has it
+        count = math.ceil(len(members) / (MAX_SERIES - len(baselines)))
+        size = math.ceil(len(members) / count)
+        parts = (members[start : start + size] for start in range(0, len(members), size))
+        found += [(f"{family} on {backbone}", baselines + part) for part in parts]
+    return found[:MAX_PANELS]
 
 
-def _style(sheet: Sheet, row: Row, **changes: Any) -> dict[str, Any]:
-    index = sheet.rows.index(row)
+def _small_multiples(rows: list[Row], series: Series, x_label: str, y_label: str) -> Figure:
+    found = panels(rows)
+    across = 1 if len(found) == 1 else 2 if len(found) <= 4 else 3
+    down = math.ceil(len(found) / across)
+    figure = new_figure(6.4, 3.6) if len(found) == 1 else new_figure(4.3 * across, 0.8 + 2.1 * down)
+    first = None
+    for place, (title, members) in enumerate(found, 1):
+        axes = figure.add_subplot(down, across, place, sharex=first, sharey=first)
+        first = first or axes
+        for index, row in enumerate(members):
+            series(axes, row, _style(row, index, with_backbone=not title))
+        axes.set_title(label(title), loc="left", fontsize=9)
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=7.5)
+        tidy(axes)
+    figure.supxlabel(x_label, fontsize=9)
+    figure.supylabel(f"{y_label} (%)", fontsize=9)
+    return figure
+
+
+def _style(row: Row, index: int, with_backbone: bool) -> dict[str, Any]:
     return {
-        "color": f"C{index % 10}",
-        "marker": "osD^vP"[index // 10 % 6],
-        "markersize": 5,
+        "color": f"C{index}",
+        "marker": "osD^v"[index % 5],
+        "markersize": 4,
         "linestyle": "--" if row.method == BASELINE else "-",
         # The space keeps matplotlib from hiding a name that starts with an underscore.
-        "label": f" {_label(row.title)} ({row.backbone})",
-        **changes,
+        "label": f" {label(row.title)}" + (f" ({label(row.backbone)})" if with_backbone else ""),
     }
 
 
-def _axes(x_label: str, y_label: str) -> Axes:
-    figure = Figure((5.2, HEIGHT), DPI)
-    axes = figure.add_axes((0.13, 0.13, 0.85, 0.75), xlabel=x_label, ylabel=f"{y_label} (%)")
-    axes.grid(alpha=0.25)
-    axes.spines[["top", "right"]].set_visible(False)
-    return axes
+def _by_labels(sheet: Sheet, columns: list[Column]) -> Figure:
+    """The methods that ran with several label budgets, if any did."""
 
+    def scores(row: Row) -> list[tuple[int, float | None, float]]:
+        cells = [(column.labels, sheet.at(row, column)) for column in columns]
+        return [(labels, cell.mean, cell.sd or 0) for labels, cell in cells if cell.values]
 
-def _plain_ticks(axis: Axis) -> None:
-    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axis.set_minor_locator(NullLocator())
+    def series(axes: Axes, row: Row, style: dict[str, Any]) -> None:
+        x, y, sd = zip(*scores(row), strict=True)
+        with_spread(axes, x, y, sd, style)
 
-
-def _logarithmic(axes: Axes, name: Literal["x", "y"]) -> None:
-    """With room for zero."""
-    getattr(axes, f"set_{name}scale")("symlog", linthresh=1, linscale=0.3)
-    _plain_ticks(getattr(axes, f"{name}axis"))
-
-
-def _finish(axes: Axes, name: str, title: str, sheet: Sheet, rows: Iterable[Row]) -> Picture:
-    heading = f"{one_line(title)}\n{sheet.protocol.title}"
-    axes.set_title(heading, loc="left", fontsize=10, y=1.0)
-    if sheet.metric.sign < 0 and axes.get_yscale() == "linear":
-        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
-    plot = _image(axes.figure)
-    legend = _legend(tuple(tuple(_style(sheet, row).items()) for row in rows))
-    whole, buffer = Image.new("RGB", (plot.width + legend.width, plot.height)), io.BytesIO()
-    whole.paste(plot)
-    whole.paste(legend, (plot.width, 0))
-    whole.save(buffer, "png")
-    return Picture(name, title, buffer.getvalue())
-
-
-@lru_cache(maxsize=8)
-def _legend(styles: tuple[tuple[tuple[str, Any], ...], ...]) -> Image.Image:
-    """Drawn once for all the plots that share it: a long legend costs more than its plot."""
-    lines = [Line2D([], [], **dict(style)) for style in styles]
-    columns = math.ceil(len(lines) / LEGEND_ROWS)
-    longest = max(len(str(line.get_label())) for line in lines)
-    figure = Figure((columns * (0.7 + 0.075 * longest), HEIGHT), DPI)
-    figure.legend(handles=lines, loc="center left", frameon=False, ncols=columns)
-    return _image(figure)
-
-
-def _image(figure: Any) -> Image.Image:
-    pixels, size = FigureCanvasAgg(figure).print_to_buffer()
-    return Image.frombytes("RGBA", size, pixels)
-
-
-def _with_spread(axes: Axes, x: Any, y: Any, sd: Any, style: dict[str, Any]) -> None:
-    """Error bars as one broken line, which costs a fraction of `errorbar`."""
-    axes.plot(x, y, **style)
-    bars = [v for mid, half in zip(y, sd, strict=True) for v in (mid - half, mid + half, math.nan)]
-    axes.plot([at for at in x for _ in range(3)], bars, color=style["color"], linewidth=0.8)
-
-
-def _by_labels(sheet: Sheet, columns: list[Column]) -> Picture:
-    axes = _axes("labels", sheet.metric.title)
-    for row in sheet.rows:
-        cells = [(c.labels, cell) for c in columns if (cell := sheet.at(row, c)).values]
-        if cells:
-            x, y, sd = zip(*((n, cell.mean, cell.sd or 0) for n, cell in cells), strict=True)
-            _with_spread(axes, x, y, sd, _style(sheet, row))
-    budgets = [column.labels for column in columns]
+    rows = [row for row in sheet.rows if len(scores(row)) > 1] or list(filter(scores, sheet.rows))
+    figure = _small_multiples(rows, series, "labels", sheet.metric.title)
+    budgets = sorted({labels for row in rows for labels, *_ in scores(row)})
+    axes = figure.axes[0]
     axes.set_xscale("log")
-    axes.set_xticks(budgets, map(str, budgets))
+    apart = 1.8 if len(figure.axes) > 1 else 1.2  # or their numbers would overlap
+    ticks = [n for n, above in pairwise([*budgets, math.inf]) if above >= apart * n]
+    axes.set_xticks(ticks, map(str, ticks))
     axes.minorticks_off()
-    data = columns[0].data
-    rows = [row for row in sheet.rows if any(sheet.at(row, c).values for c in columns)]
-    title = f"{data}: {sheet.metric.title} against labels, ± sd"
-    return _finish(axes, f"{data}-labels", title, sheet, rows)
+    if sheet.metric.sign < 0:
+        axes.set_ylim(bottom=0)
+    return figure
 
 
-def _ranking(sheet: Sheet, column: Column) -> Picture:
-    """A panel per backbone, the best method on top, with every seed shown."""
-    scored = _scored(sheet, column)
-    families = list(dict.fromkeys(row.family for row in scored))
-    panels: dict[str, list[Row]] = defaultdict(list)
-    for row in sorted(scored, key=lambda row: -sheet.metric.sign * (scored[row].mean or 0)):
-        panels[row.backbone].append(row)
-    depth = min(max(map(len, panels.values())), MAX_RANKED)
-    figure = Figure((4.2 * len(panels) + 1.3, 1.7 + 0.17 * depth), DPI, layout="constrained")
-    all_axes = figure.subplots(1, len(panels), sharex=True, squeeze=False)[0]
-    for axes, (backbone, rows) in zip(all_axes, sorted(panels.items()), strict=True):
-        for place, row in enumerate(rows[:depth]):
-            cell, color = scored[row], f"C{families.index(row.family) % 10}"
-            values = list(cell.values.values())
-            axes.plot(values, [place] * len(values), "o", color=color, markersize=4, alpha=0.5)
-            axes.plot([cell.mean], [place], "|", color=color, markersize=10, markeredgewidth=2)
-            if row.method == BASELINE:
-                axes.axvline(cell.mean, color=color, linestyle="--", linewidth=0.8)
-        names = [_label(row.title) for row in rows[:depth]]
-        axes.set_yticks(range(len(names)), names)
-        axes.set(ylim=(depth - 0.4, -0.6), xlabel=f"{sheet.metric.title} (%)")
-        cut = f", the best {depth} of {len(rows)}" if len(rows) > depth else ""
-        axes.set_title(f"on {one_line(backbone)}{cut}", loc="left", fontsize=9)
-        axes.grid(alpha=0.25)
-        axes.spines[["top", "right"]].set_visible(False)
-        if sheet.metric.sign < 0:
-            _logarithmic(axes, "x")
-    keys = [Line2D([], [], color=f"C{i % 10}", marker="o", ls="") for i in range(len(families))]
-    labels = [f" {_label(family)}" for family in families]
-    figure.legend(keys, labels, loc="outside right center", frameon=False)
-    title = f"{column.title}: each seed, and the mean"
-    figure.suptitle(f"{one_line(title)}\n{sheet.protocol.title}", x=0.01, ha="left", fontsize=10)
-    figure.savefig(buffer := io.BytesIO(), format="png")
-    return Picture(f"{column.data}-ranking", title, buffer.getvalue())
-
-
-def _curves(sheet: Sheet, column: Column) -> Picture:
-    axes = _axes("share of the run's steps", "error on up to 1,000 scored rows")
-    for row, cell in _scored(sheet, column).items():
+def _curves(sheet: Sheet, column: Column) -> Figure:
+    def series(axes: Axes, row: Row, style: dict[str, Any]) -> None:
         errors = defaultdict(list)
-        for run in cell.ok_runs:
+        for run in sheet.at(row, column).ok_runs:
             for point in run.curve:
                 if point.error is not None:
                     errors[point.step / max(run.curve[-1].step, 1)].append(point.error)
         x = sorted(errors)
-        axes.plot(x, [statistics.fmean(errors[s]) for s in x], **_style(sheet, row, markersize=2))
-    _logarithmic(axes, "y")
-    title = f"{column.title}: learning curves"
-    return _finish(axes, f"{column.data}-curves", title, sheet, _scored(sheet, column))
+        marker: dict[str, Any] = {"markersize": 2 if len(x) > 1 else 4}
+        axes.plot(x, [statistics.fmean(errors[share]) for share in x], **style | marker)
+
+    labels = "share of the run's steps", "error on up to 1,000 scored rows"
+    figure = _small_multiples(list(_scored(sheet, column)), series, *labels)
+    logarithmic(figure.axes[0], "y")
+    return figure
 
 
-def _by_compute(sheet: Sheet, column: Column) -> Picture:
-    axes = _axes("seconds per run (core time, or wall time on a GPU)", sheet.metric.title)
-    for row, cell in _scored(sheet, column).items():
-        style = _style(sheet, row, linestyle="")
-        _with_spread(axes, [max(cell.seconds or 0, 0.01)], [cell.mean or 0], [cell.sd or 0], style)
+def _by_compute(sheet: Sheet, column: Column) -> Figure:
+    def series(axes: Axes, row: Row, style: dict[str, Any]) -> None:
+        cell = sheet.at(row, column)
+        seconds = max(cell.seconds or 0, 0.01)
+        with_spread(axes, [seconds], [cell.mean or 0], [cell.sd or 0], style | {"linestyle": ""})
+
+    labels = "seconds per run (core time, or wall time on a GPU)", sheet.metric.title
+    figure = _small_multiples(list(_scored(sheet, column)), series, *labels)
+    axes = figure.axes[0]
     axes.set_xscale("log")
-    _plain_ticks(axes.xaxis)
-    title = f"{column.title}: {sheet.metric.title} against compute"
-    return _finish(axes, f"{column.data}-compute", title, sheet, _scored(sheet, column))
+    plain_ticks(axes.xaxis)
+    if axes.get_xlim()[1] > 30 * axes.get_xlim()[0]:
+        axes.xaxis.get_major_locator().set_params(subs=(1,))  # type: ignore[call-arg]
+    if sheet.metric.sign < 0:
+        logarithmic(axes, "y")
+    return figure
 
 
-def _grids(sheet: Sheet, column: Column) -> Iterator[Picture]:
+def _by_setting(sheet: Sheet, sweep: Sweep) -> Figure:
+    """Numbers lie on their own scale, and other values evenly."""
+    values = list(sweep.cells)
+    numeric = all(type(value) in (int, float) for value in values)
+    places = dict(zip(values, values if numeric else range(len(values)), strict=True))
+    figure = new_figure(5.6, 3.3)
+    axes = figure.add_subplot(xlabel=label(sweep.setting), ylabel=f"{sheet.metric.title} (%)")
+    for index, column in enumerate(sweep.columns[:MAX_SERIES]):
+        cells = {v: c[column] for v, c in sweep.cells.items() if column in c and c[column].values}
+        style = {"color": f"C{index}", "marker": "o", "label": f" {label(column.title)}"}
+        means, sds = [c.mean for c in cells.values()], [c.sd or 0 for c in cells.values()]
+        with_spread(axes, [places[value] for value in cells], means, sds, style)
+        if baseline := baseline_of(sheet, sweep, column):
+            name = "_" if index else " labels alone"
+            axes.axhline(baseline.mean or 0, color=f"C{index}", ls="--", lw=0.8, label=name)
+    if numeric and values[0] > 0 and values[-1] >= 4 * values[0]:
+        axes.set_xscale("log")
+    axes.set_xticks(list(places.values()), [label(value_text(value)) for value in values])
+    axes.minorticks_off()
+    axes.legend(frameon=False)
+    tidy(axes)
+    return figure
+
+
+def _ranking(sheet: Sheet, column: Column) -> Figure:
+    """A panel per backbone, the best method on top, with every seed shown."""
+    scored = _scored(sheet, column)
+    families = list(dict.fromkeys(row.family for row in scored))
+    backbones: dict[str, list[Row]] = defaultdict(list)
+    for row in sorted(scored, key=lambda row: -sheet.metric.sign * (scored[row].mean or 0)):
+        backbones[row.backbone].append(row)
+    depth = min(max(map(len, backbones.values())), MAX_RANKED)
+    figure = new_figure(4.2 * len(backbones) + 1.3, 1.7 + 0.17 * depth)
+    all_axes = figure.subplots(1, len(backbones), sharex=True, squeeze=False)[0]
+    for axes, (backbone, rows) in zip(all_axes, sorted(backbones.items()), strict=True):
+        for place, row in enumerate(rows[:depth]):
+            cell, color = scored[row], f"C{families.index(row.family) % 10}"
+            values = list(cell.values.values())
+            axes.scatter(values, [place] * len(values), s=16, color=color, alpha=0.5)
+            axes.scatter([cell.mean], [place], s=100, color=color, marker="|", linewidths=2)
+            if row.method == BASELINE:
+                axes.axvline(cell.mean, color=color, linestyle="--", linewidth=0.8)
+        names = [label(row.title) for row in rows[:depth]]
+        axes.set_yticks(range(len(names)), names)
+        axes.set(ylim=(depth - 0.4, -0.6), xlabel=f"{sheet.metric.title} (%)")
+        cut = f", the best {depth} of {len(rows)}" if len(rows) > depth else ""
+        axes.set_title(f"on {one_line(backbone)}{cut}", loc="left", fontsize=9)
+        tidy(axes)
+        if sheet.metric.sign < 0:
+            logarithmic(axes, "x")
+    keys = [Line2D([], [], color=f"C{i % 10}", marker="o", ls="") for i in range(len(families))]
+    labels = [f" {label(family)}" for family in families]
+    figure.legend(keys, labels, loc="outside right center", frameon=False)
+    return figure
+
+
+def critical_difference(ranking: Any, subtitle: str) -> Plot:
+    """Demšar's diagram: a bar joins the methods that cannot be told apart."""
+
+    def draw() -> Figure:
+        ordered = sorted(zip(ranking.mean_ranks.tolist(), ranking.names, strict=True))
+        cliques, k = ranking.cliques(), len(ordered)
+        top = 0.6 * len(cliques) + 1
+        depth = top + math.ceil(k / 2) - 0.4
+        figure = new_figure(6.4, 1.3 + 0.22 * depth)
+        axes = figure.add_subplot(xlim=(0.9, k + 0.1), ylim=(depth, 0), yticks=[])
+        for place, (rank, name) in enumerate(ordered):
+            on_left = place < k / 2
+            x, y = (0.9, top + place) if on_left else (k + 0.1, top + k - 1 - place)
+            axes.plot([rank, rank, x], [0, y, y], color="0.3", linewidth=0.8)
+            side = "right" if on_left else "left"
+            axes.text(x, y, f" {label(name)} ({rank:.2f}) ", ha=side, va="center")
+        for place, (low, high) in enumerate(cliques, 1):
+            axes.hlines(0.6 * place, low - 0.03, high + 0.03, color="C0", linewidth=3)
+        axes.xaxis.tick_top()
+        axes.xaxis.set_label_position("top")
+        axes.set_xticks(range(1, k + 1, k // 15 + 1))
+        axes.set_xlabel(f"mean rank (critical difference {ranking.critical_difference:.2f})")
+        axes.spines[["left", "right", "bottom"]].set_visible(False)
+        return figure
+
+    title = f"Mean ranks over {len(ranking.datasets)} datasets"
+    return Plot("critical-difference", title, subtitle, draw)
+
+
+def _grids(sheet: Sheet, column: Column) -> Iterator[Samples]:
     """From each method's lowest seed, never its prettiest."""
     for row, cell in _scored(sheet, column).items():
         run = cell.ok_runs[0]
@@ -231,4 +277,4 @@ def _grids(sheet: Sheet, column: Column) -> Iterator[Picture]:
             if path and path.is_file() and (png := path.read_bytes()).startswith(PNG_SIGNATURE):
                 where = f"{column.title}, {run.budget}, seed {run.seed}"
                 title = f"{row.title} ({row.backbone}), {where}: {meaning}"
-                yield Picture(f"{column.data}-{row.method}-{name}", title, png, is_plot=False)
+                yield Samples(f"{column.data}-{row.method}-{name}", title, png)

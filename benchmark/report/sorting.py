@@ -11,6 +11,7 @@ from benchmark.report.cells import Cell, Column, Protocol, Row, Sheet
 from benchmark.report.metrics import Metric
 
 MAX_VARIANT_SETTINGS = 3
+TUNED = "(tuned)"  # no setting has such a name
 
 
 def make_sheets(
@@ -26,7 +27,9 @@ def make_sheets(
             protocols = [p for p in (*protocols, on_gpu) if p in groups] or protocols
         for protocol in protocols:
             groups[protocol][1].append(refusal)
-    order = sorted(groups, key=lambda p: (p.budget == "smoke", p.split != "test", p))
+    order = sorted(
+        groups, key=lambda p: (p.budget == "smoke", p.split != "test", -len(groups[p][0]), p)
+    )
     return [_sheet(Sheet(protocol, metric), *groups[protocol]) for protocol in order]
 
 
@@ -36,7 +39,7 @@ def _protocol(run: RunInfo) -> Protocol:
 
 def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> Sheet:
     columns = _columns(records)
-    rows = _rows(_with_general_recipes(records, columns))
+    rows = _rows(_with_general_recipes(list(map(_marked_if_tuned, records)), columns))
     for record, row, column in zip(records, rows, columns, strict=True):
         cell = sheet.cells.setdefault((row, column), Cell(sheet.metric))
         if record.control:
@@ -83,6 +86,14 @@ def _columns(records: list[Record]) -> list[Column]:
             seen[record.digests.split] = latest[column]
         columns.append(column._replace(draw=seen[record.digests.split]))
     return columns
+
+
+def _marked_if_tuned(record: Record) -> Record:
+    """As if that were a setting. The values that tuning found are among those `adapted`."""
+    if not record.tuning:
+        return record
+    update = {"settings": record.settings | {TUNED: True}, "overrides": (TUNED, *record.overrides)}
+    return record.model_copy(update=update)
 
 
 def _with_general_recipes(records: list[Record], columns: list[Column]) -> list[Record]:
@@ -144,11 +155,14 @@ def _variants(twins: dict[str, Record]) -> dict[str, str]:
     first = next(iter(settings.values()))
     names = {name for values in settings.values() for name in values}
     differing = {n for n in names if any(s.get(n) != first.get(n) for s in settings.values())}
-    several_defaults = sum(not run.overrides for run in twins.values()) > 1
+    plain = [bool(run.tuning) for run in twins.values() if not set(run.overrides) - {TUNED}]
+    several_defaults = len(plain) > len(set(plain))
     labels: dict[str, str] = {}
     for key, run in twins.items():
         shown = sorted({*run.overrides, *differing}) if several_defaults else list(run.overrides)
+        shown = [name for name in shown if name != TUNED]
         parts = [f"{name}={settings[key].get(name)}" for name in shown[:MAX_VARIANT_SETTINGS]]
+        parts = ["tuned", *parts] if run.tuning else parts
         if len(shown) > MAX_VARIANT_SETTINGS:
             parts.append("...")
         label = ", ".join(parts)

@@ -2,14 +2,17 @@
 
 import csv
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
 from benchmark.records import BASELINE, About
+from benchmark.report.blocks import Block, by_backbone
+from benchmark.report.captions import statement
 from benchmark.report.cells import Cell, Row, Sheet, footnotes
-from benchmark.report.compare import GAIN_NOTE, LEVEL, MIN_SEEDS, gain_text
+from benchmark.report.compare import GAIN_NOTE, gain_text
+from benchmark.report.intervals import LEVEL, MIN_SEEDS
 from benchmark.report.table import Entry, Table, entries
 from benchmark.text import duration
 
@@ -21,33 +24,40 @@ def _row_entries(row: Row) -> list[Entry]:
 
 
 def _result(cell: Cell) -> Entry:
-    text = f"{cell.score} ({cell.count})" if cell.values else cell.score
-    return Entry(text, cell.mean, cell.mark)
+    return Entry(cell.counted_score, cell.mean, cell.mark)
 
 
-def results(sheet: Sheet) -> Table:
-    metric, cells = sheet.metric, sheet.cells.values()
+def _block_table(
+    block: Block, name: str, rows: list[Row], entry: Callable[[Cell], Entry], **details: Any
+) -> Table:
+    sheet = block.sheet
+    return Table(
+        ": ".join(filter(None, [name, block.title, sheet.protocol.title])),
+        ROW_HEADER + [column.title for column in block.columns],
+        [_row_entries(row) + [entry(sheet.at(row, c)) for c in block.columns] for row in rows],
+        keys=3,
+        grouped=True,
+        datasets=block.datasets,
+        methods=rows,
+        naming=3,
+        **details,
+    )
+
+
+def results(block: Block) -> Table:
+    metric, cells = block.sheet.metric, block.cells
     notes = [
         f"Mean {metric.title} in per cent ± sample sd (number of seeds); "
         f"{'higher' if metric.sign > 0 else 'lower'} is better.",
-        sheet.protocol.statement,
-        "On each backbone the best is marked (bold or *), and so are those that a paired t-test "
-        f"at the {1 - LEVEL:.0%} level, uncorrected, cannot tell from it (italic or ~).",
+        statement(block.sheet.protocol, cells),
+        "On each backbone the best is marked (bold or *), and so are those that cannot be told "
+        f"from it (italic or ~) by paired t-tests at {1 - LEVEL:.0%}, corrected for picking the "
+        "best and for the number of comparisons.",
     ]
     if any(cell.mark and len(cell.values) < MIN_SEEDS for cell in cells):
         notes.append(f"Fewer than {MIN_SEEDS} seeds are too few to tell any two apart.")
-    notes += footnotes(cells)
-    return Table(
-        f"Results: {sheet.protocol.title}",
-        ROW_HEADER + [column.title for column in sheet.columns],
-        [
-            _row_entries(row) + [_result(sheet.at(row, c)) for c in sheet.columns]
-            for row in sheet.rows
-        ],
-        " ".join(notes),
-        keys=3,
-        grouped=True,
-    )
+    caption = " ".join(notes + footnotes(cells))
+    return _block_table(block, "Results", block.rows, _result, caption=caption, kind="results")
 
 
 def _gain(cell: Cell) -> Entry:
@@ -57,16 +67,13 @@ def _gain(cell: Cell) -> Entry:
     return Entry(gain_text(cell.gain) + few, cell.gain.mean)
 
 
-def gains(sheet: Sheet) -> Table:
-    rows = [row for row in sheet.rows if row.method != BASELINE]
-    return Table(
-        f"Gain over the baseline, {sheet.metric.title}: {sheet.protocol.title}",
-        ROW_HEADER + [column.title for column in sheet.columns],
-        [_row_entries(row) + [_gain(sheet.at(row, c)) for c in sheet.columns] for row in rows],
-        f"{GAIN_NOTE} Positive is better.",
-        keys=3,
-        grouped=True,
-    )
+def gains(block: Block) -> Table:
+    rows = [row for row in block.rows if row.method != BASELINE]
+    if not any(cell.gain for cell in block.cells):
+        rows = []
+    name = f"Gain over the baseline, {block.sheet.metric.title}"
+    caption = f"{GAIN_NOTE} Positive is better."
+    return _block_table(block, name, rows, _gain, caption=caption, kind="gains")
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ class Standing:
 
 
 def standings(sheet: Sheet) -> Iterator[Standing]:
-    for row in sheet.rows:
+    for row in by_backbone(sheet.rows):
         cells = [sheet.at(row, column) for column in sheet.columns]
         ranks = [cell.rank for cell in cells if cell.rank is not None]
         times = [cell.seconds for cell in cells if cell.seconds is not None]
@@ -110,6 +117,9 @@ def costs(sheet: Sheet) -> Table:
         "wall-clock time on a GPU.",
         keys=3,
         grouped=True,
+        kind="compute",
+        methods=by_backbone(sheet.rows),
+        naming=3,
     )
 
 
@@ -152,16 +162,19 @@ def reproduction(sheet: Sheet) -> Table:
                 ),
                 Entry(_result(cell).text, cell.mean),
                 Entry(figure["error_mean"] + sd, float(figure["error_mean"])),
-                Entry(f"{figure['backbone']} [{number}]"),
+                Entry(f"{figure['backbone']} (S{number})"),
             ]
         )
-    notes = [f"[{number}] {source}." for source, number in sources.items()]
+    notes = [f"(S{number}) {source}." for source, number in sources.items()]
     return Table(
         f"Reproduction: {sheet.protocol.title}",
         ["method", "data", "ours", "published", "their backbone"],
         rows,
         " ".join(["Test error in per cent. Published runs differ in length and protocol.", *notes]),
         prose=True,
+        kind="reproduction",
+        methods=[row for row, *_ in reproductions(sheet)],
+        naming=1,
     )
 
 
@@ -190,7 +203,8 @@ def taxonomy(methods: list[dict[str, Any]]) -> Table:
         for m in methods
     ]
     header = ["method", "year", "family", "components", "assumption", "idea"]
-    return Table("Taxonomy", header, rows, prose=True)
+    whose = [Row(m["family"], m["name"], "", "") for m in methods]
+    return Table("Taxonomy", header, rows, prose=True, kind="taxonomy", methods=whose, naming=1)
 
 
 def bibtex(methods: list[dict[str, Any]]) -> str:

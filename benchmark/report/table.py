@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from benchmark.report.cells import Row
 from benchmark.text import one_line
 
 TERMINAL_WIDTH = 80
@@ -41,12 +42,23 @@ class Table:
     grouped: bool = False
     prose: bool = False
     wraps: bool = False
+    kind: str = ""
+    """Its name for `--tables`."""
+    datasets: tuple[str, ...] = ()
+    methods: Sequence[Row] = ()
+    """Whose each row is, where its first `naming` entries say only that."""
+    naming: int = 0
+    commands: tuple[str, ...] = ()
+    """To follow the caption, each on a line of its own."""
 
     def starts_group(self, index: int) -> bool:
         return self.grouped and (index == 0 or self.rows[index][0] != self.rows[index - 1][0])
 
-    def cut(self, width: int, gap: int = 2) -> Iterator["Table"]:
-        """Pieces at most about `width` characters wide; the last has the caption."""
+    def cut(self, width: int, gap: int = 2, longest_key: int | None = None) -> Iterator["Table"]:
+        """Pieces at most about `width` characters wide; the last has the caption.
+
+        The key columns fold beyond `longest_key`, or else half of the width.
+        """
         longest = [
             max(
                 [
@@ -58,7 +70,11 @@ class Table:
             for i, name in enumerate(self.header)
         ]
         keys = list(range(self.keys))
-        room = width + gap - min(sum(longest[: self.keys]), width // 2)
+        if longest_key:
+            sum_of_keys = sum(min(size, longest_key + gap) for size in longest[: self.keys])
+        else:
+            sum_of_keys = min(sum(longest[: self.keys]), width // 2)
+        room = width + gap - sum_of_keys
         pieces: list[list[int]] = [[]]
         for index in range(self.keys, len(self.header)):
             if pieces[-1] and sum(longest[i] for i in [*pieces[-1], index]) > room:
@@ -86,6 +102,8 @@ def terminal(tables: Iterable[Table]) -> str:
                 console.print(Text(one_line(table.title)))
                 console.print(_rich(table))
                 console.print(Text(one_line(table.caption) + "\n" * bool(table.caption)))
+            for command in whole.commands:
+                console.print(Text(one_line(command)), soft_wrap=True)
     return "".join(line.rstrip() + "\n" for line in captured.get().rstrip().splitlines())
 
 
@@ -112,6 +130,7 @@ def markdown(tables: Iterable[Table]) -> str:
         lines = [map(markdown_text, table.header), rule, *body]
         grid = "\n".join(f"| {' | '.join(line)} |" for line in lines)
         blocks += [f"## {markdown_text(table.title)}", grid, markdown_text(table.caption)]
+        blocks.append("\n".join(f"    {one_line(command)}" for command in table.commands))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 

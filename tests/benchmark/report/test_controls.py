@@ -40,9 +40,10 @@ def test_each_variant_has_its_own_control(tmp_path):
     assert found == [("", 1), ("lr=0.2", 5)]
 
 
-def test_equal_differences_get_no_interval(tmp_path):
+def test_equal_differences_are_uncertain_by_a_scored_row(tmp_path):
     (row,) = controls(tmp_path, [*seeds("m2", METHOD), *seeds("m2", METHOD, **OFF)])
-    assert (row["gain_mean"], row["gain_low"], row["gain_high"]) == (0, None, None)
+    half = stats.t(2).isf(0.025) * 0.1 / 3**0.5
+    assert [row["gain_low"], row["gain_high"]] == pytest.approx([-half, half])
 
 
 def test_a_failed_control_or_a_missing_method_is_said(tmp_path):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmark.report.latex import escape, latex
+from benchmark.report.latex import latex
+from benchmark.report.latex_text import escape
 from benchmark.report.table import Table, entries
 
 

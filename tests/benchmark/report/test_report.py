@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from html.parser import HTMLParser
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -19,7 +20,7 @@ from sklearn import metrics
 
 import benchmark
 from benchmark.records import Declined
-from benchmark.report.latex import escape
+from benchmark.report.latex_text import escape
 from benchmark.report.metrics import balanced_accuracy, macro_f1
 from benchmark.report.table import Table, entries, markdown
 from benchmark.store import Store
@@ -61,7 +62,19 @@ def test_mean_spread_gain_marks_and_ranks():
     m2 = rows["m2"]
     assert [m2["error_mean"], m2["error_sd"], m2["n"]] == pytest.approx([8.5, 0.5, 3])
     gain = [m2[f"gain_{part}"] for part in ("mean", "low", "high", "p")]
-    assert gain == pytest.approx([12, *test.confidence_interval(), test.pvalue], abs=1e-5)
+
+    # Three comparisons, each with the mean variance of the six pairs unless its own is larger.
+    pooled = np.mean(
+        [np.var(np.subtract(a, b), ddof=1) for a, b in combinations([BASE, M2, ADGM, GAN], 2)]
+    )
+    error, t = np.sqrt(max(pooled, np.var(np.subtract(BASE, M2), ddof=1)) / 3), stats.t(2 * 3**0.5)
+    half = t.isf(0.025 / 3) * error
+    assert gain == pytest.approx([12, 12 - half, 12 + half, 6 * t.sf(12 / error)], abs=1e-5)
+
+    # On its own, it is the paired t-test.
+    alone = by_method(STUDY[:6])["m2"]
+    gain = [alone[f"gain_{part}"] for part in ("low", "high", "p")]
+    assert gain == pytest.approx([*test.confidence_interval(), test.pvalue], abs=1e-5)
     assert {name: (row["rank"], row["mark"]) for name, row in rows.items()} == {
         "adgm": (1, "best"),
         "m2": (2, "tied"),
@@ -84,11 +97,11 @@ def test_gains_pair_only_the_same_split_on_the_same_backbone():
     assert adgm["gain_mean"] is adgm["rank"] is found["m2", "mnist [split 2]"]["gain_mean"] is None
 
 
-def test_differences_without_spread_stay_finite():
+def test_differences_without_spread_get_an_interval():
     rows = by_method(
         [*seeds("supervised", BASE), *seeds("m2", [b - 2 for b in BASE]), *seeds("m1", BASE)]
     )
-    assert [rows["m2"][f"gain_{part}"] for part in ("low", "high", "p")] == [2, 2, 0]
+    assert rows["m2"]["gain_low"] < 1.8 < 2.2 < rows["m2"]["gain_high"] and rows["m2"]["gain_p"] > 0
     assert (rows["m1"]["gain_p"], rows["m1"]["rank"]) == (1, 2.5)
 
 
@@ -278,8 +291,11 @@ def test_a_page_is_self_contained_and_needs_no_torch(tmp_path):
         page.count("src=") == page.count('src="data:image/png') == 5
         and "http" not in page.split("base64")[0]
     )
-    kinds = [path.stem.rpartition("-")[2] for path in sorted((tmp_path / "p").iterdir())]
+    kinds = [path.stem.rpartition("-")[2] for path in sorted((tmp_path / "p").glob("*.png"))]
     assert kinds == ["labels", "ranking", "curves", "compute", "samples"]
+    assert all(path.read_bytes().startswith(b"%PDF") for path in (tmp_path / "p").glob("*.pdf"))
+    drawings = [path.read_text("utf-8") for path in (tmp_path / "p").glob("*.svg")]
+    assert len(drawings) == 4 and all("m2" in svg and "quick budget" not in svg for svg in drawings)
 
 
 def test_plots_mark_a_name_that_they_cut(tmp_path, monkeypatch):

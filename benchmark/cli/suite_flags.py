@@ -1,0 +1,128 @@
+"""The flags that make a suite, which `bench run` and `bench tune` share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from benchmark.cli.flags import (
+    Backbone,
+    Budget,
+    Compile,
+    DataDir,
+    Datasets,
+    Decimal,
+    Device,
+    Eager,
+    Encoding,
+    FileColumn,
+    InitSeed,
+    Jobs,
+    Labels,
+    Many,
+    Methods,
+    NoHeader,
+    Plugin,
+    Precision,
+    Set,
+    Thousands,
+    flag,
+    given,
+)
+
+ON_OR_OFF = ("compile", "reference")  # for these, false was given too
+
+
+def _flags(
+    methods: Methods = None,
+    datasets: Datasets = None,
+    labels: Labels = None,
+    seeds: Annotated[Many, flag("LIST", "Such as 0,3 or 0-2. Default: 0.")] = None,
+    budget: Budget = None,
+    scale: Annotated[float | None, flag("X", "Multiply every count of steps.")] = None,
+    backbone: Backbone = None,
+    set_: Set = None,
+    sweep: Annotated[
+        Many, flag("METHOD.KEY=A,B", "Run each of these values; may be repeated.")
+    ] = None,
+    split: Annotated[str | None, flag("NAME", "test (default), or dev for tuning.")] = None,
+    init_seed: InitSeed = None,
+    no_supervised: Annotated[bool, flag("", "Do not add the baseline.", "--no-supervised")] = False,
+    ablate: Annotated[bool, flag("", "Also train each method's controls.", "--ablate")] = False,
+    controls: Annotated[Many, flag("NAMES", "As --ablate, but only these controls.")] = None,
+    device: Device = None,
+    jobs: Jobs = None,
+    eager: Eager = False,
+    compile: Compile = None,
+    precision: Precision = None,
+    engine: Annotated[str | None, flag("NAME", "local (default) or ray.")] = None,
+    ray_address: Annotated[
+        str | None, flag("HOST:PORT", "Default: RAY_ADDRESS, or start Ray on this machine.")
+    ] = None,
+    ray_cpus: Annotated[float | None, flag("N", "CPUs that a run reserves. Default: 1.")] = None,
+    ray_gpus: Annotated[float | None, flag("X", "Its share of a GPU. Default: 0.25.")] = None,
+    ray_retries: Annotated[int | None, flag("N", "For a run that is lost. Default: 3.")] = None,
+    plugin: Plugin = None,
+    data_dir: DataDir = None,
+    label_column: Annotated[str | None, flag("NAME", "A table's labels. Default: label.")] = None,
+    drop_columns: Annotated[Many, flag("NAMES", "Columns to leave out, such as ids.")] = None,
+    categorical_columns: Annotated[Many, flag("NAMES", "Columns of codes, not numbers.")] = None,
+    file_column: FileColumn = None,
+    test_data: Annotated[Path | None, flag("PATH", "Your own test set.")] = None,
+    unlabelled_data: Annotated[
+        Path | None,
+        flag("PATH", "More rows, without labels.", "--unlabelled-data", "--unlabeled-data"),
+    ] = None,
+    no_header: NoHeader = False,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    thousands: Thousands = None,
+    task: Annotated[
+        str | None, flag("NAME", "classification: labels that look like a measurement are classes.")
+    ] = None,
+    keep_minus_one: Annotated[
+        bool, flag("", "The label -1 is a class, not unlabelled.", "--keep-minus-one")
+    ] = False,
+    image_size: Annotated[int | None, flag("N", "Read your images at N by N pixels.")] = None,
+    class_depth: Annotated[int | None, flag("N", "How many folders down the classes are.")] = None,
+    augmentation: Annotated[
+        str | None,
+        flag(
+            "NAME",
+            "none, handwriting, garments, house-numbers, photos or a plugin's. "
+            "Default: the dataset's, or house-numbers for your own images.",
+        ),
+    ] = None,
+    out: Annotated[Path | None, flag("DIR", "Where results go. Default: results/local.")] = None,
+    dry_run: Annotated[
+        bool, flag("", "Check and list the runs; train nothing.", "--dry-run")
+    ] = False,
+    force: Annotated[bool, flag("", "Retrain runs that are already finished.", "--force")] = False,
+    reference: Annotated[
+        bool | None,
+        flag(
+            "",
+            "Take finished runs from the reference records. Default: beside a plugin's method.",
+            "--reference/--no-reference",
+        ),
+    ] = None,
+    log: Annotated[str | None, flag("NAME", "tensorboard: write curves as they come.")] = None,
+) -> None:
+    """Only its signature is used."""
+
+
+def with_suite_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """The command's `options` are those of these flags that were given."""
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    flags = inspect.signature(_flags).parameters
+
+    @wraps(command)
+    def flagged(**values: Any) -> None:
+        options = {name.removesuffix("_"): values.pop(name) for name in flags}
+        command(given(**options) | {name: options[name] for name in ON_OR_OFF}, **values)
+
+    parameters = [*own, *flags.values()]
+    vars(flagged)["__signature__"] = inspect.Signature(parameters)
+    flagged.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return flagged

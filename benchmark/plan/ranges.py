@@ -1,0 +1,29 @@
+"""The search ranges that a method's settings declare."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from benchmark.plan.recipes import unused_settings
+from methods import Method, Search
+from methods.settings import BareSettings
+
+
+def declared_range(settings: type[BareSettings], name: str) -> Search | None:
+    """A subclass that only changes a default keeps its parent's range."""
+    fields = [getattr(base, "model_fields", {}).get(name) for base in settings.__mro__]
+    marks = (mark for field in fields if field for mark in field.metadata)
+    return next((mark for mark in marks if isinstance(mark, Search)), None)
+
+
+def search_space(
+    method: type[Method], backbone: str, recipe: Mapping[str, Any], fixed: Collection[str] = ()
+) -> dict[str, Search]:
+    """A fixed range for each setting that has an effect here. Counts of steps are the budget's."""
+    left_out = {*fixed, *unused_settings(method, backbone)}
+    space = {}
+    for name, value in recipe.items():
+        declared = declared_range(method.settings_type, name)
+        found = declared.around(value) if declared else None
+        if found and name not in left_out and not name.endswith("steps"):
+            space[name] = found
+    return space

@@ -1,0 +1,8 @@
+"""The reference records, which ship with the package. They are read, and never written to."""
+
+from importlib import resources
+from pathlib import Path
+
+
+def reference_folder() -> Path:
+    return Path(str(resources.files("benchmark.reference_records")))

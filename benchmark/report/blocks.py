@@ -1,0 +1,63 @@
+"""A sheet's columns in groups whose tables are mostly full."""
+
+from typing import NamedTuple
+
+from benchmark.report.cells import Cell, Column, Row, Sheet
+
+MAX_COLUMNS = 6
+FEW_GAPS = 4
+MOST_GAPS = 0.15  # as a share of a table's cells
+BACKBONE_ORDER = ("mlp", "cnn", "wrn")
+
+
+class Block(NamedTuple):
+    sheet: Sheet
+    columns: list[Column]
+    rows: list[Row]
+    """By backbone, since only those of one are compared, and then by family."""
+
+    @property
+    def cells(self) -> list[Cell]:
+        return [cell for column in self.columns for cell in self.sheet.present(column).values()]
+
+    @property
+    def datasets(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(column.data for column in self.columns))
+
+    @property
+    def title(self) -> str:
+        """Empty if it is the whole sheet."""
+        if len(self.columns) == len(self.sheet.columns):
+            return ""
+        budgets = {d: [str(c.labels) for c in self.columns if c.data == d] for d in self.datasets}
+        return "; ".join(f"{data}, {', '.join(n)} labels" for data, n in budgets.items())
+
+
+def by_backbone(rows: list[Row]) -> list[Row]:
+    return sorted(rows, key=lambda r: ((*BACKBONE_ORDER, r.backbone).index(r.backbone), r.backbone))
+
+
+def blocks(sheet: Sheet) -> list[Block]:
+    """The first has the column with most methods."""
+    rows = {column: set(sheet.present(column)) for column in sheet.columns}
+
+    def is_full(columns: list[Column]) -> bool:
+        cells = len(columns) * len(set().union(*map(rows.__getitem__, columns)))
+        gaps = cells - sum(len(rows[column]) for column in columns)
+        few = gaps <= max(FEW_GAPS, MOST_GAPS * cells) and 2 * gaps < cells
+        return few and len(columns) <= MAX_COLUMNS
+
+    groups: list[list[Column]] = []
+    for column in sorted(sheet.columns, key=lambda column: -len(rows[column])):
+        if group := next((group for group in groups if is_full([*group, column])), None):
+            group.append(column)
+        else:
+            groups.append([column])
+    return [
+        Block(
+            sheet,
+            [column for column in sheet.columns if column in group],
+            by_backbone([row for row in sheet.rows if any(row in rows[c] for c in group)]),
+        )
+        for group in groups
+    ]

@@ -1,0 +1,67 @@
+"""Why a rival has no run to compare with, and the command that would make one."""
+
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmark.report.cells import Cell, Column, Row, Sheet
+
+
+class Place(NamedTuple):
+    """A scored cell."""
+
+    sheet: Sheet
+    column: Column
+    row: Row
+    cell: Cell
+
+
+def mismatch(
+    ours: Place, rival: str, places: list[Place], backbones: dict[str, list[str]], folder: Path
+) -> dict[str, str]:
+    """`places` are the rival's, and `backbones` those of each registered method."""
+    here = [p for p in places if p.column.title == ours.column.title]
+    nearest = min(here, key=lambda theirs: len(_differences(ours, theirs)), default=None)
+    if nearest is None:
+        why = f"{rival} has no run on this data with this many labels"
+    else:
+        why = "; ".join(_differences(ours, nearest)) or "they share too few seeds"
+
+    # The rival moves to our backbone or, if it has no such form, we move to its.
+    methods, backbone = [rival], ours.row.backbone
+    if len(theirs := backbones.get(rival, [backbone])) == 1 and theirs != [backbone]:
+        methods, backbone = [ours.row.method, rival], theirs[0]
+    command = _command(ours, methods, backbone, folder, backbones)
+    return {"why": why, "command": command}
+
+
+def _differences(ours: Place, theirs: Place) -> list[str]:
+    a, b = ({"backbone": p.row.backbone, **p.sheet.protocol._asdict()} for p in (ours, theirs))
+    return [
+        f"the {name.replace('_kind', '')} differs: {ours.row.method} has {a[name]}, and "
+        f"{theirs.row.method} {b[name]}"
+        for name in a
+        if a[name] != b[name] and name != "shortened"
+    ]
+
+
+def _command(
+    ours: Place, methods: list[str], backbone: str, folder: Path, backbones: dict[str, list[str]]
+) -> str:
+    run = ours.cell.ok_runs[0]
+    words = ["bench", "run", "--methods", ",".join(methods)]
+    if any(backbones.get(method, [""])[0] != backbone for method in methods):
+        words += ["--backbone", backbone]
+    seeds = ",".join(map(str, sorted(ours.cell.values)))
+    words += ["--datasets", "PATH" if run.classes else run.dataset]
+    words += ["--labels", str(run.labels), "--seeds", seeds]
+
+    usual = {"split": "test", "budget": "quick", "scale": 1.0, "precision": "fp32"}
+    changed = {name: getattr(run, name) for name in usual if getattr(run, name) != usual[name]}
+    for name, value in (changed | run.scenario | {"device": run.device_kind}).items():
+        words += [f"--{name}", str(value)]
+    lacking = ["the path and flags of your data"] if run.classes else []
+    if not backbones.keys() >= set(methods) or backbone not in ("mlp", "cnn", "wrn"):
+        lacking.append("your --plugin")
+    remark = f"    # with {' and '.join(lacking)}" if lacking else ""
+    return shlex.join([*words, "--out", str(folder)]) + remark

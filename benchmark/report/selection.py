@@ -1,0 +1,57 @@
+"""The part of some records that a report is asked for."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from benchmark.errors import InputError
+from benchmark.names import look_up
+from benchmark.records import BASELINE, Declined, Record, RunInfo
+
+
+def names_in(given: Any) -> list[str]:
+    """From a list, one value or text with commas."""
+    items = given if isinstance(given, list | tuple | set) else [] if given is None else [given]
+    return [part.strip() for item in items for part in str(item).split(",") if part.strip()]
+
+
+def _chosen(given: Any, known: Iterable[str], kind: str) -> set[str]:
+    choices = sorted(set(known))
+    whole = [given] if isinstance(given, str) else given or []
+    if isinstance(whole, list | tuple) and set(map(str, whole)) <= set(choices):  # commas and all
+        return set(map(str, whole))
+    hint = f"These results have: {', '.join(choices)}."
+    return {look_up(name, choices, kind, hint) for name in names_in(given)}
+
+
+def select(
+    records: list[Record],
+    declined: list[Declined],
+    methods: Any = None,
+    datasets: Any = None,
+    labels: Any = None,
+    backbone: Any = None,
+) -> tuple[list[Record], list[Declined]]:
+    """The baseline stays beside whichever methods are chosen."""
+    runs: list[RunInfo] = [*records, *declined]
+    names = _chosen(methods, ["all", *(n for r in runs for n in (r.method, r.family))], "method")
+    filters = {
+        field: _chosen(given, [str(getattr(run, field)) for run in runs], kind)
+        for field, given, kind in (
+            ("dataset", datasets, "dataset"),
+            ("labels", labels, "label budget"),
+            ("backbone", backbone, "backbone"),
+        )
+    }
+
+    def is_asked_for(run: RunInfo) -> bool:
+        named = not names or bool(names & {run.method, run.family, "all"})
+        return named and all(str(getattr(run, f)) in kept for f, kept in filters.items() if kept)
+
+    def place(run: RunInfo) -> tuple[object, ...]:
+        return run.dataset, run.labels, run.backbone, run.split, run.budget, run.scale
+
+    places = {place(run) for run in records if is_asked_for(run)}
+    if not places:
+        raise InputError("no record meets all of these filters. Leave one out.")
+    kept = [r for r in records if is_asked_for(r) or (r.method == BASELINE and place(r) in places)]
+    return kept, list(filter(is_asked_for, declined))

@@ -1,0 +1,107 @@
+"""Runs of one method that differ in one setting alone, as `--sweep` makes them."""
+
+import json
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+from benchmark.records import BASELINE
+from benchmark.report.captions import statement
+from benchmark.report.cells import Cell, Column, Row, Sheet, footnotes
+from benchmark.report.table import Entry, Table, entries
+
+
+class Sweep(NamedTuple):
+    row: Row
+    """Its variant names what else was set."""
+    setting: str
+    cells: dict[Any, dict[Column, Cell]]
+    """By the setting's value, in order."""
+
+    @property
+    def columns(self) -> list[Column]:
+        return sorted({column for cells in self.cells.values() for column in cells})
+
+    @property
+    def title(self) -> str:
+        return f"{self.row.title} ({self.row.backbone}) against {self.setting}"
+
+
+def _hashable(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, tuple):
+        return ",".join(map(value_text, value))
+    return f"{value:g}" if isinstance(value, float) else "null" if value is None else str(value)
+
+
+def sweeps(sheet: Sheet) -> list[Sweep]:
+    runs = {place: next(iter(c.runs.values())) for place, c in sheet.cells.items() if c.runs}
+    varied: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for (row, _), run in runs.items():
+        varied[row.method, row.backbone] |= set(run.overrides)
+
+    # Within a column, the cells that agree in all but one setting.
+    groups: dict[tuple[Row, str, Column, str], dict[Any, Cell]] = defaultdict(dict)
+    labels: dict[tuple[Row, str, Column, str], str] = {}
+    for (row, column), run in runs.items():
+        for name in sorted(varied[row.method, row.backbone] & run.settings.keys()):
+            rest = run.settings | {name: None, "tuned": bool(run.tuning)}
+            key = row._replace(variant=""), name, column, json.dumps(rest, sort_keys=True)
+            groups[key][_hashable(run.settings[name])] = sheet.cells[row, column]
+            others = [n for n in run.overrides if n != name and n in run.settings]
+            parts = [f"{n}={value_text(_hashable(run.settings[n]))}" for n in others]
+            label = ", ".join(["tuned"] * bool(run.tuning) + parts)
+            labels[key] = max(label, labels.get(key, ""), key=len)
+
+    found: dict[tuple[Row, str], dict[Any, dict[Column, Cell]]] = defaultdict(dict)
+    for key, cells in groups.items():
+        row, name, column, _ = key
+        for value, cell in cells.items() if len(cells) > 1 else ():
+            found[row._replace(variant=labels[key]), name].setdefault(value, {})[column] = cell
+    return [Sweep(*key, dict(sorted(found[key].items(), key=_order))) for key in sorted(found)]
+
+
+def _order(item: tuple[Any, Any]) -> tuple[str, Any]:
+    value = item[0]
+    return ("", value) if isinstance(value, int | float) else (type(value).__name__, value or ())
+
+
+def baseline_of(sheet: Sheet, sweep: Sweep, column: Column) -> Cell | None:
+    """The strongest on the same backbone."""
+    cells = [
+        cell
+        for row, cell in sheet.present(column).items()
+        if (row.method, row.backbone) == (BASELINE, sweep.row.backbone) and cell.values
+    ]
+    best = max(cells, key=lambda cell: sheet.metric.sign * (cell.mean or 0), default=None)
+    return None if sweep.row.method == BASELINE else best
+
+
+def sweep_table(sheet: Sheet, sweep: Sweep) -> Table:
+    def score(cell: Cell | None) -> Entry:
+        return Entry(cell.counted_score, cell.mean) if cell else Entry("missing")
+
+    columns = sweep.columns
+    rows = [
+        [*entries(value_text(value)), *(score(cells.get(column)) for column in columns)]
+        for value, cells in sweep.cells.items()
+    ]
+    if any(baselines := [baseline_of(sheet, sweep, column) for column in columns]):
+        rows.append([*entries("labels alone"), *map(score, baselines)])
+    cells = [cell for found in sweep.cells.values() for cell in found.values()]
+    notes = [
+        f"Mean {sheet.metric.title} in per cent ± sample sd (number of seeds).",
+        statement(sheet.protocol, cells),
+        *(["To choose a value, sweep with --split dev."] if sheet.protocol.split == "test" else []),
+        *footnotes(cells),
+    ]
+    return Table(
+        f"{sweep.title}: {sheet.protocol.title}",
+        [sweep.setting, *(column.title for column in columns)],
+        rows,
+        " ".join(notes),
+        kind="sweeps",
+        datasets=tuple(dict.fromkeys(column.data for column in columns)),
+    )

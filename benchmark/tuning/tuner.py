@@ -1,0 +1,177 @@
+"""Rounds of trials for every method of a suite, on the dev split."""
+
+import logging
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmark.engines.runner import Runner
+from benchmark.errors import InputError
+from benchmark.files import require_writable, write_atomically
+from benchmark.plan.grid import MAX_RUNS, Grid, build_grid
+from benchmark.plan.idle import note_idle_flags
+from benchmark.plan.job import Job
+from benchmark.plan.ranges import search_space
+from benchmark.records import Record, Spec
+from benchmark.report.table import Table, entries, terminal
+from benchmark.suite import Suite, Tuned, load_suite
+from benchmark.tuning.study import Study, Trial, round_sizes
+from benchmark.tuning.written import tuned_suite
+
+FIRST_SEED = 1000
+OUT = Path("results/tuning")
+MAX_TRIALS = 1000
+log = logging.getLogger("benchmark")
+
+Pair = tuple[str, str]
+"""A method and its backbone."""
+
+
+@dataclass(frozen=True)
+class TuningResult:
+    studies: list[Study]
+    output: Path | None
+    """None after a dry run."""
+    runs: int
+
+    @property
+    def passed(self) -> bool:
+        """Whether every method had a trial that finished."""
+        return self.output is None or all(study.best for study in self.studies)
+
+    def render(self) -> str:
+        return terminal([self._found() if self.output else self._spaces()])
+
+    def _spaces(self) -> Table:
+        rows = [
+            entries(
+                study.method,
+                study.backbone,
+                ", ".join(f"{n} {s.low:.3g} to {s.high:.3g}" for n, s in study.space.items()),
+            )
+            for study in self.studies
+        ]
+        title = f"{self.runs} runs on the dev split"
+        return Table(title, ["method", "backbone", "search ranges"], rows, prose=True)
+
+    def _found(self) -> Table:
+        def error(trial: Trial | None) -> str:
+            return "lost" if trial is None or trial.error is None else f"{trial.error:.2f}"
+
+        rows = []
+        for study in self.studies:
+            lost = sum(trial.error is None for trial in study.trials)
+            count = f"{len(study.trials)}" + (f", {lost} lost" if lost else "")
+            errors = error(study.trials[0]), error(study.best)
+            rows.append(entries(study.method, study.backbone, count, *errors))
+        caption = (
+            "Mean dev error in per cent. A lost trial failed or diverged. The best of many trials "
+            f"flatters its method, so compare them on the test set: bench run {self.output}"
+        )
+        header = ["method", "backbone", "trials", "recipe", "best trial"]
+        return Table("Tuning", header, rows, caption, keys=2, wraps=True)
+
+
+def tune(request: Suite, trials: int, output: Path, progress: bool) -> TuningResult:
+    suite = _on_the_dev_split(request, trials)
+    first = build_grid(suite, progress)
+    note_idle_flags(suite, first)
+    studies = _studies(first.jobs, suite)
+    runs = sum(trials if studies[_pair(job.spec)].space else 1 for job in first.jobs)
+    if runs > MAX_RUNS:
+        raise InputError(f"that is over {MAX_RUNS:,} runs. Give fewer --trials.")
+    if suite.dry_run:
+        return TuningResult(list(studies.values()), None, runs)
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Give --output a file's path.")
+    require_writable(output.parent, "--output")
+
+    with Runner(suite, progress) as runner:
+        for size in round_sizes(trials):
+            asked = {pair: study.ask(size) for pair, study in studies.items()}
+            grid = runner.placed(build_grid(_with_trials(suite, asked), progress))
+            _score(asked, grid, runner.run(grid), first.jobs)
+            for study in studies.values():
+                study.tell()
+
+    found = [_tuned(study, first.jobs) for study in studies.values() if study.best]
+    datasets = list(dict.fromkeys(job.spec.dataset for job in first.jobs))
+    write_atomically(output, tuned_suite(request, found, datasets, output).encode())
+    return TuningResult(list(studies.values()), output, runs)
+
+
+def _on_the_dev_split(request: Suite, trials: int) -> Suite:
+    given = request.model_fields_set
+    if not 1 <= trials <= MAX_TRIALS:
+        raise InputError(f"--trials is {trials}; give 1 to {MAX_TRIALS:,}.")
+    if "split" in given and request.split == "test":
+        raise InputError("bench tune never sees the test set. Leave out --split.")
+    if request.sweep:
+        raise InputError("bench tune chooses the values itself. Give --sweep to bench run.")
+    if request.reference:
+        log.warning("--reference has no effect on tuning, as those records are of the test set.")
+    if request.ablate or request.controls:
+        log.warning("controls are not tuned. The suite that is written will train them.")
+
+    # The seeds of a paper's table are kept for the test set.
+    seeds = [seed + FIRST_SEED * (seed < FIRST_SEED) for seed in request.seeds]
+    if "seeds" in given and seeds != list(request.seeds):
+        log.warning("tuning takes its seeds from %d, so it has %s.", FIRST_SEED, seeds)
+    return load_suite(
+        request, split="dev", seeds=seeds, ablate=False, controls=(), tuned=(), reference=False,
+        out=request.out if "out" in given else OUT,
+    )  # fmt: skip
+
+
+def _pair(spec: Spec) -> Pair:
+    return spec.method, spec.backbone
+
+
+def _studies(jobs: list[Job], suite: Suite) -> dict[Pair, Study]:
+    """The ranges lie around the recipe for the first dataset and label budget."""
+    studies: dict[Pair, Study] = {}
+    for job in jobs:
+        if (pair := _pair(spec := job.spec)) in studies:
+            continue
+        shared = getattr(job.method.settings_type, "shared_network", ()) if suite.backbone else ()
+        space = search_space(job.method, spec.backbone, spec.settings, {*spec.overrides, *shared})
+        if not space:
+            log.warning("%s has no setting with a Search range, so it has one trial.", spec.method)
+        studies[pair] = Study(*pair, spec.settings, space, suite.seeds[0])
+    return studies
+
+
+def _with_trials(suite: Suite, asked: dict[Pair, list[Trial]]) -> Suite:
+    """A method with no new trial keeps its finished one, and so its baseline's place."""
+    varied = suite.model_copy()
+    varied._trials = {pair: [t.settings for t in trials] or [{}] for pair, trials in asked.items()}
+    return varied
+
+
+def _score(
+    asked: dict[Pair, list[Trial]], grid: Grid, records: list[Record], first: list[Job]
+) -> None:
+    """A trial needs a score in every cell that the recipe has."""
+    errors: dict[tuple[Pair, int], list[float | None]] = defaultdict(list)
+    for job, record in zip(grid.jobs, records, strict=True):
+        errors[_pair(job.spec), job.variant].append(record.error)
+    for pair, trials in asked.items():
+        expected = sum(_pair(job.spec) == pair for job in first)
+        for index, trial in enumerate(trials):
+            scores = [error for error in errors[pair, index] if error is not None]
+            trial.error = statistics.fmean(scores) if len(scores) >= expected else None
+
+
+def _tuned(study: Study, jobs: list[Job]) -> Tuned:
+    assert study.best
+    own = {j.spec.dataset: j for j in jobs if _pair(j.spec) == (study.method, study.backbone)}
+    return Tuned(
+        method=study.method,
+        backbone=study.backbone,
+        trials=len(study.trials),
+        budget=jobs[0].spec.budget,
+        datasets=tuple(own),
+        dev_labels=sum(len(job.split.scored) for job in own.values()),
+        settings=study.best.settings,
+    )

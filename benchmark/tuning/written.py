@@ -1,0 +1,43 @@
+"""The suite that `bench tune` writes."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from benchmark.suite import Suite, Tuned, built_in
+
+TEST_SEEDS = "0-2"
+LEFT_OUT = {
+    "description", "split", "seeds", "init_seed", "set", "tuned", "out", "dry_run", "force", "log",
+    "reference", "device", "jobs", "eager", "compile", "engine", "ray_address", "ray_cpus",
+    "ray_gpus", "ray_retries",
+}  # fmt: skip
+"""What belongs to one command on one machine, or is written otherwise."""
+
+
+def tuned_suite(request: Suite, found: list[Tuned], datasets: list[str], output: Path) -> str:
+    """The request as it was made, for the test set. `datasets` are the names of those that ran."""
+
+    def from_output(path: str | Path) -> str:
+        whole, folder = os.path.abspath(os.path.expanduser(path)), output.absolute().parent
+        near = Path(whole).is_relative_to(folder) and "," not in whole
+        return f"./{Path(whole).relative_to(folder).as_posix()}" if near else whole
+
+    fields: dict[str, Any] = {"description": "Tuned on the dev split by bench tune"}
+    fields |= request.model_dump(mode="json", include=request.model_fields_set - LEFT_OUT)
+    fields["datasets"] = [
+        name if built_in(name) else from_output(name) for name in request.datasets or datasets
+    ]
+    fields["plugin"] = [from_output(path) for path in request.plugin]
+    for key in ("test_data", "unlabelled_data"):
+        fields[key] = fields.get(key) and from_output(fields[key])
+
+    for_testing = "seeds" in request.model_fields_set and max(request.seeds) < 1000
+    fields["seeds"] = list(request.seeds) if for_testing else TEST_SEEDS
+    assigned = request._file_set | request.set
+    fields["set"] = {key: "null" if value is None else value for key, value in assigned.items()}
+    fields["tuned"] = [entry.model_dump(mode="json") for entry in found]
+    given = {key: value for key, value in fields.items() if value not in (None, [], {})}
+    return yaml.safe_dump(given, sort_keys=False, allow_unicode=True, default_flow_style=None)

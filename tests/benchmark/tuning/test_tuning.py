@@ -1,0 +1,164 @@
+"""`bench tune`, sweeps and search ranges."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+from own_data import frame, saved
+
+import benchmark
+from benchmark import InputError
+from benchmark.plan.ranges import search_space
+from benchmark.plan.recipes import resolve
+from benchmark.plan.syntax import parse_module
+from benchmark.tuning.study import Study, round_sizes
+from methods import Search
+from methods.registry import registered
+
+pytestmark = pytest.mark.usefixtures("in_this_process")
+BRIEF = {"methods": "gmm_em", "datasets": "digits", "budget": "smoke", "scale": 0.3}
+FRAGILE = """
+from typing import Annotated
+from methods import Search, register
+from methods.supervised import Supervised, SupervisedSettings
+
+class FragileSettings(SupervisedSettings):
+    risk: Annotated[float, Search(0, 1)] = 0.9
+
+@register
+class Fragile(Supervised):
+    name = "fragile"
+    settings_type = FragileSettings
+    def loss(self, data, progress):
+        factor = float("nan") if self.settings.risk > 0.5 else 1
+        return {name: factor * term for name, term in super().loss(data, progress).items()}
+"""
+
+
+def test_equal_trials_on_the_dev_split_and_a_suite_that_runs(bench):
+    result = benchmark.tune(trials=7, **BRIEF)
+    trials = benchmark.load_records("results/tuning")
+    assert Counter(run.method for run in trials) == {"gmm_em": 7, "supervised": 7}
+    assert {(run.split, run.seed) for run in trials} == {("dev", 1000)} and result.passed
+    assert sum(not run.overrides for run in trials) == 2  # each starts from its recipe
+
+    final = benchmark.run("tuned.yaml")
+    assert {(run.split, run.seed) for run in final} == {("test", seed) for seed in range(3)}
+    for run in final:
+        own = [trial for trial in trials if trial.method == run.method]
+        (chosen,) = [trial for trial in own if trial.settings == run.settings]
+        assert chosen.error == min(trial.error for trial in own)
+        assert (run.tuning.trials, run.tuning.dev_labels) == (7, sum(map(sum, chosen.confusion)))
+    text = " ".join(bench("run", "tuned.yaml")[1].split())
+    assert "gmm_em [tuned]" in text and "7 smoke trials each, scored on 14" in text
+
+
+def test_it_resumes_and_extends():
+    benchmark.tune(trials=6, no_supervised=True, **BRIEF)
+    first = {run.finished for run in benchmark.load_records("results/tuning")}
+    benchmark.tune(trials=9, no_supervised=True, **BRIEF)
+    later = {run.finished for run in benchmark.load_records("results/tuning")}
+    assert len(later) == 9 and first < later
+    benchmark.tune(trials=9, no_supervised=True, out="unbroken", output="again.yaml", **BRIEF)
+    assert Path("again.yaml").read_text() == Path("tuned.yaml").read_text()
+
+
+def test_diverged_trials_are_survived_and_never_chosen(own_plugins):
+    Path("fragile.py").write_text(FRAGILE)
+    options = BRIEF | {"methods": "fragile", "plugin": "fragile.py", "no_supervised": True}
+    assert benchmark.tune(trials=6, output="suites/tuned.yaml", **options).passed
+    assert "diverged" in {run.status for run in benchmark.load_records("results/tuning")}
+    assert benchmark.plan("suites/tuned.yaml")[0].spec.settings["risk"] <= 0.5
+    assert not benchmark.tune(trials=1, **options).passed
+
+
+def test_several_datasets_at_once_or_each_alone_is_one_row():
+    options = BRIEF | {"no_supervised": True, "labels": 30, "trials": 4, "set": "gmm_em.ridge=0.2"}
+    (study,) = benchmark.tune(**options | {"datasets": ["digits", saved(frame())]}).studies
+    trials = benchmark.load_records("results/tuning")
+    assert study.trials[0].error == np.mean([r.error for r in trials if r.overrides == ("ridge",)])
+    assert {run.settings["ridge"] for run in trials} == {0.2}
+
+    for number, dataset in enumerate(("digits", "pets.csv")):
+        benchmark.tune(**options | {"datasets": dataset})
+        suite = yaml.safe_load(Path("tuned.yaml").read_text())
+        suite["tuned"][0]["settings"]["per_class"] = number + 1
+        benchmark.run(saved(yaml.safe_dump(suite), "tuned.yaml"), seeds=0)
+    rows = benchmark.leaderboard(benchmark.load_records("results/local")).rows()
+    assert [(row["variant"], row["tuning_trials"]) for row in rows] == [("tuned, ridge=0.2", 4)] * 2
+
+
+def test_the_search_beats_random_trials():
+    def best(seed, rounds):
+        study = Study("m", "mlp", {"a": 0.9, "b": 0.9}, dict.fromkeys("ab", Search(0, 1)), seed)
+        for size in rounds:
+            for trial in study.ask(size):
+                trial.error = sum((v - 0.3) ** 2 for v in (study.recipe | trial.settings).values())
+            study.tell()
+        return study.best.error
+
+    guided, random = ([best(seed, r) for seed in range(8)] for r in (round_sizes(30), [30]))
+    assert np.mean(guided) < 0.7 * np.mean(random)
+
+
+@pytest.mark.parametrize("name", registered())
+def test_every_method_has_ranges_whose_ends_are_valid(name):
+    method = registered()[name]
+    for backbone in method.backbones:
+        recipe = resolve(method, "quick", backbone).model_dump()
+        space = search_space(method, backbone, recipe)
+        assert len(space) >= 2
+        for end in ("low", "high"):
+            ends = {n: type(recipe[n])(getattr(search, end)) for n, search in space.items()}
+            resolve(method, "quick", backbone, overrides=ends)
+
+
+def test_a_range_is_no_part_of_the_code():
+    def texts(kind):
+        source = f"class S(Settings):\n    lr: {kind} = 1.0".encode()
+        return [statement.text for statement in parse_module(source, "").statements]
+
+    assert (
+        texts("float")
+        == texts("Annotated[float, Search(times=3)]")
+        != texts("Annotated[float, Field(gt=0)]")
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--split test", "never sees the test set"),
+        ("--trials 0", "--trials is 0"),
+        ("--sweep z=1,2", "--sweep"),
+    ],
+)
+def test_bad_requests(bench, flags, cause):
+    status, _, error = bench("tune", "--methods", "m2", "--datasets", "digits", *flags.split())
+    assert status == 2 and cause in error
+
+
+def test_a_dry_run_lists_the_ranges_and_writes_nothing(bench):
+    status, out, _ = bench("tune", "--methods", "m2", "--datasets", "digits", "--dry-run")
+    assert status == 0 and "24 runs" in out and "lr 0.001 to 0.009" in " ".join(out.split())
+    assert not list(Path().iterdir())
+
+
+def test_a_sweep_from_flags_or_a_suite():
+    def settings(suite=None, **options):
+        runs = benchmark.plan(suite, methods="m2", datasets="digits", no_supervised=True, **options)
+        return [(run.spec.settings["alpha"], run.spec.settings["decoder"]) for run in runs]
+
+    expected = [(alpha, decoder) for alpha in (1, 4) for decoder in ([8, 8], [16])]
+    assert settings(sweep=["m2.alpha=1,4,4.0", "decoder=[8,8],[16]"]) in (
+        expected,
+        sorted(expected, key=lambda p: p[1]),
+    )
+    suite = saved("sweep:\n  m2.alpha: [1, 4]\n  m2.decoder: [[8, 8], [16]]", "suite.yaml")
+    assert settings(suite) == expected
+    with pytest.raises(InputError, match="both --set and --sweep"):
+        settings(sweep="m2.alpha=1,2", set="m2.alpha=3")
+    with pytest.raises(InputError, match=r"--sweep adgm\.alpha: adgm is not in this run"):
+        settings(sweep="adgm.alpha=1,2")
