@@ -37,7 +37,7 @@ def _draws(runs: list[Record]) -> list[str]:
     places = defaultdict(set)
     for run in runs:
         places[_draw(run)].add(f"{run.dataset}/{run.labels}")
-    if len(places) == 1:
+    if len(places) <= 1:
         return [f"{DRAWS.get(kind, DRAWS['']).capitalize()}." for kind in places]
     commonest = max(places, key=lambda kind: len(places[kind]))
     exceptions = [

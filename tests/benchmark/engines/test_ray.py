@@ -116,7 +116,7 @@ def test_a_run_outlives_its_node_and_ends_as_a_local_one(tmp_path):
 def test_under_auto_a_cluster_with_cards_reuses_no_cpu_record(monkeypatch):
     benchmark.run(**RUN, device="cpu", jobs=1)
     trained = []
-    monkeypatch.setattr(runner, "_train", lambda suite, jobs, *_: trained.append(len(jobs)))
+    monkeypatch.setattr(runner.Runner, "_train", lambda self, jobs, *_: trained.append(len(jobs)))
     for resources in ({"CPU": 2}, {"CPU": 2, "GPU": 1}):
         monkeypatch.setattr(runner, "ray_cluster", lambda suite, r=resources: nullcontext(r))
         benchmark.run(**RUN, engine="ray")

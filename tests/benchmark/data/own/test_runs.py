@@ -113,7 +113,7 @@ def test_a_large_gain_on_too_few_seeds_is_no_proof():
     records = [scored(m, wrong_on(y, n), y, seed) for m, n in errors.items() for seed in (0, 1)]
     text = benchmark.leaderboard(records).render("md")
     assert "| too few seeds to tell" in text and "No method is shown" in text
-    assert "hold together" not in text
+    assert "count the luck" not in text
 
 
 def test_predicting_one_class_is_flagged_and_never_wins():
