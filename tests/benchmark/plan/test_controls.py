@@ -71,7 +71,7 @@ def test_a_control_that_would_change_nothing_is_left_out(caplog):
     assert [job.spec.control for job in found] == [None, "no_unlabelled"]
     assert "no_threshold changes nothing" in caplog.text
     assert "no_strong_augmentation changes nothing" in caplog.text
-    jobs(methods="supervised")
+    benchmark.plan(methods="supervised", datasets="digits", ablate=True)
     assert "--ablate has no effect" in caplog.text
 
 
