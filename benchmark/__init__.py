@@ -17,11 +17,13 @@ from benchmark.api import (
     list_datasets,
     list_methods,
     list_suites,
+    load_model,
     measure_speed,
     plan,
     predict,
     report,
     run,
+    select,
     tune,
 )
 from benchmark.errors import InputError
@@ -48,6 +50,7 @@ __all__ = [
     "list_datasets",
     "list_methods",
     "list_suites",
+    "load_model",
     "load_records",
     "load_suite",
     "measure_speed",
@@ -55,6 +58,7 @@ __all__ = [
     "predict",
     "report",
     "run",
+    "select",
     "tune",
 ]
 

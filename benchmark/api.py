@@ -11,14 +11,13 @@ from benchmark.names import look_up
 from benchmark.records import Point, Record, Spec, load_declined, load_records
 from benchmark.reference import reference_folder
 from benchmark.report.document import Report, table_kinds
+from benchmark.report.filters import filtered, names_in
 from benchmark.report.head_to_head import Comparison, with_reference
 from benchmark.report.metrics import METRICS
-from benchmark.report.selection import names_in, select
 from benchmark.store import Store
 from benchmark.suite import Suite, load_suite, shipped_suites, suite_path
 
 LOCAL = Path("results/local")
-PREDICT_OPTIONS = ("no_header", "encoding", "decimal", "thousands", "file_column")
 
 
 @dataclass(frozen=True)
@@ -39,13 +38,14 @@ def plan(
     suite = load_suite(suite, **options)
     from benchmark.plan.grid import build_grid
     from benchmark.plan.idle import note_idle_flags
-    from benchmark.plan.rivals import reference_records
+    from benchmark.plan.rivals import finished_here, reference_records, takes_reference
 
     store, grid = Store(suite.out), build_grid(suite, progress)
     note_idle_flags(suite, grid)
+    reference = takes_reference(suite, grid.jobs)
     shipped, planned = reference_records(suite, grid.jobs), []
     for index, job in enumerate(grid.jobs):
-        own = not suite.force and store.finished(job.spec) is not None
+        own = not suite.force and finished_here(store, job.spec, reference) is not None
         borrowed = not own and index in shipped
         planned.append(Planned(job.spec, job.device, own or borrowed, borrowed))
     return planned
@@ -89,6 +89,8 @@ def tune(
     output = Path(output).expanduser()
     if isinstance(suite, str | Path) and suite_path(suite).resolve() == output.resolve():
         raise InputError(f"--output would replace the suite {suite}. Give another.")
+    if output.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"--output {output} is to be a suite. Give a name that ends in .yaml.")
     request = load_suite(suite, **options)
     from benchmark.tuning.tuner import tune as tune_suite
 
@@ -108,15 +110,42 @@ def measure_speed(*, seconds: float = 2.0, **options: Any) -> list[dict[str, Any
     return measure_suite(suite, seconds)
 
 
+def select(data: str | Path, /, *, progress: bool = False, **options: Any) -> Any:
+    """Cross-validates a shortlist on your data, and writes the best model to `out`.
+
+    The options are those of `run`. The result has `winner`, `beats_labels_alone` and `render()`.
+    """
+    request = load_suite(datasets=[data], **options)
+    from benchmark.selection import selector
+
+    if not request.dry_run:
+        return selector.select(request, progress)
+    suite, _, grid = selector.prepare(request, progress)
+    store = Store(suite.out)
+    return [
+        Planned(job.spec, job.device, not suite.force and store.finished(job.spec) is not None)
+        for job in grid.jobs
+    ]
+
+
+def load_model(folder: str | Path, *, plugin: Iterable[str | Path] = ()) -> Any:
+    """From a finished run's folder or that of `select`, to predict with many times."""
+    from benchmark.plan.plugins import load_plugins
+    from benchmark.train.model import Model
+
+    load_plugins(plugin)
+    return Model.load(Path(folder))
+
+
 def predict(
     run_dir: str | Path, x: Any, *, plugin: Iterable[str | Path] = (), **options: Any
 ) -> Any:
-    """Class probabilities from a finished run's weights, as an array (rows, classes).
+    """Class probabilities from a finished run or a selected model, as an array (rows, classes).
 
     `x` is an array, a DataFrame, or the path of a table, an array, an image or a folder.
     The options are the flags of `bench predict` that say how a table is written.
     """
-    return _apply(run_dir, x, plugin, options, False)[0]
+    return load_model(run_dir, plugin=plugin).predict_proba(x, **options)
 
 
 def classify(
@@ -127,35 +156,11 @@ def classify(
     progress: bool = False,
     **options: Any,
 ) -> list[dict[str, Any]]:
-    """As `predict`, but each row's `row`, `predicted` name, `confidence` and, if any, `file`."""
-    predicted, classes, files = _apply(run_dir, x, plugin, options, progress)
-    best = zip(predicted.argmax(1).tolist(), predicted.max(1).tolist(), strict=True)
-    return [
-        {"row": row, "predicted": classes[index], "confidence": round(confidence, 6)}
-        | ({"file": files[row]} if files else {})
-        for row, (index, confidence) in enumerate(best)
-    ]
+    """As `predict`, but each row's `row`, `predicted` name, `confidence` and, if any, `file`.
 
-
-def _apply(
-    run_dir: str | Path,
-    x: Any,
-    plugin: Iterable[str | Path],
-    options: dict[str, Any],
-    progress: bool,
-) -> tuple[Any, list[str], list[str]]:
-    from benchmark.data.own.new_rows import new_rows
-    from benchmark.data.own.options import ReadOptions
-    from benchmark.plan.plugins import load_plugins
-    from benchmark.train.loop import probabilities
-    from benchmark.train.weights import load_weights
-
-    named = {look_up(key, PREDICT_OPTIONS, "option"): value for key, value in options.items()}
-    read_options = ReadOptions.of(load_suite(**named))
-    load_plugins(plugin)
-    method, intake = load_weights(Path(run_dir))
-    stored, files = new_rows(x, intake, method.task.shape, read_options, progress)
-    return probabilities(method, stored), intake.classes, files
+    The options also take `probabilities` and `id_column`.
+    """
+    return load_model(run_dir, plugin=plugin).classify(x, progress=progress, **options)
 
 
 def check_method(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, str | None]:
@@ -229,7 +234,7 @@ def report(
     if not records:
         where = ", ".join(map(str, folders))
         raise InputError(f"no readable result.json under {where}. Run `bench run` first.")
-    kept, declined = select(records, load_declined(*folders), methods, datasets, labels, backbone)
+    kept, declined = filtered(records, load_declined(*folders), methods, datasets, labels, backbone)
     return Report(kept, declined, chosen, list_methods() if registry else (), table_kinds(tables))
 
 

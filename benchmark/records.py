@@ -26,7 +26,10 @@ from pydantic import (
 from benchmark.errors import InputError, explain
 
 BASELINE = "supervised"
+BASELINE_FAMILY = "baseline"
+TABLE_BASELINES = ("logistic", "extra_trees", "boosting")
 NO_UNLABELLED = "no_unlabelled"
+ALL_LABELS = "all_labels"
 FORMAT_VERSION = 2  # the latest; a record is written in the earliest that can hold it
 RESULT_FILE = "result.json"
 DECLINED_FILE = "declined.json"
@@ -72,6 +75,7 @@ class Tuning(_Stored):
 
     trials: PositiveInt
     budget: str
+    scale: float = 1.0
     datasets: tuple[str, ...]
     dev_labels: NonNegativeInt
     """The labels, beyond the budget, on which the trials were scored."""
@@ -104,13 +108,15 @@ class RunInfo(_Stored):
     about: About = About()
     scenario: dict[str, str | int | float] = {}
     """How the run departs from the standard protocol. Each scenario has columns of its own."""
+    folds: int = 0
+    """Under cross-validation, their number. The split is then `cv`."""
     device_kind: str = "cpu"
     precision: str = "fp32"
 
     @model_validator(mode="after")
     def _versioned(self) -> Self:
         # A reader of format 1 would pool it with the standard runs.
-        if self.scenario or self.precision != "fp32":
+        if self.scenario or self.folds or self.precision != "fp32":
             self.format_version = max(self.format_version, 2)
         return self
 
@@ -129,6 +135,7 @@ class Spec(RunInfo):
 
     seed: int
     init_seed: int
+    fold: int = 0
     settings: dict[str, Any]
     overrides: tuple[str, ...] = ()
     adapted: dict[str, Any] = {}
@@ -146,6 +153,11 @@ class Spec(RunInfo):
         if self.control or self.tuning:  # a reader of format 1 would take it for the plain method
             self.format_version = max(self.format_version, 2)
         return self
+
+    @property
+    def repeat(self) -> int:
+        """Its place among the runs of a cell, by its seed and any fold."""
+        return self.seed * max(self.folds, 1) + self.fold
 
     @property
     def method_settings(self) -> dict[str, Any]:

@@ -113,7 +113,8 @@ class Store:
 
     def _run(self, spec: Spec) -> Path:
         control = f"{spec.control}-" if spec.control else ""
-        return self._stem(spec, f"{control}seed{spec.seed}", Spec)
+        fold = f"-fold{spec.fold}" if spec.folds else ""
+        return self._stem(spec, f"{control}seed{spec.seed}{fold}", Spec)
 
     def _stem(self, run: RunInfo, tag: str, kind: type[RunInfo]) -> Path:
         column = re.sub(r"[^\w-]+", "_", run.dataset[:50]).lstrip("-") + f"-{run.labels}"

@@ -25,6 +25,7 @@ from benchmark.records import Tuning
 
 MAX_SEEDS = 10_000
 MAX_SUITE_BYTES = 100_000
+RESERVED = ("mnist", "fashion-mnist", "svhn", "cifar10", "cifar100", "mnist-5k", "digits")
 log = logging.getLogger("benchmark")
 
 
@@ -164,6 +165,7 @@ class Suite(BaseModel):
     sweep: Annotated[dict[str, list[Any]], BeforeValidator(_sweeps)] = {}
     tuned: tuple[Tuned, ...] = ()
     split: Annotated[Literal["test", "dev"], Lower] = "test"
+    folds: Annotated[int, Field(ge=2, le=100)] | None = None
     init_seed: Seed | None = None
     no_supervised: bool = False
     ablate: bool = False
@@ -221,11 +223,16 @@ def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Su
     return merged
 
 
+def reserved(dataset: str) -> bool:
+    """These names win over a file or folder, which `./NAME` reaches. Later datasets' do not."""
+    return plain(dataset) in map(plain, RESERVED)
+
+
 def built_in(dataset: str) -> bool:
-    """A built-in name wins over a file or folder of that name, which `./NAME` reaches."""
     from benchmark.data.sources import SOURCES
 
-    return plain(dataset) in map(plain, SOURCES)
+    known = plain(dataset) in map(plain, SOURCES)
+    return reserved(dataset) or (known and not os.path.exists(dataset))
 
 
 def shipped_suites() -> dict[str, Path]:
@@ -279,7 +286,7 @@ def _read(suite: str | Path) -> Suite:
     if read.datasets:
         update["datasets"] = tuple(
             str((path.parent / name).absolute())
-            if not built_in(name) and os.path.exists(path.parent / name)
+            if not reserved(name) and os.path.exists(path.parent / name)
             else name
             for name in read.datasets
         )

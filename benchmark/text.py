@@ -33,5 +33,5 @@ def csv_text(rows: Iterable[Mapping[str, Any]], header: list[str]) -> str:
 
     out = io.StringIO()
     body = ([safe(row[name]) for name in header] for row in rows)
-    csv.writer(out, lineterminator="\n").writerows([header, *body])
+    csv.writer(out, lineterminator="\n").writerows([map(safe, header), *body])
     return out.getvalue()

@@ -68,6 +68,8 @@ class Method(nn.Module):
     paper_recipes: ClassVar[dict[str, Recipe]] = {}
     """Changes to `paper` for each dataset that the authors have a recipe for. The first dataset is
     the one that `budgets` has. A subclass does not inherit them."""
+    vector_recipe: ClassVar[Recipe] = {}
+    """Changes to `quick` on tables and other vectors. A subclass does not inherit it."""
     controls: ClassVar[dict[str, Recipe]] = {}
     """Recipes that each switch one thing off. A method that uses unlabelled examples always has
     `no_unlabelled`, which withholds them; declare it to zero the unlabelled terms' weights too."""

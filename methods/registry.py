@@ -14,8 +14,16 @@ from methods.origins import origin, record_origin
 
 FAMILIES = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
 
+LATER_NAMES = ("logistic", "extra_trees", "boosting")
+"""A plugin may have had such a name before the built-in method did, and so keeps it."""
+
 M = TypeVar("M", bound=type[Method])
 _methods: dict[str, type[Method]] = {}
+_displaced: dict[str, type[Method]] = {}
+
+
+def _is_built_in(method: type[Method]) -> bool:
+    return method.__module__.startswith("methods.")
 
 
 def register(method: M) -> M:
@@ -28,8 +36,10 @@ def register(method: M) -> M:
         )
     if not isinstance(info, Info) or info.family not in FAMILIES:
         raise ValueError(f"{name} needs an `info` whose family is one of {', '.join(FAMILIES)}")
-    if not method.__module__.startswith("methods."):
+    if not _is_built_in(method):
         _import_built_in()  # so that a clash is the newcomer's error
+    if name in LATER_NAMES and name in _methods and _is_built_in(_methods[name]):
+        _displaced[name] = _methods.pop(name)
     for other in _methods.values():
         redefined = (other.__module__, other.__qualname__) == (
             method.__module__,
@@ -55,6 +65,8 @@ def forget(module: str) -> None:
     """Drops all that a module registered, before a changed version of it is loaded."""
     for name in [name for name in _methods if origin("method", name) == module]:
         del _methods[name]
+        if name in _displaced:
+            register(_displaced.pop(name))
     forget_backbones(module)
     forget_augmentations(module)
 

@@ -99,6 +99,18 @@ def tune(
 
 
 @app.command(cls=Command)
+@with_suite_flags
+def select(
+    options: dict[str, Any], data: Annotated[str, typer.Argument(help="A file or a folder.")]
+) -> None:
+    """From your data to a model: cross-validate a shortlist, and refit the best."""
+    if "datasets" in options:
+        raise benchmark.InputError("bench select takes its data first. Leave out --datasets.")
+    found = benchmark.select(data, progress=True, **options)
+    print(text.planned(found) if options.get("dry_run") else found.render(), end="")
+
+
+@app.command(cls=Command)
 def report(
     folders: Annotated[list[Path] | None, typer.Argument(help="Default: results/local.")] = None,
     format: ReportFormat = None,
@@ -175,7 +187,7 @@ def _deliver(content: str, output: Path | None) -> None:
 
 @app.command(cls=Command)
 def predict(
-    run_dir: Annotated[Path, typer.Argument(help="A finished run's folder.")],
+    run_dir: Annotated[Path, typer.Argument(help="A finished run's folder, or select's model.")],
     input: Annotated[Path, typer.Argument(help="A table, an array, an image or a folder.")],
     output: Output = None,
     plugin: Plugin = None,
@@ -184,13 +196,15 @@ def predict(
     decimal: Decimal = None,
     thousands: Thousands = None,
     file_column: FileColumn = None,
+    probabilities: Annotated[bool, flag("", "Add each class's.", "--probabilities")] = False,
+    id_column: Annotated[str | None, flag("NAME", "Copy this column of the table.")] = None,
 ) -> None:
     """Classify new rows with a finished run, and write them as CSV."""
     if output and output.resolve() == input.resolve():
         raise benchmark.InputError(f"--output would replace the input, {input}. Give another.")
     options = given(
         no_header=no_header, encoding=encoding, decimal=decimal, thousands=thousands,
-        file_column=file_column,
+        file_column=file_column, probabilities=probabilities, id_column=id_column,
     )  # fmt: skip
     rows = benchmark.classify(run_dir, input, plugin=plugin or (), progress=True, **options)
     _deliver(csv_text(rows, list(rows[0])), output)

@@ -47,6 +47,7 @@ def _flags(
         Many, flag("METHOD.KEY=A,B", "Run each of these values; may be repeated.")
     ] = None,
     split: Annotated[str | None, flag("NAME", "test (default), or dev for tuning.")] = None,
+    folds: Annotated[int | None, flag("N", "Cross-validate over the labels, once a seed.")] = None,
     init_seed: InitSeed = None,
     no_supervised: Annotated[bool, flag("", "Do not add the baseline.", "--no-supervised")] = False,
     ablate: Annotated[bool, flag("", "Also train each method's controls.", "--ablate")] = False,

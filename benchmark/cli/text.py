@@ -31,9 +31,8 @@ def planned(runs: list[Planned]) -> str:
         action = "reference" if run.reference else "reuse" if run.cached else "train"
         changed = [f"{name}={_value(spec.settings[name])}" for name in spec.overrides]
         title = spec.title + (f" [{', '.join(changed)}]" if changed and varied[spec.method] else "")
-        rows.append(
-            entries(title, spec.backbone, spec.dataset, spec.labels, spec.seed, steps, action)
-        )
+        seed = f"{spec.seed}, fold {spec.fold}" if spec.folds else spec.seed
+        rows.append(entries(title, spec.backbone, spec.dataset, spec.labels, seed, steps, action))
     first = runs[0]
     title = (
         f"{len(runs)} runs: {first.spec.split} split, {first.spec.budget} budget, on {first.device}"

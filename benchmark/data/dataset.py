@@ -29,6 +29,10 @@ class Dataset:
     classes: int
     augmentation: str = "none"
     intake: Intake | None = None
+    parts: tuple[tuple[str, int], ...] = ()
+    """The name and size of each file or folder, over all of which `train_rows` count."""
+    files: tuple[str, ...] = ()
+    """For a user's images, each one's path."""
 
     @cached_property
     def digest(self) -> str:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import socket
 import sys
+import urllib.request
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +18,9 @@ from platformdirs import user_cache_path
 from benchmark.data.dataset import Dataset
 from benchmark.data.idx import read_idx
 from benchmark.data.splits import TEST_SHARE, hold_out
+from benchmark.data.uci import TABLES
 from benchmark.errors import InputError
+from benchmark.files import write_atomically
 
 Rows = tuple[np.ndarray, np.ndarray]
 DOWNLOAD_TIMEOUT_SECONDS = 20
@@ -28,7 +31,8 @@ class Source:
     """`read(root)` gives the training rows and, if the source has them, the test rows.
 
     `files` are what it reads under the root, and `loader` is the torchvision class that fetches
-    them. `published` is the digest of the real data, where torchvision does not check it.
+    them; without one, `origin` is the one file's address. `published` is the digest of the real
+    data, where torchvision does not check it.
     """
 
     summary: str
@@ -95,6 +99,12 @@ def _read_digits(root: Path) -> list[Rows]:
     return [((digits.images[:, None] * 255 / 16).round().astype(np.uint8), digits.target)]
 
 
+def _table(name: str, summary: str, classes: int, published: str) -> dict[str, Source]:
+    table = TABLES[name]
+    files = (table.file,)
+    return {name: Source(summary, classes, "none", table.read, files, "", table.url, published)}
+
+
 _CIFAR10_FILES = [*(f"data_batch_{n}" for n in range(1, 6)), "test_batch", "batches.meta"]
 
 SOURCES = {
@@ -132,6 +142,12 @@ SOURCES = {
     "digits": Source(
         "scikit-learn's digits, 8x8 grey, 1,438 + 359", 10, "handwriting", _read_digits
     ),
+    **_table("adult", "census incomes, 108 features, 32,561 + 16,281", 2, "7d33c7de872428a0"),
+    **_table("letter", "capital letters, 16 features, 16,000 + 4,000", 26, "36e60912c28dff0e"),
+    **_table("magic", "gamma rays, 10 features, 15,216 + 3,804", 2, "247d88bde06c236b"),
+    **_table("pendigits", "pen strokes, 16 features, 7,494 + 3,498", 10, "7958dd0577b9e4c1"),
+    **_table("satimage", "soil and crops, 36 features, 4,435 + 2,000", 6, "49b02a343e314917"),
+    **_table("spambase", "e-mails, 57 features, 3,680 + 921", 2, "2d803cbc25e3bd2c"),
 }  # fmt: skip
 
 
@@ -162,7 +178,11 @@ def _download(source: Source, root: Path, missing: list[str]) -> None:
     socket.setdefaulttimeout(DOWNLOAD_TIMEOUT_SECONDS)  # torchvision sets none
     try:
         with contextlib.redirect_stdout(sys.stderr):
-            _torchvision(source.loader, root, download=True)
+            if source.loader:
+                _torchvision(source.loader, root, download=True)
+            else:
+                with urllib.request.urlopen(source.origin) as response:
+                    write_atomically(root / missing[0], response.read())
     except BaseException as error:  # sockets, HTTP, checksums and archives each raise their own
         for file in missing:  # one that was cut off would pass for present
             (root / file).unlink(missing_ok=True)

@@ -14,6 +14,13 @@ DEV_SHARE = 0.1
 TEST_SHARE = 0.2
 HOLD_OUT_SEED = 20140620
 FEW_PER_CLASS = 10
+CROSS_VALIDATION = "cv"
+
+
+@dataclass(frozen=True)
+class Fold:
+    index: int
+    count: int
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ def _divide(dataset: Dataset, name: str) -> tuple[np.ndarray, np.ndarray, np.nda
         train, scored = hold_out(dataset.y_train, DEV_SHARE)
     else:
         train, scored = np.arange(len(dataset.y_train)), np.arange(len(dataset.y_test))
-    if not len(scored):
+    if name == "dev" and not len(scored):
         raise InputError(f"{dataset.name} has too few labels for a dev split. Use --split test.")
     return train, train[dataset.y_train[train] != UNLABELLED], scored
 
@@ -80,7 +87,24 @@ def labelled_serve_as_unlabelled(dataset: Dataset, labels: int, others: int) -> 
     return bool(dataset.intake) and others < min(labels, FEW_PER_CLASS * dataset.classes)
 
 
-def make_split(dataset: Dataset, labels: int, seed: int, name: str) -> Split:
+def deal_folds(y: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Each row's fold, stratified. The only row of a class has none, so that it always trains."""
+    order = np.random.RandomState(seed).permutation(len(y))
+    order = order[np.bincount(y)[y[order]] > 1]
+    if len(order) < count:
+        raise InputError(
+            f"{count} folds need as many labels in classes that have two or more, and there are "
+            f"{len(order)}. Give more labels, or fewer --folds."
+        )
+    folds = np.full(len(y), -1)
+    folds[order[np.argsort(y[order], kind="stable")]] = np.arange(len(order)) % count
+    return folds
+
+
+def make_split(
+    dataset: Dataset, labels: int, seed: int, name: str, fold: Fold | None = None
+) -> Split:
+    """With a `fold`, its share of the drawn labels is scored, and its rows do not train."""
     train, known, scored = _divide(dataset, name)
     if not dataset.classes <= labels <= len(known):
         kind = "labelled training" if dataset.intake else "training"
@@ -95,6 +119,9 @@ def make_split(dataset: Dataset, labels: int, seed: int, name: str) -> Split:
         )
     labelled = known[draw_labelled(dataset.y_train[known], labels, seed)]
     rest = np.setdiff1d(train, labelled, assume_unique=True)
-    if labelled_serve_as_unlabelled(dataset, labels, len(rest)):
+    if fold:
+        held = deal_folds(dataset.y_train[labelled], fold.count, seed) == fold.index
+        name, scored, labelled = CROSS_VALIDATION, labelled[held], labelled[~held]
+    if labelled_serve_as_unlabelled(dataset, len(labelled), len(rest)):
         rest = np.concatenate([labelled, rest])
     return Split(name, labelled, rest, scored)

@@ -16,7 +16,8 @@ log = logging.getLogger("benchmark")
 
 
 def label(spec: Spec) -> str:
-    return f"{spec.title} ({spec.backbone}) {spec.dataset}/{spec.labels} seed {spec.seed}"
+    fold = f" fold {spec.fold}" if spec.folds else ""
+    return f"{spec.title} ({spec.backbone}) {spec.dataset}/{spec.labels} seed {spec.seed}{fold}"
 
 
 @dataclass

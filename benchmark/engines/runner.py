@@ -17,7 +17,7 @@ from benchmark.files import require_writable, write_atomically
 from benchmark.plan.grid import Grid, build_grid
 from benchmark.plan.idle import note_idle_flags
 from benchmark.plan.job import Job
-from benchmark.plan.rivals import as_copy, reference_records
+from benchmark.plan.rivals import as_copy, finished_here, reference_records, takes_reference
 from benchmark.records import Record, Spec, load_declined, load_records
 from benchmark.report.leaderboard import Leaderboard, leaderboard
 from benchmark.store import Store
@@ -59,6 +59,7 @@ class Runner(ExitStack):
             require_tensorboard()
         self.suite, self.progress, self.checkpoints = suite, progress, checkpoints
         self.store, self.began = Store(suite.out), datetime.now(UTC)
+        self.reference = False
         self.watcher = self.enter_context(closing(Watcher(self.store, bool(suite.log), callback)))
         self.cluster: Callable[[], dict[str, float]] = cache(
             lambda: self.enter_context(ray_cluster(suite))
@@ -71,11 +72,12 @@ class Runner(ExitStack):
         return grid
 
     def reusable(self, spec: Spec) -> Record | None:
-        record = self.store.finished(spec)
+        record = finished_here(self.store, spec, self.reference)
         return record if record and (not self.suite.force or record.finished > self.began) else None
 
     def run(self, grid: Grid) -> list[Record]:
         """A record for each job, in order."""
+        self.reference = takes_reference(self.suite, grid.jobs)
         records = {
             i: found for i, job in enumerate(grid.jobs) if (found := self.reusable(job.spec))
         }

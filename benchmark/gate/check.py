@@ -61,8 +61,8 @@ def check(
         raise InputError(
             "the gate judges methods, not controls. Remove the suite's `ablate` and `controls`."
         )
-    if request.sweep:
-        raise InputError("the gate judges one recipe of each method. Remove the suite's `sweep`.")
+    if request.sweep or request.folds:
+        raise InputError("the gate judges one run a seed. Remove the suite's `sweep` and `folds`.")
     if "out" not in request.model_fields_set:
         request = load_suite(request, out=OUT)
     path = (

@@ -1,11 +1,11 @@
-"""How a recipe follows the data: `quick` the number of labels, and `paper` the dataset."""
+"""How a recipe follows the data: `quick` its kind and labels, and `paper` the dataset."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from benchmark.data.dataset import Dataset
 from benchmark.errors import InputError
-from benchmark.records import BASELINE
+from benchmark.records import BASELINE_FAMILY
 from methods import Method
 from methods.base import Recipe
 
@@ -42,6 +42,12 @@ def paper_recipes(method: type[Method]) -> dict[str, Recipe]:
     return _own(method, "paper_recipes")
 
 
+def vector_recipe(method: type[Method]) -> Recipe:
+    recipe = vars(method).get("vector_recipe", {})
+    require_settings(method, recipe, "recipe for vectors", "vector_recipe")
+    return recipe
+
+
 def _own(method: type[Method], attribute: str) -> dict:
     """Not a parent's, which were made for the parent's settings and would override these."""
     recipes = vars(method).get(attribute, {})
@@ -60,8 +66,9 @@ def require_settings(method: type[Method], recipe: Recipe, title: str, attribute
 
 def adapt(method: type[Method], budget: str, target: Target | None) -> Adaptation:
     if target and budget == "quick":
-        return _to_labels(method, target.labels)
-    if target and budget == "paper" and method.name != BASELINE:
+        by_labels = _to_labels(method, target.labels).recipe
+        return Adaptation(by_labels | (vector_recipe(method) if target.vectors else {}))
+    if target and budget == "paper" and method.info.family != BASELINE_FAMILY:
         return _to_dataset(method, target)
     return Adaptation()
 

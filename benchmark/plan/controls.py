@@ -5,14 +5,14 @@ import re
 from benchmark.errors import InputError
 from benchmark.names import look_up
 from benchmark.plan.adaptation import require_settings
-from benchmark.records import NO_UNLABELLED
+from benchmark.records import ALL_LABELS, BASELINE_FAMILY, NO_UNLABELLED
 from benchmark.suite import Suite
 from methods import Method
 from methods.base import Recipe
 
 
 def controls_of(method: type[Method]) -> dict[str, Recipe]:
-    """Those that it declares, after the one that every semi-supervised method has."""
+    """Those that it declares, after the one that every baseline or semi-supervised method has."""
     for name, recipe in method.controls.items():
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
             raise InputError(
@@ -20,6 +20,8 @@ def controls_of(method: type[Method]) -> dict[str, Recipe]:
                 "Use up to 40 lower-case letters, digits and _."
             )
         require_settings(method, recipe, f"control {name}", "controls")
+    if method.info.family == BASELINE_FAMILY and not method.uses_unlabelled:
+        return {ALL_LABELS: {}} | method.controls
     return ({NO_UNLABELLED: {}} if method.uses_unlabelled else {}) | method.controls
 
 
@@ -28,4 +30,6 @@ def wanted_controls(methods: list[type[Method]], suite: Suite) -> set[str]:
     if not (suite.ablate or suite.controls):
         return set()
     declared = sorted({name for method in methods for name in controls_of(method)})
-    return {look_up(name, declared, "control") for name in suite.controls or declared}
+    if suite.controls:
+        return {look_up(name, [*declared, ALL_LABELS], "control") for name in suite.controls}
+    return set(declared) - {ALL_LABELS}  # it switches nothing off, and so is asked for by name

@@ -11,7 +11,7 @@ from benchmark.data.sources import SOURCES, load_dataset
 from benchmark.data.splits import available_labels, labelled_serve_as_unlabelled
 from benchmark.errors import InputError
 from benchmark.names import look_up
-from benchmark.suite import Suite, built_in
+from benchmark.suite import Suite, built_in, reserved
 from benchmark.text import one_line
 from methods.augment.weak import POLICIES, added_augmentations
 
@@ -53,13 +53,13 @@ def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
         except InputError as error:
             note(f"{str(error).splitlines()[0]} Running mnist-5k instead.")
             return [_built_in("mnist-5k", suite, note)]
-    names, datasets = _names(paths), []
+    names, datasets = _names(paths, sources), []
     for source in sources:
         if isinstance(source, Path):
             from benchmark.data.own.load import load_own  # pandas is slow to import
 
             dataset, account = load_own(
-                source, names[source], options, suite.augmentation, progress
+                source, names[source], options, suite.augmentation, progress, not suite.folds
             )
             for sentence in account:
                 note(sentence)
@@ -77,7 +77,7 @@ def _source(given: str) -> str | Path:
     return look_up(given, SOURCES, "dataset", f"Give a path, or one of: {', '.join(SOURCES)}.")
 
 
-def _names(paths: list[Path]) -> dict[Path, str]:
+def _names(paths: list[Path], beside: list[str | Path]) -> dict[Path, str]:
     """Without its ending. A name that another dataset has gets its folder's name before it."""
     whole = {path: Path(os.path.abspath(path)) for path in paths}
     plain = [full.name if full.is_dir() else _stem(full) for full in whole.values()]
@@ -85,7 +85,7 @@ def _names(paths: list[Path]) -> dict[Path, str]:
     for (path, full), name in zip(whole.items(), plain, strict=True):
         if plain.count(name) > 1:
             name = f"{full.parent.name}-{name}"
-        elif built_in(name):
+        elif reserved(name) or name in beside:
             name = f"own-{name}"
         names[path] = one_line(name)
         if list(names.values()).count(names[path]) > 1:

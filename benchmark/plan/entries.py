@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from benchmark.data.splits import CROSS_VALIDATION
 from benchmark.errors import InputError
 from benchmark.migrations import retired_settings
 from benchmark.names import look_up
@@ -11,7 +12,7 @@ from benchmark.plan.adaptation import Target, adapt
 from benchmark.plan.controls import controls_of, wanted_controls
 from benchmark.plan.recipes import assign, resolve, unused_settings
 from benchmark.plan.variants import swept, tuned
-from benchmark.records import BASELINE, NO_UNLABELLED, About, Tuning
+from benchmark.records import ALL_LABELS, BASELINE, NO_UNLABELLED, About, Tuning
 from benchmark.suite import Suite
 from methods import Method, Task
 from methods.backbones import added_backbones, backbone_names, like
@@ -50,6 +51,7 @@ class Entry:
             "labels": labels,
             "shortened": self.shortened,
             **suite.model_dump(include={"budget", "scale", "split", "precision"}),
+            **({"split": CROSS_VALIDATION, "folds": suite.folds} if suite.folds else {}),
         }
 
     def declines(self, task: Task) -> str | None:
@@ -159,7 +161,7 @@ def _with_controls(
         used = {k: v for k, v in changes.items() if k not in unused_settings(method, backbone)}
         settings = recipe.resolve(overrides | used, target)
         replaced = {k: v for k, v in entry.settings.items() if settings[k] != v}
-        if replaced or name == NO_UNLABELLED:
+        if replaced or name in (NO_UNLABELLED, ALL_LABELS):
             controls.append(replace(entry, settings=settings, control=name, replaces=replaced))
         else:
             notes.append(f"{method.name}'s control {name} changes nothing here, and is left out.")

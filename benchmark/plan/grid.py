@@ -9,7 +9,7 @@ from itertools import chain
 
 from benchmark.data.dataset import Dataset
 from benchmark.data.handover import make_train_data
-from benchmark.data.splits import kind_of_draw, make_split
+from benchmark.data.splits import Fold, kind_of_draw, make_split
 from benchmark.errors import InputError
 from benchmark.plan.adaptation import Target
 from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation, scenario_of
@@ -45,7 +45,8 @@ def _note(text: str) -> None:
     log.warning("%s", text)
 
 
-def build_grid(suite: Suite, progress: bool = False) -> Grid:
+def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | None = None) -> Grid:
+    """`datasets` are the suite's, if they have been read already."""
     plugins = load_plugins(suite.plugin)
     chosen, device = choose_methods(suite.methods), choose_device(suite.device, suite.engine)
     entries = choose_entries(chosen, suite)  # refuses bad settings before any data is read
@@ -54,15 +55,27 @@ def build_grid(suite: Suite, progress: bool = False) -> Grid:
         raise InputError("--engine ray needs Ray. Install semibench's `ray` extra.")
     if suite.engine != "ray" and suite.ray_address:
         raise InputError("--ray-address has no effect on the local engine. Add --engine ray.")
+    if suite.folds and "split" in suite.model_fields_set:
+        raise InputError(
+            "--folds scores on folds of the labels, not on a split. Leave out --split."
+        )
     if suite.eager and suite.compile:
         raise InputError("--eager takes plain steps, and --compile compiled ones. Give only one.")
     compile = False if suite.eager else suite.compile
     seeds = list(dict.fromkeys(suite.seeds))
-    if math.prod(map(len, (entries, suite.datasets or "1", {*suite.labels}, seeds))) > MAX_RUNS:
+    if (
+        math.prod(
+            map(
+                len,
+                (entries, suite.datasets or "1", {*suite.labels}, seeds, range(suite.folds or 1)),
+            )
+        )
+        > MAX_RUNS
+    ):
         raise InputError(f"that is over {MAX_RUNS:,} runs. Split it into several commands.")
 
     grid = Grid([], [])
-    for dataset in load_datasets(suite, _note, progress):
+    for dataset in datasets or load_datasets(suite, _note, progress):
         shortened = shortening(suite.budget, len(dataset.y_train)) if dataset.intake else 1.0
         if shortened < 1:
             _note(
@@ -102,6 +115,8 @@ def _check(grid: Grid, suite: Suite) -> None:
             f"--precision bf16 has no effect on {', '.join(in_float32)}, where small differences "
             "of large numbers need float32."
         )
+    for budget in {found.budget for found in suite.tuned} - {suite.budget}:
+        _note(f"the suite was tuned under {budget}, and those settings override {suite.budget}'s.")
     if suite.engine == "ray":
         for job in {
             (j.spec.method, j.spec.backbone, j.spec.dataset): j for j in grid.jobs
@@ -116,7 +131,14 @@ def _check(grid: Grid, suite: Suite) -> None:
 def _column(
     suite: Suite, dataset: Dataset, budget: int, seeds: list[int], entries: list[Entry], device: str
 ) -> Iterator[Job | Declined]:
-    split_digests = [make_split(dataset, budget, seed, suite.split).digest for seed in seeds]
+    folds = [Fold(index, suite.folds) for index in range(suite.folds)] if suite.folds else [None]
+    split_digests = {
+        (seed, fold.index if fold else 0): make_split(
+            dataset, budget, seed, suite.split, fold
+        ).digest
+        for seed in seeds
+        for fold in folds
+    }
     first = make_split(dataset, budget, seeds[0], suite.split)
     task, draw = make_train_data(dataset, first).task, kind_of_draw(dataset, first)
     in_use: set[str] = set()
@@ -132,10 +154,11 @@ def _column(
         elif not entry.added or entry.backbone in in_use:
             in_use.add(entry.backbone)
             code = code_digest(entry.method, entry.backbone, dataset.augmentation)
-            for seed, split_digest in zip(seeds, split_digests, strict=True):
+            for (seed, index), split_digest in split_digests.items():
                 spec = Spec(
                     **run_info,
                     seed=seed,
+                    fold=index,
                     init_seed=seed if suite.init_seed is None else suite.init_seed,
                     settings=entry.settings,
                     overrides=entry.overrides,

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 
-from benchmark.data.dataset import Dataset
-from benchmark.data.splits import Split, make_split
+import numpy as np
+
+from benchmark.data.dataset import UNLABELLED, Dataset
+from benchmark.data.splits import Fold, Split, make_split
 from benchmark.plan.plugins import importable
 from benchmark.plan.sources import Snapshot
-from benchmark.records import NO_UNLABELLED, Spec
+from benchmark.records import ALL_LABELS, NO_UNLABELLED, Spec
 from methods import Method
 from methods.registry import registered
 
@@ -31,10 +33,17 @@ class Job:
 
     @property
     def split(self) -> Split:
-        """Under `no_unlabelled`, the labelled inputs take the place of the unlabelled ones."""
-        split = make_split(self.dataset, self.spec.labels, self.spec.seed, self.spec.split)
-        withheld = self.spec.control == NO_UNLABELLED
-        return replace(split, unlabelled=split.labelled) if withheld else split
+        """Under `no_unlabelled`, the labelled inputs take the place of the unlabelled ones.
+
+        Under `all_labels`, every training row that has a label shows it.
+        """
+        spec, dataset = self.spec, self.dataset
+        fold = Fold(spec.fold, spec.folds) if spec.folds else None
+        split = make_split(dataset, spec.labels, spec.seed, spec.split, fold)
+        if spec.control == ALL_LABELS:
+            rows = np.union1d(split.labelled, split.unlabelled)
+            return replace(split, labelled=rows[dataset.y_train[rows] != UNLABELLED])
+        return replace(split, unlabelled=split.labelled) if spec.control == NO_UNLABELLED else split
 
     @property
     def method(self) -> type[Method]:

@@ -1,7 +1,10 @@
 """The search ranges that a method's settings declare."""
 
+import math
 from collections.abc import Collection, Mapping
 from typing import Any
+
+from pydantic.fields import FieldInfo
 
 from benchmark.plan.recipes import unused_settings
 from methods import Method, Search
@@ -15,6 +18,17 @@ def declared_range(settings: type[BareSettings], name: str) -> Search | None:
     return next((mark for mark in marks if isinstance(mark, Search)), None)
 
 
+def _within_bounds(search: Search, field: FieldInfo) -> Search | None:
+    """Cut to the values that the setting allows."""
+    assert search.low is not None and search.high is not None
+    low, high = search.low, search.high
+    margin = (high - low) / 1000
+    for mark in field.metadata:
+        low = max(low, getattr(mark, "ge", low), getattr(mark, "gt", -math.inf) + margin)
+        high = min(high, getattr(mark, "le", high), getattr(mark, "lt", math.inf) - margin)
+    return Search(low, high, search.log) if low < high else None
+
+
 def search_space(
     method: type[Method], backbone: str, recipe: Mapping[str, Any], fixed: Collection[str] = ()
 ) -> dict[str, Search]:
@@ -24,6 +38,7 @@ def search_space(
     for name, value in recipe.items():
         declared = declared_range(method.settings_type, name)
         found = declared.around(value) if declared else None
+        found = found and _within_bounds(found, method.settings_type.model_fields[name])
         if found and name not in left_out and not name.endswith("steps"):
             space[name] = found
     return space

@@ -2,20 +2,27 @@
 
 from benchmark.plan.job import Job
 from benchmark.plan.plugins import is_built_in
-from benchmark.records import Record
-from benchmark.reference import reference_folder
+from benchmark.records import Record, Spec
+from benchmark.reference import NOTE, reference_folder
 from benchmark.store import Store
 from benchmark.suite import Suite
 
-NOTE = "taken from the reference records, which have no weights"
+
+def takes_reference(suite: Suite, jobs: list[Job]) -> bool:
+    """By default, only beside a method that is not built in."""
+    by_default = not all(is_built_in(job.method) for job in jobs)
+    return not suite.force and (by_default if suite.reference is None else suite.reference)
+
+
+def finished_here(store: Store, spec: Spec, reference: bool) -> Record | None:
+    """A copy of a reference record counts only for a command that would take one."""
+    record = store.finished(spec)
+    return record if record and (reference or NOTE not in record.notes) else None
 
 
 def reference_records(suite: Suite, jobs: list[Job]) -> dict[int, Record]:
-    """For each job that has one: by default, only beside a method that is not built in."""
-    wanted = suite.reference
-    if wanted is None:
-        wanted = not all(is_built_in(job.method) for job in jobs)
-    if suite.force or not wanted:
+    """For each job that has one."""
+    if not takes_reference(suite, jobs):
         return {}
     store = Store(reference_folder())
     return {index: found for index, job in enumerate(jobs) if (found := store.finished(job.spec))}

@@ -12,7 +12,15 @@ from functools import cache
 from importlib.util import resolve_name
 from typing import Any
 
-DESCRIPTIVE = {"info", "budgets", "backbone_recipes", "label_recipes", "paper_recipes", "controls"}
+DESCRIPTIVE = {
+    "info",
+    "budgets",
+    "backbone_recipes",
+    "label_recipes",
+    "paper_recipes",
+    "vector_recipe",
+    "controls",
+}
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,11 @@ import math
 from pathlib import Path
 from statistics import NormalDist
 
-from benchmark.records import BASELINE, WEIGHTS_FILE, Record
+from benchmark.records import TABLE_BASELINES, WEIGHTS_FILE, Record
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
 from benchmark.report.compare import gain_text
-from benchmark.report.intervals import LEVEL, MIN_SEEDS
+from benchmark.report.intervals import LEVEL, MIN_SEEDS, Pair, Pool
+from benchmark.report.intervals import gains as paired_gains
 from benchmark.report.table import Entry, Table, entries
 
 MAJORITY = 0.8
@@ -42,6 +43,16 @@ def gain_over_rows(pairs: list[tuple[Record, Record]], comparisons: int = 1) -> 
     return Gain(mean, seeds, max(mean - half, -100), min(mean + half, 100))
 
 
+def _gain(cell: Cell, pairs: list[tuple[Record, Record]], comparisons: int) -> Gain:
+    """Folds score different rows, so their spread has the rows' luck in it already."""
+    run = pairs[0][0]
+    if not run.folds:
+        return gain_over_rows(pairs, comparisons)
+    differences = [(baseline.error or 0) - (ours.error or 0) for ours, baseline in pairs]
+    pair = Pair(differences, 100 / cell.scored_rows, 1 / (run.folds - 1))
+    return paired_gains([(pair, Pool())], comparisons)[0] or Gain(0, 0)
+
+
 def _error(cell: Cell) -> float:
     return sum(run.error or 0 for run in cell.ok_runs) / len(cell.ok_runs)
 
@@ -50,8 +61,8 @@ def _pairs(cells: dict[Row, Cell]) -> dict[Row, list[tuple[Record, Record]]]:
     """Each method's runs beside those of the strongest baseline on its backbone."""
     found = {}
     for row, cell in cells.items():
-        rivals = [c for r, c in cells.items() if (r.method, r.backbone) == (BASELINE, row.backbone)]
-        if rivals and row.method != BASELINE:
+        rivals = [c for r, c in cells.items() if r.is_baseline and r.backbone == row.backbone]
+        if rivals and not row.is_baseline:
             by_split = {(r.seed, r.digests.split): r for r in min(rivals, key=_error).ok_runs}
             pairs = [(run, by_split.get((run.seed, run.digests.split))) for run in cell.ok_runs]
             found[row] = [(run, other) for run, other in pairs if other]
@@ -61,12 +72,13 @@ def _pairs(cells: dict[Row, Cell]) -> dict[Row, list[tuple[Record, Record]]]:
 def beats_the_commonest_class(runs: list[Record], comparisons: int = 1) -> bool:
     """McNemar's test of the mean run, against always answering the test rows' commonest class."""
     won = lost = 0.0
+    seeds = len({run.seed for run in runs})  # a seed's folds make up one test
     for run in runs:
         matrix = run.confusion or []
         sizes, right = list(map(sum, matrix)), [row[k] for k, row in enumerate(matrix)]
         commonest = sizes.index(max(sizes))
-        won += (sum(right) - right[commonest]) / len(runs)
-        lost += (sizes[commonest] - right[commonest]) / len(runs)
+        won += (sum(right) - right[commonest]) / seeds
+        lost += (sizes[commonest] - right[commonest]) / seeds
     return won - lost > NormalDist().inv_cdf(1 - (1 - LEVEL) / comparisons) * math.sqrt(won + lost)
 
 
@@ -88,7 +100,7 @@ def answer(sheet: Sheet, column: Column) -> Table:
         if cell.values and all(run.hits for run in cell.ok_runs)
     }
     pairs = _pairs(cells)
-    gains = {row: gain_over_rows(found, len(pairs)) for row, found in pairs.items()}
+    gains = {row: _gain(cells[row], found, len(pairs)) for row, found in pairs.items()}
     verdicts = {row: _verdict(gain, cells[row], len(gains)) for row, gain in gains.items()}
     ordered = sorted(gains.items(), key=lambda item: -item[1].mean)
     rows = [
@@ -116,12 +128,19 @@ def _sentences(
     best = min(winners or cells, key=lambda row: (cells[row].one_class, _error(cells[row])))
     run = cells[best].ok_runs[0]
     sizes = list(map(sum, run.confusion or []))
-    said = [
-        f"{best.title} beats labels alone by {gains[best].mean:.1f} points."
-        if winners
-        else "No method is shown to beat labels alone.",
-    ]
-    if max(gain.n for gain in gains.values()) >= MIN_SEEDS:
+    untried = [name for name in TABLE_BASELINES if name not in {row.method for row in cells}]
+    if not winners:
+        said = ["No method is shown to beat labels alone."]
+    elif untried and best.backbone == "mlp":
+        said = [
+            f"{best.title} is {gains[best].mean:.1f} points ahead of the baselines that ran. "
+            f"On the labels alone, {' or '.join(untried)} may do as well: "
+            "add baseline to --methods."
+        ]
+    else:
+        said = [f"{best.title} beats labels alone by {gains[best].mean:.1f} points."]
+    said.append("bench select tests this on all your labels, and makes a model.")
+    if max(gain.n for gain in gains.values()) >= MIN_SEEDS and not run.folds:
         said.append(
             f"The intervals hold together at {LEVEL:.0%}, and count the luck of the {sum(sizes)} "
             "test rows as well as that of the seeds."
@@ -134,6 +153,8 @@ def _sentences(
             "bench report --metric balanced_accuracy."
         )
     folders = [run.folder for run in cells[best].ok_runs if run.folder]
+    if run.folds:
+        return said  # each of its models lacks a fold of the labels
     if kept := [folder for folder in folders if (folder / WEIGHTS_FILE).is_file()]:
         said.append(
             f"For bench predict, {best.title} ({best.backbone}) is in the results under "

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from benchmark.records import Record
+from benchmark.records import Record, Tuning
 from benchmark.report.cells import Cell, Protocol
 
 DRAWS = {
@@ -28,6 +28,11 @@ def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
     runs = [run for cell in cells for run in cell.runs.values() if run.status == "ok"]
     rows = "the test set" if protocol.split == "test" else "a held-out 10% of the training rows"
     sentences = [f"The last step is scored, on {rows}.", *_draws(runs)]
+    if any(run.folds for run in runs):
+        sentences[0] = (
+            "The last step is scored, on each fold of the labels in turn. Every fold of every seed "
+            "counts as a seed here, and the intervals allow for their overlap."
+        )
     if any(run.init_seed != run.seed for run in runs):
         sentences.append("Training was initialised by --init-seed, not by those seeds.")
     return " ".join(sentences + tuning_sentences(runs))
@@ -48,13 +53,18 @@ def _draws(runs: list[Record]) -> list[str]:
     return [f"{DRAWS.get(commonest, DRAWS['']).capitalize()}.", *exceptions]
 
 
+def _effort(tuning: Tuning) -> str:
+    scale = "" if tuning.scale == 1 else f" at {tuning.scale:g} times the steps"
+    return f"{tuning.trials} {tuning.budget} trial{'s' * (tuning.trials > 1)}{scale}"
+
+
 def tuning_sentences(runs: list[Record]) -> list[str]:
     methods = defaultdict(set)
     for run in runs:
         methods[run.tuning].add(run.method)
     untuned = methods.pop(None, None)
     sentences = [
-        f"Tuning of {_named(names)}: {tuning.trials} {tuning.budget} trials each, scored on "
+        f"Tuning of {_named(names)}: {_effort(tuning)} each, scored on "
         f"{tuning.dev_labels:,} dev labels of {', '.join(tuning.datasets)}, beyond the budget."
         for tuning, names in methods.items()
         if tuning

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from benchmark.carried import equivalent_code
-from benchmark.records import About, Record
+from benchmark.records import BASELINE, BASELINE_FAMILY, About, Record
 from benchmark.report.metrics import Metric
 
 FAMILY_ORDER = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
@@ -63,6 +63,10 @@ class Row(NamedTuple):
     method: str
     backbone: str
     variant: str
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.family == BASELINE_FAMILY
 
     @property
     def title(self) -> str:
@@ -193,7 +197,7 @@ class Sheet:
     def rows(self) -> list[Row]:
         def place(row: Row) -> tuple[Any, ...]:
             family = (*FAMILY_ORDER, row.family).index(row.family)
-            return family, row.family, self.about[row.method].year or 0, row
+            return family, row.family, row.method != BASELINE, self.about[row.method].year or 0, row
 
         return sorted({row for row, _ in self.cells}, key=place)
 

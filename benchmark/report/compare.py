@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from math import comb
 
-from benchmark.records import BASELINE, Declined, Record
+from benchmark.records import Declined, Record
+from benchmark.report.blocks import blocks
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
 from benchmark.report.intervals import LEVEL, MIN_SEEDS, Pair, Pool, gains
 from benchmark.report.metrics import Metric
@@ -18,11 +19,16 @@ def compared_sheets(
     sheets = make_sheets(records, declined, metric)
     for sheet in sheets:
         groups: list[tuple[list[Cell], Pool]] = []
-        for column in sheet.columns:
-            backbones = [(c, Pool.among([*c.values()])) for c in _by_backbone(sheet, column)]
+        for block in blocks(sheet):
+            backbones = [
+                (cells, Pool.among([*cells.values()]))
+                for column in block.columns
+                for cells in _by_backbone(sheet, column)
+            ]
             _add_gains(backbones)
-            _add_control_gains(sheet.present(column).values())
             groups += [([c for c in cells.values() if not c.losses], p) for cells, p in backbones]
+        for column in sheet.columns:
+            _add_control_gains(sheet.present(column).values())
         _add_marks(groups)
     return sheets
 
@@ -40,12 +46,12 @@ def _merit(cell: Cell) -> float:
 
 
 def _add_gains(backbones: list[tuple[dict[Row, Cell], Pool]]) -> None:
-    """Where the baseline ran with several settings, the strongest is the one to beat."""
+    """Of several baselines, or settings of one, the strongest is the one to beat."""
     methods, pairs = [], []
     for cells, pool in backbones:
-        if baselines := [cell for row, cell in cells.items() if row.method == BASELINE]:
+        if baselines := [cell for row, cell in cells.items() if row.is_baseline]:
             baseline = max(baselines, key=_merit)
-            others = [cell for row, cell in cells.items() if row.method != BASELINE]
+            others = [cell for row, cell in cells.items() if not row.is_baseline]
             methods += others
             pairs += [(Pair.of(cell, baseline), pool) for cell in others]
     for cell, gain in zip(methods, gains(pairs), strict=True):
@@ -96,7 +102,7 @@ def gain_text(gain: Gain | None) -> str:
 
 
 GAIN_NOTE = (
-    "Gain is in points over the labels-only baseline on the same backbone, paired by seed. The "
-    f"intervals of one dataset and label budget hold together at {LEVEL:.0%}; under {MIN_SEEDS} "
-    "shared seeds are too few to tell, and get none."
+    "Gain is in points over the best labels-only baseline on the same backbone, paired by seed. "
+    f"The intervals hold together at {LEVEL:.0%}; under {MIN_SEEDS} shared seeds are too few to "
+    "tell, and get none."
 )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from benchmark.records import NO_UNLABELLED
+from benchmark.records import ALL_LABELS, NO_UNLABELLED
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet, footnotes
 from benchmark.report.compare import gain_text
 from benchmark.report.intervals import LEVEL, MIN_SEEDS
@@ -15,6 +15,8 @@ def control_text(name: str, recipe: Mapping[str, Any]) -> str:
     parts = [f"{setting}={value}" for setting, value in recipe.items()]
     if name == NO_UNLABELLED:
         parts.insert(0, "labelled inputs in place of the unlabelled ones")
+    if name == ALL_LABELS:
+        parts.insert(0, "every label of the training rows, as an upper bound")
     return ", ".join(parts)
 
 

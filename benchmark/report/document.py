@@ -20,10 +20,10 @@ from benchmark.report.blocks import blocks
 from benchmark.report.cells import Sheet
 from benchmark.report.compare import compared_sheets
 from benchmark.report.controls import control_rows, controls_table
+from benchmark.report.filters import names_in
 from benchmark.report.latex import latex, latex_bibliography
 from benchmark.report.leaderboard import flat
 from benchmark.report.metrics import Metric
-from benchmark.report.selection import names_in
 from benchmark.report.sweeps import sweep_table, sweeps
 from benchmark.report.table import Entry, Table, entries, markdown, terminal
 from benchmark.text import csv_text, one_line

@@ -1,6 +1,7 @@
 """One method against its rivals: in each cell that they share, and across datasets."""
 
 import json
+import logging
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -12,8 +13,9 @@ from typing import Any, NamedTuple
 from benchmark.errors import InputError
 from benchmark.names import look_up
 from benchmark.records import Record
+from benchmark.reference import NOTE
 from benchmark.report.captions import tuning_sentences
-from benchmark.report.cells import Gain, Row, Sheet, footnotes
+from benchmark.report.cells import Cell, Gain, Row, Sheet, footnotes
 from benchmark.report.compare import gain_text
 from benchmark.report.document import present, save_pictures
 from benchmark.report.intervals import LEVEL, MIN_SEEDS, Pair, Pool, gains
@@ -24,11 +26,19 @@ from benchmark.report.survey import methods_in
 from benchmark.report.table import Entry, Table, entries
 from benchmark.text import csv_text
 
+log = logging.getLogger("benchmark")
+
 
 class Match(NamedTuple):
     ours: Place
     theirs: Place
     gain: Gain | None
+
+    @property
+    def means(self) -> list[float]:
+        return _shared_means([self.ours.cell, self.theirs.cell]) or [
+            place.cell.mean or 0 for place in (self.ours, self.theirs)
+        ]
 
     @property
     def verdict(self) -> str:
@@ -91,6 +101,10 @@ class Comparison:
             return json.dumps(content, indent=1) + "\n"
         tables = [self._differences(), *self._rank_tables(), self._not_comparable()]
         methods = list(methods_in(self._sheets).values())
+        if format == "latex":  # advice is no part of a paper
+            tables.pop()
+            for found in self._mismatches:
+                log.warning("not comparable on %(cell)s: %(why)s. Run: %(command)s", found)
         return present(format, [t for t in tables if t.rows], methods, lambda: self._pictures)
 
     def save_plots(self, folder: str | Path) -> list[Path]:
@@ -118,9 +132,8 @@ class Comparison:
         found, pairs = [], []
         for ours in self._places[first]:
             alike = [p for rival in rivals for p in self._places[rival] if _alike(ours, p)]
-            pool = Pool.among([place.cell for place in (ours, *alike)])
             found += [(ours, theirs) for theirs in alike]
-            pairs += [(Pair.of(ours.cell, theirs.cell), pool) for theirs in alike]
+            pairs += [(Pair.of(ours.cell, theirs.cell), Pool()) for theirs in alike]
         return [Match(*places, gain) for places, gain in zip(found, gains(pairs), strict=True)]
 
     def _flat(self, match: Match) -> dict[str, Any]:
@@ -132,8 +145,8 @@ class Comparison:
             **ours.sheet.protocol._asdict(),
             "method": ours.row.title,
             "rival": theirs.row.title,
-            "method_mean": ours.cell.mean,
-            "rival_mean": theirs.cell.mean,
+            "method_mean": match.means[0],
+            "rival_mean": match.means[1],
             **{f"gain_{field}": getattr(gain, field, None) for field in Gain._fields},
             "verdict": match.verdict,
         }
@@ -147,8 +160,8 @@ class Comparison:
             where += [ours.sheet.protocol.title] if len(protocols) > 1 else []
             rows.append(
                 [
-                    *entries(", ".join(filter(None, where)), theirs.row.title),
-                    *(Entry(f"{place.cell.mean:.2f}", place.cell.mean) for place in (ours, theirs)),
+                    *entries(theirs.row.title, ", ".join(filter(None, where))),
+                    *(Entry(f"{mean:.2f}", mean) for mean in match.means),
                     Entry(gain_text(gain), gain.mean if gain else None),
                     Entry(match.verdict),
                 ]
@@ -156,19 +169,23 @@ class Comparison:
         cells = [place.cell for match in self.matches for place in (match.ours, match.theirs)]
         runs = [run for cell in cells for run in cell.ok_runs]
         borrowed = {id(record) for record in self.borrowed}
-        shipped = sorted({run.method for run in runs if id(run) in borrowed})
+        shipped = sorted({run.method for run in runs if id(run) in borrowed or NOTE in run.notes})
         notes = [
-            f"Mean {self.metric.title} in per cent. Gain is that of {self.methods[0]} over its "
-            f"rival, in points, paired by seed. The intervals hold together at {LEVEL:.0%}, and "
-            f"need {MIN_SEEDS} shared seeds; more seeds narrow them.",
+            f"Mean {self.metric.title} in per cent, over the shared seeds. Gain is that of "
+            f"{self.methods[0]} over its rival, in points, paired by seed. The intervals hold "
+            f"together at {LEVEL:.0%}, and need {MIN_SEEDS} shared seeds; more seeds narrow them.",
             *tuning_sentences(runs),
             *([f"The reference records stand in for {', '.join(shipped)}."] if shipped else []),
             *footnotes(cells),
         ]
         title = f"{self.methods[0]} against its rivals"
         title += "".join(f": {protocol.title}" for protocol in protocols if len(protocols) == 1)
-        header = ["cell", "rival", self.methods[0], "theirs", "gain", "verdict"]
-        return Table(title, header, rows, " ".join(notes), keys=2, wraps=True, kind="compare")
+        header = ["rival", "data", self.methods[0], "the rival", "gain", "verdict"]
+        whose = [match.theirs.row._replace(backbone="") for match in self.matches]
+        return Table(
+            title, header, rows, " ".join(notes), keys=2, wraps=True, kind="compare",
+            methods=whose, naming=1,
+        )  # fmt: skip
 
     @cached_property
     def _mismatches(self) -> list[dict[str, str]]:
@@ -178,6 +195,7 @@ class Comparison:
             (id(m.ours.cell), m.theirs.row.method)
             for m in self.matches
             if m.gain and m.gain.n >= min(MIN_SEEDS, len(m.ours.cell.values))
+            if m.theirs.cell.ok_runs[0].tuning or not m.ours.cell.ok_runs[0].tuning
         }
         found = [
             {"cell": ours.column.title, "rival": rival}
@@ -223,9 +241,8 @@ class Comparison:
             by_dataset = defaultdict(list)
             for column in sheet.columns:
                 cells = [sheet.at(row, column) for row in present]
-                if all(cell.values and not cell.losses for cell in cells):
-                    losses = [-self.metric.sign * (cell.mean or 0) for cell in cells]
-                    by_dataset[column.dataset].append(losses)
+                if (shared := _shared_means(cells)) and not any(cell.losses for cell in cells):
+                    by_dataset[column.dataset].append([-self.metric.sign * m for m in shared])
             if len(present) > 1 and len(by_dataset) > 1:
                 means = [
                     list(map(statistics.fmean, zip(*v, strict=True))) for v in by_dataset.values()
@@ -259,6 +276,13 @@ class Comparison:
         return [critical_difference(ranking, title) for title, ranking in self._rankings]
 
 
+def _shared_means(cells: list[Cell]) -> list[float]:
+    """Over the splits that all of them have; empty if there is none."""
+    splits = [{(seed, cell.runs[seed].digests.split) for seed in cell.values} for cell in cells]
+    shared = sorted(set.intersection(*splits)) if splits else []
+    return [statistics.fmean(c.values[seed] for seed, _ in shared) for c in cells if shared]
+
+
 def _alike(ours: Place, theirs: Place) -> bool:
     same_table = ours.sheet is theirs.sheet and ours.column == theirs.column
     return same_table and ours.row.backbone == theirs.row.backbone
@@ -272,7 +296,10 @@ def _main_row(sheet: Sheet, method: str, backbone: str) -> Row | None:
         return len(datasets), row.variant == "tuned", not row.variant
 
     rows = [row for row in sheet.rows if (row.method, row.backbone) == (method, backbone)]
-    return max(rows, key=merit, default=None)
+    best = [row for row in rows if merit(row) == max(map(merit, rows))]
+    if len(best) > 1:
+        log.warning("%s is not ranked: it ran with several --set or --sweep values alike.", method)
+    return best[0] if len(best) == 1 else None
 
 
 def _flat_ranking(title: str, ranking: Any) -> dict[str, Any]:

@@ -45,6 +45,8 @@ class Pair:
     """The first cell's advantage, on each split that the two share."""
     resolution: float
     """What one scored row is worth, in points."""
+    overlap: float = 0.0
+    """Under cross-validation, scored over training rows (Nadeau and Bengio, 2003)."""
 
     @classmethod
     def of(cls, a: Cell, b: Cell) -> "Pair":
@@ -53,7 +55,10 @@ class Pair:
             for seed, value in a.values.items()
             if seed in b.values and a.runs[seed].digests.split == b.runs[seed].digests.split
         ]
-        return cls(differences, 100 / (a.scored_rows or USUAL_ROWS))
+        folds = next((run.folds for run in a.runs.values()), 0)
+        return cls(
+            differences, 100 / (a.scored_rows or USUAL_ROWS), 1 / (folds - 1) if folds else 0
+        )
 
     @property
     def variance(self) -> float:
@@ -75,7 +80,7 @@ def gains(pairs: Sequence[tuple[Pair, Pool]], comparisons: int | None = None) ->
     comparisons = comparisons or len(tested)
     for index, (mean, n, *_) in tested:
         pair, pool = pairs[index]
-        error = math.sqrt(max(pair.variance, pool.variance) / n)
+        error = math.sqrt(max(pair.variance, pool.variance) * (1 / n + pair.overlap))
         freedom = (n - 1) * min(math.sqrt(pool.independent), MOST_BORROWED)
         half = -error * float(special.stdtrit(freedom, (1 - LEVEL) / 2 / comparisons))
         p = 2 * comparisons * float(special.stdtr(freedom, -abs(mean) / error))

@@ -177,7 +177,8 @@ def _float(table: Table, label: str, registry: Registry) -> str:
         for index, (name, share) in enumerate(zip(table.header, shares, strict=True))
     ]
     size = r"\scriptsize" if table.prose else r"\footnotesize"
-    notes = [escape(table.caption), *(rf"\par\texttt{{{escape(c)}}}" for c in table.commands)]
+    caption = re.sub(r"\((bold|italic) or [*~]\)", r"(\1)", table.caption)  # as on a terminal
+    notes = [escape(caption), *(rf"\par\texttt{{{escape(c)}}}" for c in table.commands)]
     return "\n".join(
         [
             r"\begin{table}[htbp]",

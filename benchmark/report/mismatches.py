@@ -25,7 +25,9 @@ def mismatch(
     if nearest is None:
         why = f"{rival} has no run on this data with this many labels"
     else:
-        why = "; ".join(_differences(ours, nearest)) or "they share too few seeds"
+        tuned = [bool(place.cell.ok_runs[0].tuning) for place in (ours, nearest)]
+        unequal = [f"only {ours.row.method} was tuned"] if tuned == [True, False] else []
+        why = "; ".join(_differences(ours, nearest) + unequal) or "they share too few seeds"
 
     # The rival moves to our backbone or, if it has no such form, we move to its.
     methods, backbone = [rival], ours.row.backbone
@@ -49,19 +51,27 @@ def _command(
     ours: Place, methods: list[str], backbone: str, folder: Path, backbones: dict[str, list[str]]
 ) -> str:
     run = ours.cell.ok_runs[0]
-    words = ["bench", "run", "--methods", ",".join(methods)]
+    words = ["bench", "tune" if run.tuning else "run", "--methods", ",".join(methods)]
     if any(backbones.get(method, [""])[0] != backbone for method in methods):
         words += ["--backbone", backbone]
-    seeds = ",".join(map(str, sorted(ours.cell.values)))
+    seeds = ",".join(map(str, sorted({run.seed for run in ours.cell.ok_runs})))
     words += ["--datasets", "PATH" if run.classes else run.dataset]
     words += ["--labels", str(run.labels), "--seeds", seeds]
 
     usual = {"split": "test", "budget": "quick", "scale": 1.0, "precision": "fp32"}
     changed = {name: getattr(run, name) for name in usual if getattr(run, name) != usual[name]}
+    if run.folds:
+        changed = {"folds": run.folds} | {n: v for n, v in changed.items() if n != "split"}
     for name, value in (changed | run.scenario | {"device": run.device_kind}).items():
         words += [f"--{name}", str(value)]
     lacking = ["the path and flags of your data"] if run.classes else []
     if not backbones.keys() >= set(methods) or backbone not in ("mlp", "cnn", "wrn"):
         lacking.append("your --plugin")
     remark = f"    # with {' and '.join(lacking)}" if lacking else ""
-    return shlex.join([*words, "--out", str(folder)]) + remark
+    out = shlex.join(["--out", str(folder)])
+    if run.tuning:
+        words += ["--trials", str(run.tuning.trials), "--output", "rival.yaml"]
+        return (
+            f"{shlex.join(words)} && bench run rival.yaml --device {run.device_kind} {out}{remark}"
+        )
+    return f"{shlex.join(words)} {out}{remark}"

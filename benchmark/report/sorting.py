@@ -34,17 +34,18 @@ def make_sheets(
 
 
 def _protocol(run: RunInfo) -> Protocol:
-    return Protocol(run.split, run.budget, run.scale, run.shortened, run.device_kind, run.precision)
+    split = f"{run.folds}-fold {run.split}" if run.folds else run.split
+    return Protocol(split, run.budget, run.scale, run.shortened, run.device_kind, run.precision)
 
 
 def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> Sheet:
     columns = _columns(records)
-    rows = _rows(_with_general_recipes(list(map(_marked_if_tuned, records)), columns))
+    rows = _rows(_with_general_recipes(_marked_if_tuned(records, columns), columns))
     for record, row, column in zip(records, rows, columns, strict=True):
         cell = sheet.cells.setdefault((row, column), Cell(sheet.metric))
         if record.control:
             cell = cell.controls.setdefault(record.control, Cell(sheet.metric))
-        cell.runs[record.seed] = record
+        cell.runs[record.repeat] = record
         sheet.about[record.method] = record.about
 
     # A refusal holds for every variant of the method, and every copy of the data.
@@ -79,7 +80,7 @@ def _columns(records: list[Record]) -> list[Column]:
     for record in records:
         copy = record.digests.data if len(copies[record.dataset]) > 1 else ""
         column = Column(record.dataset, copy, record.labels, _scenario(record))
-        seen = splits[column, record.seed]
+        seen = splits[column, record.repeat]
         if record.digests.split not in seen:
             if latest[column] in seen.values():
                 latest[column] += 1
@@ -88,12 +89,21 @@ def _columns(records: list[Record]) -> list[Column]:
     return columns
 
 
-def _marked_if_tuned(record: Record) -> Record:
+def _marked_if_tuned(records: list[Record], columns: list[Column]) -> list[Record]:
     """As if that were a setting. The values that tuning found are among those `adapted`."""
-    if not record.tuning:
-        return record
-    update = {"settings": record.settings | {TUNED: True}, "overrides": (TUNED, *record.overrides)}
-    return record.model_copy(update=update)
+    efforts: dict[tuple[str, Column], set[int]] = defaultdict(set)
+    for record, column in zip(records, columns, strict=True):
+        efforts[record.method, column] |= {record.tuning.trials} if record.tuning else set()
+    retuned = {method for (method, _), trials in efforts.items() if len(trials) > 1}
+
+    def marked(record: Record) -> Record:
+        if not record.tuning:
+            return record
+        label = f"tuned, {record.tuning.trials} trials" if record.method in retuned else "tuned"
+        settings, overrides = record.settings | {TUNED: label}, (TUNED, *record.overrides)
+        return record.model_copy(update={"settings": settings, "overrides": overrides})
+
+    return list(map(marked, records))
 
 
 def _with_general_recipes(records: list[Record], columns: list[Column]) -> list[Record]:
@@ -155,14 +165,14 @@ def _variants(twins: dict[str, Record]) -> dict[str, str]:
     first = next(iter(settings.values()))
     names = {name for values in settings.values() for name in values}
     differing = {n for n in names if any(s.get(n) != first.get(n) for s in settings.values())}
-    plain = [bool(run.tuning) for run in twins.values() if not set(run.overrides) - {TUNED}]
+    plain = [run.settings.get(TUNED) for run in twins.values() if not set(run.overrides) - {TUNED}]
     several_defaults = len(plain) > len(set(plain))
     labels: dict[str, str] = {}
     for key, run in twins.items():
         shown = sorted({*run.overrides, *differing}) if several_defaults else list(run.overrides)
         shown = [name for name in shown if name != TUNED]
         parts = [f"{name}={settings[key].get(name)}" for name in shown[:MAX_VARIANT_SETTINGS]]
-        parts = ["tuned", *parts] if run.tuning else parts
+        parts = [run.settings[TUNED], *parts] if run.tuning else parts
         if len(shown) > MAX_VARIANT_SETTINGS:
             parts.append("...")
         label = ", ".join(parts)

@@ -68,7 +68,7 @@ def _gain(cell: Cell) -> Entry:
 
 
 def gains(block: Block) -> Table:
-    rows = [row for row in block.rows if row.method != BASELINE]
+    rows = [row for row in block.rows if not row.is_baseline]
     if not any(cell.gain for cell in block.cells):
         rows = []
     name = f"Gain over the baseline, {block.sheet.metric.title}"

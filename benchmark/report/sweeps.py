@@ -4,7 +4,6 @@ import json
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from benchmark.records import BASELINE
 from benchmark.report.captions import statement
 from benchmark.report.cells import Cell, Column, Row, Sheet, footnotes
 from benchmark.report.table import Entry, Table, entries
@@ -73,10 +72,10 @@ def baseline_of(sheet: Sheet, sweep: Sweep, column: Column) -> Cell | None:
     cells = [
         cell
         for row, cell in sheet.present(column).items()
-        if (row.method, row.backbone) == (BASELINE, sweep.row.backbone) and cell.values
+        if row.is_baseline and row.backbone == sweep.row.backbone and cell.values
     ]
     best = max(cells, key=lambda cell: sheet.metric.sign * (cell.mean or 0), default=None)
-    return None if sweep.row.method == BASELINE else best
+    return None if sweep.row.is_baseline else best
 
 
 def sweep_table(sheet: Sheet, sweep: Sweep) -> Table:
@@ -94,7 +93,11 @@ def sweep_table(sheet: Sheet, sweep: Sweep) -> Table:
     notes = [
         f"Mean {sheet.metric.title} in per cent ± sample sd (number of seeds).",
         statement(sheet.protocol, cells),
-        *(["To choose a value, sweep with --split dev."] if sheet.protocol.split == "test" else []),
+        *(
+            ["Test scores are no basis for choosing a value."]
+            if sheet.protocol.split == "test"
+            else []
+        ),
         *footnotes(cells),
     ]
     return Table(

@@ -10,12 +10,12 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from benchmark.data.intake import Intake
+from benchmark.data.intake import Intake, Numbers
 from benchmark.errors import InputError
 from benchmark.records import RESULT_FILE, WEIGHTS_FILE
 from benchmark.train.checkpoint import checksum
 from benchmark.train.packing import pack, unpack
-from methods import Method
+from methods import Method, Task
 
 FORMAT_VERSION = 2
 
@@ -35,9 +35,8 @@ def dump_weights(method: Method, keys: Iterable[str], intake: Intake | None = No
     return save(tensors, {"semibench": json.dumps(header)})
 
 
-def load_weights(folder: Path) -> tuple[Method, Intake]:
-    """A run on a built-in dataset names its classes by their indices."""
-    path = folder.expanduser() / WEIGHTS_FILE
+def load_weights(folder: Path, name: str = WEIGHTS_FILE) -> tuple[Method, Intake]:
+    path = folder.expanduser() / name
     try:
         with safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {})["semibench"])
@@ -63,5 +62,14 @@ def load_weights(folder: Path) -> tuple[Method, Intake]:
             "or retrain it with --force."
         )
     method = unpack(header, tensors)
-    intake = header.get("intake") or {"classes": [str(n) for n in range(method.task.classes)]}
-    return method, Intake.model_validate(intake)
+    return method, Intake.model_validate(header.get("intake") or _built_in_intake(method.task))
+
+
+def _built_in_intake(task: Task) -> Intake:
+    """Classes and any columns are named by their indices, and the values are taken as they are."""
+    width = task.shape[0] if task.kind == "vector" else 0
+    means = task.mean.tolist()
+    return Intake(
+        classes=[str(n) for n in range(task.classes)],
+        columns=[Numbers(name=str(n), fill=means[n], mean=0, scale=1) for n in range(width)],
+    )

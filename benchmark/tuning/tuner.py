@@ -107,6 +107,8 @@ def _on_the_dev_split(request: Suite, trials: int) -> Suite:
         raise InputError(f"--trials is {trials}; give 1 to {MAX_TRIALS:,}.")
     if "split" in given and request.split == "test":
         raise InputError("bench tune never sees the test set. Leave out --split.")
+    if request.folds:
+        raise InputError("bench tune scores on the dev split. Leave out --folds.")
     if request.sweep:
         raise InputError("bench tune chooses the values itself. Give --sweep to bench run.")
     if request.reference:
@@ -115,7 +117,7 @@ def _on_the_dev_split(request: Suite, trials: int) -> Suite:
         log.warning("controls are not tuned. The suite that is written will train them.")
 
     # The seeds of a paper's table are kept for the test set.
-    seeds = [seed + FIRST_SEED * (seed < FIRST_SEED) for seed in request.seeds]
+    seeds = list(dict.fromkeys(seed + FIRST_SEED * (seed < FIRST_SEED) for seed in request.seeds))
     if "seeds" in given and seeds != list(request.seeds):
         log.warning("tuning takes its seeds from %d, so it has %s.", FIRST_SEED, seeds)
     return load_suite(
@@ -171,6 +173,7 @@ def _tuned(study: Study, jobs: list[Job]) -> Tuned:
         backbone=study.backbone,
         trials=len(study.trials),
         budget=jobs[0].spec.budget,
+        scale=jobs[0].spec.scale,
         datasets=tuple(own),
         dev_labels=sum(len(job.split.scored) for job in own.values()),
         settings=study.best.settings,

@@ -34,6 +34,9 @@ def tuned_suite(request: Suite, found: list[Tuned], datasets: list[str], output:
     for key in ("test_data", "unlabelled_data"):
         fields[key] = fields.get(key) and from_output(fields[key])
 
+    if request.data_dir:
+        fields["data_dir"] = os.path.abspath(request.data_dir.expanduser())
+
     for_testing = "seeds" in request.model_fields_set and max(request.seeds) < 1000
     fields["seeds"] = list(request.seeds) if for_testing else TEST_SEEDS
     assigned = request._file_set | request.set

@@ -26,7 +26,7 @@ GRAPH_NOTES = (
     "The graph has the training examples alone. A new example takes the weighted mean of its "
     "neighbours' scores, where the paper scores the graph's own nodes.",
     "The graph is that of Calder and others (2020), on the latents of a VAE; quick has M1's VAE, "
-    "and smoke takes principal components.",
+    "and smoke takes principal components, as quick does on vectors.",
 )
 
 

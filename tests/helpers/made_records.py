@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 from benchmark import Record
 from benchmark.store import Store
 
-FAMILIES = {"supervised": "baseline", "improved_gan": "gan"}
+FAMILIES = dict.fromkeys(("supervised", "logistic", "extra_trees", "boosting"), "baseline")
+FAMILIES["improved_gan"] = "gan"
 _clock = itertools.count()
 
 

@@ -24,7 +24,7 @@ def account(dataset: Dataset, rows: Rows) -> list[str]:
         *_parts(rows),
         f"{dataset.classes} classes (labelled + test): {listed(classes)}.",
         f"{_inputs(dataset)}.",
-        *([f"no test row has the class {listed(untested)}."] if untested else []),
+        *([f"no test row has the class {listed(untested)}."] if untested and tested.any() else []),
         *rows.remarks,
     ]
 

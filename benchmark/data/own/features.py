@@ -82,7 +82,9 @@ def encode(source: str, columns: Columns, rules: Rules) -> np.ndarray:
         column = columns[rule.name]
         if isinstance(rule, Numbers):
             filled = np.where(np.isnan(column.values), rule.fill, column.values)
-            x[:, start] = ((filled - rule.mean) / rule.scale).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+            x[:, start] = (filled - rule.mean) / rule.scale
+            if (rule.mean, rule.scale) != (0, 1):  # a built-in table's are in their own units
+                x[:, start].clip(-MAX_DEVIATIONS, MAX_DEVIATIONS, out=x[:, start])
         else:
             assert isinstance(column, pd.Categorical)
             places = {value: place for place, value in enumerate(rule.values)}

@@ -66,6 +66,7 @@ class Images:
             str(self.source), self.parts, lambda i: f"the label of {self.files[i]}", self.options
         )
         rows.skipped += len(self.skipped)
+        rows.files = tuple(map(str, self.files))
         rows.used |= {"image_size"}
         if len(self.parts) > len(self.tables):
             rows.used.add("class_depth")

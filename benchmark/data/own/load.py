@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ from benchmark.data.own.rows import Rows
 from benchmark.errors import InputError
 
 DEFAULT_AUGMENTATION = "house-numbers"  # shifts alone, which keep the class of most images
-FOR_ANY_DATA = {"keep_minus_one", "task", "test_data", "unlabelled_data"}
+FOR_ANY_DATA = {"keep_minus_one", "task", "test_data", "unlabelled_data", "keep_all"}
 ANSWERS = {"labels", "label", "y", "targets", "solution", "submission"}  # as in test_labels.csv
 
 Parts = list[tuple[str, Path]]
@@ -44,9 +45,18 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def load_own(
-    path: Path, name: str, options: ReadOptions, augmentation: str | None, progress: bool
+    path: Path,
+    name: str,
+    options: ReadOptions,
+    augmentation: str | None,
+    progress: bool,
+    hold_out: bool = True,
 ) -> tuple[Dataset, list[str]]:
-    """The dataset, and what was understood of it, in sentences."""
+    """The dataset, and what was understood of it, in sentences.
+
+    Without `hold_out`, as for cross-validation, it has no test rows unless a test set is given.
+    """
+    options = replace(options, keep_all=not hold_out)
     with reading(path):
         parts, remarks = _parts(path, options)
         rows, x, intake = _read(parts, options, progress)
@@ -54,7 +64,7 @@ def load_own(
     policy = "none" if x.ndim == 2 else augmentation or DEFAULT_AUGMENTATION
     dataset = Dataset(
         name, x[train], y[train], x[test], y[test], train, rows.test_in_source, len(rows.classes),
-        policy, intake,
+        policy, intake, tuple((part.name, len(part.labels)) for part in rows.parts), rows.files,
     )  # fmt: skip
 
     said = account(dataset, rows) + remarks + leaks.repeated_rows(dataset)

@@ -1,7 +1,7 @@
 """New rows, from a file, a folder or memory, in the form that a finished run takes."""
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,21 +29,40 @@ def new_rows(
     shape: tuple[int, ...],
     options: ReadOptions = AS_TRAINED,
     progress: bool = False,
-) -> tuple[np.ndarray, list[str]]:
-    """The inputs and, for image files, their names."""
-    used: set[str] = set()
-    names: list[str] = []
+    id_column: str | None = None,
+) -> tuple[np.ndarray, dict[str, list[Any]]]:
+    """The inputs, and what names them: their `file` if they are images, and any `id_column`."""
+    source = _Source()
     if isinstance(given, pd.DataFrame) and intake.columns:
-        x = features.apply(from_frame("the table", given), intake.columns, options)
-        used = {"decimal", "thousands"}
+        source.table, source.used = from_frame("the table", given), {"decimal", "thousands"}
+        x = features.apply(source.table, intake.columns, options)
     elif isinstance(given, str | Path):
         with reading(path := Path(given).expanduser()):
-            x, names = _from_path(path, intake, shape, options, used, progress)
+            x = _from_path(path, intake, shape, options, source, progress)
     else:
         x = _from_array("x", np.asarray(given), intake, shape)
-    for flag in options.idle(used):
+    for flag in options.idle(source.used):
         log.warning("%s has no effect on this input.", flag)
+
+    names: dict[str, list[Any]] = {"file": source.files} if source.files else {}
+    if id_column is not None:
+        if source.table is None:
+            raise InputError("--id-column needs a table, and this input is none. Leave it out.")
+        column = source.table.column(str(id_column), "Check --id-column")
+        taken = column in ("row", "predicted", "confidence") or not source.table.header
+        ids = source.table.cells[column].astype(object)
+        names["id" if taken else column] = ids.where(ids.notna(), "").tolist()
     return x, names
+
+
+@dataclass
+class _Source:
+    """What was learnt of the input, beside its rows."""
+
+    table: Table | None = None
+    files: list[str] = field(default_factory=list)
+    used: set[str] = field(default_factory=set)
+    """The options that apply to it."""
 
 
 def _from_path(
@@ -51,29 +70,30 @@ def _from_path(
     intake: Intake,
     shape: tuple[int, ...],
     options: ReadOptions,
-    used: set[str],
+    source: _Source,
     progress: bool,
-) -> tuple[np.ndarray, list[str]]:
+) -> np.ndarray:
     ending = "" if path.is_dir() else path.suffix.lower()
     if ending in arrays.ARRAY_ENDINGS:
         found = arrays.read_arrays(path)
         if "x" not in found and len(found) != 1:
             raise InputError(f"{path} has the arrays {list(found)}. Name the one to predict x.")
         x = found["x"] if "x" in found else found.popitem()[1]
-        return _from_array(str(path), x, intake, shape), []
+        return _from_array(str(path), x, intake, shape)
 
     is_table = not path.is_dir() and ending not in IMAGE_ENDINGS
     if intake.columns:
         if not is_table:
             raise InputError(f"this run takes a table or an array, which {path} is not.")
         table = _table(path, [rule.name for rule in intake.columns], intake, options)
-        used |= table.flags
-        return features.apply(table, intake.columns, options), []
+        source.table, source.used = table, set(table.flags)
+        return features.apply(table, intake.columns, options)
 
     column = options.file_column or (intake.layout and intake.layout.file_column)
     if is_table and column:
         table = _table(path, [column], intake, options)
-        used |= (table.flags - {"decimal", "thousands"}) | {"file_column"}
+        source.table = table
+        source.used = {*table.flags, "file_column"} - {"decimal", "thousands"}
         column = table.column(column, "Name the column of files with --file-column")
         files, names = listed_files(table, column), table.cells[column].tolist()
     elif is_table:
@@ -89,7 +109,8 @@ def _from_path(
         names = [file.relative_to(path).as_posix() for file in files]
     else:
         files, names = [path], [path.name]
-    return decode(path, files, shape, intake.deep_ranges, progress), names
+    source.files = names
+    return decode(path, files, shape, intake.deep_ranges, progress)
 
 
 def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -> Table:

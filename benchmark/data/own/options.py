@@ -30,6 +30,8 @@ class ReadOptions:
     class_depth: int | None = None
     test_data: Path | None = None
     unlabelled_data: Path | None = None
+    keep_all: bool = False
+    """No flag: whether every labelled row trains, where no test set is given."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, *DECIMAL_MARKS):

@@ -31,8 +31,10 @@ class Rows:
     parts: Sequence[Part]
     classes: list[str]
     y: np.ndarray
+    keep_all: bool
     skipped: int = 0
     remarks: list[str] = field(default_factory=list)
+    files: tuple[str, ...] = ()
     used: set[str] = field(default_factory=set)
     """The options that apply to this kind of source, beside those that apply to any."""
 
@@ -41,7 +43,8 @@ class Rows:
         remarks: list[str] = []
         trained = {name for part in parts if part.role == roles.TRAIN for name in set(part.labels)}
         names = np.concatenate([_as_in_training(part, trained, remarks) for part in parts])
-        return cls(source, parts, *read_labels(source, names, place, options), remarks=remarks)
+        classes, y = read_labels(source, names, place, options)
+        return cls(source, parts, classes, y, options.keep_all, remarks=remarks)
 
     def of_role(self, role: str) -> np.ndarray:
         sizes = [len(part.labels) for part in self.parts]
@@ -58,6 +61,8 @@ class Rows:
     @cached_property
     def test(self) -> np.ndarray:
         rows = self.of_role(self.tested_role)
+        if self.tested_role == roles.TRAIN and self.keep_all:
+            return rows[:0]
         if self.tested_role == roles.TRAIN:
             test = rows[hold_out(self.y[rows], TEST_SHARE)[1]]
         else:

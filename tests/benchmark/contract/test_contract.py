@@ -22,7 +22,7 @@ from methods.settings import BareSettings
 every_method = pytest.mark.parametrize(  # a method's tests share its runs, so they share a process
     "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in METHODS]
 )
-FITTED = ("classical", "graph")  # families with methods that take no gradient steps
+FITTED = ("baseline", "classical", "graph")  # families with methods that take no gradient steps
 trial = cache(Trial)
 
 
@@ -40,7 +40,7 @@ def test_depends_on_the_seed(name):
 @every_method
 def test_makes_no_use_of_the_contracts_exemptions(name):
     kind, data = registered()[name], trial(name).data
-    assert kind.uses_unlabelled == (name != "supervised")
+    assert kind.uses_unlabelled == (kind.info.family != "baseline")
     assert not any(kind.declines(data.task, backbone) for backbone in kind.backbones)
     stages = build(name, data).stages(data)
     assert any(stage.static for stage in stages) or kind.info.family in FITTED

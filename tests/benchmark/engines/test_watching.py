@@ -83,6 +83,8 @@ def test_reference_records_stand_in_beside_a_plugin_only(bench, monkeypatch, own
     _, copy = benchmark.run(**options)
     assert copy.finished == shipped.finished and "reference" in copy.notes[0]
     assert len(benchmark.load_records("results/local")) == 2
+    assert [run.cached for run in benchmark.plan(**options, reference=False)] == [True, False]
+    assert (benchmark.run(**RUN)[0].folder / "weights.safetensors").is_file()
     assert before == {path: path.stat().st_mtime_ns for path in Path("shipped").rglob("*")}
 
 

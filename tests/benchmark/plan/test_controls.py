@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import METHODS, ROOT, digits
+from support import ROOT, digits
 
 import benchmark
 from benchmark.data.handover import make_train_data
 from benchmark.plan.grid import build_grid
 from benchmark.train.build import conditions, set_up
 from benchmark.train.loop import Position, probabilities, train
+from methods.registry import registered
 
 RUN = {"datasets": "digits", "budget": "smoke", "labels": 50, "ablate": True, "no_supervised": True}
 PLUGIN = (ROOT / "docs/own-method.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
@@ -28,7 +29,9 @@ def predictions(job):
     return probabilities(method, digits().x_test)
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if name != "supervised"])
+@pytest.mark.parametrize(
+    "name", [name for name, kind in registered().items() if kind.uses_unlabelled]
+)
 def test_every_control_trains_and_changes_the_result(name):
     slow_ema = {"average": 0.5} if name == "mean_teacher" else {}  # or it would last one step
     method, *controls = jobs(methods=name, scale=0.1, set=slow_ema)

@@ -28,7 +28,10 @@ def simulated(monkeypatch, sds, seeds=3, columns=1, worse=0.0, rows=None):
             for name, values in zip(names, errors.round() if rows else errors, strict=True):
                 cell = Cell(metric, dict(enumerate(RUNS[:seeds])))
                 cell.values, cell.scored_rows = dict(enumerate(values.tolist())), rows or 10_000
-                sheet.cells[Row("vae", name, "mlp", ""), Column("d", "", labels)] = cell
+                sheet.cells[
+                    Row("baseline" if name == "supervised" else "vae", name, "mlp", ""),
+                    Column("d", "", labels),
+                ] = cell
         monkeypatch.setattr(compare, "make_sheets", lambda *given, sheet=sheet: [sheet])
         yield list(compare.compared_sheets([], [], metric)[0].cells.values())
 
@@ -54,9 +57,13 @@ def test_equal_methods_are_seldom_told_apart(monkeypatch, options):
     assert all(cell.gain.low < cell.gain.high for cells in tables for cell in cells[1:])
 
 
-def test_the_marks_hold_over_all_of_a_tables_columns(monkeypatch):
-    tables = simulated(monkeypatch, [1] * 3, columns=6)
-    assert np.mean([any(cell.mark is None for cell in cells) for cells in tables]) <= 0.05
+@pytest.mark.parametrize("methods", [2, 3])
+def test_the_rates_hold_over_all_of_a_tables_columns(monkeypatch, methods):
+    tables = list(simulated(monkeypatch, [1] * methods, columns=6))
+    marked_worse = [any(cell.mark is None for cell in cells) for cells in tables]
+    better = [any(cell.gain and cell.gain.low > 0 for cell in cells) for cells in tables]
+    assert np.mean(better) <= 0.05
+    assert np.mean(marked_worse) <= (0.07 if methods == 2 else 0.05)  # two are at 5% exactly
 
 
 def test_a_real_gap_is_found(monkeypatch):

@@ -117,3 +117,34 @@ def test_the_reference_records_are_rivals(tmp_path):
         benchmark.compare("mine", results=tmp_path)
     with pytest.raises(InputError, match="unknown method 'mine'"):
         benchmark.compare("mine", "m2")
+
+
+def test_neither_a_sweep_nor_unshared_seeds_are_ranked(tmp_path, caplog):
+    rival = [record("m2", dataset=f"d{n}") for n in range(6)]
+    swept = [
+        record("mine", dataset=f"d{n}", settings={"w": w}, overrides=("w",))
+        for n in range(6)
+        for w in (0, 1)
+    ]
+    assert not compared(tmp_path / "a", rival + swept, "mine", "m2")["ranks"]
+    assert "mine is not ranked" in caplog.text
+    apart = [record("mine", 1, seed=7, dataset=f"d{n}") for n in range(6)]
+    assert not compared(tmp_path / "b", rival + apart, "mine", "m2")["ranks"]
+
+
+def test_each_effort_is_a_row_and_an_untuned_rival_is_told_to_tune(tmp_path):
+    def tuned(trials):
+        effort = {
+            "trials": trials,
+            "budget": "quick",
+            "scale": 0.1,
+            "datasets": ["mnist"],
+            "dev_labels": 9,
+        }
+        return seeds("vat", MINE, tuning=effort, settings={"lr": trials}, adapted={"lr": 0.1})
+
+    board = benchmark.leaderboard(tuned(3) + tuned(8))
+    assert {row["variant"] for row in board.rows()} == {"tuned, 3 trials", "tuned, 8 trials"}
+    assert "8 quick trials at 0.1 times the steps" in board.render("md")
+    (found,) = compared(tmp_path, tuned(8) + seeds("m2", M2), "vat", "m2")["not_comparable"]
+    assert found["why"] == "only vat was tuned" and found["command"].startswith("bench tune")

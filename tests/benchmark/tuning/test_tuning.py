@@ -21,11 +21,12 @@ pytestmark = pytest.mark.usefixtures("in_this_process")
 BRIEF = {"methods": "gmm_em", "datasets": "digits", "budget": "smoke", "scale": 0.3}
 FRAGILE = """
 from typing import Annotated
+from pydantic import Field
 from methods import Search, register
 from methods.supervised import Supervised, SupervisedSettings
 
 class FragileSettings(SupervisedSettings):
-    risk: Annotated[float, Search(0, 1)] = 0.9
+    risk: Annotated[float, Field(le=1), Search(0, 1.5)] = 0.9
 
 @register
 class Fragile(Supervised):
@@ -52,7 +53,10 @@ def test_equal_trials_on_the_dev_split_and_a_suite_that_runs(bench):
         assert chosen.error == min(trial.error for trial in own)
         assert (run.tuning.trials, run.tuning.dev_labels) == (7, sum(map(sum, chosen.confusion)))
     text = " ".join(bench("run", "tuned.yaml")[1].split())
-    assert "gmm_em [tuned]" in text and "7 smoke trials each, scored on 14" in text
+    assert (
+        "gmm_em [tuned]" in text
+        and "7 smoke trials at 0.3 times the steps each, scored on 14" in text
+    )
 
 
 def test_it_resumes_and_extends():
@@ -109,7 +113,7 @@ def test_every_method_has_ranges_whose_ends_are_valid(name):
     for backbone in method.backbones:
         recipe = resolve(method, "quick", backbone).model_dump()
         space = search_space(method, backbone, recipe)
-        assert len(space) >= 2
+        assert space
         for end in ("low", "high"):
             ends = {n: type(recipe[n])(getattr(search, end)) for n, search in space.items()}
             resolve(method, "quick", backbone, overrides=ends)
@@ -131,6 +135,7 @@ def test_a_range_is_no_part_of_the_code():
     ("flags", "cause"),
     [
         ("--split test", "never sees the test set"),
+        ("--output mine.py", "ends in .yaml"),
         ("--trials 0", "--trials is 0"),
         ("--sweep z=1,2", "--sweep"),
     ],

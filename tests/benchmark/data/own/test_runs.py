@@ -95,7 +95,7 @@ def test_the_interval_covers_the_true_gain():
 
 @pytest.mark.parametrize(
     ("size", "sentence"),
-    [(1000, "m2 beats labels alone by 10.0 points"), (20, "No method is shown")],
+    [(1000, "m2 is 10.0 points ahead of the baselines that ran"), (20, "No method is shown")],
 )
 def test_the_same_gain_on_few_test_rows_is_no_proof(size, sentence):
     y = np.arange(size) % 2
@@ -165,3 +165,13 @@ def test_a_graph_has_each_row_once(monkeypatch):
     monkeypatch.setattr(_base, "MAX_NODES", 95)
     with pytest.raises(InputError, match="takes at most 95"):
         trained("pets.csv", methods="poisson")
+
+
+@pytest.mark.parametrize(
+    ("wrong", "sentence"), [(300, "m2 beats labels alone by 10.0"), (100, "No method")]
+)
+def test_labels_alone_means_the_best_baseline(wrong, sentence):
+    y = np.arange(1000) % 2
+    errors = {"m2": 100, "supervised": 200, "logistic": 250, "boosting": 250, "extra_trees": wrong}
+    records = [scored(m, wrong_on(y, n), y, seed) for m, n in errors.items() for seed in range(3)]
+    assert sentence in benchmark.leaderboard(records).render("md")

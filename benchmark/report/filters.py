@@ -5,7 +5,7 @@ from typing import Any
 
 from benchmark.errors import InputError
 from benchmark.names import look_up
-from benchmark.records import BASELINE, Declined, Record, RunInfo
+from benchmark.records import BASELINE_FAMILY, Declined, Record, RunInfo
 
 
 def names_in(given: Any) -> list[str]:
@@ -23,7 +23,7 @@ def _chosen(given: Any, known: Iterable[str], kind: str) -> set[str]:
     return {look_up(name, choices, kind, hint) for name in names_in(given)}
 
 
-def select(
+def filtered(
     records: list[Record],
     declined: list[Declined],
     methods: Any = None,
@@ -53,5 +53,9 @@ def select(
     places = {place(run) for run in records if is_asked_for(run)}
     if not places:
         raise InputError("no record meets all of these filters. Leave one out.")
-    kept = [r for r in records if is_asked_for(r) or (r.method == BASELINE and place(r) in places)]
+    kept = [
+        r
+        for r in records
+        if is_asked_for(r) or (r.family == BASELINE_FAMILY and place(r) in places)
+    ]
     return kept, list(filter(is_asked_for, declined))

@@ -1,0 +1,1 @@
+"""Models of the labels alone that are no network. `supervised` is the one that is."""

@@ -1,0 +1,97 @@
+"""Friedman (2001): gradient-boosted trees, on the labelled examples alone.
+
+F_k(x) = log p(k) + rate * sum over rounds of a tree fitted to y_k - softmax(F)_k
+predict: softmax F(x); for two classes, only the second has trees
+"""
+
+from typing import Annotated
+
+import torch
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import Tensor
+
+from methods.base import Method, Stage
+from methods.data import Task, TrainData
+from methods.info import Info, cite
+from methods.networks.components import random_state
+from methods.networks.layers import one_hot
+from methods.networks.trees import Trees, labelled_arrays
+from methods.registry import register
+from methods.search import Search
+from methods.settings import Backbone, BareSettings
+
+MAX_CLASSES = 100
+
+
+class BoostingSettings(BareSettings):
+    steps: PositiveInt = 100
+    """Rounds, each of which adds a tree for every class."""
+    rate: Annotated[PositiveFloat, Search(times=4)] = 0.1
+    """The share of each tree's correction that is taken."""
+    leaves: Annotated[int, Field(ge=2), Search(2, 32, log=True)] = 8
+    """Most leaves of a tree. A leaf may hold one example, as few labels require."""
+
+
+@register
+class Boosting(Method):
+    name = "boosting"
+    info = Info(
+        title="Gradient boosting",
+        family="baseline",
+        idea="Add small trees that each correct the last, on the labelled examples alone.",
+        assumption="none",
+        departures=(
+            "This is scikit-learn's GradientBoostingClassifier. A split tries the square root of "
+            "the number of features.",
+        ),
+        **cite(
+            "Friedman, Jerome H.",
+            "Greedy Function Approximation: A Gradient Boosting Machine",
+            "The Annals of Statistics",
+            2001,
+            journal=True,
+        ),
+    )
+    settings: BoostingSettings
+    settings_type = BoostingSettings
+    backbones = ("mlp",)
+    budgets = {"smoke": {"steps": 20}, "paper": {"steps": 1000, "rate": 0.02}}
+    uses_unlabelled = False
+    log_prior: Tensor
+
+    @classmethod
+    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+        if task.classes > MAX_CLASSES:
+            return f"each round has a tree for every class, so it takes at most {MAX_CLASSES}"
+        return super().declines(task, backbone)
+
+    def __init__(self, settings: BoostingSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.per_round = task.classes if task.classes > 2 else 1
+        self.trees = Trees(settings.steps * self.per_round, settings.leaves)
+        self.register_buffer("log_prior", torch.zeros(task.classes))
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
+
+    def fit(self, data: TrainData) -> None:
+        from sklearn.ensemble import GradientBoostingClassifier
+
+        s = self.settings
+        model = GradientBoostingClassifier(
+            n_estimators=s.steps,
+            learning_rate=s.rate,
+            max_leaf_nodes=s.leaves,
+            max_depth=None,
+            max_features="sqrt",
+            random_state=random_state(),
+        )
+        for index, fitted in enumerate(model.fit(*labelled_arrays(data)).estimators_.ravel()):
+            self.trees.copy(index, fitted.tree_, s.rate * fitted.tree_.value[:, 0, 0])
+        self.log_prior.copy_(one_hot(data.y_labelled, self.task.classes).mean(0).log())
+
+    def predict(self, x: Tensor) -> Tensor:
+        corrections = self.trees(x).unflatten(0, (-1, self.per_round)).sum(0).T
+        logits = self.log_prior.repeat(len(x), 1)
+        logits[:, -self.per_round :] += corrections
+        return logits.softmax(1)

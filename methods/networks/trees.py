@@ -1,0 +1,67 @@
+"""Decision trees as plain tensors, so that a stored model runs no code."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from methods.data import TrainData
+
+LEAF = -1  # scikit-learn's child of a leaf
+
+
+def labelled_arrays(data: TrainData) -> tuple[np.ndarray, np.ndarray]:
+    """The flattened inputs and the labels, for scikit-learn."""
+    x = data.mapped(nn.Flatten(), data.x_labelled)
+    return x.cpu().numpy(), data.y_labelled.cpu().numpy()
+
+
+class Trees(nn.Module):
+    """Each has a row of nodes, with its root first. A leaf is its own child."""
+
+    feature: Tensor
+    threshold: Tensor
+    left: Tensor
+    right: Tensor
+    value: Tensor
+
+    def __init__(self, count: int, leaves: int) -> None:
+        super().__init__()
+        shape = count, 2 * leaves - 1
+        for name in ("feature", "left", "right"):
+            self.register_buffer(name, torch.zeros(shape, dtype=torch.int32))
+        for name in ("threshold", "value"):
+            self.register_buffer(name, torch.zeros(shape))
+
+    def copy(self, index: int, tree: Any, values: Sequence[float] | np.ndarray) -> None:
+        """From scikit-learn's `tree_`, with a value for each node."""
+        nodes, is_leaf = np.arange(tree.node_count), tree.children_left == LEAF
+
+        # Rounded down, a threshold divides float32 inputs just as it does in float64.
+        threshold = tree.threshold.astype(np.float32)
+        rounded_up = threshold > tree.threshold
+        threshold[rounded_up] = np.nextafter(threshold[rounded_up], np.float32(-np.inf))
+
+        rows = [
+            (self.feature, np.where(is_leaf, 0, tree.feature)),
+            (self.threshold, threshold),
+            (self.left, np.where(is_leaf, nodes, tree.children_left)),
+            (self.right, np.where(is_leaf, nodes, tree.children_right)),
+            (self.value, np.array(values)),
+        ]
+        for buffer, row in rows:
+            buffer[index, : len(nodes)].copy_(torch.from_numpy(row))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """The value of the leaf that each example reaches: a row for each tree."""
+        columns = x.flatten(1).T
+        node = torch.zeros(len(self.value), len(x), dtype=torch.long, device=x.device)
+        while True:
+            tested = columns.gather(0, self.feature.gather(1, node).long())
+            goes_left = tested <= self.threshold.gather(1, node)
+            child = torch.where(goes_left, self.left.gather(1, node), self.right.gather(1, node))
+            if bool((child == node).all()):
+                return self.value.gather(1, node)
+            node = child.long()

@@ -1,0 +1,180 @@
+"""`bench select`, `--folds`, and predicting with a model."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from made_records import record
+from own_data import bar, folder, frame, put, saved, trained
+from scipy import stats
+
+import benchmark
+from benchmark import InputError
+from benchmark.data.splits import deal_folds
+from benchmark.plan.grid import build_grid
+
+pytestmark = pytest.mark.usefixtures("in_this_process")
+BRIEF = {"budget": "smoke", "folds": 3, "seeds": 0, "scale": 0.4, "out": "out", "device": "cpu"}
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_from_a_file_to_a_model(bench):
+    truth = frame().label
+    table = frame(unlabelled=90).assign(id=[f"{n:04}" for n in range(120)])
+    flags = [f"--{key}={value}" for key, value in BRIEF.items()]
+    command = (
+        "select",
+        saved(table),
+        "--drop-columns",
+        "id",
+        "--methods",
+        "gmm_em,poisson",
+        *flags,
+    )
+    status, out, _ = bench(*command)
+    summary = json.loads(Path("out/selection.json").read_text())
+    assert (
+        status == 0 and "What won?" in out and "What won?" in Path("out/selection.md").read_text()
+    )
+    assert (summary["labels"], summary["beats_labels_alone"], len(summary["scores"])) == (
+        30,
+        False,
+        6,
+    )
+    assert summary["winner"] == " + ".join(summary["members"])
+    written = rows(Path("out/predictions.csv").read_text())
+    assert [int(row["row"]) for row in written] == list(range(90))
+    assert np.mean([row["predicted"] for row in written] == truth[:90]) > 0.95
+
+    new = rows(bench("predict", "out/model", "pets.csv", "--probabilities", "--id-column", "ID")[1])
+    assert [row["id"] for row in new] == list(table.id)
+    for row, earlier in zip(new, written, strict=False):
+        p = {name: float(row[f"probability_{name}"]) for name in ("cat", "dog", "emu")}
+        assert sum(p.values()) == pytest.approx(1, abs=1e-5)
+        assert p[earlier["predicted"]] == pytest.approx(float(earlier["confidence"]), abs=1e-5)
+
+    # Given again, it trains nothing.
+    notes = bench(*command)[2]
+    assert "Runs to train" not in notes and "fitting" not in notes
+    assert json.loads(Path("out/selection.json").read_text()) == summary
+
+    model = benchmark.load_model("out/model")
+    for file in Path("out/model").iterdir():
+        file.unlink()
+    assert list(model.predict(table)) == [row["predicted"] for row in new]
+
+
+def test_unlabelled_rows_that_matter_are_credited_against_the_control():
+    """Two long, thin, interleaved spirals."""
+    random = np.random.RandomState(0)
+    t, y = np.sqrt(random.rand(2400)) * 6 * np.pi + 1, np.arange(2400) % 2
+    x = (
+        np.stack([t * np.cos(t + np.pi * y), t * np.sin(t + np.pi * y)], 1)
+        + random.randn(2400, 2) / 8
+    )
+    np.savez("spirals.npz", x=x, y=np.where(np.arange(2400) < 60, y, -1))
+    found = benchmark.select("spirals.npz", methods="label_propagation", **BRIEF | {"scale": 1})
+    assert found.beats_labels_alone and found.winner == "label_propagation"
+    assert "no_unlabelled" in {run.control for run in benchmark.load_records("out/runs")}
+    assert (benchmark.load_model("out").predict_proba(x).argmax(1) == y).mean() > 0.95
+
+
+def test_images_with_a_test_set_and_nothing_unlabelled_but_one():
+    folder("pets/train", 6), folder("pets/test", 2), put("pets/unlabelled/a.png", bar(1, 50))
+    found = benchmark.select("pets", methods="poisson", **BRIEF)
+    (row,) = rows(Path("out/predictions.csv").read_text())
+    assert found.test_accuracy == 100 and (row["predicted"], Path(row["file"]).name) == (
+        "dog",
+        "a.png",
+    )
+
+
+def test_without_unlabelled_rows_only_the_baselines_run():
+    found = benchmark.select(saved(frame((40, 12), ("a", "b"))), **BRIEF)
+    assert (
+        found.verdict is None and len(found.scores) == 4 and "balanced accuracy" in found.render()
+    )
+    assert Path("out/predictions.csv").read_text() == "row,predicted,confidence\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"split": "dev"}, "no use for --split"),
+        ({"labels": "10,20"}, "one value"),
+        ({"labels": 3}, "folds need"),
+    ],
+)
+def test_bad_requests(options, cause):
+    with pytest.raises(InputError, match=cause):
+        benchmark.select(saved(frame()), **BRIEF | options)
+
+
+def test_a_damaged_model_and_an_id_without_a_table():
+    run = trained(saved(frame()))
+    with pytest.raises(InputError, match="needs a table"):
+        benchmark.classify(run, np.zeros((1, 6)), id_column="id")
+    (run / "model.json").write_text('{"format_version": 2}')
+    with pytest.raises(InputError, match="upgrade semibench"):
+        benchmark.load_model(run)
+
+
+@given(st.lists(st.integers(1, 12), min_size=2, max_size=5), st.integers(2, 5), st.integers(0, 9))
+def test_folds_are_stratified_and_leave_every_class_training(sizes, count, seed):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    if sum(size for size in sizes if size > 1) >= count:
+        folds = deal_folds(y, count, seed)
+        for label, size in enumerate(sizes):
+            held = np.array([((folds == fold) & (y == label)).sum() for fold in range(count)])
+            assert (
+                held.sum() == (size if size > 1 else 0) and np.ptp(held) <= 1 and held.max() < size
+            )
+
+
+def test_each_label_is_scored_once_and_every_unlabelled_row_trains():
+    path = saved(frame(unlabelled=70))
+    jobs = build_grid(
+        benchmark.load_suite(datasets=path, methods="m2", no_supervised=True, folds=5)
+    ).jobs
+    assert sorted(np.concatenate([job.split.scored for job in jobs])) == list(range(70, 120))
+    for split in (job.split for job in jobs):
+        assert list(split.unlabelled) == list(range(70)) and not {*split.scored} & {*split.labelled}
+
+
+def test_run_with_folds_from_end_to_end(bench):
+    flags = [
+        "--methods",
+        "gmm_em,logistic",
+        "--folds",
+        "3",
+        "--seeds",
+        "0-1",
+        "--budget",
+        "smoke",
+        "--scale",
+        "0.3",
+    ]
+    status, out, _ = bench("run", "--datasets", saved(frame(unlabelled=90)), *flags)
+    assert status == 0 and "3-fold cv split" in out and "bench select" in " ".join(out.split())
+    assert pd.read_csv("results/local/leaderboard.csv").n.tolist() == [6] * 3
+
+
+def test_intervals_allow_for_the_folds_overlap():
+    errors = {"supervised": [20, 25, 15, 30, 20], "m2": [10, 20, 15, 15, 5]}
+    records = [
+        record(name, error, drawn=f"f{fold}", split="cv", folds=5, fold=fold)
+        for name, values in errors.items()
+        for fold, error in enumerate(values)
+    ]
+    gain = benchmark.leaderboard(records).rows()[0]
+    half = stats.t(4).isf(0.025) * np.sqrt(np.var([10, 5, 0, 15, 15], ddof=1) * (1 / 5 + 1 / 4))
+    assert [gain["gain_low"], gain["gain_high"]] == pytest.approx([9 - half, 9 + half])

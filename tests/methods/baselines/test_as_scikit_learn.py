@@ -1,0 +1,46 @@
+"""The stored tensors predict as the fitted estimators do."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+from support import ROOT, blobs, digits, fit, training_data
+
+import benchmark
+from benchmark.train.loop import probabilities
+
+ESTIMATORS = {
+    "logistic": LogisticRegression,
+    "extra_trees": ExtraTreesClassifier,
+    "boosting": GradientBoostingClassifier,
+}
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("dataset", [digits(), blobs((5,), 2)], ids=["ten classes", "two"])
+def test_the_probabilities_are_the_estimators(name, dataset, monkeypatch):
+    fitted, original = [], ESTIMATORS[name].fit
+    monkeypatch.setattr(ESTIMATORS[name], "fit", lambda s, *a: fitted.append(s) or original(s, *a))
+    data = training_data(name, dataset, labels=30)
+    method = fit(name, data)
+    x = data.task.scale(torch.from_numpy(dataset.x_test)).flatten(1).numpy()
+    expected = fitted[0].predict_proba(x)
+    np.testing.assert_allclose(probabilities(method, dataset.x_test), expected, atol=1e-5)
+
+
+def test_all_labels_is_an_upper_bound_that_is_not_ranked(in_this_process):
+    options = {"datasets": "digits", "labels": 20, "budget": "smoke", "no_supervised": True}
+    few, bound = records = benchmark.run(methods="logistic", controls="all_labels", **options)
+    assert bound.control == "all_labels" and bound.error < 6 < 15 < few.error
+    assert len(benchmark.leaderboard(records).rows()) == 1
+
+
+def test_a_plugin_keeps_a_name_that_a_later_baseline_has(own_plugins):
+    source = (
+        (ROOT / "docs/own-method.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
+    )
+    Path("mine.py").write_text(source.replace('"confident"', '"logistic"'))
+    assert benchmark.describe("logistic", ["mine.py"])["title"] == "Confident"
