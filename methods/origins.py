@@ -44,6 +44,10 @@ def record_origin(kind: Kind, name: str, parts: list[Any]) -> None:
                 _as_imported[module_name] = spec, path.read_bytes()
 
 
+def restore_origin(kind: Kind, name: str, module: str) -> None:
+    _origins[kind, name] = module
+
+
 def origin(kind: Kind, name: str) -> str | None:
     return _origins.get((kind, name))
 

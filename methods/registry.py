@@ -10,7 +10,7 @@ from methods.augment.weak import forget_augmentations
 from methods.backbones import forget_backbones
 from methods.base import Method
 from methods.info import Info
-from methods.origins import origin, record_origin
+from methods.origins import origin, record_origin, restore_origin
 
 FAMILIES = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
 
@@ -66,7 +66,8 @@ def forget(module: str) -> None:
     for name in [name for name in _methods if origin("method", name) == module]:
         del _methods[name]
         if name in _displaced:
-            register(_displaced.pop(name))
+            _methods[name] = _displaced.pop(name)
+            restore_origin("method", name, _methods[name].__module__)
     forget_backbones(module)
     forget_augmentations(module)
 

@@ -113,13 +113,23 @@ def test_a_run_outlives_its_node_and_ends_as_a_local_one(tmp_path):
         assert {name: (record.folder / name).read_bytes() for name in local.files} == local.files
 
 
+class Counted(Exception):
+    pass
+
+
 def test_under_auto_a_cluster_with_cards_reuses_no_cpu_record(monkeypatch):
     benchmark.run(**RUN, device="cpu", jobs=1)
     trained = []
-    monkeypatch.setattr(runner.Runner, "_train", lambda self, jobs, *_: trained.append(len(jobs)))
+
+    def count(self, jobs, *_):
+        trained.append(len(jobs))
+        raise Counted
+
+    monkeypatch.setattr(runner.Runner, "_train", count)
     for resources in ({"CPU": 2}, {"CPU": 2, "GPU": 1}):
         monkeypatch.setattr(runner, "ray_cluster", lambda suite, r=resources: nullcontext(r))
-        benchmark.run(**RUN, engine="ray")
+        with pytest.raises(Counted):
+            benchmark.run(**RUN, engine="ray")
     assert trained == [0, 2]
 
 

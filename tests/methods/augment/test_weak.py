@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from benchmark.data.sources import SOURCES
+from benchmark.data.uci import TABLES
 from methods.augment.weak import POLICIES, Policy, RandomWarp
 
 pytestmark = pytest.mark.usefixtures("seeded_torch")
@@ -16,7 +17,7 @@ def test_augmentation_with_no_change_is_exact_and_mirrors_half():
     assert (same ^ flipped).all() and 70 < flipped.sum() < 130
 
 
-@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize("name", [name for name in SOURCES if name not in TABLES])
 def test_only_garments_and_photos_are_mirrored(name):
     x = torch.zeros(200, 1, 28, 28)
     x[..., 12:16, 6:10] = 1
