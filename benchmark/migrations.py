@@ -104,6 +104,9 @@ MIGRATIONS: dict[str, list[Migration]] = {
 """For each method, the steps from revision 1 to 2, from 2 to 3, and so on."""
 
 
+ADDED_TO_ALL = {"by_column", "swap_noise"}
+"""Settings that methods share and earlier weights lack. Their defaults switch them off."""
+
 OPTIONAL_IN_FORMAT_1 = {
     "colour_alpha", "colour_weight", "cutout", "geometry", "operations", "strong", "wide_row",
 }  # fmt: skip

@@ -1,11 +1,13 @@
 """All that a method knows of the data: labelled pairs, unlabelled inputs and their statistics."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+from methods.columns import Columns
 
 MAP_BATCH = 500
 
@@ -27,6 +29,8 @@ class Task:
     sd: Tensor
     n_repeated: int = 0
     """Where the others are too few, the unlabelled examples start with the labelled inputs."""
+    columns: Columns | None = None
+    """For vectors, if the setting `by_column` is true."""
 
     @property
     def n_examples(self) -> int:
@@ -40,9 +44,14 @@ class Task:
         return "grey" if self.shape[0] == 1 else "colour"
 
     def scale(self, stored: Tensor) -> Tensor:
-        """Stored examples as networks see them: pixels in [0, 1], vectors standardised."""
+        """Stored examples as networks see them: pixels in [0, 1], vectors standardised.
+
+        With `columns`, a skewed column is first replaced by its ranks, and a flag is only centred.
+        """
         if self.kind != "vector":
             return stored.to(torch.float32, copy=True).div_(255)
+        if self.columns:
+            return self.columns.scale(stored)
         return (stored.float() - self.mean) / torch.where(self.sd > 0, self.sd, 1)
 
 
@@ -54,6 +63,13 @@ class TrainData:
     x_labelled: Tensor
     y_labelled: Tensor
     x_unlabelled: Tensor
+    _scaled: tuple[Tensor, Tensor] | None = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        """Scaling by column takes longer than many a step, so it is done once."""
+        if self.task.columns:
+            scaled = [self.mapped(nn.Identity(), x) for x in (self.x_labelled, self.x_unlabelled)]
+            object.__setattr__(self, "_scaled", tuple(scaled))
 
     @property
     def device(self) -> torch.device:
@@ -61,8 +77,10 @@ class TrainData:
 
     def labelled(self, size: int) -> tuple[Tensor, Tensor]:
         rows = torch.randint(len(self.x_labelled), (size,), device=self.device)
-        x = self.task.scale(self.x_labelled.index_select(0, rows))
-        return x, self.y_labelled.index_select(0, rows)
+        y = self.y_labelled.index_select(0, rows)
+        if self._scaled:
+            return self._scaled[0].index_select(0, rows), y
+        return self.task.scale(self.x_labelled.index_select(0, rows)), y
 
     def unlabelled(self, size: int) -> Tensor:
         return self.unlabelled_at(self.unlabelled_rows(size))
@@ -72,6 +90,8 @@ class TrainData:
         return torch.randint(len(self.x_unlabelled), (size,), device=self.device)
 
     def unlabelled_at(self, rows: Tensor) -> Tensor:
+        if self._scaled:
+            return self._scaled[1].index_select(0, rows)
         return self.task.scale(self.x_unlabelled.index_select(0, rows))
 
     def mapped(self, function: Callable[[Tensor], Tensor], stored: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from methods.origins import origin, record_origin, restore_origin
 
 FAMILIES = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
 
-LATER_NAMES = ("logistic", "extra_trees", "boosting")
+LATER_NAMES = ("logistic", "extra_trees", "boosting", "scarf", "vime", "self_training_trees")
 """A plugin may have had such a name before the built-in method did, and so keeps it."""
 
 M = TypeVar("M", bound=type[Method])

@@ -44,6 +44,9 @@ class BareSettings(BaseModel):
 
     steps: PositiveInt = 2000
     """Updates in the main stage."""
+    by_column: bool = False
+    """On vectors, treat each column by its kind: rank the skewed, keep a categorical column's flags
+    together, and give a VAE a likelihood for each. If false, all are standardised and Gaussian."""
 
 
 class OptimiserSettings(BareSettings):
@@ -100,6 +103,8 @@ class ClassifierSettings(Settings):
     """Sd of the Gaussian noise on the classifier's input in training."""
     input_dropout: Annotated[Rate, Search(times=2, high=0.8)] = 0.0
     """Dropout on the classifier's input."""
+    swap_noise: Annotated[Rate, Search(times=3, high=0.6)] = 0.0
+    """Chance that a column of the classifier's input takes another example's value in training."""
     hidden_noise: Annotated[NonNegativeFloat, Search(times=2)] = 0.0
     """Sd of the Gaussian noise after each dense hidden layer of the classifier."""
     dropout: Annotated[Rate, Search(times=2, high=0.8)] = 0.0

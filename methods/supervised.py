@@ -47,6 +47,10 @@ class Supervised(Method):
     backbone_recipes = {
         "cnn": NO_NOISE | {"dropout": 0.3, "weight_decay": 0.03, "decoupled": True, "strong": 0.5}
     }
+    vector_recipe = {
+        "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.15, "input_noise": 0.3,
+        "weight_decay": 0.003,
+    }  # fmt: skip
     uses_unlabelled = False
 
     def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:

@@ -10,6 +10,7 @@ from benchmark.data.dataset import Dataset
 from benchmark.data.handover import make_train_data
 from benchmark.data.sources import load_dataset
 from benchmark.data.splits import make_split
+from benchmark.plan.adaptation import vector_recipe
 from benchmark.plan.recipes import resolve
 from benchmark.train.build import build_method
 from benchmark.train.loop import Position, seeded, train
@@ -46,7 +47,9 @@ def training_data(
 ) -> TrainData:
     dataset = dataset or digits()
     split = make_split(dataset, labels, 0, "test")
-    return make_train_data(dataset, split, registered()[name].uses_unlabelled, device)
+    kind = registered()[name]
+    by_column = bool(vector_recipe(kind).get("by_column", resolve(kind).by_column))
+    return make_train_data(dataset, split, kind.uses_unlabelled, device, by_column)
 
 
 def unmasked(name: str) -> dict[str, Any]:

@@ -122,7 +122,12 @@ def _trials(method: type[Method], request: Request) -> list[Request]:
 def _judge(request: Request, trials: list[tuple[Runs, Runs]], commit: str) -> Finding:
     now, then = trials[0]
     backbone = next((run["backbone"] for run in now.values()), request.backbone or "")
-    difference = next(filter(None, (_difference(*trial) for trial in trials)), "")
+    differences = [found for trial in trials for found in _differences(*trial)]
+
+    # Where the recipe follows the data, as on vectors, each of its forms stands or falls alone.
+    recipes = {dataset: recipe_digest(run["settings"]) for dataset, run in now.items()}
+    fallen = {recipes.get(dataset) for dataset, _ in differences}
+    matched = [dataset for dataset in now if not {None, recipes[dataset]} & fallen]
     carried = [
         Carried(
             method=request.method,
@@ -134,26 +139,30 @@ def _judge(request: Request, trials: list[tuple[Runs, Runs]], commit: str) -> Fi
             removed={k: v for k, v in old["settings"].items() if k not in new["settings"]},
             recipes=[recipe_digest(new["settings"])],
         )
-        for new, old in ((now[dataset], then[dataset]) for dataset in now if not difference)
+        for new, old in ((now[dataset], then[dataset]) for dataset in matched)
         if new["code"] != old["code"]
     ]
-    return Finding(request, backbone, difference, carried)
+    return Finding(request, backbone, differences[0][1] if differences else "", carried)
 
 
-def _difference(now: Runs, then: Runs) -> str:
+def _differences(now: Runs, then: Runs) -> list[tuple[str, str]]:
+    """Each with its dataset, or with none if it concerns them all."""
     if not now or not then:
-        return "it cannot be run " + ("at that commit" if now else "now")
+        return [("", "it cannot be run " + ("at that commit" if now else "now"))]
     if now.keys() != then.keys():
-        return "it declines other data"
-    for dataset in now:
-        new, old = now[dataset], then[dataset]
-        for when, run in (("now", new), ("at that commit", old)):
-            if failure := run["fingerprint"].get("failure"):
-                return f"it fails on {dataset} {when}: {failure}"
-        if changed := [k for k, v in new["settings"].items() if old["settings"].get(k, v) != v]:
-            return f"other settings: {', '.join(changed)}"
-        if parts := [k for k, v in new["fingerprint"].items() if old["fingerprint"][k] != v]:
-            return f"on {dataset}, other {', '.join(parts)}"
+        return [("", "it declines other data")]
+    found = {dataset: _difference(now[dataset], then[dataset]) for dataset in now}
+    return [(dataset, f"on {dataset}, {what}") for dataset, what in found.items() if what]
+
+
+def _difference(new: dict[str, Any], old: dict[str, Any]) -> str:
+    for when, run in (("now", new), ("at that commit", old)):
+        if failure := run["fingerprint"].get("failure"):
+            return f"it fails {when}: {failure}"
+    if changed := [k for k, v in new["settings"].items() if old["settings"].get(k, v) != v]:
+        return f"other settings: {', '.join(changed)}"
+    if parts := [k for k, v in new["fingerprint"].items() if old["fingerprint"][k] != v]:
+        return f"other {', '.join(parts)}"
     return ""
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from benchmark.data.dataset import Dataset
 from benchmark.errors import InputError
+from benchmark.plan.plugins import is_built_in
 from benchmark.records import BASELINE_FAMILY
 from methods import Method
 from methods.base import Recipe
@@ -43,9 +44,10 @@ def paper_recipes(method: type[Method]) -> dict[str, Recipe]:
 
 
 def vector_recipe(method: type[Method]) -> Recipe:
+    """A plugin may rely on standardised columns, so it must ask for `by_column` itself."""
     recipe = vars(method).get("vector_recipe", {})
     require_settings(method, recipe, "recipe for vectors", "vector_recipe")
-    return recipe
+    return ({"by_column": True} if is_built_in(method) else {}) | recipe
 
 
 def _own(method: type[Method], attribute: str) -> dict:
@@ -67,7 +69,7 @@ def require_settings(method: type[Method], recipe: Recipe, title: str, attribute
 def adapt(method: type[Method], budget: str, target: Target | None) -> Adaptation:
     if target and budget == "quick":
         by_labels = _to_labels(method, target.labels).recipe
-        return Adaptation(by_labels | (vector_recipe(method) if target.vectors else {}))
+        return _to_vectors(method, by_labels) if target.vectors else Adaptation(by_labels)
     if target and budget == "paper" and method.info.family != BASELINE_FAMILY:
         return _to_dataset(method, target)
     return Adaptation()
@@ -79,6 +81,17 @@ def _to_labels(method: type[Method], labels: int) -> Adaptation:
         if labels >= least:
             recipe |= changes
     return Adaptation(recipe)
+
+
+def _to_vectors(method: type[Method], by_labels: Recipe) -> Adaptation:
+    recipe = vector_recipe(method)
+    if "by_column" in recipe or method.settings_type.model_fields["by_column"].default:
+        return Adaptation(by_labels | recipe)
+    return Adaptation(
+        by_labels | recipe,
+        f"{method.name} sees standardised columns, where the built-in methods treat each by its "
+        'kind. For the same, give it `vector_recipe = {"by_column": True}`.',
+    )
 
 
 def _to_dataset(method: type[Method], target: Target) -> Adaptation:

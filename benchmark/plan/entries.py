@@ -10,7 +10,7 @@ from benchmark.migrations import retired_settings
 from benchmark.names import look_up
 from benchmark.plan.adaptation import Target, adapt
 from benchmark.plan.controls import controls_of, wanted_controls
-from benchmark.plan.recipes import assign, resolve, unused_settings
+from benchmark.plan.recipes import assign, idle_settings, resolve, unused_settings
 from benchmark.plan.variants import swept, tuned
 from benchmark.records import ALL_LABELS, BASELINE, NO_UNLABELLED, About, Tuning
 from benchmark.suite import Suite
@@ -30,7 +30,7 @@ class Entry:
     added: bool
     shortened: float
     notes: tuple[str, ...]
-    """About assignments that have no effect, and were left out."""
+    """About assignments that have no effect."""
     borrowed: str | None
     """A note, if its recipe was made for other data."""
     adapted: dict[str, Any]
@@ -108,6 +108,9 @@ def choose_entries(
             idle = _idle(method, backbone, assigned)
             overrides = {key: value for key, value in assigned.items() if key not in idle}
             settings = recipe.resolve({**found, **overrides}, target)
+            for key, where in idle_settings(method, settings, vectors).items():
+                if target and key in overrides:
+                    idle[key] = f"{name}.{key} has no effect {where}."
             if settings in same and suite._trials is None:  # as 1 and 1.0 in a sweep
                 continue
             same.append(settings)

@@ -79,8 +79,9 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
         shortened = shortening(suite.budget, len(dataset.y_train)) if dataset.intake else 1.0
         if shortened < 1:
             _note(
-                f"{dataset.name}: quick takes {shortened:g} of its steps on so few rows. "
-                "--scale multiplies them."
+                f"{dataset.name}: quick takes {shortened:g} of its steps on so few rows"
+                + (", where a method has no length for tables" * (dataset.x_train.ndim == 2))
+                + ". --scale multiplies them."
             )
         said: set[str] = set()
         for budget in label_budgets(suite, dataset, _note):

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from benchmark.errors import InputError, explain
 from benchmark.migrations import retired_settings
 from benchmark.names import look_up, plain
-from benchmark.plan.adaptation import Target, adapt
+from benchmark.plan.adaptation import Target, adapt, vector_recipe
 from benchmark.plan.plugins import is_built_in
 from methods import Method
 from methods.backbones import like
@@ -20,6 +20,14 @@ FULL_LENGTH_ROWS = 20_000
 SHORTEST = 0.1
 FEWEST_STEPS = 500
 AUGMENTATION_SETTINGS = {"augment", "strong", "weak_targets", "operations", "geometry", "cutout"}
+IMAGE_SETTINGS = {
+    "min_sd",
+    "binarise",
+    "m1_binarise",
+    "m1_kl_weight",
+    "colour_alpha",
+    "colour_weight",
+}
 
 
 def shortening(budget: str, rows: int) -> float:
@@ -41,6 +49,18 @@ def unused_settings(method: type[Method], *backbones: str) -> set[str]:
     if "cnn" not in map(like, backbones):
         unused |= AUGMENTATION_SETTINGS
     return unused & set(settings.model_fields)
+
+
+def idle_settings(
+    method: type[Method], settings: Mapping[str, Any], vectors: bool
+) -> dict[str, str]:
+    """Those that this kind of data or another setting leaves without effect, and where."""
+    idle = {} if vectors else {"by_column": "on images"}
+    if vectors and is_built_in(method):
+        idle |= dict.fromkeys(IMAGE_SETTINGS & settings.keys(), "on vectors")
+    if settings.get("features") == "pca" and is_built_in(method):
+        idle |= {name: "with features=pca" for name in settings if name.startswith("m1_")}
+    return idle
 
 
 def assign(
@@ -80,13 +100,14 @@ def resolve(
     """Later wins: defaults, the recipes of the backbone, budget and `target`, `overrides`, `scale`.
 
     `shared` fixes the network, as `--backbone` does. `shortened` is a further scale for small
-    data, which spares counts that are overridden or small, such as a solver's iterations.
+    data, which spares counts that are overridden, in the recipe for vectors, or small.
     """
     kind, recipes = method.settings_type, method.backbone_recipes
     actual = backbone or method.backbones[0]
     values = dict(recipes.get(actual, recipes.get(like(actual), {})))
     values |= method.budgets.get(budget, {})
     values |= adapt(method, budget, target).recipe
+    sized = vector_recipe(method).keys() if target and target.vectors else set()
     fixed = getattr(kind, "shared_network", {}) if shared else {}
     for name, value in (overrides or {}).items():
         if name in fixed:
@@ -104,7 +125,7 @@ def resolve(
     if (budget, actual) == ("smoke", "wrn"):
         scale *= WRN_SMOKE_SCALE
     steps = {name: value for name, value in settings if name.endswith("steps") and value}
-    for name in steps.keys() - (overrides or {}).keys():
+    for name in steps.keys() - (overrides or {}).keys() - sized:
         steps[name] = max(steps[name] * shortened, min(steps[name], FEWEST_STEPS))
     return settings.model_copy(update={k: max(1, round(v * scale)) for k, v in steps.items()})
 

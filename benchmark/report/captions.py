@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from benchmark.records import Record, Tuning
 from benchmark.report.cells import Cell, Protocol
+from benchmark.report.metrics import is_unbalanced
 
 DRAWS = {
     "balanced": "a seed fixes one class-balanced draw of labels, the same for every method",
@@ -35,6 +36,11 @@ def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
         )
     if any(run.init_seed != run.seed for run in runs):
         sentences.append("Training was initialised by --init-seed, not by those seeds.")
+    if unbalanced := {run.dataset for run in runs if is_unbalanced(run)}:
+        sentences.append(
+            f"The classes of {_named(unbalanced)} are unbalanced, so go by balanced accuracy "
+            "(bench report --metric balanced_accuracy)."
+        )
     return " ".join(sentences + tuning_sentences(runs))
 
 

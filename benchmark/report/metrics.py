@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from benchmark.records import Record
 
+UNBALANCED = 1.5  # the ratio of the commonest class to the rarest
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -21,6 +23,12 @@ def balanced_accuracy(record: Record) -> float | None:
         return None
     recalls = [row[k] / sum(row) for k, row in enumerate(record.confusion) if any(row)]
     return 100 * sum(recalls) / len(recalls)
+
+
+def is_unbalanced(record: Record) -> bool:
+    """Whether the scored rows' classes are, among those that occur."""
+    sizes = [sum(row) for row in record.confusion or [] if any(row)]
+    return bool(sizes) and max(sizes) > UNBALANCED * min(sizes)
 
 
 def macro_f1(record: Record) -> float | None:

@@ -21,7 +21,8 @@ def build_method(
 
 
 def set_up(job: Job) -> tuple[Method, TrainData]:
-    data = make_train_data(job.dataset, job.split, job.method.uses_unlabelled, job.device)
+    unlabelled, by_column = job.method.uses_unlabelled, job.spec.settings.get("by_column", False)
+    data = make_train_data(job.dataset, job.split, unlabelled, job.device, by_column)
     return build_method(job.method, job.spec.settings, data.task, job.spec.backbone), data
 
 

@@ -35,7 +35,9 @@ def fit(suite: Suite, dataset: Dataset) -> Packed:
     for note in filter(None, [*entry.notes, entry.borrowed]):
         log.warning("%s", note)
     split = make_split(dataset, labels, seed, "test")
-    data = make_train_data(dataset, split, kind.uses_unlabelled, device)
+    data = make_train_data(
+        dataset, split, kind.uses_unlabelled, device, entry.settings["by_column"]
+    )
     if reason := entry.declines(data.task):
         raise InputError(f"{kind.name} declines: {reason}. Choose another method or backbone.")
     with seeded(seed, torch.device(device), kind.tf32):

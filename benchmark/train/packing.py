@@ -9,6 +9,7 @@ import torch
 
 from benchmark.errors import InputError
 from benchmark.migrations import (
+    ADDED_TO_ALL,
     OPTIONAL_IN_FORMAT_1,
     lineage,
     migrate_settings,
@@ -23,6 +24,7 @@ from benchmark.train.build import build_method
 from benchmark.train.loop import evaluating, forked
 from methods import Method, Task
 from methods.backbones import backbone_names
+from methods.columns import Columns
 from methods.registry import registered
 
 PROBE_ROWS = 32
@@ -38,6 +40,8 @@ def pack(method: Method, keys: Iterable[str]) -> Packed:
     state, task = method.state_dict(), dict(vars(method.task))
     tensors = {f"model.{key}": state[key] for key in keys}
     tensors |= {f"task.{name}": task.pop(name) for name in ("mean", "sd")}
+    if columns := task.pop("columns"):
+        tensors |= {f"columns.{name}": tensor for name, tensor in vars(columns).items()}
     header = {
         "method": method.name,
         "revision": method.revision,
@@ -57,8 +61,7 @@ def unpack(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Method:
     kind = registered()[look_up(header["method"], registered(), "method", hint)]
     backbone = look_up(header["backbone"], [*backbone_names(), *kind.backbones], "backbone", hint)
     require_augmentation(header["task"]["augmentation"])
-    settings = header["settings"]
-    state = {k.removeprefix("model."): t for k, t in tensors.items() if k.startswith("model.")}
+    settings, state = header["settings"], _under("model.", tensors)
 
     # Bring an earlier revision up to date.
     if (revision := header.get("revision", 1)) != kind.revision:
@@ -68,7 +71,7 @@ def unpack(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Method:
             )
         settings = migrate_settings(lineage(kind), revision, settings)
         state = migrate_state(lineage(kind), revision, state)
-    missing = kind.settings_type.model_fields.keys() - settings.keys()
+    missing = kind.settings_type.model_fields.keys() - settings.keys() - ADDED_TO_ALL
     if "revision" not in header:
         missing -= OPTIONAL_IN_FORMAT_1
     if unknown := ", ".join(sorted(missing)):
@@ -80,6 +83,8 @@ def unpack(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Method:
 
     try:
         fields = header["task"] | {"shape": tuple(header["task"]["shape"])}
+        if columns := _under("columns.", tensors):
+            fields["columns"] = Columns(**columns)
         task = Task(**fields, mean=tensors["task.mean"], sd=tensors["task.sd"])
         with forked(task.mean.device):
             method = build_method(kind, settings, task, backbone)
@@ -89,6 +94,10 @@ def unpack(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Method:
     if "plugin" in header:
         _check_plugin(method, header["plugin"], tensors["probe"])
     return method
+
+
+def _under(prefix: str, tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    return {key.removeprefix(prefix): t for key, t in tensors.items() if key.startswith(prefix)}
 
 
 def _misfit(kind: type[Method], cause: str) -> InputError:

@@ -13,7 +13,9 @@ from benchmark.plan.grid import MAX_RUNS, Grid, build_grid
 from benchmark.plan.idle import note_idle_flags
 from benchmark.plan.job import Job
 from benchmark.plan.ranges import search_space
+from benchmark.plan.recipes import idle_settings
 from benchmark.records import Record, Spec
+from benchmark.report.metrics import balanced_accuracy, is_unbalanced
 from benchmark.report.table import Table, entries, terminal
 from benchmark.suite import Suite, Tuned, load_suite
 from benchmark.tuning.study import Study, Trial, round_sizes
@@ -66,8 +68,9 @@ class TuningResult:
             errors = error(study.trials[0]), error(study.best)
             rows.append(entries(study.method, study.backbone, count, *errors))
         caption = (
-            "Mean dev error in per cent. A lost trial failed or diverged. The best of many trials "
-            f"flatters its method, so compare them on the test set: bench run {self.output}"
+            "Mean dev error in per cent, balanced over the classes where those are unbalanced. "
+            "A lost trial failed or diverged. The best of many trials flatters its method, so "
+            f"compare them on the test set: bench run {self.output}"
         )
         header = ["method", "backbone", "trials", "recipe", "best trial"]
         return Table("Tuning", header, rows, caption, keys=2, wraps=True)
@@ -137,7 +140,10 @@ def _studies(jobs: list[Job], suite: Suite) -> dict[Pair, Study]:
         if (pair := _pair(spec := job.spec)) in studies:
             continue
         shared = getattr(job.method.settings_type, "shared_network", ()) if suite.backbone else ()
-        space = search_space(job.method, spec.backbone, spec.settings, {*spec.overrides, *shared})
+        kinds = {other.dataset.x_train.ndim == 2 for other in jobs}
+        idle = set.intersection(*({*idle_settings(job.method, spec.settings, k)} for k in kinds))
+        fixed = {*spec.overrides, *shared, *idle}
+        space = search_space(job.method, spec.backbone, spec.settings, fixed)
         if not space:
             log.warning("%s has no setting with a Search range, so it has one trial.", spec.method)
         studies[pair] = Study(*pair, spec.settings, space, suite.seeds[0])
@@ -157,12 +163,19 @@ def _score(
     """A trial needs a score in every cell that the recipe has."""
     errors: dict[tuple[Pair, int], list[float | None]] = defaultdict(list)
     for job, record in zip(grid.jobs, records, strict=True):
-        errors[_pair(job.spec), job.variant].append(record.error)
+        errors[_pair(job.spec), job.variant].append(_error(record))
     for pair, trials in asked.items():
         expected = sum(_pair(job.spec) == pair for job in first)
         for index, trial in enumerate(trials):
             scores = [error for error in errors[pair, index] if error is not None]
             trial.error = statistics.fmean(scores) if len(scores) >= expected else None
+
+
+def _error(record: Record) -> float | None:
+    """Plain error would favour a trial for leaning towards the commonest class."""
+    if record.error is None or not is_unbalanced(record):
+        return record.error
+    return 100 - (balanced_accuracy(record) or 0)
 
 
 def _tuned(study: Study, jobs: list[Job]) -> Tuned:

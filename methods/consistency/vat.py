@@ -105,6 +105,10 @@ class VAT(Method):
         "svhn": VAT_COLOUR_RECIPE | {"steps": 48_000, "decay": 0.33, "epsilon": 3.5},
         "cifar10": VAT_COLOUR_RECIPE | {"steps": 200_000, "decay": 0.08, "epsilon": 8.0},
     }
+    vector_recipe = {
+        "steps": 1000, "unlabelled_batch": 96, "epsilon": 0.7, "swap_noise": 0.1,
+        "input_noise": 0.2, "hidden_noise": 0.1,
+    }  # fmt: skip
     controls = {
         "no_unlabelled": {"weight": 0.0},
         "no_perturbation": {"epsilon": 1e-09},

@@ -171,6 +171,7 @@ class ImprovedGAN(GANMethod):
         "svhn": IMPROVED_GAN_COLOUR_RECIPE | {"steps": 659_000, "average": 1e4 / 659_000},
         "cifar10": IMPROVED_GAN_COLOUR_RECIPE | {"steps": 600_000, "average": 1e4 / 600_000},
     }
+    vector_recipe = {"steps": 1000, "unlabelled_batch": 64, "fake_batch": 64, "swap_noise": 0.05}
     controls = {"no_unlabelled": {"unlabelled_weight": 0.0}}
 
     def __init__(self, settings: ImprovedGANSettings, task: Task, backbone: Backbone) -> None:

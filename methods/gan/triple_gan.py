@@ -119,6 +119,10 @@ class TripleGAN(GANMethod):
             "entropy": 0.0, "balance": 0.0, "consistency": 100.0, "ramp_end": 0.08,
         },
     }  # fmt: skip
+    vector_recipe = {
+        "steps": 800, "pretrain_steps": 200, "swap_noise": 0.1, "input_noise": 0.2,
+        "hidden_noise": 0.1,
+    }  # fmt: skip
     controls = {
         "no_unlabelled": {
             "adversarial": 0.0,

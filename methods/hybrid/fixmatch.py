@@ -146,6 +146,10 @@ class FixMatch(MatchMethod):
     settings: FixMatchSettings
     budgets = FIXMATCH_BUDGETS
     paper_recipes = {"cifar10": {}, "svhn": {}}
+    vector_recipe = {
+        "steps": 1000, "unlabelled_batch": 96, "threshold": 0.95, "swap_noise": 0.1,
+        "input_noise": 0.2, "hidden_noise": 0.1,
+    }  # fmt: skip
     controls = {
         "no_unlabelled": {"weight": 0.0},
         "no_threshold": {"threshold": 0.0},

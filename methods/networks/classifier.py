@@ -2,18 +2,34 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 
+from methods.augment.swap import ColumnSwap
 from methods.augment.weak import WeakAugment
 from methods.backbones import added_backbones, like
 from methods.data import Task
 from methods.networks.architectures import cnn, wrn
 from methods.networks.layers import ACTIVATIONS, Noise, Pixels, WeightNormLinear
 from methods.settings import Backbone, ClassifierSettings
+
+
+class InputNoise(Noise):
+    """Swap noise, then dropout and Gaussian noise, on `size` of the task's features."""
+
+    def __init__(self, task: Task, size: int, s: ClassifierSettings) -> None:
+        super().__init__(size, s.input_noise, s.input_dropout)
+        self.swap_rate = s.swap_noise
+        if self.swap_rate:
+            self.swap = ColumnSwap(task, size)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.training and self.swap_rate:
+            x = self.swap(x, self.swap_rate)
+        return super().forward(x)
 
 
 class Classifier(nn.Module):
@@ -55,9 +71,12 @@ class Classifier(nn.Module):
         The running statistics are those of noisy or augmented inputs. Targets made with them are
         biased towards some classes, and training on such targets merges classes.
         """
-        noise_layers = nn.ModuleList(layer for layer in self.modules() if isinstance(layer, Noise))
-        with eval_mode(noise_layers):
+        with self.without_noise():
             return self.forward_preaugmented(x)
+
+    def without_noise(self) -> AbstractContextManager[None]:
+        noise_layers = nn.ModuleList(layer for layer in self.modules() if isinstance(layer, Noise))
+        return eval_mode(noise_layers)
 
 
 def forward_concat(network: Callable[[Tensor], Tensor], *batches: Tensor) -> Sequence[Tensor]:
@@ -105,7 +124,7 @@ def convolutional(
 def _around(
     task: Task, s: ClassifierSettings, layers: list[nn.Module], width: int, *first: nn.Module
 ) -> Classifier:
-    noise = Noise(math.prod(task.shape), s.input_noise, s.input_dropout)
+    noise = InputNoise(task, math.prod(task.shape), s)
     trunk = nn.Sequential(*first, noise, *layers)
     top = nn.Sequential(nn.ReLU(), Noise(width, s.hidden_noise, s.dropout))
     return Classifier(trunk, width, top, nn.Linear(width, task.classes))
@@ -120,7 +139,7 @@ def _mlp(task: Task, s: ClassifierSettings) -> Classifier:
         if s.norm == "batch":
             layers.append(nn.BatchNorm1d(width, affine=False))
         layers += [ACTIVATIONS[s.activation](), Noise(width, s.hidden_noise, s.dropout)]
-    trunk = nn.Sequential(pixels, Noise(pixels.size, s.input_noise, s.input_dropout), layers[0])
+    trunk = nn.Sequential(pixels, InputNoise(task, pixels.size, s), layers[0])
     head = (
         WeightNormLinear(s.widths[-1], task.classes, train_scale=True)
         if s.norm == "weight"

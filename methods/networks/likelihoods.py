@@ -6,11 +6,15 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from methods.columns import Columns
 from methods.data import Task
 
 LOG_2PI = math.log(2 * math.pi)
 LOG_VAR_RANGE = (-8.0, 8.0)
 ACTIVE_VARIANCE = 0.01
+LOG_SCALE_RANGE = (-3.0, 3.0)
+MAX_LOGIT = 30.0
+FAR = 1e3  # stands in for the infinite ends of the first and last bins
 
 
 class Normal(NamedTuple):
@@ -133,11 +137,108 @@ class Gaussian(Likelihood):
         return Normal.from_output(output).mean
 
 
+class Categorical(Likelihood):
+    """Flags: a softmax over each group of them and over none, whose logit is 0."""
+
+    off: Tensor
+    on: Tensor
+    group: Tensor
+
+    def __init__(self, off: Tensor, on: Tensor, group: Tensor) -> None:
+        super().__init__(len(group))
+        firsts, index = group.unique(return_inverse=True)
+        self.groups = len(firsts)
+        for name, tensor in {"off": off, "on": on, "group": index}.items():
+            self.register_buffer(name, tensor, persistent=False)
+
+    def nll(self, output: Tensor, x: Tensor) -> Tensor:
+        logits = output.clamp(-MAX_LOGIT, MAX_LOGIT)
+        return self._normaliser(logits).log().sum(-1) - (logits * (x > self.off)).sum(-1)
+
+    def mean(self, output: Tensor) -> Tensor:
+        logits = output.clamp(-MAX_LOGIT, MAX_LOGIT)
+        p = logits.exp() / self._normaliser(logits).index_select(-1, self.group)
+        return self.off.lerp(self.on, p)
+
+    def _normaliser(self, logits: Tensor) -> Tensor:
+        ones = logits.new_ones(*logits.shape[:-1], self.groups)
+        return ones.index_add(-1, self.group, logits.exp())
+
+
+class OrderedLogit(Likelihood):
+    """Numbers, in bins that end at their column's quantiles. The cut points are the ranks' logits.
+
+    So a column may be skewed or mostly zero, where a Gaussian would collapse onto the commonest
+    value. The decoder gives each column's location, and then each one's log scale.
+    """
+
+    quantiles: Tensor
+    lower: Tensor
+    upper: Tensor
+
+    def __init__(self, quantiles: Tensor) -> None:
+        super().__init__(2 * len(quantiles))
+        self.register_buffer("quantiles", quantiles, persistent=False)
+        for name, right in (("lower", False), ("upper", True)):
+            ranks = torch.searchsorted(quantiles, quantiles, right=right) / quantiles.shape[1]
+            self.register_buffer(name, ranks.logit().clamp(-FAR, FAR), persistent=False)
+
+    def nll(self, output: Tensor, x: Tensor) -> Tensor:
+        location, log_scale = output.tensor_split(2, -1)
+        precision = (-log_scale.clamp(*LOG_SCALE_RANGE)).exp()
+        a = (_look_up(x, self.quantiles, self.lower) - location) * precision
+        b = (_look_up(x, self.quantiles, self.upper) - location) * precision
+
+        # sigmoid(b) - sigmoid(a), as a product that keeps its digits in the tails.
+        below_b = b.clamp(-MAX_LOGIT, MAX_LOGIT).sigmoid()
+        above_a = (-a).clamp(-MAX_LOGIT, MAX_LOGIT).sigmoid()
+        width = 1 - (a - b).clamp(min=-MAX_LOGIT).exp()
+        return -(below_b * above_a * width).log().sum(-1)
+
+    def mean(self, output: Tensor) -> Tensor:
+        """The median."""
+        return _look_up(output.tensor_split(2, -1)[0], self.upper, self.quantiles)
+
+
+def _look_up(x: Tensor, ends: Tensor, values: Tensor) -> Tensor:
+    """For each column of `x`, the entry of `values` for the first of `ends` that is not below."""
+    columns = x.flatten(0, -2).T.contiguous()
+    bins = torch.searchsorted(ends, columns).clamp(max=ends.shape[1] - 1)
+    return values.gather(1, bins).T.reshape(x.shape)
+
+
+class ByColumn(Likelihood):
+    """A table's rows: its flags are `Categorical`, and its numbers an `OrderedLogit`."""
+
+    order: Tensor
+
+    def __init__(self, columns: Columns) -> None:
+        is_flag, scaled = columns.is_flag, columns.scaled
+        flags = Categorical(scaled[is_flag, 0], scaled[is_flag, -1], columns.group[is_flag])
+        numbers = OrderedLogit(scaled[~is_flag])
+        super().__init__(flags.outputs + numbers.outputs)
+        self.flags, self.numbers = flags, numbers
+        self.register_buffer("order", (~is_flag).int().argsort(stable=True), persistent=False)
+
+    def nll(self, output: Tensor, x: Tensor) -> Tensor:
+        n_flags = [self.flags.outputs]
+        for_flags, for_numbers = output.float().tensor_split(n_flags, -1)
+        flags, numbers = x.index_select(-1, self.order).tensor_split(n_flags, -1)
+        return self.flags.nll(for_flags, flags) + self.numbers.nll(for_numbers, numbers)
+
+    def mean(self, output: Tensor) -> Tensor:
+        for_flags, for_numbers = output.float().tensor_split([self.flags.outputs], -1)
+        means = torch.cat([self.flags.mean(for_flags), self.numbers.mean(for_numbers)], -1)
+        return means.index_select(-1, self.order.argsort())
+
+
 def likelihood_for(task: Task, size: int, binarise: bool) -> Likelihood:
     if task.kind == "grey":
         return Bernoulli(size, binarise)
     if task.kind == "colour":
         return PixelGaussian(size)
+    if task.columns:
+        return ByColumn(task.columns)
     gaussian = Gaussian(size)
     gaussian.mask.copy_(task.sd > 0)  # a constant feature would have unbounded density
     return gaussian

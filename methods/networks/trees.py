@@ -1,15 +1,21 @@
 """Decision trees as plain tensors, so that a stored model runs no code."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.data import TrainData
+from methods.data import Task, TrainData
+from methods.networks.components import random_state
+from methods.search import Search
+from methods.settings import BareSettings
 
 LEAF = -1  # scikit-learn's child of a leaf
+MAX_LEAVES = 4096
 
 
 def labelled_arrays(data: TrainData) -> tuple[np.ndarray, np.ndarray]:
@@ -65,3 +71,42 @@ class Trees(nn.Module):
             if bool((child == node).all()):
                 return self.value.gather(1, node)
             node = child.long()
+
+
+class ForestSettings(BareSettings):
+    steps: PositiveInt = 300
+    """Trees."""
+    features: Annotated[PositiveFloat, Search(times=4)] = 1.0
+    """Features that a split tries, as a multiple of the square root of their number."""
+
+
+class Forest(Trees):
+    """Extremely randomised trees, with room for those grown on so many `rows`."""
+
+    def __init__(self, settings: ForestSettings, task: Task, rows: int) -> None:
+        super().__init__(settings.steps, min(rows, MAX_LEAVES))
+        self.settings = settings
+        self.classes = task.classes
+
+    def grow(self, x: np.ndarray, y: np.ndarray) -> Any:
+        """scikit-learn's forest, which `keep` stores."""
+        from sklearn.ensemble import ExtraTreesClassifier
+
+        tried = int(self.settings.features * math.sqrt(x.shape[1]))
+        forest = ExtraTreesClassifier(
+            self.settings.steps,
+            max_features=min(max(tried, 1), x.shape[1]),
+            max_leaf_nodes=MAX_LEAVES if len(y) > MAX_LEAVES else None,
+            random_state=random_state(),
+        )
+        return forest.fit(x, y)
+
+    def keep(self, forest: Any) -> None:
+        for index, fitted in enumerate(forest.estimators_):
+            self.copy(index, fitted.tree_, fitted.tree_.value[:, 0].argmax(1))
+
+    def votes(self, x: Tensor) -> Tensor:
+        """The share of the trees that vote for each class."""
+        votes = self(x).long().T
+        counts = x.new_zeros(len(x), self.classes)
+        return counts.scatter_add(1, votes, x.new_ones(votes.shape)) / votes.shape[1]

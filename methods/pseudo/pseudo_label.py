@@ -107,6 +107,10 @@ class PseudoLabel(Method):
         }
     }  # fmt: skip
     paper_recipes = {"mnist": {}, "svhn": OLIVER_RECIPE, "cifar10": OLIVER_RECIPE}
+    vector_recipe = {
+        "steps": 1000, "unlabelled_batch": 96, "weight_decay": 0.5, "swap_noise": 0.1,
+        "input_noise": 0.2, "hidden_noise": 0.1,
+    }  # fmt: skip
     controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(self, settings: PseudoLabelSettings, task: Task, backbone: Backbone) -> None:

@@ -120,6 +120,11 @@ class ADGM(M2Networks):
     }  # fmt: skip
     backbone_recipes = {"cnn": M2_CNN_RECIPE}
     paper_recipes = {"mnist": {}}
+    vector_recipe = {
+        "steps": 1000, "a": 8, "input_dropout": 0.0, "swap_noise": 0.1, "input_noise": 0.2, "z": 4,
+        "encoder": (64,), "decoder": (64, 64), "alpha": 10.0, "labelled_weight": 0.3,
+        "unlabelled_batch": 64,
+    }  # fmt: skip
     controls = {"no_auxiliary": {"latent_a": False}}
     predict_noise: Tensor
 

@@ -77,6 +77,10 @@ class M1(Method):
         },
     }  # fmt: skip
     paper_recipes = {"mnist": {}, "svhn": {"m1_z": 300}}
+    vector_recipe = {
+        "m1_steps": 1000, "steps": 500, "m1_widths": (128,), "m1_z": 12, "landmarks": 300,
+        "sharpness": 0.5, "unlabelled_weight": 0.7,
+    }  # fmt: skip
     controls = {
         "no_unlabelled": {"unlabelled_weight": 0.0},
         "no_transduction": {"unlabelled_weight": 0.0},

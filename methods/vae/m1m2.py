@@ -88,6 +88,10 @@ class M1M2(Method):
         },
     }  # fmt: skip
     paper_recipes = {"mnist": {}, "svhn": {"m1_z": 300}}
+    vector_recipe = {
+        "m1_steps": 1000, "steps": 700, "m1_widths": (128,), "m1_z": 12, "z": 4, "encoder": (64,),
+        "decoder": (64,), "alpha": 5.0, "unlabelled_batch": 64,
+    }  # fmt: skip
 
     def __init__(self, settings: M1M2Settings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
@@ -95,7 +99,9 @@ class M1M2(Method):
 
         # M2's input is the vector z1, so its settings for images are idle and keep their defaults.
         size = settings.m1_z
-        latent_task = replace(task, shape=(size,), mean=torch.zeros(size), sd=torch.ones(size))
+        latent_task = replace(
+            task, shape=(size,), mean=torch.zeros(size), sd=torch.ones(size), columns=None
+        )
         m2_settings = M2Settings(**settings.model_dump(include=set(M2Settings.model_fields)))
         self.m2 = M2(m2_settings, latent_task, backbone)
 

@@ -183,6 +183,11 @@ class M2(M2Networks):
     budgets = {"smoke": {"steps": 150}, "paper": M2_PAPER_RECIPE}
     backbone_recipes = {"cnn": M2_CNN_RECIPE}
     paper_recipes = {"mnist": {}}
+    vector_recipe = {
+        "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.1, "input_noise": 0.2, "z": 4,
+        "encoder": (64,), "decoder": (64, 64), "alpha": 10.0, "labelled_weight": 0.3,
+        "unlabelled_batch": 64,
+    }  # fmt: skip
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         x, y = data.labelled(self.settings.labelled_batch)

@@ -74,6 +74,17 @@ def test_nothing_is_carried_unless_every_trial_matches(trials, difference):
     assert difference in finding.difference and not finding.carried
 
 
+@pytest.mark.parametrize(("on_vectors", "carried"), [(1, 0), (2, 1)])
+def test_a_change_on_vectors_spares_images_only_if_vectors_have_their_own_recipe(
+    on_vectors, carried
+):
+    changed = runs("b", {"weights": "v"}, lr=on_vectors)["digits"]
+    now = runs("b", lr=1) | {"vectors": changed}
+    then = runs("a", lr=1) | {"vectors": runs("a", lr=1)["digits"]}
+    finding = _judge(Request("m2", "quick", None, 1), [(now, then)], "0" * 40)
+    assert "on vectors" in finding.difference and len(finding.carried) == carried
+
+
 def test_an_unknown_commit_is_refused(bench):
     status, _, err = bench("parity", "no-such-commit")
     assert status == 2 and ("is not a commit" in err or "needs git" in err)

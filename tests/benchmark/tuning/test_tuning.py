@@ -38,6 +38,18 @@ class Fragile(Supervised):
 """
 
 
+def test_unbalanced_classes_are_tuned_by_their_balanced_error():
+    y = (np.arange(600) < 100).astype(int)
+    np.savez("rare.npz", x=np.random.RandomState(0).randn(600, 3) + y[:, None], y=y)
+    options = {"methods": "logistic", "labels": 40, "budget": "smoke", "no_supervised": True}
+    (study,) = benchmark.tune(trials=1, datasets="rare.npz", **options).studies
+    (run,) = benchmark.load_records("results/tuning")
+    (_, false_alarms), (misses, _) = run.confusion
+    assert study.best.error == pytest.approx(50 * (false_alarms / 40 + misses / 8))
+    assert study.best.error != pytest.approx(run.error)
+    assert "are unbalanced" in " ".join(benchmark.leaderboard([run]).render().split())
+
+
 def test_equal_trials_on_the_dev_split_and_a_suite_that_runs(bench):
     result = benchmark.tune(trials=7, **BRIEF)
     trials = benchmark.load_records("results/tuning")

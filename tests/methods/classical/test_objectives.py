@@ -1,6 +1,7 @@
 """The classical methods against scikit-learn and their equations."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -13,12 +14,15 @@ from support import (
     FixedBatches,
     assert_terms,
     blobs,
+    build,
     fit,
     ready,
+    results_of,
     training_data,
 )
 
 from methods.classical.co_training import most_confident
+from methods.classical.self_training_trees import surest_of_each_class
 from methods.networks.components import training_inputs
 
 
@@ -103,3 +107,23 @@ def test_an_svms_penalty_shrinks_past_100_labels(name):
         method.task = replace(method.task, n_labelled=labels)
         penalties.append(method.loss(data, ONE)["l2"].item())
     assert penalties[0] == penalties[1] == pytest.approx(25 * penalties[2]) and penalties[2] > 0
+
+
+def test_self_training_trees_adopts_each_classs_most_confident_in_growing_shares():
+    data = training_data("self_training_trees", blobs((5,), rows=300), labels=9)
+    method = build("self_training_trees", data, rounds=2, adopted=0.8, pool=100)
+    grown = results_of(method.trees, "grow")
+    method.fit(data)
+    assert len(grown) == 3 and len(grown[0][0][1]) == 9
+
+    for (_, teacher), ((x, y), _) in pairwise(grown):
+        assert np.array_equal(y[:9], data.y_labelled) and np.array_equal(
+            y[9:], teacher.predict(x[9:])
+        )
+    first, second = (len(y) - 9 for (_, y), _ in grown[1:])
+    assert 37 <= first <= 40 and 77 <= second <= 80
+
+    u = data.unlabelled(50)
+    np.testing.assert_allclose(method.predict(u), grown[-1][1].predict_proba(u), atol=1e-6)
+    p = np.array([[0.9, 0.1], [0.99, 0.01], [0.4, 0.6], [0.45, 0.55]])
+    assert surest_of_each_class(p, 0.5).tolist() == [1, 2]

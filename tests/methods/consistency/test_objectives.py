@@ -8,13 +8,16 @@ from support import (
     ONE,
     FixedBatches,
     assert_terms,
+    blobs,
     by_batch_statistics,
     nll,
     outputs_of,
     reach,
+    reached,
     ready,
     results_of,
     squared_gap,
+    training_data,
 )
 from torch.distributions import Categorical, kl_divergence
 
@@ -121,3 +124,27 @@ def test_ladder():
     assert_terms(terms, expected)
     found = reach(terms, {"top": m.up[-1], "decoder": m.down})
     assert found["denoise_input"] == {"top", "decoder"} and found["cross_entropy"] == {"top"}
+
+
+def test_vime():
+    data = training_data("vime", blobs((10,)))
+    method, _ = ready("vime", data, alpha=3, weight=5, copies=4)
+    b, corruptions = FixedBatches(data, 5, 7), outputs_of(method.corrupt)
+    b.u = data.unlabelled_at(torch.arange(7))
+    terms, corrupted = method.eval().pretext_loss(b), corruptions[-1][1]
+    encoded = method.classifier.trunk[-1](corrupted).clamp(min=0)
+    p = method.mask_estimator(encoded).sigmoid()
+    expected = {
+        "mask": -torch.where(corrupted == b.u, 1 - p, p).log().mean(),
+        "reconstruction": 3 * ((method.feature_estimator(encoded) - b.u) ** 2).mean(),
+    }
+    assert_terms(terms, expected)
+
+    terms, ((rows, _), copies) = method.loss(b, ONE), corruptions[-1]
+    own_logits = [method.classifier(copies[(rows == u).all(1)]) for u in b.u.unique(dim=0)]
+    assert [len(logits) for logits in own_logits] == [4] * 7
+    variance = sum(((logits - logits.mean(0)) ** 2).mean() for logits in own_logits) / 7
+    assert_terms(
+        terms, {"cross_entropy": nll(method.predict(b.x), b.y), "consistency": 5 * variance}
+    )
+    assert not any(reached(term, method.classifier.trunk) for term in terms.values())

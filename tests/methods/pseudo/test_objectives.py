@@ -6,13 +6,16 @@ from support import (
     ONE,
     FixedBatches,
     assert_terms,
+    blobs,
     by_batch_statistics,
     nll,
     outputs_of,
     ready,
     results_of,
+    training_data,
 )
 from torch.distributions import Categorical
+from torch.nn.functional import cosine_similarity
 
 
 @pytest.mark.parametrize(("progress", "ramp"), [(0.1, 0), (0.4, 0.5), (0.9, 1)])
@@ -79,3 +82,20 @@ def test_pseudo_label_labels_the_one_pass_that_it_trains(threshold, backbone):
     assert each and (len(each) < 40) == (threshold > 0)
     assert_terms(terms, {"cross_entropy": nll(p, batches.y), "pseudo_label": 1.5 * sum(each) / 40})
     assert method._diagnostics["mask_rate"].item() == pytest.approx(len(each) / 40)
+
+
+def test_scarf():
+    data = training_data("scarf", blobs((10,)))
+    method, _ = ready("scarf", data, temperature=0.4, corruption=0.5, input_noise=1)
+    b, views = FixedBatches(data, 5, 7), results_of(method.corrupt, "exactly")
+    terms = method.train().contrastive_loss(b)
+    (((rows, share), corrupted),) = views
+    assert rows is b.u and share == 0.5 and not torch.equal(corrupted, b.u)
+
+    def embed(x):
+        return method.projection(method.eval().classifier.features(x[None]))[0].detach()
+
+    s = torch.tensor([[cosine_similarity(embed(u), embed(v), 0) for v in corrupted] for u in b.u])
+    each = [-((s[i, i] / 0.4).exp() / (s[i] / 0.4).exp().mean()).log() for i in range(7)]
+    assert_terms(terms, {"contrastive": sum(each) / 7})
+    assert_terms(method.loss(b, ONE), {"cross_entropy": nll(method.predict(b.x), b.y)})
