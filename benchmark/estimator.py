@@ -14,9 +14,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from benchmark.data.dataset import UNLABELLED, Dataset
+from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.data.intake import Intake, Layout
 from benchmark.data.own import arrays, columns, features
 from benchmark.data.own.account import column_remarks
+from benchmark.data.own.from_tables import text_columns, with_text
+from benchmark.data.own.images import deep_ranges
+from benchmark.data.own.in_memory import is_raw, kind_of, raw_inputs
 from benchmark.data.own.labels import label_names
 from benchmark.data.own.load import DEFAULT_AUGMENTATION
 from benchmark.data.own.new_rows import new_rows
@@ -29,8 +33,9 @@ log = logging.getLogger("benchmark")
 
 
 class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
-    """`fit(X, y)` takes a DataFrame, or rows of numbers or images. A label of -1 means none.
+    """`fit(X, y)` takes a DataFrame, rows of numbers or images, or a list of texts or files.
 
+    A label of -1 means none.
     The parameters are the flags of `bench run`: `settings` is `--set`, and `random_state` the seed.
     """
 
@@ -43,6 +48,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         scale: float = 1.0,
         settings: Mapping[str, Any] | None = None,
         augmentation: str | None = None,
+        encoder: str | None = None,
+        text_column: str | Iterable[str] | None = None,
         device: str = "auto",
         plugin: Iterable[str | Path] = (),
         random_state: int | np.random.RandomState | None = 0,
@@ -50,6 +57,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         self.method, self.budget, self.backbone, self.scale = method, budget, backbone, scale
         self.settings, self.augmentation, self.device = settings, augmentation, device
         self.plugin, self.random_state = plugin, random_state
+        self.encoder, self.text_column = encoder, text_column
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -57,8 +65,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release's intake gets the fields that it lacks."""
-        super().__setstate__(state)
+        """An earlier release's estimator and intake get the fields that they lack."""
+        super().__setstate__({"encoder": None, "text_column": None} | state)
         if "intake_" in state:
             fields = vars(state["intake_"])
             rules = [vars(rule) for rule in fields["columns"]]
@@ -71,6 +79,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
             methods=self.method, budget=self.budget, backbone=self.backbone, scale=self.scale,
             set=self.settings, augmentation=self.augmentation, device=self.device,
             plugin=self.plugin, seeds=self._seed(), no_supervised=True,
+            encoder=self.encoder, text_column=self.text_column,
         )  # fmt: skip
         x = self._checked(X, reset=True)
         labels, known = _labels(y, len(x))
@@ -85,13 +94,17 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         y_train[known] = indices
 
         intake = Intake(classes=[str(name) for name in classes])
-        stored, rows = _fit_inputs(x, intake), np.arange(len(x))
-        if suite.augmentation and x.ndim == 2:
+        stored, rows = _fit_inputs(x, intake, ReadOptions.of(suite)), np.arange(len(x))
+        if suite.encoder and not intake.encoder:
+            log.warning("encoder has no effect here, as it needs text, images or sound.")
+        if suite.text_column and not isinstance(x, pd.DataFrame):
+            log.warning("text_column has no effect here, as it needs a DataFrame.")
+        if suite.augmentation and stored.ndim == 2:
             log.warning("augmentation has no effect here, as it needs images.")
-        policy = "none" if x.ndim == 2 else suite.augmentation or DEFAULT_AUGMENTATION
+        policy = "none" if stored.ndim == 2 else suite.augmentation or DEFAULT_AUGMENTATION
         dataset = Dataset(
             "X", stored, y_train, stored[:1], indices[:1], rows, rows[:1], len(classes), policy,
-            intake,
+            intake, encoder=intake.encoder,
         )  # fmt: skip
         self.weights_, self.classes_, self.intake_ = fit(suite, dataset), classes, intake
         return self
@@ -127,6 +140,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """A DataFrame as it is, unless its columns can be told only by their order."""
+        if is_raw(X):
+            return np.asarray(X, object)
         if isinstance(X, pd.DataFrame):
             if reset:
                 return validate_data(self, X, skip_check_array=True)
@@ -152,27 +167,44 @@ def _labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
     return np.asarray(given), known
 
 
-def _fit_inputs(x: Any, intake: Intake) -> np.ndarray:
+def _fit_inputs(x: Any, intake: Intake, options: ReadOptions) -> np.ndarray:
     """Fills in `intake`, and gives the rows as a method takes them."""
+    if x.ndim == 1:
+        inputs = raw_inputs(x, kind := kind_of(x))
+        intake.encoder = choose_encoder(options.encoder, kind, inputs)
+        intake.bands = deep_ranges(inputs) if kind == "images" else []
+        vectors = encode(intake.encoder, inputs, options.device, deep=intake.bands)
+        log.warning("X: %s.", intake.encoder.summary)
+        return vectors
     if x.ndim > 2:
         intake.signals = arrays.are_signals(x)
         images = arrays.channels_first("X", x, intake.signals)
         arrays.fit_range(images, intake)
+        if options.encoder and not intake.signals:
+            intake.encoder = choose_encoder(options.encoder, "images")
+            pixels = arrays.as_pixels("X", images, intake, images.shape[1:])
+            return encode(intake.encoder, pixels, options.device)
         return arrays.as_pixels("X", images, intake, arrays.working_shape(images, None))
 
     table = from_frame("X", x) if isinstance(x, pd.DataFrame) else arrays.as_table("X", x)
     if not (names := list(table.cells.columns)):
         raise InputError("X has no named columns. Give some.")
+    texts = text_columns(table, names, options) if isinstance(x, pd.DataFrame) else []
+    names = [name for name in names if name not in texts]
     declared = [name for name in names if table.cells[name].dtype == "category"]
     try:
         parsed = columns.parse(table, names, declared, ReadOptions())
         features.require_no_free_text("X", parsed, declared)
     except InputError as error:
-        cure = "In place of a flag, drop the column or give it a numeric or category dtype."
+        cure = (
+            "In place of a flag, drop the column, give it a numeric or category dtype, or name it "
+            "in text_column."
+        )
         raise InputError(f"{error} {cure}" if "--" in str(error) else str(error)) from None
     for remark in table.remarks + column_remarks(parsed):
         log.warning("X: %s", remark)
-    intake.columns = features.fit(parsed, np.arange(len(x)))
+    intake.columns = features.fit(parsed, rows := np.arange(len(x)))
     given = x.columns if isinstance(x, pd.DataFrame) else names
     intake.layout = Layout(columns=[str(name).strip() for name in given], label="")
-    return features.encode("X", parsed, intake.columns)
+    stored = features.encode(table, parsed, intake.columns)
+    return with_text(stored, table, texts, intake, rows, options, False) if texts else stored

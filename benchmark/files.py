@@ -52,3 +52,8 @@ def require_writable(folder: Path, flag: str) -> None:
         raise InputError(
             f"cannot write to {folder}: {error.strerror}. Give another {flag}."
         ) from None
+
+
+def offline() -> bool:
+    """Whether nothing may be downloaded."""
+    return os.environ.get("BENCH_OFFLINE", "0") not in ("", "0")

@@ -186,6 +186,8 @@ class Suite(BaseModel):
     drop_columns: Columns = ()
     categorical_columns: Columns = ()
     file_column: Column | None = None
+    text_column: Columns = ()
+    encoder: Annotated[str, Field(min_length=1)] | None = None
     keep_minus_one: bool = False
     task: Annotated[str | None, BeforeValidator(_task)] = None
     test_data: Path | None = None

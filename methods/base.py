@@ -70,6 +70,8 @@ class Method(nn.Module):
     the one that `budgets` has. A subclass does not inherit them."""
     vector_recipe: ClassVar[Recipe] = {}
     """Changes to `quick` on tables and other vectors. A subclass does not inherit it."""
+    embedding_recipe: ClassVar[Recipe] = {}
+    """Further changes to that, on an encoder's vectors. A subclass does not inherit it."""
     controls: ClassVar[dict[str, Recipe]] = {}
     """Recipes that each switch one thing off. A method that uses unlabelled examples always has
     `no_unlabelled`, which withholds them; declare it to zero the unlabelled terms' weights too."""

@@ -70,6 +70,11 @@ def _flags(
     drop_columns: Annotated[Many, flag("NAMES", "Columns to leave out, such as ids.")] = None,
     categorical_columns: Annotated[Many, flag("NAMES", "Columns of codes, not numbers.")] = None,
     file_column: FileColumn = None,
+    text_column: Annotated[Many, flag("NAMES", "A table's text, for an encoder.")] = None,
+    encoder: Annotated[
+        str | None,
+        flag("NAME", "For text, images or sound: a Hugging Face model, its folder, or tfidf."),
+    ] = None,
     test_data: Annotated[Path | None, flag("PATH", "Your own test set.")] = None,
     unlabelled_data: Annotated[
         Path | None,

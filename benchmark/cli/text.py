@@ -104,6 +104,8 @@ def description(method: dict[str, Any]) -> str:
     recipes = {
         **{f"On {b}, quick": c for b, c in method["quick_on_other_backbones"].items() if c},
         **{f"From {n:,} labels on, quick": c for n, c in method["quick_from_labels"].items()},
+        "On tables, quick": method["quick_on_tables"],
+        "On an encoder's vectors, quick": method["quick_on_embeddings"],
         **{f"On {name}, paper": c for name, c in method["paper_on_datasets"].items()},
     }
     notes = [

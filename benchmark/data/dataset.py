@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from benchmark.data.intake import Intake
+from benchmark.data.intake import Encoder, Intake
 
 UNLABELLED = -1
 
@@ -33,6 +33,14 @@ class Dataset:
     """The name and size of each file or folder, over all of which `train_rows` count."""
     files: tuple[str, ...] = ()
     """For a user's images, each one's path."""
+    encoder: Encoder | None = None
+
+    @property
+    def stored_intake(self) -> Intake | None:
+        """For the weights, so that a model of a built-in dataset takes raw inputs too."""
+        if self.intake or not self.encoder:
+            return self.intake
+        return Intake(classes=[str(n) for n in range(self.classes)], encoder=self.encoder)
 
     @cached_property
     def digest(self) -> str:

@@ -28,6 +28,9 @@ def make_train_data(
     rows = len(x_labelled) + len(x_unlabelled)
     mean = torch.stack([part.double().sum(0) for part in parts]).sum(0) / rows
     squares = torch.stack([(part.double() - mean).square_().sum(0) for part in parts]).sum(0)
+    variance = squares / rows
+    if dataset.encoder:  # one scale for all its features keeps the distances between vectors
+        variance[-dataset.encoder.size :] = variance[-dataset.encoder.size :].mean()
     by_column = by_column and x_labelled.ndim == 2
     task = Task(
         shape=tuple(x_labelled.shape[1:]),
@@ -36,7 +39,7 @@ def make_train_data(
         n_unlabelled=len(x_unlabelled),
         augmentation=dataset.augmentation,
         mean=mean.float().to(device),
-        sd=(squares / rows).sqrt().float().to(device),
+        sd=variance.sqrt().float().to(device),
         n_repeated=int(np.isin(split.unlabelled, split.labelled).sum()) if unlabelled else 0,
         columns=Columns.fit(torch.cat(parts)).to(device) if by_column else None,
     )

@@ -1,6 +1,6 @@
 """How a user's rows became a run's inputs. Stored with its weights, to treat new rows alike."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -12,6 +12,7 @@ MAX_CLASSES = 1000
 MAX_BYTES = 10**9
 SAMPLE = "Give a sample of the rows"
 
+Kind = Literal["text", "images", "sound"]
 Range = tuple[float, float]
 """The values that become pixels 0 and 255."""
 
@@ -41,6 +42,23 @@ class Categories(BaseModel):
     values: list[str]
 
 
+class Encoder(BaseModel):
+    """What turned raw inputs into the last `size` features."""
+
+    name: str
+    kind: Kind
+    revision: str = ""
+    size: int = 0
+    text_columns: list[str] = []
+    vocabulary: dict[str, float] = {}
+    """TF-IDF's words, each with its inverse document frequency."""
+
+    @property
+    def summary(self) -> str:
+        where = f" in {', '.join(map(repr, self.text_columns))}" if self.text_columns else ""
+        return f"the encoder {self.name} turns the {self.kind}{where} into {self.size:,} features"
+
+
 class Layout(BaseModel):
     """How the training table was laid out. An array's has no `label`."""
 
@@ -62,6 +80,7 @@ class Intake(BaseModel):
     """A range for each band or one for all, of arrays and of files with more than 8 bits."""
     signals: bool = False
     layout: Layout | None = None
+    encoder: Encoder | None = None
 
     @property
     def ranges(self) -> list[Range]:

@@ -21,11 +21,13 @@ class Target(NamedTuple):
     labels: int
     colour: bool = False
     vectors: bool = False
+    embeddings: bool = False
 
     @classmethod
     def of(cls, dataset: Dataset, labels: int) -> "Target":
         vectors = dataset.x_train.ndim == 2
-        return cls(dataset.name, labels, not vectors and dataset.x_train.shape[1] > 1, vectors)
+        colour = not vectors and dataset.x_train.shape[1] > 1
+        return cls(dataset.name, labels, colour, vectors, bool(dataset.encoder))
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,13 @@ def vector_recipe(method: type[Method]) -> Recipe:
     return ({"by_column": True} if is_built_in(method) else {}) | recipe
 
 
+def embedding_recipe(method: type[Method]) -> Recipe:
+    """That for vectors, but for features that are no columns; and then the method's own."""
+    recipe = vars(method).get("embedding_recipe", {})
+    require_settings(method, recipe, "recipe for embeddings", "embedding_recipe")
+    return vector_recipe(method) | {"by_column": False} | recipe
+
+
 def _own(method: type[Method], attribute: str) -> dict:
     """Not a parent's, which were made for the parent's settings and would override these."""
     recipes = vars(method).get(attribute, {})
@@ -69,6 +78,8 @@ def require_settings(method: type[Method], recipe: Recipe, title: str, attribute
 def adapt(method: type[Method], budget: str, target: Target | None) -> Adaptation:
     if target and budget == "quick":
         by_labels = _to_labels(method, target.labels).recipe
+        if target.embeddings:
+            return Adaptation(by_labels | embedding_recipe(method))
         return _to_vectors(method, by_labels) if target.vectors else Adaptation(by_labels)
     if target and budget == "paper" and method.info.family != BASELINE_FAMILY:
         return _to_dataset(method, target)

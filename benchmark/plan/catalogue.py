@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from benchmark.names import look_up
-from benchmark.plan.adaptation import label_recipes, paper_recipes
+from benchmark.plan.adaptation import embedding_recipe, label_recipes, paper_recipes, vector_recipe
 from benchmark.plan.controls import controls_of
 from benchmark.plan.ranges import search_space
 from benchmark.plan.recipes import resolve, unused_settings
@@ -37,6 +37,8 @@ def description(name: str) -> dict[str, Any]:
         ],
         "controls": controls_of(method),
         "quick_from_labels": label_recipes(method),
+        "quick_on_tables": vector_recipe(method),
+        "quick_on_embeddings": embedding_recipe(method),
         "paper_on_datasets": paper_recipes(method),
         "quick_on_other_backbones": {
             backbone: {k: v for k, v in settings.items() if v != values["quick"][k]}

@@ -44,15 +44,15 @@ def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
                 f"--out {suite.out} lies within the data, {folder}. Give another --out."
             )
     if not paths:
-        for flag in options.idle(["task"]):
+        for flag in options.idle(["task", "encoder"]):
             note(f"{flag} has no effect on a built-in dataset.")
 
     if not sources:
         try:
-            return [_built_in("mnist", suite, note)]
+            return [_built_in("mnist", suite, note, progress)]
         except InputError as error:
             note(f"{str(error).splitlines()[0]} Running mnist-5k instead.")
-            return [_built_in("mnist-5k", suite, note)]
+            return [_built_in("mnist-5k", suite, note, progress)]
     names, datasets = _names(paths, sources), []
     for source in sources:
         if isinstance(source, Path):
@@ -64,7 +64,7 @@ def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
             for sentence in account:
                 note(sentence)
         else:
-            dataset = _built_in(source, suite, note)
+            dataset = _built_in(source, suite, note, progress)
         datasets.append(dataset)
     return datasets
 
@@ -97,15 +97,28 @@ def _stem(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() in (".gz", ".bz2", ".xz") else path.stem
 
 
-def _built_in(name: str, suite: Suite, note: Note) -> Dataset:
-    dataset = load_dataset(name, suite.data_dir)
-    if SOURCES[name].published not in ("", dataset.digest):
+def _built_in(name: str, suite: Suite, note: Note, progress: bool) -> Dataset:
+    dataset, source = load_dataset(name, suite.data_dir), SOURCES[name]
+    if source.published and source.published != dataset.digest:
         note(f"these {name} files differ from the published data.")
+    if source.raw or (suite.encoder and dataset.x_train.ndim == 4):
+        from benchmark.data.encoders.encode import with_encoder
+
+        dataset = with_encoder(
+            dataset, suite.encoder, source.raw or "images", suite.device, progress
+        )
+        assert dataset.encoder
+        note(f"{name}: {dataset.encoder.summary}.")
+        return dataset
+    if suite.encoder:
+        note(f"--encoder has no effect on {name}, which is a table.")
     return replace(dataset, augmentation=suite.augmentation) if suite.augmentation else dataset
 
 
 def scenario_of(dataset: Dataset) -> dict[str, str]:
-    """A plugin's augmentation or, on a built-in dataset, any but its own."""
+    """The encoder; or a plugin's augmentation or, on a built-in dataset, any but its own."""
+    if dataset.encoder:
+        return {"encoder": dataset.encoder.name}
     if dataset.intake:
         standard = dataset.augmentation not in added_augmentations()
     else:

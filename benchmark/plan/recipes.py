@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from benchmark.errors import InputError, explain
 from benchmark.migrations import retired_settings
 from benchmark.names import look_up, plain
-from benchmark.plan.adaptation import Target, adapt, vector_recipe
+from benchmark.plan.adaptation import Target, adapt, embedding_recipe, vector_recipe
 from benchmark.plan.plugins import is_built_in
 from methods import Method
 from methods.backbones import like
@@ -107,7 +107,9 @@ def resolve(
     values = dict(recipes.get(actual, recipes.get(like(actual), {})))
     values |= method.budgets.get(budget, {})
     values |= adapt(method, budget, target).recipe
-    sized = vector_recipe(method).keys() if target and target.vectors else set()
+    sized: Collection[str] = ()
+    if target and target.vectors:
+        sized = embedding_recipe(method) if target.embeddings else vector_recipe(method)
     fixed = getattr(kind, "shared_network", {}) if shared else {}
     for name, value in (overrides or {}).items():
         if name in fixed:
@@ -125,7 +127,7 @@ def resolve(
     if (budget, actual) == ("smoke", "wrn"):
         scale *= WRN_SMOKE_SCALE
     steps = {name: value for name, value in settings if name.endswith("steps") and value}
-    for name in steps.keys() - (overrides or {}).keys() - sized:
+    for name in steps.keys() - (overrides or {}).keys() - {*sized}:
         steps[name] = max(steps[name] * shortened, min(steps[name], FEWEST_STEPS))
     return settings.model_copy(update={k: max(1, round(v * scale)) for k, v in steps.items()})
 

@@ -19,6 +19,7 @@ DESCRIPTIVE = {
     "label_recipes",
     "paper_recipes",
     "vector_recipe",
+    "embedding_recipe",
     "controls",
 }
 

@@ -165,7 +165,7 @@ def _refit(job: Job, folder: Path, force: bool) -> str:
             keys = list(method.state_dict())
             for _ in train(method, method.stages(data), Position()):
                 pass
-        write_atomically(path, dump_weights(method, keys, job.dataset.intake))
+        write_atomically(path, dump_weights(method, keys, job.dataset.stored_intake))
     return path.name
 
 

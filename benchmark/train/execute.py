@@ -113,7 +113,7 @@ class _Run:
 
         scores, predictions = scorer.score(method)
         files = {"predictions.csv": _csv(["row", "predicted"], predictions)}
-        files[WEIGHTS_FILE] = dump_weights(method, model_keys, self.job.dataset.intake)
+        files[WEIGHTS_FILE] = dump_weights(method, model_keys, self.job.dataset.stored_intake)
         if data.task.kind != "vector":
             with evaluating(method):
                 files |= {f"{name}.png": _png(grid) for name, grid in method.pictures(data).items()}

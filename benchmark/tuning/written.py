@@ -34,6 +34,8 @@ def tuned_suite(request: Suite, found: list[Tuned], datasets: list[str], output:
     for key in ("test_data", "unlabelled_data"):
         fields[key] = fields.get(key) and from_output(fields[key])
 
+    if request.encoder and os.path.isdir(folder := os.path.expanduser(request.encoder)):
+        fields["encoder"] = os.path.abspath(folder)
     if request.data_dir:
         fields["data_dir"] = os.path.abspath(request.data_dir.expanduser())
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from benchmark.data.dataset import UNLABELLED, Dataset
+from benchmark.data.encoders.encode import DEFAULTS
 from benchmark.data.intake import Categories
 from benchmark.data.own import roles
 from benchmark.data.own.cells import listed
@@ -47,10 +48,13 @@ def _parts(rows: Rows) -> list[str]:
 
 def _inputs(dataset: Dataset) -> str:
     assert dataset.intake
+    encoded = [dataset.encoder.summary] if dataset.encoder else []
     if rules := dataset.intake.columns:
         words = [rule.name for rule in rules if isinstance(rule, Categories)]
         categorical = f" and {len(words)} categorical: {listed(words)}" if words else ""
-        return f"{len(rules) - len(words)} numeric columns{categorical}"
+        return "; ".join([f"{len(rules) - len(words)} numeric columns{categorical}", *encoded])
+    if encoded:
+        return encoded[0]
     channels, height, width = dataset.x_train.shape[1:]
     if dataset.intake.signals:
         return f"{channels}-channel signals of length {width}"
@@ -81,4 +85,7 @@ def column_remarks(columns: Columns) -> list[str]:
 def size_remarks(size: tuple[int, ...], x: np.ndarray, side: int | None) -> list[str]:
     if side or x.shape[2:] == size:
         return []
-    return [f"the images are {size[1]}x{size[0]}; --image-size reads them in more detail."]
+    return [
+        f"the images are {size[1]}x{size[0]}; --image-size reads them in more detail. On photos, "
+        f"--encoder {DEFAULTS['images']} does far better than training from scratch."
+    ]

@@ -19,7 +19,7 @@ from benchmark.data.own.cells import (
     first_row,
     like_a_number,
 )
-from benchmark.data.own.images import IMAGE_ENDINGS
+from benchmark.data.own.listing import FILE_ENDINGS
 from benchmark.data.own.numbers import FEW_VALUES, OTHER_MARK, Readings
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.tables import Table
@@ -129,7 +129,7 @@ class _Column:
         banded = any(map(BAND.search, cells)) or all(map(WITH_A_UNIT.fullmatch, cells))
         if banded and len(cells) <= FEW_VALUES:
             return True
-        numeric = (like_a_number(c) and not c.lower().endswith(IMAGE_ENDINGS) for c in cells)
+        numeric = (like_a_number(c) and not c.lower().endswith(FILE_ENDINGS) for c in cells)
         return 2 * sum(numeric) < len(cells)
 
     def as_numbers(self, readings: Readings, marks: set[str]) -> Numeric:

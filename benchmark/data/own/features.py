@@ -9,8 +9,9 @@ import pandas as pd
 from sklearn.preprocessing import StandardScaler
 
 from benchmark.data.intake import MAX_BYTES, MAX_COLUMNS, Categories, Numbers, require_within
+from benchmark.data.own.cells import as_text
 from benchmark.data.own.columns import Columns, Numeric, parse
-from benchmark.data.own.images import IMAGE_ENDINGS
+from benchmark.data.own.listing import FILE_ENDINGS
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.tables import Table
 from benchmark.errors import InputError
@@ -31,8 +32,10 @@ def require_no_free_text(source: str, columns: Columns, categorical: Collection[
             distinct = column.categories[column.categories != ""]
             if len(distinct) > MIN_IDS and len(distinct) > (column != "").sum() / 2:
                 texts.append(name)
-                if distinct[0].endswith(IMAGE_ENDINGS):
-                    cure = f"To learn from the images that {name!r} lists, give --file-column. "
+                if distinct[0].endswith(FILE_ENDINGS):
+                    cure = f"To learn from the files that {name!r} lists, give --file-column. "
+                elif not cure:
+                    cure = "To learn from text, give --text-column. "
     if texts:
         raise InputError(
             f"{source}: most values differ in {', '.join(map(repr, texts))}, as in ids or free "
@@ -69,9 +72,15 @@ def _fill_with_median(values: np.ndarray) -> float:
     return median
 
 
-def encode(source: str, columns: Columns, rules: Rules) -> np.ndarray:
-    first = next(iter(columns.values()))
-    rows = len(first.values if isinstance(first, Numeric) else first)
+def texts(table: Table, names: list[str]) -> list[str]:
+    """Each row's cells in those columns, as one text. A missing cell adds nothing."""
+    cells = table.select(names, "The run was trained with it; add it")
+    columns = [as_text(cells[name]).to_pylist() for name in names]
+    return [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
+
+
+def encode(table: Table, columns: Columns, rules: Rules) -> np.ndarray:
+    source, rows = table.source, len(table.cells)
     widths = [len(rule.values) if isinstance(rule, Categories) else 1 for rule in rules]
     cure = "Give fewer rows, or drop columns that have many categories"
     require_within(source, sum(widths), MAX_COLUMNS, "features", cure)
@@ -105,4 +114,4 @@ def apply(table: Table, rules: Rules, options: ReadOptions) -> np.ndarray:
             continue
         if unseen := sorted(set(column.categories) - set(known[name])):
             log.warning("column %r has categories that the run lacks, such as %r.", name, unseen[0])
-    return encode(table.source, columns, rules)
+    return encode(table, columns, rules)

@@ -3,11 +3,12 @@
 import logging
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from benchmark.data.encoders.sound import SOUND_ENDINGS
 from benchmark.data.intake import MAX_ROWS, require_within
 from benchmark.data.own import roles
 from benchmark.data.own.cells import listed
@@ -16,7 +17,7 @@ from benchmark.errors import InputError
 
 LITTER = ("__macosx", "thumbs.db", "desktop.ini")
 UNLABELLED_FOLDERS = ("unlabeled", "unlabelled")
-LAYOUT = "Put the images in CLASS/, or in train/CLASS/ and test/CLASS/"
+LAYOUT = "Put the files in CLASS/, or in train/CLASS/ and test/CLASS/"
 MOST_SPLITS = 3
 FOLD = re.compile(r"(fold|split|set|part|batch)[\W_]?\d+", re.IGNORECASE)
 log = logging.getLogger("benchmark")
@@ -36,21 +37,25 @@ class Folder:
 
 
 def list_files(root: Path) -> tuple[list[Path], list[Path]]:
-    """The images and the other files, in order of name. Hidden files and folders do not count."""
-    images: list[Path] = []
-    others: list[Path] = []
+    """The images or, if there are more, the recordings; and the other files. In order of name."""
+    files: list[Path] = []
     for path in _walk(root, ()):
-        (images if path.suffix.lower() in IMAGE_ENDINGS else others).append(path)
-        require_within(root, len(images) + len(others), MAX_ROWS, "files")
-    return images, others
+        files.append(path)
+        require_within(root, len(files), MAX_ROWS, "files")
+    counts = Counter(path.suffix.lower() for path in files)
+    endings = max(IMAGE_ENDINGS, SOUND_ENDINGS, key=lambda kind: sum(counts[e] for e in kind))
+    inputs = [path for path in files if path.suffix.lower() in endings]
+    return inputs, [path for path in files if path.suffix.lower() not in endings]
 
 
 def require_images(root: Path, images: list[Path]) -> None:
     if not images:
-        raise InputError(f"{root} holds no images ({' '.join(IMAGE_ENDINGS)}). Check the path.")
+        endings = " ".join(IMAGE_ENDINGS + SOUND_ENDINGS)
+        raise InputError(f"{root} holds no images or recordings ({endings}). Check the path.")
 
 
 def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Hidden files and folders do not count."""
     if (real := folder.resolve()) in above:  # a link back to where it lies
         return
     with os.scandir(folder) as scan:
@@ -77,7 +82,7 @@ def read_folder(root: Path, role: str, class_depth: int | None) -> Folder:
     else:
         _add_divided(folder, _with_roles_on_top(root, _unwrapped(places)))
     if role == roles.TRAIN and len(set(folder.labels[role].values()) - {""}) < 2:
-        raise InputError(f"{root} has images in fewer than two class folders. {LAYOUT}.")
+        raise InputError(f"{root} has files in fewer than two class folders. {LAYOUT}.")
     return folder
 
 

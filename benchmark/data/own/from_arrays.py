@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.data.intake import Intake, Layout
 from benchmark.data.own import arrays, ranges, roles
 from benchmark.data.own.account import size_remarks
@@ -21,7 +22,7 @@ Inputs = list[tuple[Part, np.ndarray]]
 
 
 def from_arrays(
-    files: Sequence[tuple[str, Path]], options: ReadOptions
+    files: Sequence[tuple[str, Path]], options: ReadOptions, progress: bool
 ) -> tuple[Rows, np.ndarray, Intake]:
     remarks: list[str] = []
     inputs = [pair for role, path in files for pair in _read(path, role, remarks)]
@@ -43,7 +44,7 @@ def from_arrays(
     rows = Rows.of(source, [part for part, _ in inputs], place, options)
     rows.remarks += remarks
     if first.ndim > 2:
-        return rows, *_pixels(inputs, rows, options.image_size)
+        return rows, *_pixels(inputs, rows, options, progress)
 
     table = joined([arrays.as_table(part.name, x) for part, x in inputs])
     dropped = {table.column(name, "Check --drop-columns") for name in options.drop_columns}
@@ -86,7 +87,10 @@ def _read(path: Path, role: str, remarks: list[str]) -> Inputs:
     return inputs
 
 
-def _pixels(inputs: Inputs, rows: Rows, side: int | None) -> tuple[np.ndarray, Intake]:
+def _pixels(
+    inputs: Inputs, rows: Rows, options: ReadOptions, progress: bool
+) -> tuple[np.ndarray, Intake]:
+    side = options.image_size
     intake = Intake(classes=rows.classes, signals=side is None and arrays.are_signals(inputs[0][1]))
     parts = [arrays.channels_first(part.name, x, intake.signals) for part, x in inputs]
     x = np.concatenate(parts)
@@ -96,8 +100,14 @@ def _pixels(inputs: Inputs, rows: Rows, side: int | None) -> tuple[np.ndarray, I
     for (part, _), images in zip(inputs[1:], parts[1:], strict=True):
         ranges.require_range(part.name, images, intake.ranges)
 
+    rows.remarks.append(f"values are read as {ranges.range_text(intake.ranges)}.")
+    if options.encoder and not intake.signals:
+        rows.used.add("encoder")
+        intake.encoder = choose_encoder(options.encoder, "images")
+        stored = arrays.as_pixels(rows.source, x, intake, x.shape[1:])
+        return encode(intake.encoder, stored, options.device, progress), intake
+
     stored = arrays.as_pixels(rows.source, x, intake, arrays.working_shape(x, side))
     rows.used.add("image_size")
-    rows.remarks.append(f"values are read as {ranges.range_text(intake.ranges)}.")
     rows.remarks += size_remarks(x.shape[2:], stored, side)
     return stored, intake

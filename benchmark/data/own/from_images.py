@@ -1,4 +1,4 @@
-"""A dataset's rows and pixels, from folders of images or from tables that list them."""
+"""A dataset's rows and inputs, from folders of images or recordings, or tables that list them."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,13 +6,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.data.intake import Intake, Layout
 from benchmark.data.own import roles
 from benchmark.data.own.account import size_remarks
 from benchmark.data.own.cells import listed
 from benchmark.data.own.folders import read_folder
 from benchmark.data.own.from_tables import add_remarks, read_further_table
-from benchmark.data.own.images import decode_once
+from benchmark.data.own.images import decode_once, deep_ranges
+from benchmark.data.own.in_memory import kind_of
 from benchmark.data.own.labels import label_names
 from benchmark.data.own.listing import listed_files
 from benchmark.data.own.options import ReadOptions
@@ -49,7 +51,7 @@ class Images:
                 table = read_further_table(path, layout, [layout.file_column], self.options)
                 self.add_listing(table, layout, role)
             else:
-                raise InputError(f"{self.source} is a folder of images, so {path} must be one too.")
+                raise InputError(f"{self.source} is a folder, so {path} must be one too.")
 
     def _add_folder(self, root: Path, given_role: str) -> None:
         folder = read_folder(root, given_role, self.options.class_depth)
@@ -67,7 +69,6 @@ class Images:
         )
         rows.skipped += len(self.skipped)
         rows.files = tuple(map(str, self.files))
-        rows.used |= {"image_size"}
         if len(self.parts) > len(self.tables):
             rows.used.add("class_depth")
         if self.tables:
@@ -79,10 +80,26 @@ class Images:
                 f"skipped, as no images or outside the layout: {listed(self.skipped, 3)}."
             )
 
+        intake = Intake(classes=rows.classes, layout=self.layout)
+        kind = kind_of(self.files)
+        if kind == "sound" or self.options.encoder:
+            return rows, self._encode(rows, intake, kind == "sound", progress), intake
+
         x, survey = decode_once(self.source, self.files, rows.train, side, progress)
+        rows.used.add("image_size")
+        intake.bands = survey.ranges
         rows.remarks += size_remarks(survey.size, x, side)
         if survey.ranges:
             rows.remarks.append(f"values of over 8 bits are read as {range_text(survey.ranges)}.")
         if survey.transparent:
             rows.remarks.append("what is transparent is read as white.")
-        return rows, x, Intake(classes=rows.classes, bands=survey.ranges, layout=self.layout)
+        return rows, x, intake
+
+    def _encode(self, rows: Rows, intake: Intake, sound: bool, progress: bool) -> np.ndarray:
+        rows.used.add("encoder")
+        intake.encoder = choose_encoder(self.options.encoder, "sound" if sound else "images")
+        if not sound:
+            intake.bands = deep_ranges([self.files[row] for row in rows.train])
+        if intake.bands:
+            rows.remarks.append(f"values of over 8 bits are read as {range_text(intake.bands)}.")
+        return encode(intake.encoder, self.files, self.options.device, progress, intake.bands)

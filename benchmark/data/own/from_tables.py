@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.data.intake import MAX_ROWS, Intake, Layout, require_within
 from benchmark.data.own import columns, features, leaks, roles
 from benchmark.data.own.account import column_remarks
@@ -61,7 +62,11 @@ def read_further_table(
 
 
 def from_tables(
-    first: Table, layout: Layout, further: Sequence[tuple[str, Path]], options: ReadOptions
+    first: Table,
+    layout: Layout,
+    further: Sequence[tuple[str, Path]],
+    options: ReadOptions,
+    progress: bool,
 ) -> tuple[Rows, np.ndarray, Intake]:
     names = feature_names(first, layout, options)
     words = {first.column(n, "Check --categorical-columns") for n in options.categorical_columns}
@@ -79,9 +84,40 @@ def from_tables(
     rows.used |= FLAGS
     add_remarks(rows, tables)
 
-    x, intake = encoded(table, names, words | first.nominal, rows, options)
+    texts = text_columns(first, names, options)
+    x, intake = encoded(
+        table, [n for n in names if n not in texts], words | first.nominal, rows, options
+    )
+    if texts:
+        rows.used |= {"text_column", "encoder"}
+        x = with_text(x, table, texts, intake, rows.train, options, progress)
     intake.layout = layout
     return rows, x, intake
+
+
+def text_columns(table: Table, features: Sequence[str], options: ReadOptions) -> list[str]:
+    texts = list(dict.fromkeys(table.column(n, "Check --text-column") for n in options.text_column))
+    if others := [name for name in texts if name not in features]:
+        raise InputError(
+            f"--text-column {others[0]!r} is the column of labels, or is dropped. Name another."
+        )
+    return texts
+
+
+def with_text(
+    x: np.ndarray,
+    table: Table,
+    columns: list[str],
+    intake: Intake,
+    train: np.ndarray,
+    options: ReadOptions,
+    progress: bool,
+) -> np.ndarray:
+    """`x`, and after it the vectors of the text. Gives `intake` its encoder."""
+    texts = features.texts(table, columns)
+    intake.encoder = choose_encoder(options.encoder, "text", [texts[row] for row in train])
+    intake.encoder.text_columns = columns
+    return np.hstack([x, encode(intake.encoder, texts, options.device, progress)])
 
 
 def add_remarks(rows: Rows, tables: Sequence[Table]) -> None:
@@ -99,4 +135,4 @@ def encoded(
     features.require_no_free_text(table.source, parsed, words)
     rows.remarks += column_remarks(parsed) + leaks.id_columns(parsed)
     intake = Intake(classes=rows.classes, columns=features.fit(parsed, rows.train))
-    return features.encode(table.source, parsed, intake.columns), intake
+    return features.encode(table, parsed, intake.columns), intake

@@ -28,6 +28,7 @@ IMAGE_ENDINGS = (
 FORMATS = ("BMP", "GIF", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
 KEPT_SIDE = 64
 DEFAULT_SIDE = 32
+ENCODED_SIDE = 1024  # a JPEG of twice this or more is decoded smaller, which is far quicker
 SURVEYED = 1000
 SURVEYED_PIXELS = 4096  # of each image
 QUIET_BELOW = 200
@@ -87,6 +88,8 @@ def _opened(path: Path) -> Iterator[Image.Image | np.ndarray]:
             with Image.open(path, formats=FORMATS) as image:
                 deep = image.mode.startswith(("I", "F"))
                 yield np.asarray(ImageOps.exif_transpose(image))[None] if deep else image
+    except InputError:
+        raise
     except (
         OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError
     ) as error:  # fmt: skip
@@ -112,13 +115,13 @@ def survey(files: Sequence[Path], training: Sequence[Path]) -> Survey:
     # Among plain pictures, a fourth band can only be transparency.
     count = 3 if channels.keys() == {3, 4} else channels.most_common(1)[0][0]
     height, width = sizes.most_common(1)[0][0]
-    deep = _deep_ranges(training[:: len(training) // SURVEYED + 1])
+    deep = deep_ranges(training)
     return Survey(size=(height, width), channels=count, ranges=deep, transparent=transparent)
 
 
-def _deep_ranges(files: Sequence[Path]) -> list[Range]:
+def deep_ranges(files: Sequence[Path]) -> list[Range]:
     samples = []
-    for path in files:
+    for path in files[:: len(files) // SURVEYED + 1]:
         with _opened(path) as image:
             if isinstance(image, np.ndarray) and image.dtype != np.uint8:
                 _require_finite(image)
@@ -155,6 +158,28 @@ def decode(
             else:
                 x[index] = pixels(_as_bytes(image, deep), shape)
     return x
+
+
+def picture(source: Path | np.ndarray, deep: list[Range]) -> Image.Image:
+    """In colour and at its own size, for an encoder. An array has its channels first."""
+    with (
+        contextlib.nullcontext(source)
+        if isinstance(source, np.ndarray)
+        else _opened(source) as image
+    ):
+        if isinstance(image, Image.Image):
+            image.draft(None, (ENCODED_SIDE,) * 2)
+            upright = ImageOps.exif_transpose(image)
+            planes = pixels(upright, (3, upright.height, upright.width))
+        elif len(image) in (1, 3, 4):
+            planes = pixels(_as_bytes(image, deep), (3, *image.shape[1:]))
+        else:
+            where = "the array" if source is image else source
+            raise InputError(
+                f"{where} has {len(image)} bands, and an encoder takes grey or colour images. "
+                "Leave out --encoder."
+            )
+    return Image.fromarray(planes.transpose(1, 2, 0))
 
 
 def _as_bytes(image: np.ndarray, deep: list[Range]) -> np.ndarray:

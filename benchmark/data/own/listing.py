@@ -1,27 +1,30 @@
-"""Tables that list image files."""
+"""Tables that list images or recordings."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmark.data.encoders.sound import SOUND_ENDINGS
 from benchmark.data.own.cells import as_text, distinct_sample, first_row
 from benchmark.data.own.images import IMAGE_ENDINGS
 from benchmark.data.own.tables import Table
 from benchmark.errors import InputError
 
+FILE_ENDINGS = IMAGE_ENDINGS + SOUND_ENDINGS
+
 
 def only_files(table: Table, names: Sequence[str]) -> str | None:
-    """The one column that there is to learn from, if it names images."""
+    """The one column that there is to learn from, if it names such files."""
     cells = distinct_sample(as_text(table.cells[names[0]])) if len(names) == 1 else []
-    return names[0] if cells and all(c.lower().endswith(IMAGE_ENDINGS) for c in cells) else None
+    return names[0] if cells and all(c.lower().endswith(FILE_ENDINGS) for c in cells) else None
 
 
 def listed_files(table: Table, column: str) -> list[Path]:
-    """Beside the table or, if the first is not there, in `images/` or a folder of its name."""
+    """Beside the table or, if the first is not there, in `images/`, `audio/` or a namesake."""
     text, path = as_text(table.cells[column]), Path(table.source)
     if (row := first_row(text.is_null())) is not None:
         raise InputError(f"{table.place(row, column)} is empty. Name a file, or remove the row.")
     names = [name.replace("\\", "/") for name in text.to_pylist()]
-    folders = [path.parent, path.parent / path.name.partition(".")[0], path.parent / "images"]
+    folders = [path.parent / name for name in ("", path.name.partition(".")[0], "images", "audio")]
     folder = next((f for f in folders if (f / names[0]).is_file()), path.parent)
 
     files = [folder / name for name in names]

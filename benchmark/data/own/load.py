@@ -19,7 +19,7 @@ from benchmark.data.own.from_arrays import from_arrays
 from benchmark.data.own.from_images import Images
 from benchmark.data.own.from_tables import feature_names, from_tables, read_training_table
 from benchmark.data.own.images import IMAGE_ENDINGS
-from benchmark.data.own.listing import only_files
+from benchmark.data.own.listing import FILE_ENDINGS, only_files
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.rows import Rows
 from benchmark.errors import InputError
@@ -65,6 +65,7 @@ def load_own(
     dataset = Dataset(
         name, x[train], y[train], x[test], y[test], train, rows.test_in_source, len(rows.classes),
         policy, intake, tuple((part.name, len(part.labels)) for part in rows.parts), rows.files,
+        intake.encoder,
     )  # fmt: skip
 
     said = account(dataset, rows) + remarks + leaks.repeated_rows(dataset)
@@ -115,27 +116,28 @@ def _read(parts: Parts, options: ReadOptions, progress: bool) -> tuple[Rows, np.
     if first.is_dir():
         images.add(parts)
         return images.decode(progress)
-    if first.suffix.lower() in IMAGE_ENDINGS:
-        raise InputError(f"{first} is one image. Give a folder with a folder for each class.")
+    if first.suffix.lower() in FILE_ENDINGS:
+        kind = "image" if first.suffix.lower() in IMAGE_ENDINGS else "recording"
+        raise InputError(f"{first} is one {kind}. Give a folder with a folder for each class.")
     for _, path in further:
         if _is_array(path) != _is_array(first):
             raise InputError(f"of {first} and {path}, only one is an array. Save them alike.")
     if _is_array(first):
-        return from_arrays(parts, options)
+        return from_arrays(parts, options, progress)
 
     # A table has the inputs themselves, or lists images.
     table, layout = read_training_table(first, options)
     names = feature_names(table, layout, options)
     if options.file_column:
         layout.file_column = table.column(options.file_column, "Check --file-column")
-    else:
+    elif not options.text_column:
         layout.file_column = only_files(table, names)
     if not layout.file_column:
         if folders := [path for _, path in further if path.is_dir()]:
             raise InputError(f"{folders[0]} is a folder. Give a table, as {first} is.")
-        return from_tables(table, layout, further, options)
+        return from_tables(table, layout, further, options, progress)
 
-    table.remarks.append(f"the inputs are the images that {layout.file_column!r} lists.")
+    table.remarks.append(f"the inputs are the files that {layout.file_column!r} lists.")
     if others := [repr(name) for name in names if name != layout.file_column]:
         table.remarks.append(f"the columns {listed(others)} are not used.")
     images.add_listing(table, layout)

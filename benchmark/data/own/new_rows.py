@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmark.data.encoders.encode import encode
 from benchmark.data.intake import Intake, Layout
 from benchmark.data.own import arrays, features, ranges
 from benchmark.data.own.folders import list_files, require_images
 from benchmark.data.own.formats import EncodingError, read_table
-from benchmark.data.own.images import IMAGE_ENDINGS, decode
-from benchmark.data.own.listing import listed_files
+from benchmark.data.own.images import decode
+from benchmark.data.own.in_memory import is_raw, raw_inputs
+from benchmark.data.own.listing import FILE_ENDINGS, listed_files
 from benchmark.data.own.load import reading
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.tables import Table, from_frame
@@ -33,9 +35,12 @@ def new_rows(
 ) -> tuple[np.ndarray, dict[str, list[Any]]]:
     """The inputs, and what names them: their `file` if they are images, and any `id_column`."""
     source = _Source()
-    if isinstance(given, pd.DataFrame) and intake.columns:
+    if isinstance(given, pd.DataFrame) and _column_names(intake):
         source.table, source.used = from_frame("the table", given), {"decimal", "thousands"}
-        x = features.apply(source.table, intake.columns, options)
+        x = _from_table(source.table, intake, options, progress)
+    elif intake.encoder and not intake.columns and is_raw(given):
+        inputs = raw_inputs(given, intake.encoder.kind)
+        x = encode(intake.encoder, inputs, options.device, progress, intake.deep_ranges)
     elif isinstance(given, str | Path):
         with reading(path := Path(given).expanduser()):
             x = _from_path(path, intake, shape, options, source, progress)
@@ -81,13 +86,13 @@ def _from_path(
         x = found["x"] if "x" in found else found.popitem()[1]
         return _from_array(str(path), x, intake, shape)
 
-    is_table = not path.is_dir() and ending not in IMAGE_ENDINGS
-    if intake.columns:
+    is_table = not path.is_dir() and ending not in FILE_ENDINGS
+    if columns := _column_names(intake):
         if not is_table:
             raise InputError(f"this run takes a table or an array, which {path} is not.")
-        table = _table(path, [rule.name for rule in intake.columns], intake, options)
+        table = _table(path, columns, intake, options)
         source.table, source.used = table, set(table.flags)
-        return features.apply(table, intake.columns, options)
+        return _from_table(table, intake, options, progress)
 
     column = options.file_column or (intake.layout and intake.layout.file_column)
     if is_table and column:
@@ -98,8 +103,8 @@ def _from_path(
         files, names = listed_files(table, column), table.cells[column].tolist()
     elif is_table:
         raise InputError(
-            f"this run takes an image, a folder or an array, which {path} is not. "
-            "For a table that lists images, give --file-column."
+            f"this run takes a file, a folder or an array, which {path} is not. "
+            "For a table that lists files, give --file-column."
         )
     elif path.is_dir():
         files, others = list_files(path)
@@ -110,7 +115,27 @@ def _from_path(
     else:
         files, names = [path], [path.name]
     source.files = names
+    if intake.encoder:
+        return encode(intake.encoder, files, options.device, progress, intake.deep_ranges)
     return decode(path, files, shape, intake.deep_ranges, progress)
+
+
+def _text_columns(intake: Intake) -> list[str]:
+    """A run that was trained on no table looks for a column named `text`."""
+    encoder = intake.encoder
+    return (encoder.text_columns or ["text"]) if encoder and encoder.kind == "text" else []
+
+
+def _column_names(intake: Intake) -> list[str]:
+    return [*(rule.name for rule in intake.columns), *_text_columns(intake)]
+
+
+def _from_table(table: Table, intake: Intake, options: ReadOptions, progress: bool) -> np.ndarray:
+    x = features.apply(table, intake.columns, options)
+    if not intake.encoder:
+        return x
+    texts = features.texts(table, _text_columns(intake))
+    return np.hstack([x, encode(intake.encoder, texts, options.device, progress)])
 
 
 def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -> Table:
@@ -133,7 +158,16 @@ def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -
 
 
 def _from_array(source: str, x: np.ndarray, intake: Intake, shape: tuple[int, ...]) -> np.ndarray:
+    if intake.encoder and intake.encoder.kind != "images":
+        wanted = "a table" if intake.encoder.kind == "text" else "files"
+        raise InputError(f"this run takes {intake.encoder.kind}, so give {wanted} for {source}.")
     arrays.require_rows(source, x)
+    if intake.encoder and x.ndim > 2:
+        x = arrays.channels_first(source, x, signals=False)
+        ranges.require_range(source, x, intake.ranges)
+        return encode(intake.encoder, arrays.as_pixels(source, x, intake, x.shape[1:]))
+    if intake.encoder:
+        raise InputError(f"{source} is {x.shape}. Give an array of images.")
     if not intake.columns:
         return _from_pixels(source, x, intake, shape)
     names = [rule.name for rule in intake.columns]

@@ -20,6 +20,8 @@ class ReadOptions:
     drop_columns: tuple[str, ...] = ()
     categorical_columns: tuple[str, ...] = ()
     file_column: str | None = None
+    text_column: tuple[str, ...] = ()
+    encoder: str | None = None
     keep_minus_one: bool = False
     task: str | None = None
     no_header: bool = False
@@ -32,6 +34,8 @@ class ReadOptions:
     unlabelled_data: Path | None = None
     keep_all: bool = False
     """No flag: whether every labelled row trains, where no test set is given."""
+    device: str = ""
+    """Where an encoder runs."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, *DECIMAL_MARKS):
@@ -61,5 +65,6 @@ class ReadOptions:
 
     def idle(self, used: Collection[str]) -> list[str]:
         """The flags that were given, but are not among those `used`."""
+        used = {*used, "device"}  # training has a use for it in any case
         names = [f.name for f in fields(self) if getattr(self, f.name) and f.name not in used]
         return [f"--{name.replace('_', '-')}" for name in names]

@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from benchmark.data.sources import SOURCES
-from benchmark.data.uci import TABLES
 from methods.augment.weak import POLICIES, Policy, RandomWarp
 
 pytestmark = pytest.mark.usefixtures("seeded_torch")
@@ -17,11 +16,11 @@ def test_augmentation_with_no_change_is_exact_and_mirrors_half():
     assert (same ^ flipped).all() and 70 < flipped.sum() < 130
 
 
-@pytest.mark.parametrize("name", [name for name in SOURCES if name not in TABLES])
+@pytest.mark.parametrize("name", [n for n in SOURCES if SOURCES[n].augmentation != "none"])
 def test_only_garments_and_photos_are_mirrored(name):
     x = torch.zeros(200, 1, 28, 28)
     x[..., 12:16, 6:10] = 1
     out = RandomWarp(POLICIES[SOURCES[name].augmentation], 28, 28)(x)
     crossed = out[..., 14:].sum((1, 2, 3)) > out[..., :14].sum((1, 2, 3))
-    assert crossed.any() == (name in ("fashion-mnist", "cifar10", "cifar100"))
+    assert crossed.any() == (name in ("fashion-mnist", "cifar10", "cifar100", "eurosat"))
     assert len(out.unique(dim=0)) == 200

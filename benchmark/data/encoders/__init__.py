@@ -1,0 +1,1 @@
+"""Frozen encoders, which turn text, images and sound into vectors once."""

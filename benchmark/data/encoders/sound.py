@@ -1,0 +1,32 @@
+"""Recordings, as one channel at the rate that a model takes."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+
+from benchmark.errors import InputError
+
+SOUND_ENDINGS = (".flac", ".mp3", ".ogg", ".wav")
+MAX_SECONDS = 30
+
+
+def read_sound(source: Path | bytes, rate: int) -> tuple[np.ndarray, bool]:
+    """Its first MAX_SECONDS, and whether there was more."""
+    import soundfile
+    from scipy.signal import resample_poly
+
+    try:
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as content:
+            file = soundfile.SoundFile(content)
+            samples = file.read(MAX_SECONDS * file.samplerate, "float32", always_2d=True)
+        if not samples.size or not np.isfinite(samples).all():
+            raise ValueError("it has no samples, or some that are not finite")
+    except (OSError, RuntimeError, ValueError) as error:
+        name = "in the archive" if isinstance(source, bytes) else source
+        cause = str(getattr(error, "error_string", error)).rstrip(".")
+        raise InputError(
+            f"cannot read the recording {name}: {cause}. Replace or remove it."
+        ) from None
+    resampled = resample_poly(samples.mean(1), rate, file.samplerate).astype(np.float32)
+    return resampled, file.frames > MAX_SECONDS * file.samplerate

@@ -1,0 +1,35 @@
+"""TF-IDF, the encoder of text that needs no download."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from benchmark.errors import InputError
+
+NAME = "tfidf"
+MAX_WORDS = 2000
+
+
+def _vectoriser(**options: Any) -> Any:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return TfidfVectorizer(sublinear_tf=True, dtype=np.float32, **options)
+
+
+def fit(texts: Sequence[str]) -> dict[str, float]:
+    """The commonest words that are in two or more texts, each with its inverse frequency."""
+    try:
+        fitted = _vectoriser(max_features=MAX_WORDS, min_df=2).fit(texts)
+    except ValueError:
+        raise InputError(
+            "no word is in two of these texts, so tfidf has nothing to count. Check "
+            "--text-column, or give a pretrained --encoder."
+        ) from None
+    return dict(zip(fitted.get_feature_names_out().tolist(), fitted.idf_.tolist(), strict=True))
+
+
+def vectors(vocabulary: dict[str, float], texts: Sequence[str]) -> np.ndarray:
+    vectoriser = _vectoriser(vocabulary=list(vocabulary))
+    vectoriser.idf_ = np.array(list(vocabulary.values()), np.float32)
+    return vectoriser.transform(texts).toarray()
