@@ -118,7 +118,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         x = self._checked(X, reset=False)
         load_plugins(self.plugin)
         method = unpack(*self.weights_)  # kept as plain tensors, so that the estimator pickles
-        return probabilities(method, new_rows(x, self.intake_, method.task.shape)[0]).astype(float)
+        stored, _ = new_rows(x, self.intake_, method.task.shape, ReadOptions(device=self.device))
+        return probabilities(method, stored).astype(float)
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(1)
@@ -146,10 +147,11 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
             if reset:
                 return validate_data(self, X, skip_check_array=True)
             named = hasattr(self, "feature_names_in_") and X.columns.inferred_type == "string"
-            if named:
+            intake = self.intake_
+            if (named and intake.layout) or (intake.encoder and not intake.layout):
                 return X
             validate_data(self, X, reset=False, skip_check_array=True)
-            return X.set_axis(self.intake_.layout.columns, axis=1) if self.intake_.layout else X
+            return X.set_axis(intake.layout.columns, axis=1) if intake.layout else X.to_numpy()
         options = {"allow_nd": True, "ensure_all_finite": "allow-nan", "accept_sparse": "csr"}
         x = validate_data(self, X, reset=reset, **options)
         return x if isinstance(x, np.ndarray) else x.toarray()  # as OneHotEncoder gives

@@ -53,8 +53,14 @@ class Evidence:
     folds: int
 
     @cached_property
+    def scored(self) -> np.ndarray:
+        """Whether each class has a held-out row. One with a single label has none."""
+        return np.bincount(self.y, minlength=len(self.shares)) > 0
+
+    @cached_property
     def unbalanced(self) -> bool:
-        return bool(self.shares.max() > UNBALANCED * self.shares.min())
+        shares = self.shares[self.scored]
+        return bool(shares.max() > UNBALANCED * shares.min())
 
     @cached_property
     def _weights(self) -> np.ndarray:
@@ -72,9 +78,10 @@ class Evidence:
     def hits(self, p: np.ndarray) -> np.ndarray:
         """For each row, the share of the repeats that get it right.
 
-        For balanced accuracy every model answers as if the classes were equally common.
+        For balanced accuracy every model answers as if the scored classes were equally common.
         """
-        return ((p / self.shares if self.unbalanced else p).argmax(-1) == self.y).mean(0)
+        weighted = p * self.scored / self.shares if self.unbalanced else p
+        return (weighted.argmax(-1) == self.y).mean(0)
 
     def score(self, p: np.ndarray) -> float:
         return 100 * float(self._weights @ self.hits(p))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from benchmark.data.own.cells import listed
 from benchmark.names import look_up
 from benchmark.problems.calibration import Blend
 from benchmark.report.table import Table, entries, markdown, terminal
@@ -26,6 +27,8 @@ class Selection:
     scores: dict[str, float]
     labels_only: list[str]
     lost: list[str]
+    unscored: list[str]
+    """The classes that have a single label."""
     blend: Blend
     verdict: Verdict | None
     accuracy: Estimate
@@ -58,6 +61,7 @@ class Selection:
             "metric": self.metric.replace(" ", "_"),
             "scores": self.scores,
             "lost": self.lost,
+            "unscored_classes": self.unscored,
             "expected_accuracy": self.accuracy._asdict(),
             "expected_balanced_accuracy": self.balanced_accuracy._asdict(),
             "test_accuracy": self.test_accuracy,
@@ -123,8 +127,8 @@ class Selection:
         against = f"{gain.mean:+.1f} points (90% interval {gain.low:+.1f} to {gain.high:+.1f})"
         if self.beats_labels_alone:
             return (
-                f"Yes. {method} beats every model of the labels alone, itself without those rows "
-                f"included. Against the closest, {rival}, its gain is {against}."
+                f"Yes. {method} beats every model of the labels alone. Against the closest, "
+                f"{rival}, its gain is {against}."
             )
         said = f"The best method that uses them, {method}, has {against} against {rival}."
         if gain.high < 0:
@@ -142,6 +146,11 @@ class Selection:
         said = [f"An accuracy of {text(self.accuracy)} on new rows like these."]
         if self.unbalanced or max(shares) > 1.5 * min(shares):
             said.append(f"The mean over the classes is {text(self.balanced_accuracy)}.")
+        if self.unscored:
+            said.append(
+                f"That leaves out {listed(self.unscored, 5)}: a class with one label cannot be "
+                "scored. Check its spelling, or label more."
+            )
         moved = max(range(len(shares)), key=lambda k: shares[k] - trained[k])
         if shares[moved] - trained[moved] >= SHIFT:
             said.append(

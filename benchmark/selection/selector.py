@@ -89,6 +89,7 @@ def select(request: Suite, progress: bool) -> Selection:
         scores={name: evidence.score(evidence.calibrated(p)) for name, p in held_out.items()},
         labels_only=[name for name in held_out if not jobs[name].method.uses_unlabelled],
         lost=sorted(jobs.keys() - held_out.keys()),
+        unscored=[model.classes[k] for k in np.flatnonzero(~evidence.scored)],
         blend=blend,
         verdict=verdict,
         accuracy=accuracy,

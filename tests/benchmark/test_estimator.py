@@ -110,3 +110,11 @@ def test_a_pickle_without_the_intakes_later_fields_predicts():
     for rule in fitted.intake_.columns:
         del vars(rule)["notation"]
     assert np.array_equal(pickle.loads(pickle.dumps(fitted)).predict_proba(x), expected)
+
+
+def test_a_pickle_from_before_columns_had_names_predicts_a_data_frame():
+    table = X.drop(columns="town")
+    fitted = model().fit(table.to_numpy(), TABLE.label)
+    expected = fitted.predict_proba(table.to_numpy())
+    fitted.feature_names_in_, fitted.intake_.layout = table.columns.to_numpy(object), None
+    assert np.array_equal(fitted.predict_proba(table), expected)

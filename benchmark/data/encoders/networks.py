@@ -74,6 +74,8 @@ class TextNetwork(Network):
         tokens = self.tokenizer(
             list(inputs), padding=True, truncation=True, max_length=self.length, return_tensors="pt"
         ).to(self.model.device)
+        if not tokens["input_ids"].numel():  # empty texts, and a tokeniser that adds no token
+            return torch.zeros(len(inputs), self.model.config.hidden_size)
         states = self.model(**tokens).last_hidden_state.float()
         is_token = tokens["attention_mask"][..., None].bool()
         if self.mode == "cls":

@@ -9,12 +9,13 @@ from benchmark.errors import InputError
 
 NAME = "tfidf"
 MAX_WORDS = 2000
+WORD = r"[\w\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0966-\u0dff]{2,}"  # with their vowel signs
 
 
 def _vectoriser(**options: Any) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    return TfidfVectorizer(sublinear_tf=True, dtype=np.float32, **options)
+    return TfidfVectorizer(token_pattern=WORD, sublinear_tf=True, dtype=np.float32, **options)
 
 
 def fit(texts: Sequence[str]) -> dict[str, float]:

@@ -22,6 +22,8 @@ from benchmark.data.own.tables import FEWER_COLUMNS, Table, from_frame
 from benchmark.errors import InputError
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+NO_SEPARATOR = "\x1f"  # a control character, for a file of one column
+MAX_CELL = 10**7  # characters
 CHUNK_CELLS = 200_000
 FRACTION = re.compile(r"[-+]?\d*[.,]\d+")
 FLAGS = frozenset({"encoding", "no_header", "decimal", "thousands"})
@@ -34,7 +36,10 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-def read_delimited(path: Path, file: TextIO, wanted: Collection[str], has_header: bool) -> Table:
+def read_delimited(
+    path: Path, file: TextIO, wanted: Collection[str], has_header: bool, free_text: bool = False
+) -> Table:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     top = list(islice(file, TOP_ROWS))
     if not any(line.strip() for line in top):
         raise InputError(f"{path} is empty. Give a table with a header and rows.")
@@ -42,7 +47,10 @@ def read_delimited(path: Path, file: TextIO, wanted: Collection[str], has_header
         raise UnicodeError("it has zero bytes")
 
     # From the top of the file: the separator, and the line on which the table starts.
-    splits = {separator: _split_top(top, separator) for separator in SEPARATORS}
+    splits = {
+        separator: _split_top(top, separator, free_text)
+        for separator in _possible(top, wanted, free_text)
+    }
     separator = max(splits, key=lambda s: _merit(s, splits[s], wanted if has_header else ()))
     rows = [line.cells for line in splits[separator]]
     if not rows:
@@ -53,7 +61,12 @@ def read_delimited(path: Path, file: TextIO, wanted: Collection[str], has_header
     )
     before = splits[separator][start].number - 1
 
-    lines = _split(path, chain(top[before:], file), separator, before)
+    rest: Iterable[str] = chain(top[before:], file)
+    quotes = True
+    if free_text and separator in ("\t", NO_SEPARATOR):
+        rest = list(rest)
+        quotes = _quotes_enclose_cells(rest, separator)
+    lines = _split(path, rest, separator, before, quotes)
     if has_header:
         quoted = top[before].lstrip().startswith('"')
         names = _names(next(lines).cells, rows[start + 1 :], separator, quoted)
@@ -67,19 +80,51 @@ def read_delimited(path: Path, file: TextIO, wanted: Collection[str], has_header
     remarks = [f"lines above the table, which are left out: {start}."] if start else []
     if separator != "," and len(names) > 1:
         remarks.append(f"cells are separated by {SEPARATORS[separator]}.")
+    if free_text and (spread := np.flatnonzero(np.diff(numbers) > 1)).size > skipped:
+        remarks.append(
+            f"some quoted cells span lines, from line {numbers[spread[0]]} on. If there are too "
+            "few rows, a stray quotation mark has joined them."
+        )
     return from_frame(
         str(path), frame, lines=numbers, separator=separator, header=has_header, flags=FLAGS,
         skipped=skipped, remarks=remarks,
     )  # fmt: skip
 
 
+def _possible(top: list[str], wanted: Collection[str], free_text: bool) -> Iterable[str]:
+    """Spaces never separate free text, and under a lone name nothing does."""
+    if not free_text:
+        return SEPARATORS
+    first = next(line.strip() for line in top if line.strip())
+    if headers.names_found([first.strip('"')], wanted):
+        return [NO_SEPARATOR]
+    return [separator for separator in SEPARATORS if separator != " "]
+
+
+def _quotes_enclose_cells(lines: list[str], separator: str) -> bool:
+    """Text between tabs is often written without quoting, so that its marks are just text."""
+    counts = [line.count(separator) for line in lines if line.strip()]
+    if len(set(counts)) > 1:
+        return True
+    try:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+        widths = [len(row) for row in reader if row]
+    except csv.Error:
+        return False
+    escaped = any('""' in line for line in lines)  # as only a program that quotes writes a mark
+    return escaped or not counts[0] or len(widths) >= len(counts)
+
+
 def _split(
-    path: Path | None, lines: Iterable[str], separator: str, before: int = 0
+    path: Path | None, lines: Iterable[str], separator: str, before: int = 0, quotes: bool = True
 ) -> Iterator[Line]:
     """Strictly, if there is a `path` to name in the message."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=bool(path))
+    reader = csv.reader(
+        lines, delimiter=separator, skipinitialspace=True, strict=bool(path),
+        quoting=csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE,
+    )  # fmt: skip
     number = before + 1
     try:
         for cells in reader:
@@ -92,8 +137,9 @@ def _split(
             ) from None
 
 
-def _split_top(top: list[str], separator: str) -> list[Line]:
-    return [line for line in _split(None, top, separator) if not is_blank(line.cells)]
+def _split_top(top: list[str], separator: str, free_text: bool) -> list[Line]:
+    quotes = not free_text or separator != "\t" or _quotes_enclose_cells(top, separator)
+    return [line for line in _split(None, top, separator, 0, quotes) if not is_blank(line.cells)]
 
 
 def _merit(separator: str, lines: list[Line], wanted: Collection[str]) -> tuple[int, bool, bool]:

@@ -9,8 +9,8 @@ import pandas as pd
 from sklearn.preprocessing import StandardScaler
 
 from benchmark.data.intake import MAX_BYTES, MAX_COLUMNS, Categories, Numbers, require_within
-from benchmark.data.own.cells import as_text
 from benchmark.data.own.columns import Columns, Numeric, parse
+from benchmark.data.own.in_memory import raw_inputs
 from benchmark.data.own.listing import FILE_ENDINGS
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.tables import Table
@@ -75,7 +75,7 @@ def _fill_with_median(values: np.ndarray) -> float:
 def texts(table: Table, names: list[str]) -> list[str]:
     """Each row's cells in those columns, as one text. A missing cell adds nothing."""
     cells = table.select(names, "The run was trained with it; add it")
-    columns = [as_text(cells[name]).to_pylist() for name in names]
+    columns = [raw_inputs(cells[name], "text") for name in names]
     return [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
 
 

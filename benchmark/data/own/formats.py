@@ -77,9 +77,16 @@ def read_table(path: Path, wanted: Collection[str], options: ReadOptions) -> Tab
                 return _json(path, text)
             if ending == ".arff":
                 return _arff(path, text)
-            return read_delimited(path, text, keys, not options.no_header)
+            return read_delimited(
+                path, text, keys, not options.no_header, bool(options.text_column)
+            )
     except InputError:
         raise
+    except UnicodeEncodeError:
+        raise InputError(
+            f"{path} has half of an escaped character, such as \\ud83d from an emoji that was cut "
+            "off. Remove it."
+        ) from None
     except UnicodeError:
         raise EncodingError(
             f"{path} is not {options.encoding or 'UTF-8'} text. If it is a text table, name its "

@@ -14,7 +14,7 @@ from benchmark.data.own.cells import listed
 from benchmark.data.own.folders import read_folder
 from benchmark.data.own.from_tables import add_remarks, read_further_table
 from benchmark.data.own.images import decode_once, deep_ranges
-from benchmark.data.own.in_memory import kind_of
+from benchmark.data.own.in_memory import kind_of, require_kind
 from benchmark.data.own.labels import label_names
 from benchmark.data.own.listing import listed_files
 from benchmark.data.own.options import ReadOptions
@@ -81,7 +81,7 @@ class Images:
             )
 
         intake = Intake(classes=rows.classes, layout=self.layout)
-        kind = kind_of(self.files)
+        require_kind(self.files, kind := kind_of(self.files))
         if kind == "sound" or self.options.encoder:
             return rows, self._encode(rows, intake, kind == "sound", progress), intake
 

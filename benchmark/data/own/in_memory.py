@@ -1,5 +1,6 @@
 """Raw inputs in memory, for an encoder: texts, or the paths of images or recordings."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,19 +13,29 @@ from benchmark.data.intake import Kind
 from benchmark.data.own.images import IMAGE_ENDINGS
 from benchmark.errors import InputError
 
+ENDINGS: dict[Kind, tuple[str, ...]] = {"images": IMAGE_ENDINGS, "sound": SOUND_ENDINGS}
+
 
 def is_raw(given: Any) -> bool:
     """Whether it is a flat sequence of texts or paths."""
     flat = isinstance(given, list | tuple) or getattr(given, "ndim", 0) == 1
-    return flat and any(isinstance(item, str | PathLike) for item in given)
+    return flat and any(item is None or isinstance(item, str | PathLike) for item in given)
 
 
 def kind_of(given: Any) -> Kind:
-    """Files if every one has the ending of an image, or every one that of a recording."""
+    """Files, if any is a path or most are named as files; and then the commoner kind."""
     names = [str(item).lower() for item in given]
-    if all(name.endswith(IMAGE_ENDINGS) for name in names):
-        return "images"
-    return "sound" if all(name.endswith(SOUND_ENDINGS) for name in names) else "text"
+    images, sound = (sum(name.endswith(e) for name in names) for e in ENDINGS.values())
+    if 2 * (images + sound) > len(names) or any(isinstance(item, PathLike) for item in given):
+        return "sound" if sound > images else "images"
+    return "text"
+
+
+def require_kind(files: Sequence[Path], kind: Kind) -> None:
+    """A file with an unknown ending is left to its reader."""
+    other: Kind = "images" if kind == "sound" else "sound"
+    if odd := [file for file in files if file.suffix.lower() in ENDINGS[other]]:
+        raise InputError(f"this run takes {kind}, which {odd[0]} is not. Give only {kind}.")
 
 
 def raw_inputs(given: Any, kind: Kind) -> list[Any]:
@@ -34,4 +45,5 @@ def raw_inputs(given: Any, kind: Kind) -> list[Any]:
     files = [Path(str(item)).expanduser() for item in given]
     if missing := [file for file in files if not file.is_file()]:
         raise InputError(f"{len(missing)} of these files are missing, such as {missing[0]}.")
+    require_kind(files, kind)
     return files

@@ -13,9 +13,11 @@ FILE_ENDINGS = IMAGE_ENDINGS + SOUND_ENDINGS
 
 
 def only_files(table: Table, names: Sequence[str]) -> str | None:
-    """The one column that there is to learn from, if it names such files."""
+    """The one column that there is to learn from, if it mostly names such files."""
     cells = distinct_sample(as_text(table.cells[names[0]])) if len(names) == 1 else []
-    return names[0] if cells and all(c.lower().endswith(FILE_ENDINGS) for c in cells) else None
+    return (
+        names[0] if 2 * sum(c.lower().endswith(FILE_ENDINGS) for c in cells) > len(cells) else None
+    )
 
 
 def listed_files(table: Table, column: str) -> list[Path]:

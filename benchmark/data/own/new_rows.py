@@ -14,7 +14,8 @@ from benchmark.data.own import arrays, features, ranges
 from benchmark.data.own.folders import list_files, require_images
 from benchmark.data.own.formats import EncodingError, read_table
 from benchmark.data.own.images import decode
-from benchmark.data.own.in_memory import is_raw, raw_inputs
+from benchmark.data.own.in_memory import is_raw, raw_inputs, require_kind
+from benchmark.data.own.labels import label_names
 from benchmark.data.own.listing import FILE_ENDINGS, listed_files
 from benchmark.data.own.load import reading
 from benchmark.data.own.options import ReadOptions
@@ -45,7 +46,7 @@ def new_rows(
         with reading(path := Path(given).expanduser()):
             x = _from_path(path, intake, shape, options, source, progress)
     else:
-        x = _from_array("x", np.asarray(given), intake, shape)
+        x = _from_array("x", np.asarray(given), intake, shape, options.device)
     for flag in options.idle(source.used):
         log.warning("%s has no effect on this input.", flag)
 
@@ -84,7 +85,7 @@ def _from_path(
         if "x" not in found and len(found) != 1:
             raise InputError(f"{path} has the arrays {list(found)}. Name the one to predict x.")
         x = found["x"] if "x" in found else found.popitem()[1]
-        return _from_array(str(path), x, intake, shape)
+        return _from_array(str(path), x, intake, shape, options.device)
 
     is_table = not path.is_dir() and ending not in FILE_ENDINGS
     if columns := _column_names(intake):
@@ -115,6 +116,7 @@ def _from_path(
     else:
         files, names = [path], [path.name]
     source.files = names
+    require_kind(files, intake.encoder.kind if intake.encoder else "images")
     if intake.encoder:
         return encode(intake.encoder, files, options.device, progress, intake.deep_ranges)
     return decode(path, files, shape, intake.deep_ranges, progress)
@@ -142,6 +144,7 @@ def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -
     """With a header if the training table had one, and in UTF-8 or else in its encoding."""
     layout = intake.layout or Layout(columns=names, label="")
     options = replace(options, no_header=options.no_header or not layout.header)
+    options = replace(options, text_column=tuple(_text_columns(intake)))
     try:
         table = read_table(path, names, options)
     except EncodingError:
@@ -150,6 +153,8 @@ def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -
             path, names, replace(options, encoding=options.encoding or layout.encoding)
         )
     table = table.named_as(layout, names)
+    if options.text_column and not table.header and layout.label in table.cells:
+        _require_labels(table, layout.label, intake.classes)
     if table.skipped:
         table.remarks.append(f"blank rows, which are left out and not counted: {table.skipped}.")
     for remark in table.remarks:
@@ -157,7 +162,19 @@ def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -
     return table
 
 
-def _from_array(source: str, x: np.ndarray, intake: Intake, shape: tuple[int, ...]) -> np.ndarray:
+def _require_labels(table: Table, column: str, classes: list[str]) -> None:
+    """Texts that each have a comma look like texts beside their labels."""
+    given = [name for name in label_names(table.cells[column]) if name not in ("", "-1")]
+    if 2 * len(strangers := [name for name in given if name not in classes]) > len(given):
+        raise InputError(
+            f"{table.source} has {strangers[0]!r:.60} where the training table has its labels. "
+            "If that is part of a text, put each text in quotation marks."
+        )
+
+
+def _from_array(
+    source: str, x: np.ndarray, intake: Intake, shape: tuple[int, ...], device: str
+) -> np.ndarray:
     if intake.encoder and intake.encoder.kind != "images":
         wanted = "a table" if intake.encoder.kind == "text" else "files"
         raise InputError(f"this run takes {intake.encoder.kind}, so give {wanted} for {source}.")
@@ -165,7 +182,7 @@ def _from_array(source: str, x: np.ndarray, intake: Intake, shape: tuple[int, ..
     if intake.encoder and x.ndim > 2:
         x = arrays.channels_first(source, x, signals=False)
         ranges.require_range(source, x, intake.ranges)
-        return encode(intake.encoder, arrays.as_pixels(source, x, intake, x.shape[1:]))
+        return encode(intake.encoder, arrays.as_pixels(source, x, intake, x.shape[1:]), device)
     if intake.encoder:
         raise InputError(f"{source} is {x.shape}. Give an array of images.")
     if not intake.columns:

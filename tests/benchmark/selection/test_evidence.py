@@ -84,3 +84,11 @@ def test_the_expected_accuracy_covers_the_true_one():
     found = [evidence.expected(models(random, y, {"a": 0.8416}), HALVES)[0] for _ in range(100)]
     assert np.mean([low <= 80 <= high for _, low, high in found]) >= 0.95
     assert np.mean([mean for mean, *_ in found]) == pytest.approx(80, abs=1.5)
+
+
+@pytest.mark.parametrize("y", [np.arange(60) % 2, (np.arange(60) < 15).astype(int)])
+def test_a_class_with_one_label_changes_no_score(y):
+    p = np.array([[0.8, 0.1, 0.1], [0.1, 0.8, 0.1]])[y][None]
+    evidence = Evidence(y, np.append(np.bincount(y), 1) / 61, 5)
+    assert evidence.score(p) == pytest.approx(100) and evidence.unbalanced == (y.sum() == 15)
+    assert evidence.scored.tolist() == [True, True, False]

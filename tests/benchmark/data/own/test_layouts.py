@@ -108,5 +108,5 @@ def test_a_table_of_files_alone_needs_no_flag_and_missing_files_are_counted():
 
 def test_file_names_beside_other_columns_name_the_flag():
     table = pd.DataFrame({"f": [f"{n}.JPG" for n in range(30)], "age": 1, "label": list("ab") * 15})
-    with pytest.raises(InputError, match="the images that 'f' lists, give --file-column"):
+    with pytest.raises(InputError, match="the files that 'f' lists, give --file-column"):
         read(saved(table))

@@ -67,7 +67,7 @@ def test_a_folder_from_end_to_end(bench):
         assert [row["predicted"] for row in benchmark.classify(run.folder, given)] == [name]
     with pytest.raises(InputError, match="an array of images"):
         benchmark.classify(run.folder, np.dstack([bar(1)] * 3))
-    with pytest.raises(InputError, match="takes an image"):
+    with pytest.raises(InputError, match="takes a file, a folder"):
         benchmark.classify(run.folder, saved(frame()))
 
 

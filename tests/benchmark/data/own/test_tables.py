@@ -108,9 +108,9 @@ def test_a_rare_class_leaves_no_shortfall(budget, counts):
 
 def test_all_labels_are_used_by_default_and_quick_scales_down():
     def spec(**options):
-        return benchmark.plan(datasets=saved(CLEAN), methods="m2", **options)[0].spec
+        return benchmark.plan(datasets=saved(CLEAN), methods="sdgm", **options)[0].spec
 
-    full = benchmark.plan(datasets="digits", methods="m2")[0].spec
+    full = benchmark.plan(datasets="digits", methods="sdgm")[0].spec
     assert (spec().labels, spec(labels=12).labels, full.labels) == (72, 12, 100)
     assert spec().settings["steps"] == full.settings["steps"] / 10
     assert spec(set="steps=7000").settings["steps"] == 7000
