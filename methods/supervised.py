@@ -48,8 +48,8 @@ class Supervised(Method):
         "cnn": NO_NOISE | {"dropout": 0.3, "weight_decay": 0.03, "decoupled": True, "strong": 0.5}
     }
     vector_recipe = {
-        "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.15, "input_noise": 0.3,
-        "weight_decay": 0.003,
+        "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.125, "input_noise": 0.545,
+        "weight_decay": 0.0177, "lr": 0.00811,
     }  # fmt: skip
     uses_unlabelled = False
 

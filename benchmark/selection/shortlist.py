@@ -10,11 +10,8 @@ from benchmark.errors import InputError
 from benchmark.records import BASELINE, TABLE_BASELINES
 from benchmark.suite import Suite, load_suite
 
-FOR_VECTORS = ("label_propagation", "poisson", "tsvm", "gmm_em", "vat")
+FOR_VECTORS = ("label_propagation", "poisson", "gmm_em", "vat")
 FOR_IMAGES = ("poisson", "fixmatch")
-BRIEFER_ON_VECTORS = {
-    "supervised.steps": 500, "tsvm.steps": 500, "tsvm.landmarks": 500, "vat.steps": 1000,
-}  # fmt: skip
 FOLDS = 5
 ONE_REPEAT_FROM = 500  # labels, at which the luck of the folds matters little
 
@@ -50,7 +47,7 @@ def shortlist(request: Suite, dataset: Dataset) -> Suite:
         if "seeds" in given
         else range(2 if vectors and labels < ONE_REPEAT_FROM else 1)
     )
-    suite = load_suite(
+    return load_suite(
         request,
         methods=[*baselines, BASELINE, *(request.methods if "methods" in given else usual)],
         labels=labels,
@@ -59,6 +56,3 @@ def shortlist(request: Suite, dataset: Dataset) -> Suite:
         out=request.out / "runs",
         reference=False,
     )
-    if vectors and suite.budget == "quick":
-        suite._file_set = BRIEFER_ON_VECTORS | suite._file_set
-    return suite

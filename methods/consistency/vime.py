@@ -89,8 +89,9 @@ class VIME(Method):
     }  # fmt: skip
     paper_recipes = {"mnist": {}}
     vector_recipe = {
-        "steps": 500, "swap_noise": 0.15, "input_noise": 0.3, "corruption": 0.15, "weight": 0.3,
-        "weight_decay": 0.003, "decoupled": False,
+        "steps": 500, "swap_noise": 0.067, "input_noise": 0.211, "corruption": 0.134,
+        "weight": 0.107, "weight_decay": 0.000315, "decoupled": False, "lr": 0.000393,
+        "pretrain_lr": 0.00463, "alpha": 4.64,
     }  # fmt: skip
     controls = {
         "no_unlabelled": {"weight": 0.0},

@@ -171,7 +171,11 @@ class ImprovedGAN(GANMethod):
         "svhn": IMPROVED_GAN_COLOUR_RECIPE | {"steps": 659_000, "average": 1e4 / 659_000},
         "cifar10": IMPROVED_GAN_COLOUR_RECIPE | {"steps": 600_000, "average": 1e4 / 600_000},
     }
-    vector_recipe = {"steps": 1000, "unlabelled_batch": 64, "fake_batch": 64, "swap_noise": 0.05}
+    vector_recipe = {
+        "steps": 1000, "unlabelled_batch": 64, "fake_batch": 64, "swap_noise": 0.0194,
+        "weight_decay": 0.0122, "lr": 0.00249, "input_noise": 0.35, "hidden_noise": 0.427,
+        "unlabelled_weight": 5.41,
+    }  # fmt: skip
     controls = {"no_unlabelled": {"unlabelled_weight": 0.0}}
 
     def __init__(self, settings: ImprovedGANSettings, task: Task, backbone: Backbone) -> None:

@@ -120,8 +120,9 @@ class TripleGAN(GANMethod):
         },
     }  # fmt: skip
     vector_recipe = {
-        "steps": 800, "pretrain_steps": 200, "swap_noise": 0.1, "input_noise": 0.2,
-        "hidden_noise": 0.1,
+        "steps": 800, "pretrain_steps": 200, "swap_noise": 0.154, "input_noise": 0.12,
+        "hidden_noise": 0.0868, "lr": 0.00205, "d_lr": 0.000785, "g_lr": 0.00114,
+        "generated": 0.232, "adversarial": 0.248,
     }  # fmt: skip
     controls = {
         "no_unlabelled": {

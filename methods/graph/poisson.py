@@ -47,7 +47,7 @@ class Poisson(GraphMethod):
     settings: GraphSettings
     settings_type = GraphSettings
     budgets = {"smoke": GRAPH_SMOKE_RECIPE, "paper": GRAPH_PAPER_RECIPE}
-    vector_recipe = {"features": "pca", "steps": 100}
+    vector_recipe = {"features": "pca", "steps": 100, "components": 34, "neighbours": 16}
 
     def propagate(self, w: Any, y: np.ndarray) -> np.ndarray:
         n_labelled, classes = y.shape

@@ -147,8 +147,9 @@ class FixMatch(MatchMethod):
     budgets = FIXMATCH_BUDGETS
     paper_recipes = {"cifar10": {}, "svhn": {}}
     vector_recipe = {
-        "steps": 1000, "unlabelled_batch": 96, "threshold": 0.95, "swap_noise": 0.1,
-        "input_noise": 0.2, "hidden_noise": 0.1,
+        "steps": 1000, "unlabelled_batch": 96, "threshold": 0.753, "swap_noise": 0.0525,
+        "input_noise": 0.321, "hidden_noise": 0.14, "weight_decay": 0.0187, "lr": 0.00334,
+        "weight": 0.789,
     }  # fmt: skip
     controls = {
         "no_unlabelled": {"weight": 0.0},

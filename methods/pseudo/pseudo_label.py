@@ -108,8 +108,8 @@ class PseudoLabel(Method):
     }  # fmt: skip
     paper_recipes = {"mnist": {}, "svhn": OLIVER_RECIPE, "cifar10": OLIVER_RECIPE}
     vector_recipe = {
-        "steps": 1000, "unlabelled_batch": 96, "weight_decay": 0.5, "swap_noise": 0.1,
-        "input_noise": 0.2, "hidden_noise": 0.1,
+        "steps": 1000, "unlabelled_batch": 96, "weight_decay": 0.265, "swap_noise": 0.141,
+        "input_noise": 0.327, "hidden_noise": 0.145, "lr": 0.0036, "weight": 1.13,
     }  # fmt: skip
     controls = {"no_unlabelled": {"weight": 0.0}}
 

@@ -79,7 +79,7 @@ class M1(Method):
     paper_recipes = {"mnist": {}, "svhn": {"m1_z": 300}}
     vector_recipe = {
         "m1_steps": 1000, "steps": 500, "m1_widths": (128,), "m1_z": 12, "landmarks": 300,
-        "sharpness": 0.5, "unlabelled_weight": 0.7,
+        "sharpness": 0.445, "unlabelled_weight": 1.81, "m1_lr": 0.00117, "lr": 0.07, "l2": 0.00804,
     }  # fmt: skip
     controls = {
         "no_unlabelled": {"unlabelled_weight": 0.0},

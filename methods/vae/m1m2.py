@@ -90,7 +90,8 @@ class M1M2(Method):
     paper_recipes = {"mnist": {}, "svhn": {"m1_z": 300}}
     vector_recipe = {
         "m1_steps": 1000, "steps": 700, "m1_widths": (128,), "m1_z": 12, "z": 4, "encoder": (64,),
-        "decoder": (64,), "alpha": 5.0, "unlabelled_batch": 64,
+        "decoder": (64,), "alpha": 2.85, "unlabelled_batch": 64, "m1_lr": 0.00538, "lr": 0.00225,
+        "input_noise": 0.341, "hidden_noise": 0.35, "kl_weight": 0.507, "labelled_weight": 0.0196,
     }  # fmt: skip
 
     def __init__(self, settings: M1M2Settings, task: Task, backbone: Backbone) -> None:

@@ -184,9 +184,9 @@ class M2(M2Networks):
     backbone_recipes = {"cnn": M2_CNN_RECIPE}
     paper_recipes = {"mnist": {}}
     vector_recipe = {
-        "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.1, "input_noise": 0.2, "z": 4,
-        "encoder": (64,), "decoder": (64, 64), "alpha": 10.0, "labelled_weight": 0.3,
-        "unlabelled_batch": 64,
+        "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.0738, "input_noise": 0.266, "z": 4,
+        "encoder": (64,), "decoder": (64, 64), "alpha": 14.1, "labelled_weight": 0.655,
+        "unlabelled_batch": 64, "weight_decay": 0.276, "lr": 0.00211, "kl_weight": 0.787,
     }  # fmt: skip
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
