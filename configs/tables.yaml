@@ -6,22 +6,21 @@ labels: 100
 seeds: 0-2
 # Where no settings are given, the best trial is the method's recipe for vectors.
 tuned:
-  - &effort {method: supervised, backbone: mlp, trials: 6, budget: quick, scale: 1,
-             datasets: [adult, pendigits, spambase], dev_labels: 4374}
-  - {<<: *effort, method: logistic, settings: {c: 0.886}}
-  - {<<: *effort, method: boosting, settings: {leaves: 5, rate: 0.028}}
-  - {<<: *effort, method: extra_trees}
-  - {<<: *effort, method: m1}
-  - {<<: *effort, method: m2}
-  - {<<: *effort, method: m1m2}
-  - {<<: *effort, method: adgm}
-  - {<<: *effort, method: improved_gan}
-  - {<<: *effort, method: triple_gan}
-  - {<<: *effort, method: pseudo_label}
-  - {<<: *effort, method: vat}
-  - {<<: *effort, method: fixmatch}
-  - {<<: *effort, method: label_propagation}
-  - {<<: *effort, method: poisson}
-  - {<<: *effort, method: scarf}
-  - {<<: *effort, method: vime}
-  - {<<: *effort, method: self_training_trees}
+- {method: logistic, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374, settings: {c: 0.886}}
+- {method: supervised, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: boosting, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374, settings: {leaves: 5, rate: 0.028}}
+- {method: extra_trees, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: m1, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: m2, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: m1m2, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: adgm, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: improved_gan, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: triple_gan, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: pseudo_label, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: vat, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: fixmatch, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: label_propagation, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: poisson, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: scarf, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: vime, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
+- {method: self_training_trees, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
