@@ -104,8 +104,8 @@ MIGRATIONS: dict[str, list[Migration]] = {
 """For each method, the steps from revision 1 to 2, from 2 to 3, and so on."""
 
 
-ADDED_TO_ALL = {"by_column", "swap_noise"}
-"""Settings that methods share and earlier weights lack. Their defaults switch them off."""
+ADDED_TO_ALL = {"by_column", "swap_noise", "backbone_lr", "layer_decay", "min_side"}
+"""Settings that methods share and earlier weights lack. At their defaults they change nothing."""
 
 OPTIONAL_IN_FORMAT_1 = {
     "colour_alpha", "colour_weight", "cutout", "geometry", "operations", "strong", "wide_row",

@@ -141,6 +141,8 @@ class Spec(RunInfo):
     adapted: dict[str, Any] = {}
     """The general recipe's values of the settings that followed the data, or were tuned."""
     digests: Digests
+    backbone_revision: str = ""
+    """Of a pretrained backbone: the hub's commit, or a digest of a folder's files."""
     control: str | None = None
     control_replaces: dict[str, Any] = {}
     """The method's own values of the settings that this control changes."""

@@ -118,7 +118,8 @@ class Store:
 
     def _stem(self, run: RunInfo, tag: str, kind: type[RunInfo]) -> Path:
         column = re.sub(r"[^\w-]+", "_", run.dataset[:50]).lstrip("-") + f"-{run.labels}"
-        return self.root / column / f"{run.method}-{run.backbone}-{tag}-{run_key(run, kind)}"
+        backbone = re.sub(r"[^\w-]+", "_", re.split(r"[/\\]", run.backbone)[-1])
+        return self.root / column / f"{run.method}-{backbone}-{tag}-{run_key(run, kind)}"
 
 
 def _made_on_a_gpu(checkpoint: Path) -> bool:

@@ -125,6 +125,13 @@ def _sweeps(value: Any) -> dict[str, list[Any]]:
     return sweeps
 
 
+def _backbone(value: Any) -> Any:
+    """Case counts only in a pretrained model's name or folder."""
+    if isinstance(value, Path):
+        return str(value.expanduser().absolute())
+    return value.lower() if isinstance(value, str) and not re.search(r"[/\\]", value) else value
+
+
 def _paths(value: Any) -> Any:
     return [value] if isinstance(value, str | Path) else value
 
@@ -160,7 +167,7 @@ class Suite(BaseModel):
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(_seeds)] = (0,)
     budget: Annotated[Literal["smoke", "quick", "paper"], Lower] = "quick"
     scale: Annotated[float, Field(gt=0, le=1e6)] = 1.0
-    backbone: Annotated[str | None, Lower] = None
+    backbone: Annotated[str | None, BeforeValidator(_backbone)] = None
     set: Assignments = {}
     sweep: Annotated[dict[str, list[Any]], BeforeValidator(_sweeps)] = {}
     tuned: tuple[Tuned, ...] = ()

@@ -1,4 +1,4 @@
-"""The names of the backbones: three that are built in, and those that users add."""
+"""The names of the backbones: three that are built in, pretrained ones, and those of users."""
 
 import re
 from collections.abc import Callable
@@ -22,7 +22,25 @@ class Added:
     like: Kind
 
 
+@dataclass(frozen=True)
+class Pretrained:
+    """`build(height, width)` gives a fresh copy of a network, and the number of its features.
+
+    The network takes colour images of that size, with values in [0, 1].
+    """
+
+    build: Callable[[int, int], tuple[nn.Module, int]]
+    revision: str
+
+
 _added: dict[str, Added] = {}
+pretrained_backbones: dict[str, Pretrained] = {}
+"""Those that the runner has opened, by name."""
+
+
+def is_pretrained(backbone: str) -> bool:
+    """A model's name on the hub has a slash, and so has a folder's."""
+    return "/" in backbone or "\\" in backbone
 
 
 def register_backbone(name: str, like: Kind = "cnn") -> Callable[[Build], Build]:

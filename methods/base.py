@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from methods.backbones import like
+from methods.backbones import is_pretrained, like
 from methods.data import Task, TrainData
 from methods.info import Info
 from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, weight_norm_layers
@@ -63,6 +63,8 @@ class Method(nn.Module):
     """Recipes for `smoke` and `paper`, applied last."""
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
     """Recipes for backbones other than the default; each falls back on the one it is like."""
+    fine_tuning_recipe: ClassVar[Recipe] = {}
+    """Changes to the recipe for `cnn` on a pretrained backbone."""
     label_recipes: ClassVar[dict[int, Recipe]] = {}
     """Changes to `quick`, each from this many labels on. A subclass does not inherit them."""
     paper_recipes: ClassVar[dict[str, Recipe]] = {}
@@ -93,6 +95,8 @@ class Method(nn.Module):
         """Why the method cannot run on this task, if it cannot."""
         if task.kind == "vector" and like(backbone) == "cnn":
             return f"the {backbone} backbone needs images, and these rows are vectors"
+        if is_pretrained(backbone) and task.shape[0] not in (1, 3):
+            return f"a pretrained backbone needs grey or colour images, not {task.shape[0]} bands"
         if cls.uses_unlabelled and not task.n_unlabelled:
             return "it needs unlabelled rows, and this label budget leaves none"
         return None

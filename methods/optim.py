@@ -5,6 +5,7 @@ That is what lets a run resume exactly and a step be replayed on a GPU.
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, cast
 
 import torch
@@ -15,6 +16,11 @@ from methods.settings import OptimiserSettings, Settings
 
 Parameters = Iterable[nn.Parameter] | Iterable[Mapping[str, Any]]
 """Parameters or, as in torch.optim, groups: `params`, and optionally `lr` and `weight_decay`."""
+
+
+def set_own_lr(parameter: nn.Parameter, lr: float) -> None:
+    """Its peak learning rate, in whichever optimiser and group it is put."""
+    vars(parameter)["own_lr"] = lr
 
 
 @dataclass(frozen=True)
@@ -55,12 +61,13 @@ class Optimiser(nn.Module):
         lr: float | None = None,
         weight_decay: float | None = None,
     ) -> None:
-        start = len(self.targets)
         members = [params] if isinstance(params, Tensor) else params
-        self.targets += [p for p in members if p.requires_grad]
-        if len(self.targets) > start:
-            decay = self.settings.weight_decay if weight_decay is None else weight_decay
-            self.groups.append(_Group(slice(start, len(self.targets)), lr, decay))
+        trained = [p for p in members if p.requires_grad]
+        decay = self.settings.weight_decay if weight_decay is None else weight_decay
+        for rate, alike in groupby(trained, lambda p: getattr(p, "own_lr", lr)):
+            start = len(self.targets)
+            self.targets += alike
+            self.groups.append(_Group(slice(start, len(self.targets)), rate, decay))
 
     def _state(self, name: str, tensors: list[Tensor]) -> list[Tensor]:
         for index, tensor in enumerate(tensors):

@@ -17,6 +17,9 @@ Activation = Literal["relu", "silu", "softplus"]
 Norm = Literal["none", "batch", "weight"]
 Backbone = str
 
+FINE_TUNING = {"backbone_lr", "layer_decay", "min_side"}
+"""The settings that only a pretrained backbone reads."""
+
 SHARED_MLP = (256, 128, 128)
 MIN_SD = 0.1
 
@@ -109,6 +112,12 @@ class ClassifierSettings(Settings):
     """Sd of the Gaussian noise after each dense hidden layer of the classifier."""
     dropout: Annotated[Rate, Search(times=2, high=0.8)] = 0.0
     """Dropout after each dense hidden layer of the classifier."""
+    backbone_lr: Annotated[PositiveFloat, Search(times=3)] = 3e-4
+    """Peak learning rate of a pretrained backbone's last block. The new layers have `lr`."""
+    layer_decay: Annotated[Share, Search(0.5, 1.0)] = 0.8
+    """Each earlier block of a pretrained backbone learns at this share of the next one's rate."""
+    min_side: Annotated[int, Field(ge=1, le=1024)] = 64
+    """Smaller images are enlarged to this many pixels for a pretrained backbone."""
 
 
 class RegularisedSettings(ClassifierSettings):

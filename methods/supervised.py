@@ -47,6 +47,9 @@ class Supervised(Method):
     backbone_recipes = {
         "cnn": NO_NOISE | {"dropout": 0.3, "weight_decay": 0.03, "decoupled": True, "strong": 0.5}
     }
+    fine_tuning_recipe = {
+        "steps": 200, "labelled_batch": 16, "dropout": 0.0, "operations": 2, "geometry": 1.0,
+    }  # fmt: skip
     vector_recipe = {
         "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.125, "input_noise": 0.545,
         "weight_decay": 0.0177, "lr": 0.00811,

@@ -38,7 +38,8 @@ Labels = Annotated[
 ]
 Budget = Annotated[str | None, flag("NAME", "smoke, quick (default) or paper.")]
 Backbone = Annotated[
-    str | None, flag("NAME", "Put all classifiers on mlp, cnn, wrn or a plugin's.")
+    str | None,
+    flag("NAME", "Put all classifiers on mlp, cnn, wrn, a plugin's or a pretrained one."),
 ]
 Set = Annotated[Many, flag("METHOD.KEY=VALUE", "Change a setting; may be repeated.", "--set")]
 InitSeed = Annotated[int | None, flag("N", "Initialise training from this, not the split's seed.")]

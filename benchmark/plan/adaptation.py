@@ -8,6 +8,7 @@ from benchmark.errors import InputError
 from benchmark.plan.plugins import is_built_in
 from benchmark.records import BASELINE_FAMILY
 from methods import Method
+from methods.backbones import is_pretrained
 from methods.base import Recipe
 
 COLOUR_LENDERS = ("cifar10", "svhn")
@@ -84,6 +85,16 @@ def adapt(method: type[Method], budget: str, target: Target | None) -> Adaptatio
     if target and budget == "paper" and method.info.family != BASELINE_FAMILY:
         return _to_dataset(method, target)
     return Adaptation()
+
+
+def borrowed_for_fine_tuning(method: type[Method], budget: str, backbone: str) -> str | None:
+    takes_it = is_pretrained(backbone) and len(method.backbones) > 1
+    if budget != "quick" or not takes_it or method.fine_tuning_recipe:
+        return None
+    return (
+        f"{method.name} has no recipe for a pretrained backbone, so it takes that for cnn, which "
+        "may take hours on a CPU. --scale shortens it."
+    )
 
 
 def _to_labels(method: type[Method], labels: int) -> Adaptation:

@@ -12,7 +12,7 @@ from benchmark.plan.ranges import search_space
 from benchmark.plan.recipes import resolve, unused_settings
 from methods import Method
 from methods.registry import registered
-from methods.settings import BareSettings
+from methods.settings import FINE_TUNING, BareSettings
 
 BUDGETS = ("smoke", "quick", "paper")
 
@@ -26,6 +26,8 @@ def description(name: str) -> dict[str, Any]:
     values = {budget: resolve(method, budget).model_dump(mode="json") for budget in BUDGETS}
     others = {b: resolve(method, "quick", b).model_dump(mode="json") for b in method.backbones[1:]}
     space = search_space(method, method.backbones[0], values["quick"])
+    fine_tunes = len(method.backbones) > 1 and "cnn" in method.backbones
+    unused = unused_settings(method, *method.backbones) - (FINE_TUNING if fine_tunes else set())
     return entry(method) | {
         "objective": inspect.getdoc(sys.modules[method.__module__]) or "",
         "settings": [
@@ -33,12 +35,13 @@ def description(name: str) -> dict[str, Any]:
             | {budget: values[budget][field] for budget in BUDGETS}
             | {"search": [space[field].low, space[field].high] if field in space else None}
             for field in values["quick"]
-            if field not in unused_settings(method, *method.backbones)
+            if field not in unused
         ],
         "controls": controls_of(method),
         "quick_from_labels": label_recipes(method),
         "quick_on_tables": vector_recipe(method),
         "quick_on_embeddings": embedding_recipe(method),
+        "quick_on_pretrained": method.fine_tuning_recipe,
         "paper_on_datasets": paper_recipes(method),
         "quick_on_other_backbones": {
             backbone: {k: v for k, v in settings.items() if v != values["quick"][k]}

@@ -4,18 +4,19 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from benchmark.data.encoders.hub import full_name
 from benchmark.data.splits import CROSS_VALIDATION
 from benchmark.errors import InputError
 from benchmark.migrations import retired_settings
 from benchmark.names import look_up
-from benchmark.plan.adaptation import Target, adapt
+from benchmark.plan.adaptation import Target, adapt, borrowed_for_fine_tuning
 from benchmark.plan.controls import controls_of, wanted_controls
 from benchmark.plan.recipes import assign, idle_settings, resolve, unused_settings
 from benchmark.plan.variants import swept, tuned
 from benchmark.records import ALL_LABELS, BASELINE, NO_UNLABELLED, About, Tuning
 from benchmark.suite import Suite
 from methods import Method, Task
-from methods.backbones import added_backbones, backbone_names, like
+from methods.backbones import added_backbones, backbone_names, is_pretrained, like
 from methods.registry import FAMILIES, registered
 
 
@@ -56,7 +57,8 @@ class Entry:
 
     def declines(self, task: Task) -> str | None:
         own = self.method.backbones
-        stands_in = self.backbone in added_backbones() and len(own) > 1
+        is_new = self.backbone in added_backbones() or is_pretrained(self.backbone)
+        stands_in = is_new and len(own) > 1
         if self.backbone not in own and not (stands_in and like(self.backbone) in own):
             return f"it runs on the {' or '.join(own)} backbone only"
         return self.method.declines(task, self.backbone)
@@ -73,6 +75,16 @@ def choose_methods(names: Iterable[str]) -> list[type[Method]]:
     return list(dict.fromkeys(chosen))
 
 
+def backbone_named(given: str) -> str:
+    if is_pretrained(given):
+        return full_name(given)
+    hint = (
+        f"Choose from: {', '.join(backbone_names())}; or give a pretrained model's full name, such "
+        "as timm/resnet18.a1_in1k, or its folder, as ./NAME."
+    )
+    return look_up(given, backbone_names(), "backbone", hint)
+
+
 def default_backbone(method: type[Method], vectors: bool) -> str:
     """Its first or, on vectors, its first that takes them."""
     suitable = [name for name in method.backbones if not vectors or like(name) == "mlp"]
@@ -83,7 +95,7 @@ def choose_entries(
     chosen: list[type[Method]], suite: Suite, target: Target | None = None, shortened: float = 1.0
 ) -> list[Entry]:
     """The chosen methods, then a baseline for each backbone that lacks one."""
-    shared = suite.backbone and look_up(suite.backbone, backbone_names(), "backbone")
+    shared = suite.backbone and backbone_named(suite.backbone)
     vectors = bool(target and target.vectors)
     asked = [(method, shared or default_backbone(method, vectors)) for method in chosen]
     baselines = [] if suite.no_supervised else [(registered()[BASELINE], b) for _, b in asked]
@@ -123,7 +135,8 @@ def choose_entries(
                 added=(method, backbone) not in asked,
                 shortened=shortened,
                 notes=tuple(idle.values()),
-                borrowed=adapt(method, suite.budget, target).borrowed,
+                borrowed=adapt(method, suite.budget, target).borrowed
+                or borrowed_for_fine_tuning(method, suite.budget, backbone),
                 adapted={key: value for key, value in general.items() if settings[key] != value},
                 tuning=tuning,
                 variant=index,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from benchmark.data.dataset import Dataset
+from benchmark.data.encoders.backbone import open_backbone
 from benchmark.data.handover import make_train_data
 from benchmark.data.splits import Fold, kind_of_draw, make_split
 from benchmark.errors import InputError
@@ -74,6 +75,7 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
     ):
         raise InputError(f"that is over {MAX_RUNS:,} runs. Split it into several commands.")
 
+    revision = open_backbone(entries[0].backbone)  # a pretrained one is that of all entries
     grid = Grid([], [])
     for dataset in datasets or load_datasets(suite, _note, progress):
         shortened = shortening(suite.budget, len(dataset.y_train)) if dataset.intake else 1.0
@@ -91,7 +93,7 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
                 if remark not in said:
                     said.add(remark)
                     _note(remark)
-            for run in _column(suite, dataset, budget, seeds, entries, device):
+            for run in _column(suite, dataset, budget, seeds, entries, device, revision):
                 if isinstance(run, Declined):
                     grid.declined.append(run)
                 else:
@@ -130,7 +132,13 @@ def _check(grid: Grid, suite: Suite) -> None:
 
 
 def _column(
-    suite: Suite, dataset: Dataset, budget: int, seeds: list[int], entries: list[Entry], device: str
+    suite: Suite,
+    dataset: Dataset,
+    budget: int,
+    seeds: list[int],
+    entries: list[Entry],
+    device: str,
+    revision: str,
 ) -> Iterator[Job | Declined]:
     folds = [Fold(index, suite.folds) for index in range(suite.folds)] if suite.folds else [None]
     split_digests = {
@@ -168,6 +176,7 @@ def _column(
                     control_replaces=entry.replaces,
                     tuning=entry.tuning,
                     draw=draw,
+                    backbone_revision=revision,
                     digests=Digests(data=dataset.digest, split=split_digest, code=code),
                 )
                 yield Job(spec, dataset, device, memory=memory, variant=entry.variant)

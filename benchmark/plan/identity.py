@@ -16,6 +16,7 @@ from benchmark.plan.plugins import user_modules
 from benchmark.plan.sources import Source, is_semibench, loaded_sources, source_under
 from benchmark.plan.syntax import Module, Statement, parse_module
 from methods import Method
+from methods.backbones import is_pretrained
 from methods.origins import content_as_imported
 
 ROOT = Path(__file__).parents[2]
@@ -29,6 +30,7 @@ RUNNER = (
     "benchmark.train.steppers",
     "benchmark.problems.classification",
 )
+PRETRAINED = ("benchmark.data.encoders.backbone", "benchmark.data.encoders.networks")
 REGISTRY = "methods.registry"  # it only lists the methods
 
 
@@ -47,20 +49,22 @@ def _digest(
     method: type[Method], backbone: str, augmentation: str, with_semibench: bool
 ) -> str | None:
     users = user_modules(method, backbone, augmentation)
-    walk = _Walk({name.partition(".")[0] for name in users}, with_semibench)
+    runner = [*RUNNER, *PRETRAINED] if is_pretrained(backbone) else [*RUNNER]
+    walk = _Walk({name.partition(".")[0] for name in users}, runner, with_semibench)
     if not all(map(walk.module, users)):
         return None
     bases = [base for base in method.__mro__ if is_semibench(base.__module__)]
     ours = [f"{base.__module__}.{base.__qualname__}" for base in bases]
-    return walk.digest([*users, *ours, *RUNNER] if with_semibench else users)
+    return walk.digest([*users, *ours, *runner] if with_semibench else users)
 
 
 class _Walk:
     """Writes down each statement that it reaches, with what the statement's names stand for."""
 
-    def __init__(self, packages: set[str], with_semibench: bool) -> None:
+    def __init__(self, packages: set[str], runner: list[str], with_semibench: bool) -> None:
         self.packages = packages
         self.with_semibench = with_semibench
+        self.runner = runner
         self.module = cache(self._module)
         self.reached: list[tuple[str, Statement]] = []
         self.places: dict[tuple[str, Statement], int] = {}
@@ -74,7 +78,7 @@ class _Walk:
     def _source(self, name: str) -> Source | None:
         top = name.partition(".")[0]
         if is_semibench(name):
-            watched = name in RUNNER or (top == "methods" and name != REGISTRY)
+            watched = name in self.runner or (top == "methods" and name != REGISTRY)
             return source_under(ROOT, name) if watched and self.with_semibench else None
         if source := loaded_sources().get(name):
             return source  # as it was loaded, whatever the file holds by now

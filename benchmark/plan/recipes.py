@@ -1,5 +1,6 @@
 """From a budget, a backbone and `--set` to a method's resolved settings."""
 
+import inspect
 from collections.abc import Collection, Mapping
 from typing import Any, get_origin
 
@@ -11,11 +12,11 @@ from benchmark.names import look_up, plain
 from benchmark.plan.adaptation import Target, adapt, embedding_recipe, vector_recipe
 from benchmark.plan.plugins import is_built_in
 from methods import Method
-from methods.backbones import like
+from methods.backbones import is_pretrained, like
 from methods.registry import registered
-from methods.settings import BareSettings, ClassifierSettings
+from methods.settings import FINE_TUNING, BareSettings, ClassifierSettings
 
-WRN_SMOKE_SCALE = 0.05  # keeps a smoke run to seconds on a backbone that is far slower
+SLOW_SMOKE_SCALE = 0.05  # keeps a smoke run to seconds on a backbone that is far slower
 FULL_LENGTH_ROWS = 20_000
 SHORTEST = 0.1
 FEWEST_STEPS = 500
@@ -38,12 +39,17 @@ def shortening(budget: str, rows: int) -> float:
 def unused_settings(method: type[Method], *backbones: str) -> set[str]:
     """Settings of the shared classifier that have no effect on any of these backbones.
 
-    A plugin may read them for networks of its own, so nothing is assumed of it.
+    A plugin may read them for networks of its own, so only those for fine-tuning count there.
     """
     settings = method.settings_type
-    if not is_built_in(method) or not issubclass(settings, ClassifierSettings):
+    if not issubclass(settings, ClassifierSettings):
         return set()
     unused: set[str] = set()
+    if not any(map(is_pretrained, backbones)):
+        declaring = [base for base in settings.__mro__ if base is not ClassifierSettings]
+        unused |= FINE_TUNING.difference(*map(inspect.get_annotations, declaring))
+    if not is_built_in(method):
+        return unused
     if "mlp" not in backbones:
         unused |= settings.mlp_only
     if "cnn" not in map(like, backbones):
@@ -105,6 +111,7 @@ def resolve(
     kind, recipes = method.settings_type, method.backbone_recipes
     actual = backbone or method.backbones[0]
     values = dict(recipes.get(actual, recipes.get(like(actual), {})))
+    values |= method.fine_tuning_recipe if is_pretrained(actual) else {}
     values |= method.budgets.get(budget, {})
     values |= adapt(method, budget, target).recipe
     sized: Collection[str] = ()
@@ -124,8 +131,8 @@ def resolve(
         raise InputError(
             f"{method.name}.{explain(error)}. `bench describe {method.name}` lists the settings."
         ) from None
-    if (budget, actual) == ("smoke", "wrn"):
-        scale *= WRN_SMOKE_SCALE
+    if budget == "smoke" and (actual == "wrn" or is_pretrained(actual)):
+        scale *= SLOW_SMOKE_SCALE
     steps = {name: value for name, value in settings if name.endswith("steps") and value}
     for name in steps.keys() - (overrides or {}).keys() - {*sized}:
         steps[name] = max(steps[name] * shortened, min(steps[name], FEWEST_STEPS))

@@ -16,6 +16,7 @@ DESCRIPTIVE = {
     "info",
     "budgets",
     "backbone_recipes",
+    "fine_tuning_recipe",
     "label_recipes",
     "paper_recipes",
     "vector_recipe",

@@ -84,7 +84,10 @@ def plain_ticks(axis: Axis) -> None:
 
 
 def logarithmic(axes: Axes, name: Literal["x", "y"]) -> None:
-    """With room for zero."""
+    """With room for zero. Where a panel has nothing but zeros, the scale stays linear."""
+    panels = getattr(axes, f"get_shared_{name}_axes")().get_siblings(axes)
+    if any(getattr(panel.dataLim, f"{name}max") == 0 for panel in panels):
+        return
     getattr(axes, f"set_{name}scale")("symlog", linthresh=1, linscale=0.3)
     plain_ticks(getattr(axes, f"{name}axis"))
 

@@ -5,6 +5,7 @@ import logging
 import torch
 
 from benchmark.data.dataset import Dataset
+from benchmark.data.encoders.backbone import open_backbone
 from benchmark.data.handover import make_train_data
 from benchmark.data.splits import available_labels, make_split
 from benchmark.errors import InputError
@@ -40,6 +41,7 @@ def fit(suite: Suite, dataset: Dataset) -> Packed:
     )
     if reason := entry.declines(data.task):
         raise InputError(f"{kind.name} declines: {reason}. Choose another method or backbone.")
+    open_backbone(entry.backbone)
     with seeded(seed, torch.device(device), kind.tf32):
         method = build_method(kind, entry.settings, data.task, entry.backbone)
         keys = list(method.state_dict())

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from benchmark.data.encoders.backbone import open_backbone
 from benchmark.errors import InputError
 from benchmark.migrations import (
     ADDED_TO_ALL,
@@ -23,7 +24,7 @@ from benchmark.plan.plugins import is_built_in, user_modules
 from benchmark.train.build import build_method
 from benchmark.train.loop import evaluating, forked
 from methods import Method, Task
-from methods.backbones import backbone_names
+from methods.backbones import backbone_names, is_pretrained, pretrained_backbones
 from methods.columns import Columns
 from methods.registry import registered
 
@@ -49,6 +50,8 @@ def pack(method: Method, keys: Iterable[str]) -> Packed:
         "settings": method.settings.model_dump(mode="json"),
         "task": task,
     }
+    if is_pretrained(method.backbone):
+        header["backbone_revision"] = pretrained_backbones[method.backbone].revision
     if user_modules(*_parts(method)):
         header["plugin"] = plugin_digest(*_parts(method))
         tensors["probe"] = _probe(method)
@@ -59,7 +62,10 @@ def pack(method: Method, keys: Iterable[str]) -> Packed:
 def unpack(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Method:
     hint = "If it came from a plugin, give that plugin again."
     kind = registered()[look_up(header["method"], registered(), "method", hint)]
-    backbone = look_up(header["backbone"], [*backbone_names(), *kind.backbones], "backbone", hint)
+    if is_pretrained(backbone := header["backbone"]):
+        open_backbone(backbone, header["backbone_revision"])
+    else:
+        backbone = look_up(backbone, [*backbone_names(), *kind.backbones], "backbone", hint)
     require_augmentation(header["task"]["augmentation"])
     settings, state = header["settings"], _under("model.", tensors)
 

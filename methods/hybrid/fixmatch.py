@@ -98,6 +98,10 @@ class MatchMethod(EMAMethod):
     settings: MatchSettings
     backbones = ("cnn", "mlp", "wrn")
     backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 128, "weight": 1.0}}
+    fine_tuning_recipe = {
+        "steps": 400, "labelled_batch": 8, "unlabelled_batch": 16, "weight": 1.0,
+        "weak_targets": True, "operations": 2, "geometry": 1.0, "average": 0.1,
+    }  # fmt: skip
 
     def __init__(self, settings: MatchSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

@@ -10,10 +10,11 @@ from torch import Tensor, nn
 
 from methods.augment.swap import ColumnSwap
 from methods.augment.weak import WeakAugment
-from methods.backbones import added_backbones, like
+from methods.backbones import added_backbones, is_pretrained, like
 from methods.data import Task
 from methods.networks.architectures import cnn, wrn
 from methods.networks.layers import ACTIVATIONS, Noise, Pixels, WeightNormLinear
+from methods.networks.pretrained import pretrained
 from methods.settings import Backbone, ClassifierSettings
 
 
@@ -103,9 +104,13 @@ def eval_no_grad(network: nn.Module) -> Iterator[None]:
 
 
 def build_classifier(task: Task, settings: ClassifierSettings, backbone: Backbone) -> Classifier:
-    """On `mlp` (blind to pixel order), `cnn`, `wrn` or a registered backbone."""
+    """On `mlp` (blind to pixel order), `cnn`, `wrn`, a pretrained or a registered backbone."""
     if backbone == "mlp":
         return _mlp(task, settings)
+    if is_pretrained(backbone):
+        classifier = convolutional(task, settings, *pretrained(task, settings, backbone))
+        classifier.top.set_submodule("0", nn.Identity())  # no ReLU: its features are final
+        return classifier
     if added := added_backbones().get(backbone):
         network, width = added.build(task)
         build = convolutional if like(backbone) == "cnn" else _around

@@ -51,6 +51,15 @@ def image_model(folder="vit"):
     return _saved(folder, lambda: ViTForImageClassification(config), processor)
 
 
+def resnet_model(folder="resnet"):
+    from transformers import ResNetConfig, ResNetModel, ViTImageProcessor
+
+    config = ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], layer_type="basic")
+    colours = {"image_mean": [0.2, 0.4, 0.6], "image_std": [0.1, 0.2, 0.3]}
+    processor = ViTImageProcessor(size={"height": 8, "width": 8}, **colours)
+    return _saved(folder, lambda: ResNetModel(config), processor)
+
+
 def sound_model(folder="whisper"):
     from transformers import WhisperConfig, WhisperFeatureExtractor, WhisperModel
 

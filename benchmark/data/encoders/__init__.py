@@ -1,1 +1,1 @@
-"""Frozen encoders, which turn text, images and sound into vectors once."""
+"""Pretrained models: frozen encoders, which give vectors once, and backbones to fine-tune."""

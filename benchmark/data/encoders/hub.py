@@ -12,11 +12,11 @@ UNWANTED = ["onnx/*", "openvino/*"]
 INSTALL = "pip install 'semibench[encoders]'"
 
 
-def require_extra(name: str, alternative: str = "") -> None:
+def require_extra(name: str, alternative: str = "", what: str = "encoder") -> None:
     for module in ("transformers", "timm", "soundfile"):
         if importlib.util.find_spec(module) is None:
             raise InputError(
-                f"the encoder {name} needs {module}. Install it with {INSTALL}{alternative}."
+                f"the {what} {name} needs {module}. Install it with {INSTALL}{alternative}."
             )
 
 
@@ -26,16 +26,16 @@ def full_name(given: str) -> str:
     return str(folder.resolve()) if folder.is_dir() else given
 
 
-def locate(name: str, revision: str | None = None) -> tuple[Path, str]:
+def locate(name: str, revision: str | None = None, what: str = "encoder") -> tuple[Path, str]:
     """The folder and revision: the hub's commit, or a digest of a local folder's files."""
     if Path(name).is_absolute() or name.startswith((".", "~")):
-        folder, found = _local(name)
+        folder, found = _local(name, what)
     else:
-        folder = _from_hub(name, revision)
+        folder = _from_hub(name, revision, what)
         found = folder.name
     if revision and found != revision:
         raise InputError(
-            f"the encoder in {name} has changed since this model was trained. Put back its "
+            f"the {what} in {name} has changed since this model was trained. Put back its "
             "earlier files, or train again."
         )
     if not any(folder.glob("model*.safetensors")):
@@ -46,9 +46,9 @@ def locate(name: str, revision: str | None = None) -> tuple[Path, str]:
     return folder, found
 
 
-def _local(name: str) -> tuple[Path, str]:
+def _local(name: str, what: str) -> tuple[Path, str]:
     if not (folder := Path(name)).is_dir():
-        raise InputError(f"the encoder's folder {name} is missing. Put the model there.")
+        raise InputError(f"the {what}'s folder {name} is missing. Put the model there.")
     digest = hashlib.sha256()
     patterns = [*WANTED, "*_Pooling/config.json"]
     for path in sorted({path for pattern in patterns for path in folder.glob(pattern)}):
@@ -57,7 +57,7 @@ def _local(name: str) -> tuple[Path, str]:
     return folder, digest.hexdigest()[:40]
 
 
-def _from_hub(name: str, revision: str | None) -> Path:
+def _from_hub(name: str, revision: str | None, what: str) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
@@ -72,12 +72,12 @@ def _from_hub(name: str, revision: str | None) -> Path:
         if offline():
             pinned = f" --revision {revision}" if revision else ""
             raise InputError(
-                f"the encoder {name} is not on this machine, and BENCH_OFFLINE is set. Unset that "
+                f"the {what} {name} is not on this machine, and BENCH_OFFLINE is set. Unset that "
                 f"once, or fetch it with: hf download {name}{pinned}"
             ) from None
         cause = " ".join(str(error).split())[:200]
         raise InputError(
-            f"cannot fetch the encoder {name} ({cause}). Give --encoder a model's full name on "
+            f"cannot fetch the {what} {name} ({cause}). Give --{what} a model's full name on "
             "the Hugging Face hub, or a folder."
         ) from None
     return Path(folder)

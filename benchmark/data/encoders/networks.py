@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -105,8 +106,21 @@ class ImageNetwork(Network):
 
     def pooled(self, inputs: Sequence[Tensor]) -> Tensor:
         output = self.model(pixel_values=torch.cat(list(inputs)).to(self.model.device))
-        pooled = getattr(output, "pooler_output", None) if self.has_pooler else None
+        return self.vector(output, self.has_pooler)
+
+    @staticmethod
+    def vector(output: Any, has_pooler: bool) -> Tensor:
+        pooled = getattr(output, "pooler_output", None) if has_pooler else None
         return output.last_hidden_state[:, 0] if pooled is None else pooled.flatten(1)
+
+    def normalisation(self) -> tuple[list[float], list[float]]:
+        """Each channel's mean and sd, read off what the processor makes of black and of white."""
+        black, white = (
+            self.prepare(Image.new("RGB", (32, 32), colour))[0].flatten(1).median(1).values
+            for colour in ("black", "white")
+        )
+        sd = 1 / (white - black)
+        return (-black * sd).tolist(), sd.tolist()
 
 
 class SoundNetwork(Network):
@@ -146,7 +160,9 @@ def _json(path: Path) -> Any:
 
 
 @lru_cache(maxsize=1)
-def load_network(name: str, folder: Path, revision: str, kind: Kind, device: str) -> Any:
+def load_network(
+    name: str, folder: Path, revision: str, kind: Kind, device: str, what: str = "encoder"
+) -> Any:
     """`revision` keeps a folder that has changed from being taken for the one in memory."""
     from transformers import AutoModel
     from transformers.utils import logging
@@ -157,7 +173,7 @@ def load_network(name: str, folder: Path, revision: str, kind: Kind, device: str
         with torch.random.fork_rng([]):
             model, report = AutoModel.from_pretrained(
                 folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True,
-                **NO_CODE,
+                use_kernels=False, **NO_CODE,  # a kernel is code from the hub
             )  # fmt: skip
         if hasattr(model, "text_model") and hasattr(model, "vision_model"):
             raise ValueError("models with a tower for text and one for images are not supported")
@@ -177,4 +193,4 @@ def load_network(name: str, folder: Path, revision: str, kind: Kind, device: str
         return NETWORKS[kind](folder, encoder.to(device).eval(), untrained)
     except Exception as error:  # transformers and its readers of each file raise their own
         cause = " ".join(str(error).split()).partition(". ")[0][:300].rstrip(".")
-        raise InputError(f"cannot use the encoder {name}: {cause}. Give another.") from None
+        raise InputError(f"cannot use the {what} {name}: {cause}. Give another.") from None

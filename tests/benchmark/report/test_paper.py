@@ -77,6 +77,12 @@ def test_a_sweep_is_a_table_and_a_plot(tmp_path):
     assert line.get_xydata().tolist() == [[1, 9.5], [2, 5.5], [4, 7.5]]
 
 
+@pytest.mark.parametrize("errors", [(0, 0), (0, 5)])
+def test_perfect_scores_are_plotted(errors, tmp_path):
+    runs = [record("m2", errors[0], backbone="cnn"), record("supervised", errors[1])]
+    assert benchmark.report(stored(tmp_path / "runs", runs)).save_plots(tmp_path / "plots")
+
+
 def test_no_table_is_mostly_missing_and_the_main_one_is_first(reference):
     tables = reference._tables()
     assert tables[0].title.startswith("Results: mnist, 100 labels")

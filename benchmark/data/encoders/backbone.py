@@ -1,0 +1,70 @@
+"""A pretrained image model as a backbone to fine-tune."""
+
+import copy
+import inspect
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from benchmark.data.encoders.hub import locate, require_extra
+from benchmark.data.encoders.networks import ImageNetwork, load_network
+from benchmark.errors import InputError
+from methods.backbones import Pretrained, is_pretrained, pretrained_backbones
+
+WHAT = "backbone"
+
+
+class Features(nn.Module):
+    """From colour images in [0, 1] to the vector that the model gives as a frozen encoder."""
+
+    mean: Tensor
+    sd: Tensor
+
+    def __init__(self, frozen: ImageNetwork, height: int, width: int) -> None:
+        super().__init__()
+        self.model: Any = copy.deepcopy(frozen.model)
+        self.has_pooler = frozen.has_pooler
+        for name, values in zip(("mean", "sd"), frozen.normalisation(), strict=True):
+            self.register_buffer(name, torch.tensor(values).view(-1, 1, 1), persistent=False)
+
+        # A transformer's position embeddings are resampled to this size.
+        self.options = {}
+        if "interpolate_pos_encoding" in inspect.signature(self.model.forward).parameters:
+            self.options["interpolate_pos_encoding"] = True
+        if resize := getattr(getattr(self.model, "timm_model", None), "set_input_size", None):
+            resize(img_size=(height, width))
+
+    def forward(self, x: Tensor) -> Tensor:
+        output = self.model(pixel_values=(x - self.mean) / self.sd, **self.options)
+        return ImageNetwork.vector(output, self.has_pooler)
+
+
+def _build(
+    name: str, folder: Path, revision: str, height: int, width: int
+) -> tuple[nn.Module, int]:
+    frozen = load_network(name, folder, revision, "images", "cpu", WHAT)
+    try:
+        with torch.random.fork_rng([]), torch.no_grad():
+            network = Features(frozen, height, width).eval()
+            features = network(torch.zeros(1, 3, height, width)).shape[1]
+    except (AssertionError, RuntimeError, ValueError) as error:
+        cause = " ".join(str(error).split())[:200].rstrip(".")
+        raise InputError(
+            f"the backbone {name} cannot take images of {height}x{width}: {cause}. "
+            "Give the size that it was trained at, as in --set min_side=224."
+        ) from None
+    return network.train(), features
+
+
+def open_backbone(name: str, revision: str = "") -> str:
+    """Lets methods build on a pretrained backbone, and gives its revision. Others have none."""
+    if not is_pretrained(name):
+        return ""
+    require_extra(name, what=WHAT)
+    folder, found = locate(name, revision or None, WHAT)
+    load_network(name, folder, found, "images", "cpu", WHAT)  # refuses a model that is unfit
+    pretrained_backbones[name] = Pretrained(partial(_build, name, folder, found), found)
+    return found
