@@ -16,7 +16,7 @@ from benchmark.records import Record, load_records
 from benchmark.report.table import Table, entries, terminal
 from methods import Method
 from methods.augment.weak import POLICIES
-from methods.backbones import like
+from methods.backbones import is_pretrained, like
 
 CARRIED_FILE = ROOT / "configs/parity.json"
 REFERENCE = ROOT / "results/reference"
@@ -92,7 +92,7 @@ def _requests(method: type[Method], records: list[Record]) -> list[Request]:
     ]
     requests.append(request("paper", method.backbones[0], {}))
     for record in records:
-        if record.method == method.name:
+        if record.method == method.name and not is_pretrained(record.backbone):
             names = {*record.overrides, *record.control_replaces, *record.adapted}
             names -= retired_settings(method.name)
             overrides = {n: record.settings[n] for n in sorted(names) if not n.endswith("steps")}

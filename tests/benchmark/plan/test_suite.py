@@ -68,7 +68,8 @@ def test_flags_override_a_suite(tmp_path):
 
 
 @pytest.mark.parametrize("name", [suite["name"] for suite in list_suites()])
-def test_shipped_suites_resolve(name):
+def test_shipped_suites_resolve(name, monkeypatch):
+    monkeypatch.setattr("benchmark.plan.grid.open_backbone", lambda name: "")  # no download
     assert specs(name, labels=100, seeds=0)
 
 

@@ -1,0 +1,24 @@
+description: USB's protocol for EuroSAT, on a pretrained ViT-S (for a GPU)
+methods: [fixmatch, flexmatch, freematch]
+backbone: timm/vit_small_patch16_224.augreg_in1k
+datasets: eurosat
+labels: [20, 40]
+seeds: 0-2
+budget: paper
+set:  # from USB's config/usb_cv/fixmatch; docs/fine-tuning.md lists the departures
+  lr: 0.00005
+  backbone_lr: 0.00005
+  layer_decay: 1
+  min_side: 224
+  steps: 204800
+  labelled_batch: 8
+  unlabelled_batch: 8
+  optimiser: adam
+  weight_decay: 0.0005
+  decoupled: true
+  warmup: 0.025
+  decay: 0.975
+  final_lr: 0.2
+  average: 0
+  operations: 3
+  supervised.strong: 0
