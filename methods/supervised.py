@@ -54,6 +54,9 @@ class Supervised(Method):
         "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.125, "input_noise": 0.545,
         "weight_decay": 0.0177, "lr": 0.00811,
     }  # fmt: skip
+    embedding_recipe = {
+        "steps": 500, "swap_noise": 0.0, "input_noise": 1.0, "lr": 0.002, "weight_decay": 0.001,
+    }  # fmt: skip
     uses_unlabelled = False
 
     def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:

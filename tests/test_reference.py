@@ -9,11 +9,13 @@ from pathlib import Path
 import pytest
 
 import benchmark
+from benchmark.data.uci import TABLES
 from benchmark.migrations import retired_settings
 from benchmark.plan.adaptation import Target
 from benchmark.plan.entries import choose_entries, choose_methods
 from benchmark.plan.identity import code_digest
 from benchmark.plan.recipes import resolve
+from benchmark.plan.variants import tuned
 from benchmark.records import load_declined
 from benchmark.store import Store
 from methods.registry import registered
@@ -43,16 +45,24 @@ def test_the_tables_regenerate():
     assert (REFERENCE / "report.md").read_text("utf-8") == benchmark.report(REFERENCE).render("md")
 
 
+def target(record):
+    embeddings = "encoder" in record.scenario
+    vectors = embeddings or record.dataset in TABLES
+    return Target(record.dataset, record.labels, vectors=vectors, embeddings=embeddings)
+
+
 def test_no_record_is_stale():
     """Each would be reused if its run were asked for today."""
-    digest, stale = cache(code_digest), set()
+    digest, stale, tables = cache(code_digest), set(), benchmark.load_suite("tables")
     for record in records():
         method = registered()[record.method]
         names = {*record.overrides, *record.control_replaces} - retired_settings(record.method)
         overrides = {name: record.settings[name] for name in names}
+        if record.tuning:
+            overrides = {**tuned(tables, record.method, record.backbone)[0], **overrides}
         settings = resolve(
             method, record.budget, record.backbone, record.scale, overrides,
-            shortened=record.shortened, target=Target(record.dataset, record.labels),
+            shortened=record.shortened, target=target(record),
         )  # fmt: skip
         digests = record.digests.model_copy(update={"code": digest(method, record.backbone)})
         today = {"settings": settings.model_dump(mode="json"), "digests": digests}

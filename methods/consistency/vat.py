@@ -109,6 +109,7 @@ class VAT(Method):
         "steps": 1000, "unlabelled_batch": 96, "epsilon": 0.7, "swap_noise": 0.1,
         "input_noise": 0.2, "hidden_noise": 0.1,
     }  # fmt: skip
+    embedding_recipe = {"epsilon": 1.8, "input_noise": 0.3}
     controls = {
         "no_unlabelled": {"weight": 0.0},
         "no_perturbation": {"epsilon": 1e-09},

@@ -176,6 +176,9 @@ class ImprovedGAN(GANMethod):
         "weight_decay": 0.0122, "lr": 0.00249, "input_noise": 0.35, "hidden_noise": 0.427,
         "unlabelled_weight": 5.41,
     }  # fmt: skip
+    embedding_recipe = {
+        "steps": 700, "swap_noise": 0.0, "input_noise": 1.0, "unlabelled_weight": 1.0,
+    }  # fmt: skip
     controls = {"no_unlabelled": {"unlabelled_weight": 0.0}}
 
     def __init__(self, settings: ImprovedGANSettings, task: Task, backbone: Backbone) -> None:

@@ -48,6 +48,7 @@ class LabelPropagation(GraphMethod):
     settings_type = PropagationSettings
     budgets = {"smoke": GRAPH_SMOKE_RECIPE, "paper": GRAPH_PAPER_RECIPE}
     vector_recipe = {"features": "pca", "components": 94, "neighbours": 9}
+    embedding_recipe = {"components": 128, "neighbours": 20}
     controls = {"no_class_mass": {"class_mass": False}}
 
     def propagate(self, w: Any, y: np.ndarray) -> np.ndarray:

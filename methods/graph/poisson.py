@@ -48,6 +48,7 @@ class Poisson(GraphMethod):
     settings_type = GraphSettings
     budgets = {"smoke": GRAPH_SMOKE_RECIPE, "paper": GRAPH_PAPER_RECIPE}
     vector_recipe = {"features": "pca", "steps": 100, "components": 34, "neighbours": 16}
+    embedding_recipe = {"components": 128, "neighbours": 12}
 
     def propagate(self, w: Any, y: np.ndarray) -> np.ndarray:
         n_labelled, classes = y.shape

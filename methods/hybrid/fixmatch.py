@@ -155,6 +155,9 @@ class FixMatch(MatchMethod):
         "input_noise": 0.321, "hidden_noise": 0.14, "weight_decay": 0.0187, "lr": 0.00334,
         "weight": 0.789,
     }  # fmt: skip
+    embedding_recipe = {
+        "steps": 700, "swap_noise": 0.3, "input_noise": 1.0, "threshold": 0.97, "weight": 2.0,
+    }  # fmt: skip
     controls = {
         "no_unlabelled": {"weight": 0.0},
         "no_threshold": {"threshold": 0.0},

@@ -111,6 +111,7 @@ class PseudoLabel(Method):
         "steps": 1000, "unlabelled_batch": 96, "weight_decay": 0.265, "swap_noise": 0.141,
         "input_noise": 0.327, "hidden_noise": 0.145, "lr": 0.0036, "weight": 1.13,
     }  # fmt: skip
+    embedding_recipe = {"steps": 700, "swap_noise": 0.0, "input_noise": 1.2}
     controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(self, settings: PseudoLabelSettings, task: Task, backbone: Backbone) -> None:

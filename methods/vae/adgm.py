@@ -125,6 +125,7 @@ class ADGM(M2Networks):
         "encoder": (64,), "decoder": (64, 64), "alpha": 10.0, "labelled_weight": 0.3,
         "unlabelled_batch": 64,
     }  # fmt: skip
+    embedding_recipe = {"steps": 700, "alpha": 60.0, "swap_noise": 0.2, "input_noise": 0.8, "z": 8}
     controls = {"no_auxiliary": {"latent_a": False}}
     predict_noise: Tensor
 

@@ -188,6 +188,7 @@ class M2(M2Networks):
         "encoder": (64,), "decoder": (64, 64), "alpha": 14.1, "labelled_weight": 0.655,
         "unlabelled_batch": 64, "weight_decay": 0.276, "lr": 0.00211, "kl_weight": 0.787,
     }  # fmt: skip
+    embedding_recipe = {"steps": 700, "alpha": 60.0, "swap_noise": 0.2, "input_noise": 0.8, "z": 8}
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         x, y = data.labelled(self.settings.labelled_batch)
