@@ -9,7 +9,7 @@ from benchmark.files import offline
 
 WANTED = ["*.json", "*.txt", "*.model", "model.safetensors", "model-*.safetensors"]
 UNWANTED = ["onnx/*", "openvino/*"]
-INSTALL = "pip install 'semibench[encoders]'"
+INSTALL = "pip install '.[encoders]' in semibench's clone"
 
 
 def require_extra(name: str, alternative: str = "", what: str = "encoder") -> None:
