@@ -48,7 +48,7 @@ class Supervised(Method):
         "cnn": NO_NOISE | {"dropout": 0.3, "weight_decay": 0.03, "decoupled": True, "strong": 0.5}
     }
     fine_tuning_recipe = {
-        "steps": 200, "labelled_batch": 16, "dropout": 0.0, "operations": 2, "geometry": 1.0,
+        "steps": 100, "labelled_batch": 16, "dropout": 0.0, "operations": 2, "geometry": 1.0,
     }  # fmt: skip
     vector_recipe = {
         "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.125, "input_noise": 0.545,

@@ -9,7 +9,9 @@ from sentence_transformers import SentenceTransformer
 from sklearn.datasets import load_sample_images
 
 from benchmark.data.encoders import networks
+from benchmark.data.encoders.backbone import open_backbone
 from benchmark.data.encoders.encode import choose_encoder, encode
+from methods.backbones import pretrained_backbones
 
 
 @pytest.fixture(autouse=True)
@@ -40,3 +42,13 @@ def test_resnet_is_as_in_timm(tmp_path):
     np.testing.assert_allclose(
         encode(choose_encoder(name, "images"), files, "cpu"), theirs, atol=1e-4
     )
+
+
+def test_resnet_fine_tunes_from_timms_weights_and_normalisation():
+    name, x = "timm/resnet18.a1_in1k", torch.rand(2, 3, 64, 64, generator=torch.manual_seed(0))
+    model = timm.create_model(f"hf_hub:{name}", pretrained=True, num_classes=0).eval()
+    mean, sd = (torch.tensor(model.pretrained_cfg[key]).view(3, 1, 1) for key in ("mean", "std"))
+    open_backbone(name)
+    network, features = pretrained_backbones[name].build(64, 64)
+    assert features == model.num_features
+    torch.testing.assert_close(network.eval()(x), model((x - mean) / sd), atol=1e-4, rtol=1e-4)
