@@ -172,6 +172,11 @@ def _labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
 def _fit_inputs(x: Any, intake: Intake, options: ReadOptions) -> np.ndarray:
     """Fills in `intake`, and gives the rows as a method takes them."""
     if x.ndim == 1:
+        if options.fine_tunes:
+            raise InputError(
+                "a pretrained backbone needs X as an array of images. For files or texts, give "
+                "an encoder in its place, or use benchmark.run."
+            )
         inputs = raw_inputs(x, kind := kind_of(x))
         intake.encoder = choose_encoder(options.encoder, kind, inputs)
         intake.bands = deep_ranges(inputs) if kind == "images" else []
@@ -186,7 +191,8 @@ def _fit_inputs(x: Any, intake: Intake, options: ReadOptions) -> np.ndarray:
             intake.encoder = choose_encoder(options.encoder, "images")
             pixels = arrays.as_pixels("X", images, intake, images.shape[1:])
             return encode(intake.encoder, pixels, options.device)
-        return arrays.as_pixels("X", images, intake, arrays.working_shape(images, None))
+        shape = arrays.working_shape(images, None, options.fine_tunes)
+        return arrays.as_pixels("X", images, intake, shape)
 
     table = from_frame("X", x) if isinstance(x, pd.DataFrame) else arrays.as_table("X", x)
     if not (names := list(table.cells.columns)):

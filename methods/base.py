@@ -64,7 +64,7 @@ class Method(nn.Module):
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
     """Recipes for backbones other than the default; each falls back on the one it is like."""
     fine_tuning_recipe: ClassVar[Recipe] = {}
-    """Changes to the recipe for `cnn` on a pretrained backbone."""
+    """Changes to the recipe for `cnn` on a pretrained backbone. A subclass does not inherit it."""
     label_recipes: ClassVar[dict[int, Recipe]] = {}
     """Changes to `quick`, each from this many labels on. A subclass does not inherit them."""
     paper_recipes: ClassVar[dict[str, Recipe]] = {}

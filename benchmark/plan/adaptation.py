@@ -60,6 +60,12 @@ def embedding_recipe(method: type[Method]) -> Recipe:
     return vector_recipe(method) | {"by_column": False} | recipe
 
 
+def fine_tuning_recipe(method: type[Method]) -> Recipe:
+    recipe = vars(method).get("fine_tuning_recipe", {})
+    require_settings(method, recipe, "recipe for a pretrained backbone", "fine_tuning_recipe")
+    return recipe
+
+
 def _own(method: type[Method], attribute: str) -> dict:
     """Not a parent's, which were made for the parent's settings and would override these."""
     recipes = vars(method).get(attribute, {})
@@ -89,7 +95,7 @@ def adapt(method: type[Method], budget: str, target: Target | None) -> Adaptatio
 
 def borrowed_for_fine_tuning(method: type[Method], budget: str, backbone: str) -> str | None:
     takes_it = is_pretrained(backbone) and len(method.backbones) > 1
-    if budget != "quick" or not takes_it or method.fine_tuning_recipe:
+    if budget != "quick" or not takes_it or fine_tuning_recipe(method):
         return None
     return (
         f"{method.name} has no recipe for a pretrained backbone, so it takes that for cnn, which "

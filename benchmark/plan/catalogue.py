@@ -6,7 +6,13 @@ from dataclasses import asdict
 from typing import Any
 
 from benchmark.names import look_up
-from benchmark.plan.adaptation import embedding_recipe, label_recipes, paper_recipes, vector_recipe
+from benchmark.plan.adaptation import (
+    embedding_recipe,
+    fine_tuning_recipe,
+    label_recipes,
+    paper_recipes,
+    vector_recipe,
+)
 from benchmark.plan.controls import controls_of
 from benchmark.plan.ranges import search_space
 from benchmark.plan.recipes import resolve, unused_settings
@@ -41,7 +47,7 @@ def description(name: str) -> dict[str, Any]:
         "quick_from_labels": label_recipes(method),
         "quick_on_tables": vector_recipe(method),
         "quick_on_embeddings": embedding_recipe(method),
-        "quick_on_pretrained": method.fine_tuning_recipe,
+        "quick_on_pretrained": fine_tuning_recipe(method),
         "paper_on_datasets": paper_recipes(method),
         "quick_on_other_backbones": {
             backbone: {k: v for k, v in settings.items() if v != values["quick"][k]}

@@ -14,9 +14,6 @@ from benchmark.names import look_up
 from benchmark.suite import Suite, built_in, reserved
 from benchmark.text import one_line
 from methods.augment.weak import POLICIES, added_augmentations
-from methods.backbones import is_pretrained
-
-FINE_TUNING_SIDE = 64  # at which a user's images are read, without --image-size
 
 Note = Callable[[str], None]
 
@@ -49,13 +46,6 @@ def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
     if not paths:
         for flag in options.idle(["task", "encoder"]):
             note(f"{flag} has no effect on a built-in dataset.")
-
-    if is_pretrained(suite.backbone or ""):
-        if suite.encoder:
-            raise InputError(
-                "--encoder freezes a model, and this --backbone fine-tunes one. Give only one."
-            )
-        options = replace(options, image_size=options.image_size or FINE_TUNING_SIDE)
 
     if not sources:
         try:

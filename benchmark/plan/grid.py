@@ -75,7 +75,7 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
     ):
         raise InputError(f"that is over {MAX_RUNS:,} runs. Split it into several commands.")
 
-    revision = open_backbone(entries[0].backbone)  # a pretrained one is that of all entries
+    revision = open_backbone(entries[0].backbone) if suite.backbone else ""
     grid = Grid([], [])
     for dataset in datasets or load_datasets(suite, _note, progress):
         shortened = shortening(suite.budget, len(dataset.y_train)) if dataset.intake else 1.0

@@ -22,6 +22,7 @@ from benchmark.data.dataset import Dataset
 from benchmark.plan.entries import Entry
 from benchmark.plan.job import Job
 from methods import Method, Task, TrainData
+from methods.backbones import is_pretrained
 
 BYTES_PER_RUN = 2 * 10**9
 DATA_COPIES = 5  # as it is sent to a worker, unpacked there and divided
@@ -63,8 +64,9 @@ def _is_long(task: Task) -> bool:
 
 
 def estimate(entry: Entry, task: Task, dataset: Dataset) -> int:
-    """The bytes that a run needs, or 0 on data of a usual size."""
-    if dataset.intake and (_is_wide(task) or _is_long(task)):
+    """The bytes that a run needs, or 0 on data and a network of a usual size."""
+    is_large = dataset.intake and (_is_wide(task) or _is_long(task))
+    if is_large or is_pretrained(entry.backbone):
         return needed_bytes(entry, task, len(dataset.y_test)) + data_bytes(dataset)
     return 0
 
@@ -80,7 +82,7 @@ def too_large(needed: int, task: Task) -> str | None:
         cures.append("fewer rows or classes")
     return (
         f"it needs about {needed / 1e9:.1f} GB of memory, and {available / 1e9:.1f} are free; "
-        f"give it {', or '.join(cures)}"
+        f"give it {', or '.join(cures) or 'smaller batches, or a smaller backbone'}"
     )
 
 

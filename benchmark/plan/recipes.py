@@ -9,7 +9,13 @@ from pydantic import ValidationError
 from benchmark.errors import InputError, explain
 from benchmark.migrations import retired_settings
 from benchmark.names import look_up, plain
-from benchmark.plan.adaptation import Target, adapt, embedding_recipe, vector_recipe
+from benchmark.plan.adaptation import (
+    Target,
+    adapt,
+    embedding_recipe,
+    fine_tuning_recipe,
+    vector_recipe,
+)
 from benchmark.plan.plugins import is_built_in
 from methods import Method
 from methods.backbones import is_pretrained, like
@@ -111,7 +117,7 @@ def resolve(
     kind, recipes = method.settings_type, method.backbone_recipes
     actual = backbone or method.backbones[0]
     values = dict(recipes.get(actual, recipes.get(like(actual), {})))
-    values |= method.fine_tuning_recipe if is_pretrained(actual) else {}
+    values |= fine_tuning_recipe(method) if is_pretrained(actual) else {}
     values |= method.budgets.get(budget, {})
     values |= adapt(method, budget, target).recipe
     sized: Collection[str] = ()

@@ -1,6 +1,7 @@
 """The part of some records that a report is asked for."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
@@ -12,6 +13,13 @@ def names_in(given: Any) -> list[str]:
     """From a list, one value or text with commas."""
     items = given if isinstance(given, list | tuple | set) else [] if given is None else [given]
     return [part.strip() for item in items for part in str(item).split(",") if part.strip()]
+
+
+def _as_recorded(backbone: str) -> str:
+    """A pretrained model's folder is known by its full path."""
+    return (
+        str(Path(backbone).expanduser().resolve()) if backbone.startswith((".", "~")) else backbone
+    )
 
 
 def _chosen(given: Any, known: Iterable[str], kind: str) -> set[str]:
@@ -34,6 +42,9 @@ def filtered(
     """The baseline stays beside whichever methods are chosen."""
     runs: list[RunInfo] = [*records, *declined]
     names = _chosen(methods, ["all", *(n for r in runs for n in (r.method, r.family))], "method")
+    if backbone is not None:
+        given = backbone if isinstance(backbone, list | tuple | set) else [backbone]
+        backbone = [_as_recorded(str(name)) for name in given]
     filters = {
         field: _chosen(given, [str(getattr(run, field)) for run in runs], kind)
         for field, given, kind in (

@@ -61,7 +61,8 @@ def with_reference(
 
     def run(r: Record) -> tuple[object, ...]:
         protocol = r.split, r.budget, r.scale, r.device_kind, r.precision, bool(r.tuning)
-        return r.method, r.backbone, r.digests.data, r.labels, r.seed, r.overrides, *protocol
+        network = r.backbone, r.backbone_revision
+        return r.method, *network, r.digests.data, r.labels, r.seed, r.overrides, *protocol
 
     own = [record for record in own if record.method in methods and not record.control]
     data = {record.digests.data for record in own if record.method == methods[0]}

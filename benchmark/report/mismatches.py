@@ -65,7 +65,8 @@ def _command(
     for name, value in (changed | run.scenario | {"device": run.device_kind}).items():
         words += [f"--{name}", str(value)]
     lacking = ["the path and flags of your data"] if run.classes else []
-    if not backbones.keys() >= set(methods) or backbone not in ("mlp", "cnn", "wrn"):
+    is_ours = backbone in ("mlp", "cnn", "wrn") or run.backbone_revision
+    if not backbones.keys() >= set(methods) or not is_ours:
         lacking.append("your --plugin")
     remark = f"    # with {' and '.join(lacking)}" if lacking else ""
     out = shlex.join(["--out", str(folder)])

@@ -1,7 +1,7 @@
 """Sorts records into cells. Only runs that differ in nothing but their seed share one."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -137,8 +137,20 @@ def _with_added_settings(record: Record, defaults: dict[str, Any]) -> Record:
     return record.model_copy(update=update)
 
 
+def _by_revision(records: list[Record]) -> list[Record]:
+    """Two revisions of a pretrained model are two backbones."""
+    counts = Counter(name for name, _ in {(r.backbone, r.backbone_revision) for r in records})
+    return [
+        r.model_copy(update={"backbone": f"{r.backbone}@{r.backbone_revision[:7]}"})
+        if counts[r.backbone] > 1
+        else r
+        for r in records
+    ]
+
+
 def _rows(records: list[Record]) -> list[Row]:
     """Each record's row. A setting that a record lacks counts as being at its earliest default."""
+    records = _by_revision(records)
     defaults: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
     for record in records:
         for name, value in record.method_settings.items():

@@ -41,7 +41,8 @@ def fit(suite: Suite, dataset: Dataset) -> Packed:
     )
     if reason := entry.declines(data.task):
         raise InputError(f"{kind.name} declines: {reason}. Choose another method or backbone.")
-    open_backbone(entry.backbone)
+    if suite.backbone:
+        open_backbone(entry.backbone)
     with seeded(seed, torch.device(device), kind.tf32):
         method = build_method(kind, entry.settings, data.task, entry.backbone)
         keys = list(method.state_dict())

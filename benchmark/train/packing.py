@@ -24,7 +24,7 @@ from benchmark.plan.plugins import is_built_in, user_modules
 from benchmark.train.build import build_method
 from benchmark.train.loop import evaluating, forked
 from methods import Method, Task
-from methods.backbones import backbone_names, is_pretrained, pretrained_backbones
+from methods.backbones import backbone_names, pretrained_backbones
 from methods.columns import Columns
 from methods.registry import registered
 
@@ -50,7 +50,7 @@ def pack(method: Method, keys: Iterable[str]) -> Packed:
         "settings": method.settings.model_dump(mode="json"),
         "task": task,
     }
-    if is_pretrained(method.backbone):
+    if method.backbone in pretrained_backbones:
         header["backbone_revision"] = pretrained_backbones[method.backbone].revision
     if user_modules(*_parts(method)):
         header["plugin"] = plugin_digest(*_parts(method))
@@ -62,7 +62,8 @@ def pack(method: Method, keys: Iterable[str]) -> Packed:
 def unpack(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Method:
     hint = "If it came from a plugin, give that plugin again."
     kind = registered()[look_up(header["method"], registered(), "method", hint)]
-    if is_pretrained(backbone := header["backbone"]):
+    backbone = header["backbone"]
+    if "backbone_revision" in header:
         open_backbone(backbone, header["backbone_revision"])
     else:
         backbone = look_up(backbone, [*backbone_names(), *kind.backbones], "backbone", hint)

@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from benchmark.plan.entries import backbone_named
 from benchmark.suite import Suite, Tuned, built_in
 
 TEST_SEEDS = "0-2"
@@ -36,6 +37,8 @@ def tuned_suite(request: Suite, found: list[Tuned], datasets: list[str], output:
 
     if request.encoder and os.path.isdir(folder := os.path.expanduser(request.encoder)):
         fields["encoder"] = os.path.abspath(folder)
+    if request.backbone:
+        fields["backbone"] = backbone_named(request.backbone)
     if request.data_dir:
         fields["data_dir"] = os.path.abspath(request.data_dir.expanduser())
 

@@ -37,6 +37,10 @@ FIXMATCH_BUDGETS: dict[str, Recipe] = {
         "average": 1000 / 2**20,  # an EMA decay of 0.999
     },
 }  # fmt: skip
+MATCH_FINE_TUNING: Recipe = {
+    "steps": 300, "labelled_batch": 8, "unlabelled_batch": 16, "weight": 1.0,
+    "backbone_lr": 2e-4, "lr": 3e-3, "weak_targets": True, "geometry": 0.5, "average": 0.1,
+}  # fmt: skip
 MATCH_NOTES = (
     SHORT_RUN_NOTE,
     "Pseudo-labels come from a pass of their own, without dropout or batch statistics; in quick "
@@ -98,10 +102,6 @@ class MatchMethod(EMAMethod):
     settings: MatchSettings
     backbones = ("cnn", "mlp", "wrn")
     backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 128, "weight": 1.0}}
-    fine_tuning_recipe = {
-        "steps": 300, "labelled_batch": 8, "unlabelled_batch": 16, "weight": 1.0,
-        "backbone_lr": 2e-4, "lr": 3e-3, "weak_targets": True, "geometry": 0.5, "average": 0.1,
-    }  # fmt: skip
 
     def __init__(self, settings: MatchSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
@@ -150,7 +150,7 @@ class FixMatch(MatchMethod):
     settings: FixMatchSettings
     budgets = FIXMATCH_BUDGETS
     paper_recipes = {"cifar10": {}, "svhn": {}}
-    fine_tuning_recipe = MatchMethod.fine_tuning_recipe | {"threshold": 0.8}
+    fine_tuning_recipe = MATCH_FINE_TUNING | {"threshold": 0.8}
     vector_recipe = {
         "steps": 1000, "unlabelled_batch": 96, "threshold": 0.753, "swap_noise": 0.0525,
         "input_noise": 0.321, "hidden_noise": 0.14, "weight_decay": 0.0187, "lr": 0.00334,

@@ -12,7 +12,13 @@ from torch.nn import functional as F
 
 from methods.base import Stage, Terms
 from methods.data import TrainData
-from methods.hybrid.fixmatch import FIXMATCH_BUDGETS, MATCH_NOTES, FixMatchSettings, MatchMethod
+from methods.hybrid.fixmatch import (
+    FIXMATCH_BUDGETS,
+    MATCH_FINE_TUNING,
+    MATCH_NOTES,
+    FixMatchSettings,
+    MatchMethod,
+)
 from methods.info import Info, cite
 from methods.registry import register
 
@@ -44,6 +50,7 @@ class FlexMatch(MatchMethod):
     settings: FlexMatchSettings
     budgets = FIXMATCH_BUDGETS
     paper_recipes = {"cifar10": {}, "svhn": {}}
+    fine_tuning_recipe = MATCH_FINE_TUNING | {"threshold": 0.8}
     controls = {"no_unlabelled": {"weight": 0.0}, "fixed_threshold": {"curriculum": False}}
     latest: Tensor
     """Each unlabelled example's latest confident pseudo-label, or K if it has had none."""

@@ -15,7 +15,13 @@ from torch.nn import functional as F
 
 from methods.base import Recipe, Stage, Terms
 from methods.data import TrainData
-from methods.hybrid.fixmatch import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod, MatchSettings
+from methods.hybrid.fixmatch import (
+    FIXMATCH_BUDGETS,
+    MATCH_FINE_TUNING,
+    MATCH_NOTES,
+    MatchMethod,
+    MatchSettings,
+)
 from methods.info import Info, cite
 from methods.networks.layers import one_hot
 from methods.registry import register
@@ -66,6 +72,7 @@ class FreeMatch(MatchMethod):
         "paper": without_threshold(FIXMATCH_BUDGETS["paper"]) | {"memory": 1000 / 2**20},
     }
     paper_recipes = {"cifar10": {}, "svhn": {}}
+    fine_tuning_recipe = MATCH_FINE_TUNING
     controls = {
         "no_unlabelled": {"weight": 0.0, "fairness": 0.0},
         "no_fairness": {"fairness": 0.0},

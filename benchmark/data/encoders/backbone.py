@@ -4,10 +4,12 @@ import copy
 import inspect
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from benchmark.data.encoders.hub import locate, require_extra
 from benchmark.data.encoders.networks import ImageNetwork, load_network
@@ -30,16 +32,29 @@ class Features(nn.Module):
         for name, values in zip(("mean", "sd"), frozen.normalisation(), strict=True):
             self.register_buffer(name, torch.tensor(values).view(-1, 1, 1), persistent=False)
 
-        # A transformer's position embeddings are resampled to this size.
+        # A transformer gets whole patches, and position embeddings that are resampled for them.
+        inner = getattr(self.model, "timm_model", None)
+        patch = getattr(getattr(inner, "patch_embed", self.model.config), "patch_size", 1)
+        self.size = tuple((-(-np.array([height, width]) // patch) * patch).tolist())
         self.options = {}
         if "interpolate_pos_encoding" in inspect.signature(self.model.forward).parameters:
             self.options["interpolate_pos_encoding"] = True
-        if resize := getattr(getattr(self.model, "timm_model", None), "set_input_size", None):
-            resize(img_size=(height, width))
+        if resize := getattr(inner, "set_input_size", None):
+            resize(img_size=self.size)
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.shape[2:] != self.size:
+            x = F.interpolate(x, self.size, mode="bilinear")
         output = self.model(pixel_values=(x - self.mean) / self.sd, **self.options)
         return ImageNetwork.vector(output, self.has_pooler)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """With each parameter's own learning rate, which torch would leave behind."""
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        for original, copied in zip(self.parameters(), twin.parameters(), strict=True):
+            vars(copied).update(vars(original))
+        return twin
 
 
 def _build(
@@ -54,17 +69,20 @@ def _build(
         cause = " ".join(str(error).split())[:200].rstrip(".")
         raise InputError(
             f"the backbone {name} cannot take images of {height}x{width}: {cause}. "
-            "Give the size that it was trained at, as in --set min_side=224."
+            "Give the size that it was trained at, as in --image-size 224 or --set min_side=224."
         ) from None
     return network.train(), features
 
 
-def open_backbone(name: str, revision: str = "") -> str:
-    """Lets methods build on a pretrained backbone, and gives its revision. Others have none."""
-    if not is_pretrained(name):
+def open_backbone(name: str, revision: str | None = None) -> str:
+    """Lets methods build on a pretrained backbone, by default the latest, and gives its revision.
+
+    Any other backbone has the empty revision, whatever its name.
+    """
+    if revision == "" or not is_pretrained(name):
         return ""
     require_extra(name, what=WHAT)
-    folder, found = locate(name, revision or None, WHAT)
+    folder, found = locate(name, revision, WHAT)
     load_network(name, folder, found, "images", "cpu", WHAT)  # refuses a model that is unfit
     pretrained_backbones[name] = Pretrained(partial(_build, name, folder, found), found)
     return found

@@ -110,11 +110,13 @@ def fit_range(x: np.ndarray, intake: Intake) -> None:
     intake.bands = ranges.band_ranges(x, shared)
 
 
-def working_shape(x: np.ndarray, side: int | None) -> tuple[int, int, int]:
+def working_shape(
+    x: np.ndarray, side: int | None, fine_tunes: bool = False
+) -> tuple[int, int, int]:
     _, channels, height, width = x.shape
     if side is None and min(height, width) <= NARROW:
         return channels, height, width
-    return channels, *working_size((height, width), side)
+    return channels, *working_size((height, width), side, fine_tunes)
 
 
 def as_pixels(source: str, x: np.ndarray, intake: Intake, shape: Sequence[int]) -> np.ndarray:

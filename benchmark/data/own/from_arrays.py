@@ -107,7 +107,9 @@ def _pixels(
         stored = arrays.as_pixels(rows.source, x, intake, x.shape[1:])
         return encode(intake.encoder, stored, options.device, progress), intake
 
-    stored = arrays.as_pixels(rows.source, x, intake, arrays.working_shape(x, side))
+    stored = arrays.as_pixels(
+        rows.source, x, intake, arrays.working_shape(x, side, options.fine_tunes)
+    )
     rows.used.add("image_size")
     rows.remarks += size_remarks(x.shape[2:], stored, side)
     return stored, intake

@@ -85,7 +85,9 @@ class Images:
         if kind == "sound" or self.options.encoder:
             return rows, self._encode(rows, intake, kind == "sound", progress), intake
 
-        x, survey = decode_once(self.source, self.files, rows.train, side, progress)
+        x, survey = decode_once(
+            self.source, self.files, rows.train, side, progress, self.options.fine_tunes
+        )
         rows.used.add("image_size")
         intake.bands = survey.ranges
         rows.remarks += size_remarks(survey.size, x, side)

@@ -46,11 +46,14 @@ class Survey(BaseModel):
     transparent: bool
 
 
-def working_size(size: Sequence[int], side: int | None) -> tuple[int, int]:
+def working_size(
+    size: Sequence[int], side: int | None, fine_tunes: bool = False
+) -> tuple[int, int]:
     """(height, width): `side`, or else the images' own size if that is small."""
     if side is None and max(size) <= KEPT_SIDE:
         return size[0], size[1]
-    return side or DEFAULT_SIDE, side or DEFAULT_SIDE
+    side = side or (KEPT_SIDE if fine_tunes else DEFAULT_SIDE)
+    return side, side
 
 
 def pixels(image: Image.Image | np.ndarray, shape: Sequence[int]) -> np.ndarray:
@@ -194,10 +197,15 @@ def _as_bytes(image: np.ndarray, deep: list[Range]) -> np.ndarray:
 
 
 def decode_once(
-    source: Path, files: Sequence[Path], train: np.ndarray, side: int | None, progress: bool
+    source: Path,
+    files: Sequence[Path],
+    train: np.ndarray,
+    side: int | None,
+    progress: bool,
+    fine_tunes: bool = False,
 ) -> tuple[np.ndarray, Survey]:
     """Grey if no image has any colour. The user's cache keeps one decoded copy of each source."""
-    key = _cache_key(files, train, side)
+    key = _cache_key(files, train, (side, fine_tunes))
     name = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
     kept = user_cache_path("semibench") / "decoded" / f"{name}.npz"
     with contextlib.suppress(Exception), np.load(kept) as stored:  # any damage: decode again
@@ -205,7 +213,7 @@ def decode_once(
             return stored["x"], Survey.model_validate_json(str(stored["survey"]))
 
     found = survey(files, [files[row] for row in train])
-    shape = found.channels, *working_size(found.size, side)
+    shape = found.channels, *working_size(found.size, side, fine_tunes)
     x = decode(source, files, shape, found.ranges, progress)
     if found.channels == 3 and (x == x[:, :1]).all():
         x = x[:, :1].copy()
@@ -215,9 +223,9 @@ def decode_once(
     return x, found
 
 
-def _cache_key(files: Sequence[Path], train: np.ndarray, side: int | None) -> str:
+def _cache_key(files: Sequence[Path], train: np.ndarray, sizing: object) -> str:
     """Unpacked files may share their size and time, so a swap shows only in which file each is."""
-    key = hashlib.sha256(train.tobytes() + ascii(side).encode())
+    key = hashlib.sha256(train.tobytes() + ascii(sizing).encode())
     for path in files:
         stat = path.stat()
         stamp = str(path), stat.st_size, stat.st_mtime_ns, stat.st_ino, stat.st_ctime_ns

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
+from methods.backbones import is_pretrained
 
 DECIMAL_MARKS = (".", ",")
 THOUSANDS_MARKS = (".", ",", " ", "'")
@@ -36,8 +37,14 @@ class ReadOptions:
     """No flag: whether every labelled row trains, where no test set is given."""
     device: str = ""
     """Where an encoder runs."""
+    backbone: str | None = None
+    """A pretrained one takes larger images."""
 
     def __post_init__(self) -> None:
+        if self.encoder and self.fine_tunes:
+            raise InputError(
+                "--encoder freezes a model, and this --backbone fine-tunes one. Give only one."
+            )
         if self.decimal not in (None, *DECIMAL_MARKS):
             raise InputError(f"--decimal is {self.decimal!r}. Give . or , for it.")
         if self.thousands not in (None, *THOUSANDS_MARKS):
@@ -58,6 +65,10 @@ class ReadOptions:
         return cls(**{name: getattr(suite, name) for name in given})
 
     @property
+    def fine_tunes(self) -> bool:
+        return is_pretrained(self.backbone or "")
+
+    @property
     def codec(self) -> str:
         """UTF-8 is read without its byte-order mark."""
         name = codecs.lookup(self.encoding or "utf-8").name
@@ -65,6 +76,6 @@ class ReadOptions:
 
     def idle(self, used: Collection[str]) -> list[str]:
         """The flags that were given, but are not among those `used`."""
-        used = {*used, "device"}  # training has a use for it in any case
+        used = {*used, "device", "backbone"}  # training has a use for them in any case
         names = [f.name for f in fields(self) if getattr(self, f.name) and f.name not in used]
         return [f"--{name.replace('_', '-')}" for name in names]

@@ -1,5 +1,6 @@
 """A pretrained model as the backbone."""
 
+import copy
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +16,12 @@ from benchmark import InputError, SemiSupervisedClassifier
 from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.plan.grid import build_grid
 from benchmark.plan.ranges import search_space
-from benchmark.plan.recipes import unused_settings
+from benchmark.plan.recipes import resolve, unused_settings
 from benchmark.train import execute
 from benchmark.train.build import conditions, set_up
 from benchmark.train.messages import Checkpoint
 from methods.networks.pretrained import layer_numbers
+from methods.optim import Adam
 from methods.supervised import Supervised, SupervisedSettings
 
 pytestmark = [pytest.mark.xdist_group("encoders"), pytest.mark.usefixtures("in_this_process")]
@@ -77,6 +79,41 @@ def test_training_starts_from_the_frozen_encoders_vectors(model):
     assert model is resnet_model or features.min() < -0.1
 
 
+def test_a_copy_of_the_classifier_keeps_its_rates():
+    method, _ = built(job(resnet_model, backbone_lr=0.01, layer_decay=0.5))
+    optimiser = Adam(copy.deepcopy(method.classifier).parameters(), method.settings)
+    assert [group.lr for group in optimiser.groups] == [0.0025, 0.005, 0.01, None]
+
+
+def test_a_transformer_sees_every_pixel_of_images_that_are_not_whole_patches():
+    method, data = built(job(min_side=11))
+    x = data.unlabelled(2).requires_grad_()
+    method.classifier.eval()(x).square().sum().backward()
+    assert x.grad.ne(0).all()
+
+
+def test_large_photos_are_read_at_64_and_signals_stay_signals(caplog):
+    assert job(datasets=photos()).dataset.x_train.shape[1:] == (3, 64, 64)
+    assert "--image-size reads them in more detail" in caplog.text
+    np.savez("signals.npz", x=np.random.RandomState(0).rand(30, 3, 200), y=np.arange(30) % 2)
+    assert job(datasets="signals.npz").dataset.intake.signals
+
+
+def test_a_tuned_suite_finds_its_folder_from_anywhere(bench):
+    flags = ["--methods", "supervised", "--datasets", "digits", "--budget", "smoke", "--trials", 2]
+    flags += ["--backbone", f"./{image_model()}", "--set", "min_side=8", "--output", "tuned.yaml"]
+    assert bench("tune", *flags)[0] == 0
+    suite = benchmark.load_suite("tuned.yaml")
+    assert suite.backbone == suite.tuned[0].backbone == str(Path("vit").resolve())
+
+
+def test_a_subclass_keeps_its_own_defaults():
+    class Own(Supervised):
+        pass
+
+    assert resolve(Own, backbone="a/b").steps == 4000 != resolve(Supervised, backbone="a/b").steps
+
+
 def test_no_kernel_is_fetched_from_the_hub():
     method, _ = built(job())
     assert not method.classifier.trunk[-1].model.use_kernels
@@ -109,7 +146,9 @@ def test_from_photos_to_predictions_and_a_report(bench):
         (name, str(folder), 0) for name in ("fixmatch", "supervised")
     ]
     assert [r.finished for r in benchmark.run(**options)] == [r.finished for r in records]
-    assert bench("report", "results/local", "--format", "latex", "--plots", "figures")[0] == 0
+    assert (
+        bench("report", "results/local", "--backbone", "./My ViT [1]", "--plots", "figures")[0] == 0
+    )
     status, out, _ = bench("predict", records[0].folder, "photos/red")
     assert status == 0 and out.count(",red,") == 12
 
@@ -118,7 +157,9 @@ def test_from_photos_to_predictions_and_a_report(bench):
     (folder / "config.json").write_text(json.dumps(config | {"layer_norm_eps": 1e-3}))
     with pytest.raises(InputError, match=r"the backbone in .* has changed"):
         benchmark.load_model(records[0].folder)
-    assert benchmark.run(**options)[0].backbone_revision != records[0].backbone_revision
+    later = benchmark.run(**options, seeds=1)
+    rows = benchmark.leaderboard([*records, *later]).rows()
+    assert len(rows) == 4 and len({row["backbone"] for row in rows}) == 2
 
 
 def test_the_estimator_fine_tunes():
@@ -129,6 +170,8 @@ def test_the_estimator_fine_tunes():
         "supervised", backbone=f"./{image_model()}", settings={"steps": 30, "min_side": 8}
     )
     assert model.fit(x, y).score(x, y) == 1
+    with pytest.raises(InputError, match="array of images"):
+        model.fit(files, y)
 
 
 def test_what_cannot_be_fine_tuned_is_refused_before_training():
