@@ -167,6 +167,13 @@ class Spec(RunInfo):
         return self.settings | self.control_replaces
 
     @property
+    def total_steps(self) -> int:
+        """Of all its stages. A method that works on principal components trains no VAE."""
+        idle = "m1_steps" if self.settings.get("features") == "pca" else ""
+        counts = {name: n for name, n in self.settings.items() if name.endswith("steps")}
+        return sum(n or 0 for name, n in counts.items() if name != idle)
+
+    @property
     def title(self) -> str:
         return f"{self.method}/{self.control}" if self.control else self.method
 

@@ -27,7 +27,7 @@ def planned(runs: list[Planned]) -> str:
     rows = []
     for run in runs:
         spec = run.spec
-        steps = sum(value or 0 for name, value in spec.settings.items() if name.endswith("steps"))
+        steps = spec.total_steps
         action = "reference" if run.reference else "reuse" if run.cached else "train"
         changed = [f"{name}={_value(spec.settings[name])}" for name in spec.overrides]
         title = spec.title + (f" [{', '.join(changed)}]" if changed and varied[spec.method] else "")

@@ -134,10 +134,7 @@ class Cell:
     @property
     def steps(self) -> int | None:
         """Updates in all stages of a run, pretraining included."""
-        if not self.values:
-            return None
-        settings = self.ok_runs[0].settings
-        return sum(count for name, count in settings.items() if name.endswith("steps"))
+        return self.ok_runs[0].total_steps if self.values else None
 
     @property
     def status(self) -> str:

@@ -54,7 +54,9 @@ def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> She
         row = Row(refusal.family, refusal.method, refusal.backbone, "")
         column = Column(refusal.dataset, "", refusal.labels, _scenario(refusal))
         variants = {r.variant for r in set(rows) if r._replace(variant="") == row}
-        copies = {c.copy for c in set(columns) if c.dataset == refusal.dataset}
+        copies = {
+            c.copy for r, c in zip(records, columns, strict=True) if _source(r) == _source(refusal)
+        }
         for variant in variants or {""}:
             for copy in copies or {""}:
                 place = row._replace(variant=variant), column._replace(copy=copy)
@@ -66,19 +68,24 @@ def _scenario(run: RunInfo) -> str:
     return ", ".join(f"{name}={value}" for name, value in sorted(run.scenario.items()))
 
 
+def _source(run: RunInfo) -> tuple[str, object]:
+    """Each encoder makes other data of a dataset, and the scenario already says so."""
+    return run.dataset, run.scenario.get("encoder")
+
+
 def _columns(records: list[Record]) -> list[Column]:
     """Each record's column. If a seed drew other rows than it first did, that is another.
 
     A digest does not say which rule drew it, so a new seed joins the column that was opened last.
     """
-    copies: dict[str, set[str]] = defaultdict(set)
+    copies: dict[tuple[str, object], set[str]] = defaultdict(set)
     for record in records:
-        copies[record.dataset].add(record.digests.data)
+        copies[_source(record)].add(record.digests.data)
     splits: dict[tuple[Column, int], dict[str, int]] = defaultdict(dict)
     latest: dict[Column, int] = defaultdict(lambda: 1)
     columns = []
     for record in records:
-        copy = record.digests.data if len(copies[record.dataset]) > 1 else ""
+        copy = record.digests.data if len(copies[_source(record)]) > 1 else ""
         column = Column(record.dataset, copy, record.labels, _scenario(record))
         seen = splits[column, record.repeat]
         if record.digests.split not in seen:

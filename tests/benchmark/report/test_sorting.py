@@ -71,3 +71,15 @@ def test_an_adapted_recipe_is_never_pooled_with_the_general_one():
     adapted = record(error=3, seed=1, settings={"lr": 0.5}, adapted={"lr": 0.1})
     rows = shown([record(error=10), adapted])
     assert rows == [("mnist", "lr=0.5", 3, 1), ("mnist", "lr=0.1", 10, 1)]
+
+
+def test_an_encoder_names_its_column_without_a_digest():
+    runs = [record(data=name, scenario={"encoder": name}) for name in ("bert", "tfidf")]
+    titles = [row["dataset"] for row in benchmark.leaderboard(runs).rows()]
+    assert titles == ["mnist [encoder=bert]", "mnist [encoder=tfidf]"]
+
+
+@pytest.mark.parametrize(("features", "steps"), [("vae", 1100), ("pca", 100)])
+def test_steps_leave_out_a_vae_that_is_not_trained(features, steps):
+    run = record("poisson", settings={"steps": 100, "m1_steps": 1000, "features": features})
+    assert benchmark.leaderboard([run]).rows()[0]["steps"] == steps
