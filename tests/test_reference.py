@@ -6,6 +6,7 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import benchmark
@@ -17,6 +18,7 @@ from benchmark.plan.identity import code_digest
 from benchmark.plan.recipes import resolve
 from benchmark.plan.variants import tuned
 from benchmark.records import load_declined
+from benchmark.report.metrics import balanced_accuracy
 from benchmark.store import Store
 from methods.registry import registered
 
@@ -121,7 +123,31 @@ def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
         assert any(f"| {score(row)} |" in line for line in lines), cell
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
+def test_the_page_on_tables_has_the_records_balanced_errors():
+    suite, page = benchmark.load_suite("tables"), (ROOT / "docs/tables.md").read_text("utf-8")
+    header, _, *lines = [line.split("|")[1:-1] for line in page.splitlines() if line.count("|") > 8]
+    tables = [name.strip(" `") for name in header[1:7]]
+
+    def error(method, table, control=None):
+        runs = [
+            r for r in records() if (r.method, r.dataset, r.control) == (method, table, control)
+        ]
+        assert sorted(run.seed for run in runs) == list(suite.seeds)
+        return 100 - np.mean([balanced_accuracy(run) for run in runs])
+
+    shown = {name.strip(" `"): [cell.strip() for cell in cells] for name, *cells in lines}
+    assert set(tables) == set(suite.datasets)
+    assert shown.keys() == {method.name for method in choose_methods(suite.methods)}
+    for method, (*cells, without) in shown.items():
+        errors = [error(method, table) for table in tables]
+        assert cells == [f"{value:.1f}" for value in (*errors, np.mean(errors))]
+        if without not in ("", "labels alone"):
+            assert without == f"{np.mean([error(method, t, 'no_unlabelled') for t in tables]):.1f}"
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/results.md", "docs/encoders.md", "docs/fine-tuning.md"]
+)
 def test_no_page_has_a_score_of_its_own(page):
     shown = re.findall(r"\d+\.\d\d ± \d+\.\d\d", (ROOT / page).read_text("utf-8"))
     controls = json.loads(benchmark.report(REFERENCE).render("json"))["controls"]
