@@ -1,5 +1,7 @@
 """From flags and YAML to resolved runs."""
 
+import sys
+
 import pytest
 from support import build, training_data
 
@@ -69,7 +71,8 @@ def test_flags_override_a_suite(tmp_path):
 
 @pytest.mark.parametrize("name", [suite["name"] for suite in list_suites()])
 def test_shipped_suites_resolve(name, monkeypatch):
-    monkeypatch.setattr("benchmark.plan.grid.open_backbone", lambda name: "")  # no download
+    """Without downloading a pretrained backbone."""
+    monkeypatch.setattr(sys.modules[build_grid.__module__], "open_backbone", lambda name: "")
     assert specs(name, labels=100, seeds=0)
 
 
@@ -81,6 +84,7 @@ def test_names_are_forgiving_and_never_run_twice():
         "pseudo_label",
         "entropy_min",
         "noisy_student",
+        "scarf",
     ]
     assert len(specs(methods="supervised", seeds="0,0-1", labels="20,20")) == 2
 

@@ -69,9 +69,9 @@ def test_noisy_student_balances_sure_rows_and_starts_afresh():
     assert_terms(terms, {"cross_entropy": nll(p(b.x), b.y), "pseudo_label": 2 * soft})
 
 
-@pytest.mark.parametrize("threshold", [0, 0.3])
+@pytest.mark.parametrize("threshold", [0, 0.5])
 @pytest.mark.parametrize("backbone", ["mlp", "cnn"])
-def test_pseudo_label_labels_the_one_pass_that_it_trains(threshold, backbone):
+def test_pseudo_label_labels_the_one_pass_that_it_trains(threshold, backbone, seeded_torch):
     options = {"weight": 3, "ramp_start": 0.2, "ramp_end": 0.6, "threshold": threshold}
     method, data = ready("pseudo_label", backbone=backbone, **options)
     batches, passes = FixedBatches(data, 6, 40), outputs_of(method.classifier.head)

@@ -18,6 +18,8 @@ from support import (
 )
 from torch import distributions as D
 
+from benchmark.data.handover import make_train_data
+from benchmark.data.splits import make_split
 from benchmark.train.loop import probabilities
 from methods.networks.likelihoods import Bernoulli, Normal
 from methods.networks.svm import TransductiveSVM
@@ -35,6 +37,8 @@ def log_likelihood(model, kind, output, x):
         return D.Bernoulli(logits=output, validate_args=False).log_prob(x).sum(-1)
     if kind == "colour":
         return D.Normal(output.sigmoid(), (model.likelihood.log_var / 2).exp()).log_prob(x).sum(-1)
+    if model.task.columns:  # test_columns.py checks that likelihood
+        return -model.likelihood.nll(output[None], x[None])[0]
     return normal(output).log_prob(x)[..., model.likelihood.mask > 0].sum(-1)
 
 
@@ -100,10 +104,14 @@ AS_IN_THE_PAPER = {"a_from_features": False, "a_ramp_start": 0, "a_ramp_end": 0}
         ("adgm", RAMPING | {"latent_a": False}),
     ],
 )
-@pytest.mark.parametrize("shape", [(1, 5, 5), (3, 4, 4), (6,)])
+@pytest.mark.parametrize(
+    ("shape", "by_column"), [((1, 5, 5), False), ((3, 4, 4), False), ((6,), False), ((6,), True)]
+)
 @pytest.mark.parametrize("options", [{}, {"top_classes": None, "kl_weight": 1, "early_kl": 1}])
-def test_bounds_and_their_gradients(name, form, shape, options, draws):
-    method, data = ready(name, training_data(name, blobs(shape, 5), 10), **form | options)
+def test_bounds_and_their_gradients(name, form, shape, by_column, options, draws):
+    dataset = blobs(shape, 5)
+    data = make_train_data(dataset, make_split(dataset, 10, 0, "test"), by_column=by_column)
+    method, data = ready(name, data, **form | options)
     batches = FixedBatches(data, 3, 4)
     draws.clear()
     terms = method.eval().loss(batches, HALF)

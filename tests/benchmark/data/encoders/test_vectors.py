@@ -187,5 +187,5 @@ def test_an_encoder_that_does_not_fit_is_refused(model, kind, cause):
 
 def test_a_missing_extra_names_its_command(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"semibench\[encoders\].*--encoder tfidf"):
+    with pytest.raises(InputError, match=r"install .*\[encoders\].*--encoder tfidf"):
         choose_encoder(None, "text")
