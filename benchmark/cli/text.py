@@ -101,10 +101,10 @@ def description(method: dict[str, Any]) -> str:
         lines += ["", "Controls (bench run --ablate)"]
         for name, recipe in method["controls"].items():
             lines.append(wrapped(f"{name}: {control_text(name, recipe)}", "  - "))
-    tuning = method["quick_on_pretrained"]
+    fine_tuning = method["quick_on_pretrained"]
     recipes = {
         **{f"On {b}, quick": c for b, c in method["quick_on_other_backbones"].items() if c},
-        **({"On a pretrained backbone, quick": tuning} if tuning else {}),
+        **({"On a pretrained backbone, quick": fine_tuning} if fine_tuning else {}),
         **{f"From {n:,} labels on, quick": c for n, c in method["quick_from_labels"].items()},
         "On tables, quick": method["quick_on_tables"],
         "On an encoder's vectors, quick": method["quick_on_embeddings"],

@@ -80,11 +80,12 @@ def run_together(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def answer(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Each request's runs, by dataset. There are none if this commit cannot meet it."""
+    # Methods that it lacks are set aside first, or each of the others would be run on its own.
     known = {method["name"] for method in benchmark.list_methods()}
-    if any(request["method"] not in known for request in requests):
-        possible = [request for request in requests if request["method"] in known]
+    possible = [request for request in requests if request["method"] in known]
+    if len(possible) < len(requests):
         answers = iter(answer(possible) if possible else [])
-        return [next(answers) if request["method"] in known else {} for request in requests]
+        return [next(answers) if request in possible else {} for request in requests]
     try:
         return run_together(requests)
     except benchmark.InputError:

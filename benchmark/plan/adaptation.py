@@ -48,21 +48,23 @@ def paper_recipes(method: type[Method]) -> dict[str, Recipe]:
 
 def vector_recipe(method: type[Method]) -> Recipe:
     """A plugin may rely on standardised columns, so it must ask for `by_column` itself."""
-    recipe = vars(method).get("vector_recipe", {})
-    require_settings(method, recipe, "recipe for vectors", "vector_recipe")
+    recipe = _own_recipe(method, "vector_recipe", "vectors")
     return ({"by_column": True} if is_built_in(method) else {}) | recipe
 
 
 def embedding_recipe(method: type[Method]) -> Recipe:
     """That for vectors, but for features that are no columns; and then the method's own."""
-    recipe = vars(method).get("embedding_recipe", {})
-    require_settings(method, recipe, "recipe for embeddings", "embedding_recipe")
+    recipe = _own_recipe(method, "embedding_recipe", "embeddings")
     return vector_recipe(method) | {"by_column": False} | recipe
 
 
 def fine_tuning_recipe(method: type[Method]) -> Recipe:
-    recipe = vars(method).get("fine_tuning_recipe", {})
-    require_settings(method, recipe, "recipe for a pretrained backbone", "fine_tuning_recipe")
+    return _own_recipe(method, "fine_tuning_recipe", "a pretrained backbone")
+
+
+def _own_recipe(method: type[Method], attribute: str, purpose: str) -> Recipe:
+    recipe = vars(method).get(attribute, {})
+    require_settings(method, recipe, f"recipe for {purpose}", attribute)
     return recipe
 
 
