@@ -44,7 +44,8 @@ MATCH_FINE_TUNING: Recipe = {
 MATCH_NOTES = (
     SHORT_RUN_NOTE,
     "Pseudo-labels come from a pass of their own, without dropout or batch statistics; in quick "
-    "it sees the plain image, since the weak augmentation of digits is already strong.",
+    "it sees the plain image, since the weak augmentation of digits is already strong. On a "
+    "pretrained backbone it sees the weak view.",
     "quick: half of the labelled batch is strongly augmented too.",
     STRONG_AUGMENT_NOTE,
     "quick: Adam, where the authors use momentum SGD.",
