@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -41,10 +42,15 @@ def score(row):
     return f"{row['error_mean']:.2f}{spread}"
 
 
-def test_the_tables_regenerate():
+def test_the_tables_regenerate(tmp_path):
+    """From what is committed: a table points to weights where it finds them, and git has none."""
+    folder = shutil.copytree(
+        REFERENCE, tmp_path / "reference", ignore=shutil.ignore_patterns("*.safetensors")
+    )
+    made = benchmark.leaderboard(benchmark.load_records(folder), load_declined(folder))
     for format in ("md", "csv"):
-        assert (REFERENCE / f"leaderboard.{format}").read_text("utf-8") == board().render(format)
-    assert (REFERENCE / "report.md").read_text("utf-8") == benchmark.report(REFERENCE).render("md")
+        assert (REFERENCE / f"leaderboard.{format}").read_text("utf-8") == made.render(format)
+    assert (REFERENCE / "report.md").read_text("utf-8") == benchmark.report(folder).render("md")
 
 
 def target(record):
