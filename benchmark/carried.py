@@ -39,10 +39,11 @@ class _File(BaseModel):
     carried: list[Carried]
 
 
-def recipe_digest(settings: dict[str, Any]) -> str:
+def recipe_digest(settings: dict[str, Any], problem: str = "") -> str:
     """Of the settings apart from the counts of steps, which the comparison cuts short."""
     recipe = {name: value for name, value in settings.items() if not name.endswith("steps")}
-    return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()[:12]
+    text = json.dumps(recipe, sort_keys=True) + problem
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 def read_carried(path: Path) -> list[Carried]:
@@ -69,7 +70,8 @@ def equivalent_specs(spec: Spec) -> Iterator[Spec]:
     while waiting:
         yield (later := waiting.pop(0))
         for entry in _shipped().get((later.method, later.backbone, later.digests.code), []):
-            if entry.earlier_code not in seen and recipe_digest(later.settings) in entry.recipes:
+            recipe = recipe_digest(later.settings, later.problem)
+            if entry.earlier_code not in seen and recipe in entry.recipes:
                 seen.add(entry.earlier_code)
                 kept = {k: v for k, v in later.settings.items() if k not in entry.added}
                 digests = later.digests.model_copy(update={"code": entry.earlier_code})

@@ -25,7 +25,9 @@ from pydantic import (
 
 from benchmark.errors import InputError, explain
 
+CLASSIFICATION, REGRESSION, CLUSTERING = TASKS = ("classification", "regression", "clustering")
 BASELINE = "supervised"
+CLUSTERING_BASELINE = "kmeans"
 BASELINE_FAMILY = "baseline"
 TABLE_BASELINES = ("logistic", "extra_trees", "boosting")
 NO_UNLABELLED = "no_unlabelled"
@@ -105,6 +107,7 @@ class RunInfo(_Stored):
     scale: float = 1.0
     shortened: float = 1.0
     split: str = "test"
+    task: str = CLASSIFICATION
     about: About = About()
     scenario: dict[str, str | int | float] = {}
     """How the run departs from the standard protocol. Each scenario has columns of its own."""
@@ -116,9 +119,15 @@ class RunInfo(_Stored):
     @model_validator(mode="after")
     def _versioned(self) -> Self:
         # A reader of format 1 would pool it with the standard runs.
-        if self.scenario or self.folds or self.precision != "fp32":
+        if self.scenario or self.folds or self.precision != "fp32" or self.task != CLASSIFICATION:
             self.format_version = max(self.format_version, 2)
         return self
+
+    @property
+    def problem(self) -> str:
+        """Words for what takes other paths through a method than held-out classification does."""
+        words = [name for name in ("constraints", "graph", "score") if name in self.scenario]
+        return " ".join(words if self.task == CLASSIFICATION else [self.task, *words])
 
     def stored_fields(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

@@ -1,18 +1,23 @@
 """Which recipes give the same results, bit for bit, at a commit and in the working tree."""
 
 import json
+import logging
 from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from benchmark.carried import Carried, dump_carried, read_carried, recipe_digest
+from benchmark.data.encoders.backbone import open_backbone
+from benchmark.errors import InputError
 from benchmark.files import write_atomically
 from benchmark.migrations import retired_settings
 from benchmark.parity.trees import ROOT, Request, Runs, probe_commit, probe_tree, resolve_commit
 from benchmark.plan.entries import choose_methods
-from benchmark.records import Record, load_records
+from benchmark.plan.scope import problems_of
+from benchmark.records import CLASSIFICATION, Record, load_records
 from benchmark.report.table import Table, entries, terminal
 from methods import Method
 from methods.augment.weak import POLICIES
@@ -24,6 +29,7 @@ STEPS = 20
 SLOW_STEPS = 3  # on wrn, and at the papers' sizes
 LOW_THRESHOLD = 0.3
 PROBED_POLICIES = ("handwriting", "house-numbers")
+log = logging.getLogger("benchmark")
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class Parity:
             entries(
                 f.request.method,
                 f.backbone,
-                " ".join([f.request.budget, *(f"{k}={v}" for k, v in f.request.overrides.items())]),
+                _recipe_text(f.request),
                 f.difference,
             )
             for f in self.findings
@@ -60,6 +66,11 @@ class Parity:
         title = f"{same} of {total} recipes match {self.commit[:7]} bit for bit"
         header = ["method", "backbone", "recipe", "difference"]
         return terminal([Table(title, header, rows, prose=True)]) if rows else f"{title}.\n"
+
+
+def _recipe_text(request: Request) -> str:
+    overrides = (f"{name}={value}" for name, value in request.overrides.items())
+    return " ".join([request.budget, *request.problem.split(), *overrides])
 
 
 def parity(revision: str, methods: Iterable[str], update: bool) -> Parity:
@@ -80,25 +91,43 @@ def parity(revision: str, methods: Iterable[str], update: bool) -> Parity:
 
 
 def _requests(method: type[Method], records: list[Record]) -> list[Request]:
-    """`smoke` and `quick` on every backbone, `paper` on its own, and the records' variants."""
+    """`smoke` and `quick` on each backbone and problem, `paper`, and the records' variants."""
 
-    def request(budget: str, backbone: str, overrides: dict[str, Any]) -> Request:
-        steps = SLOW_STEPS if budget == "paper" or backbone == "wrn" else STEPS
+    def request(budget: str, backbone: str, overrides: dict[str, Any], problem: str) -> Request:
+        slow = budget == "paper" or backbone == "wrn" or is_pretrained(backbone)
         flag = None if backbone == method.backbones[0] else backbone
-        return Request(method.name, budget, flag, steps, overrides)
+        steps = SLOW_STEPS if slow else STEPS
+        return Request(method.name, budget, flag, steps, overrides, problem=problem)
 
+    own = method.backbones[0]
+    first, *others = ["" if name == CLASSIFICATION else name for name in problems_of(method)]
     requests = [
-        request(b, backbone, {}) for b in ("smoke", "quick") for backbone in method.backbones
+        request(budget, backbone, {}, first)
+        for budget in ("smoke", "quick")
+        for backbone in method.backbones
     ]
-    requests.append(request("paper", method.backbones[0], {}))
+    requests.append(request("paper", own, {}, first))
+    requests += [request("quick", own, {}, problem) for problem in others]
     for record in records:
-        if record.method == method.name and not is_pretrained(record.backbone):
+        if record.method == method.name and _is_at_hand(record.backbone):
             names = {*record.overrides, *record.control_replaces, *record.adapted}
             names -= retired_settings(method.name)
             overrides = {n: record.settings[n] for n in sorted(names) if not n.endswith("steps")}
-            if (variant := request(record.budget, record.backbone, overrides)) not in requests:
+            variant = request(record.budget, record.backbone, overrides, record.problem)
+            if variant not in requests:
                 requests.append(variant)
     return requests
+
+
+@cache
+def _is_at_hand(backbone: str) -> bool:
+    """A pretrained model may not be, without a network."""
+    try:
+        open_backbone(backbone)
+    except InputError as error:
+        log.warning("the records on %s are not compared: %s", backbone, error)
+        return False
+    return True
 
 
 def _trials(method: type[Method], request: Request) -> list[Request]:
@@ -110,7 +139,7 @@ def _trials(method: type[Method], request: Request) -> list[Request]:
         trials.append(replace(request, overrides=request.overrides | {"threshold": LOW_THRESHOLD}))
 
     # Its records may be of datasets with other augmentation than the probe's own.
-    if like(request.backbone or method.backbones[0]) == "cnn":
+    if like(request.backbone or method.backbones[0]) == "cnn" and not request.problem:
         trials += [
             Request(method.name, "quick", "cnn", SLOW_STEPS, augmentation=policy)
             for policy in POLICIES
@@ -125,7 +154,7 @@ def _judge(request: Request, trials: list[tuple[Runs, Runs]], commit: str) -> Fi
     differences = [found for trial in trials for found in _differences(*trial)]
 
     # Where the recipe follows the data, as on vectors, each of its forms stands or falls alone.
-    recipes = {dataset: recipe_digest(run["settings"]) for dataset, run in now.items()}
+    recipes = {name: recipe_digest(run["settings"], request.problem) for name, run in now.items()}
     fallen = {recipes.get(dataset) for dataset, _ in differences}
     matched = [dataset for dataset in now if not {None, recipes[dataset]} & fallen]
     carried = [
@@ -137,7 +166,7 @@ def _judge(request: Request, trials: list[tuple[Runs, Runs]], commit: str) -> Fi
             earlier_commit=commit[:7],
             added=sorted(new["settings"].keys() - old["settings"].keys()),
             removed={k: v for k, v in old["settings"].items() if k not in new["settings"]},
-            recipes=[recipe_digest(new["settings"])],
+            recipes=[recipe_digest(new["settings"], request.problem)],
         )
         for new, old in ((now[dataset], then[dataset]) for dataset in matched)
         if new["code"] != old["code"]

@@ -16,18 +16,45 @@ from safetensors.numpy import load_file
 
 import benchmark
 
+ROWS = 200
 LABELS = 20
 CLASSES = 4
 
 
-def write_datasets(folder: Path) -> list[str]:
+def write_datasets(folder: Path, regression: bool) -> list[str]:
     """Grey images, colour images and vectors, since networks and likelihoods differ by kind."""
     random = np.random.RandomState(0)
-    y = np.arange(200) % CLASSES
+    y = np.arange(ROWS) % CLASSES
     for name, shape in (("colour", (3, 6, 6)), ("vectors", (12,))):
         x = random.rand(CLASSES, *shape)[y] + 0.3 * random.randn(len(y), *shape)
-        np.savez(folder / f"{name}.npz", x=x.clip(0, 1), y=y)
+        targets = x.reshape(ROWS, -1).sum(1) if regression else y
+        np.savez(folder / f"{name}.npz", x=x.clip(0, 1), y=targets)
     return ["digits", str(folder / "colour.npz"), str(folder / "vectors.npz")]
+
+
+def data_options(folder: Path, problem: list[str], augmentation: str | None) -> dict[str, Any]:
+    grey, colour, vectors = write_datasets(folder, "regression" in problem)
+    options: dict[str, Any] = {"datasets": [grey, colour, vectors], "labels": LABELS}
+    if augmentation:
+        options |= {"datasets": [colour], "augmentation": augmentation}
+    if "regression" in problem:
+        options |= {"datasets": [colour, vectors], "task": "regression"}
+    if "clustering" in problem:
+        options |= {"task": "clustering"}
+    if "constraints" in problem:
+        options |= {"constraints": ROWS, "labels": None}
+    if "graph" in problem:
+        steps = (CLASSES, 3 * CLASSES, 7)
+        edges = [(row, (row + step) % ROWS) for row in range(ROWS) for step in steps]
+        np.savetxt(folder / "edges.csv", edges, "%d", ",", header="source,target", comments="")
+
+        # Counts of words are scaled otherwise than measurements.
+        stored = np.load(vectors)
+        np.savez(words := folder / "words.npz", x=1.0 * (stored["x"] > 0.9), y=stored["y"])
+        options |= {"datasets": [vectors, str(words)], "edges": folder / "edges.csv"}
+    if "score" in problem:
+        options |= {"score": "unlabelled"}
+    return options
 
 
 def digest(content: bytes) -> str:
@@ -47,26 +74,30 @@ def fingerprint(record: Any) -> dict[str, str]:
         "scores": [record.error, record.calibration_error, record.confusion, record.hits],
         "pictures": sorted(digest(path.read_bytes()) for path in record.folder.glob("*.png")),
     }
+    if getattr(record, "task", "classification") != "classification":
+        parts["scores"] = record.scores
     return {name: digest(json.dumps(part).encode()) for name, part in parts.items()}
 
 
 def run_together(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """For requests of different methods, which share a budget, backbone and augmentation."""
+    """For requests of different methods, which share all but their settings."""
     assignments = {}
     for request in requests:
         names = [setting["name"] for setting in benchmark.describe(request["method"])["settings"]]
         steps = {name: request["steps"] for name in names if name.endswith("steps")}
         assignments[request["method"]] = request["overrides"] | steps
     with tempfile.TemporaryDirectory() as folder:
-        grey, colour, vectors = write_datasets(Path(folder))
-        augmentation = requests[0]["augmentation"]
-        records = benchmark.run(
-            methods=list(assignments), budget=requests[0]["budget"],
-            backbone=requests[0]["backbone"], set=assignments,
-            datasets=[colour] if augmentation else [grey, colour, vectors],
-            augmentation=augmentation, labels=LABELS,
-            no_supervised=True, device="cpu", jobs=1, out=Path(folder, "out"),
-        )  # fmt: skip
+        first, records = requests[0], []
+        options = data_options(Path(folder), first["problem"].split(), first["augmentation"])
+
+        # An edge list belongs to one dataset.
+        datasets = options.pop("datasets")
+        for together in [[name] for name in datasets] if "edges" in options else [datasets]:
+            records += benchmark.run(
+                methods=list(assignments), budget=first["budget"], backbone=first["backbone"],
+                set=assignments, datasets=together, **options,
+                no_supervised=True, device="cpu", jobs=1, out=Path(folder, "out"),
+            )  # fmt: skip
         runs: dict[str, dict[str, Any]] = defaultdict(dict)
         for record in records:
             runs[record.method][record.dataset] = {

@@ -39,6 +39,8 @@ class Request:
     overrides: dict[str, Any] = field(default_factory=dict)
     augmentation: str | None = None
     """A policy to try on the colour images alone."""
+    problem: str = ""
+    """As a record's `problem`."""
 
 
 def _git(*arguments: str) -> bytes:
@@ -80,7 +82,7 @@ def probe_tree(tree: Path, requests: list[Request]) -> list[Runs]:
     batches: dict[tuple[object, ...], list[int]] = defaultdict(list)
     turns: Counter[tuple[object, ...]] = Counter()
     for index, request in enumerate(requests):
-        shared = request.budget, request.backbone, request.augmentation
+        shared = request.budget, request.backbone, request.augmentation, request.problem
         turns[*shared, request.method] += 1
         batches[*shared, turns[*shared, request.method]].append(index)
 
