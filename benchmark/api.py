@@ -13,7 +13,7 @@ from benchmark.reference import reference_folder
 from benchmark.report.document import Report, table_kinds
 from benchmark.report.filters import filtered, names_in
 from benchmark.report.head_to_head import Comparison, with_reference
-from benchmark.report.metrics import METRICS
+from benchmark.report.metrics import metric_named
 from benchmark.store import Store
 from benchmark.suite import Suite, load_suite, shipped_suites, suite_path
 
@@ -197,6 +197,7 @@ def list_datasets() -> list[dict[str, Any]]:
     return [
         {
             "name": name,
+            "task": source.task,
             "classes": source.classes,
             "download": bool(source.files),
             "augmentation": source.augmentation,
@@ -228,13 +229,14 @@ def report(
     With `registry` the taxonomy covers every registered method, which takes importing torch.
     Each filter is a list, or text with commas.
     """
-    chosen = METRICS[look_up(metric, METRICS, "metric")]
+    metric_named(metric, ())
     folders = folders or (LOCAL,)
     records = load_records(*folders)
     if not records:
         where = ", ".join(map(str, folders))
         raise InputError(f"no readable result.json under {where}. Run `bench run` first.")
     kept, declined = filtered(records, load_declined(*folders), methods, datasets, labels, backbone)
+    chosen = metric_named(metric, kept)
     return Report(kept, declined, chosen, list_methods() if registry else (), table_kinds(tables))
 
 
@@ -242,10 +244,10 @@ def compare(
     *methods: str, results: str | Path | Iterable[str | Path] = (), metric: str = "error"
 ) -> Comparison:
     """The first method against each of the others, from `results` and the reference records."""
-    chosen = METRICS[look_up(metric, METRICS, "metric")]
     folders = [Path(f) for f in ([results] if isinstance(results, str | Path) else results)]
     own = load_records(*folders or filter(Path.is_dir, [LOCAL]))
     found = with_reference(names_in(methods), own, load_records(reference_folder()))
+    chosen = metric_named(metric, [*found[1], *found[2]])
 
     # A command that adds runs must not write among the reference records.
     others = [f for f in folders if f.resolve() != reference_folder().resolve()]

@@ -111,7 +111,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         from benchmark.plan.plugins import load_plugins
-        from benchmark.train.loop import probabilities
+        from benchmark.train.loop import predict_rows
         from benchmark.train.packing import unpack
 
         check_is_fitted(self, "weights_")
@@ -119,7 +119,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         load_plugins(self.plugin)
         method = unpack(*self.weights_)  # kept as plain tensors, so that the estimator pickles
         stored, _ = new_rows(x, self.intake_, method.task.shape, ReadOptions(device=self.device))
-        return probabilities(method, stored).astype(float)
+        return predict_rows(method, stored).astype(float)
 
     def predict(self, X: Any) -> np.ndarray:
         best = self.predict_proba(X).argmax(1)

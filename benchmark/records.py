@@ -32,6 +32,7 @@ BASELINE_FAMILY = "baseline"
 TABLE_BASELINES = ("logistic", "extra_trees", "boosting")
 NO_UNLABELLED = "no_unlabelled"
 ALL_LABELS = "all_labels"
+PUBLIC_GRAPH = "transductive, public split"
 FORMAT_VERSION = 2  # the latest; a record is written in the earliest that can hold it
 RESULT_FILE = "result.json"
 DECLINED_FILE = "declined.json"
@@ -89,7 +90,8 @@ class Point(_Stored):
     step: int
     stage: str
     losses: dict[str, float]
-    error: Percent | None
+    error: NonNegativeFloat | None
+    """In per cent or, in regression, the RMSE."""
     diagnostics: dict[str, float] = {}
     """What the method logged, averaged likewise."""
 
@@ -157,7 +159,7 @@ class Spec(RunInfo):
     """The method's own values of the settings that this control changes."""
     tuning: Tuning | None = None
     draw: str = ""
-    """How the labels fell over the classes: `balanced`, `uneven`, or `all` that there are."""
+    """How the labels fell over the classes: `balanced`, `uneven` and others of docs/formats.md."""
 
     @model_validator(mode="after")
     def _control_versioned(self) -> Self:
@@ -192,6 +194,8 @@ class Record(Spec):
 
     status: Literal["ok", "diverged", "failed"]
     error: Percent | None = None
+    scores: dict[str, float] = {}
+    scored_rows: NonNegativeInt = 0
     calibration_error: Percent | None = None
     confusion: list[list[NonNegativeInt]] | None = None
     classes: list[str] | None = None
@@ -237,7 +241,7 @@ class Record(Spec):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if (self.status == "ok") != (self.error is not None):
+        if (self.status == "ok") != (self.loss is not None):
             raise ValueError("a record has an error if and only if its status is ok")
         matrix = self.confusion
         if matrix is not None and (
@@ -247,6 +251,19 @@ class Record(Spec):
         if self.hits and (not matrix or len(self.hits) != 2 * -(-sum(map(sum, matrix)) // 8)):
             raise ValueError("hits must have one bit for each row of the confusion matrix's total")
         return self
+
+    @model_validator(mode="after")
+    def _with_scores(self) -> Self:
+        """What follows from a classifier's error and confusion matrix need not be stored."""
+        if self.error is not None and not self.scores:
+            self.scores = {"accuracy": round(100 - self.error, 6)}
+        self.scored_rows = self.scored_rows or sum(map(sum, self.confusion or []))
+        return self
+
+    @property
+    def loss(self) -> float | None:
+        """The error in per cent or, in regression, the RMSE."""
+        return self.scores.get("rmse") if self.task == REGRESSION else self.error
 
     @property
     def one_class(self) -> bool:

@@ -21,11 +21,13 @@ from pydantic import (
 
 from benchmark.errors import InputError, explain
 from benchmark.names import look_up, plain
-from benchmark.records import Tuning
+from benchmark.records import TASKS, Tuning
 
 MAX_SEEDS = 10_000
 MAX_SUITE_BYTES = 100_000
 RESERVED = ("mnist", "fashion-mnist", "svhn", "cifar10", "cifar100", "mnist-5k", "digits")
+DATA_FILES = ("test_data", "unlabelled_data", "edges", "constraints")
+"""The keys that may name a further file of one dataset."""
 log = logging.getLogger("benchmark")
 
 
@@ -73,9 +75,24 @@ def _budget(item: Any) -> int | str:
 
 
 def _task(value: Any) -> Any:
-    if value is not None and str(value).lower() != "classification":
-        raise ValueError("the only task is classification")
-    return value and "classification"
+    if value is not None and str(value).lower() not in TASKS:
+        raise ValueError(f"give one of {', '.join(TASKS)}")
+    return value and str(value).lower()
+
+
+def _score(value: Any) -> Any:
+    return value.lower().replace("unlabeled", "unlabelled") if isinstance(value, str) else value
+
+
+def _constraints(value: Any) -> Any:
+    """How many pairs to draw, or the file that has them."""
+    if value is None or isinstance(value, Path):
+        return value
+    if not re.fullmatch(r"[-+\d.,_ ]*", str(value)):
+        return Path(str(value))
+    if not re.fullmatch(r"[1-9]\d{0,11}", str(value)):
+        raise ValueError("give a whole number of pairs from 1, such as 6000, or a file of pairs")
+    return int(value)
 
 
 def _seeds(value: Any) -> list[int]:
@@ -197,6 +214,11 @@ class Suite(BaseModel):
     encoder: Annotated[str, Field(min_length=1)] | None = None
     keep_minus_one: bool = False
     task: Annotated[str | None, BeforeValidator(_task)] = None
+    score: Annotated[Literal["test", "unlabelled"] | None, BeforeValidator(_score)] = None
+    constraints: Annotated[int | Path | None, BeforeValidator(_constraints)] = None
+    clusters: Annotated[int, Field(ge=2, le=1000)] | None = None
+    edges: Path | None = None
+    id_column: Column | None = None
     test_data: Path | None = None
     unlabelled_data: Path | None = None
     no_header: bool = False
@@ -299,8 +321,8 @@ def _read(suite: str | Path) -> Suite:
             else name
             for name in read.datasets
         )
-    for key in ("test_data", "unlabelled_data"):
-        if (part := getattr(read, key)) and os.path.exists(path.parent / part):
+    for key in DATA_FILES:
+        if isinstance(part := getattr(read, key), Path) and os.path.exists(path.parent / part):
             update[key] = (path.parent / part).absolute()
     return read.model_copy(update=update)
 

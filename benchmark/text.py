@@ -21,6 +21,11 @@ def one_line(text: str) -> str:
     return "".join(" " if unicodedata.category(c)[0] in "CZ" else c for c in text)
 
 
+def header_of(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Every column that any of them has."""
+    return list(dict.fromkeys(name for row in rows for name in row))
+
+
 def csv_text(rows: Iterable[Mapping[str, Any]], header: list[str]) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
@@ -32,6 +37,6 @@ def csv_text(rows: Iterable[Mapping[str, Any]], header: list[str]) -> str:
         return f"'{text}" if formula and not re.fullmatch(r"[-+]\d*\.?\d*", text) else text
 
     out = io.StringIO()
-    body = ([safe(row[name]) for name in header] for row in rows)
+    body = ([safe(row.get(name)) for name in header] for row in rows)
     csv.writer(out, lineterminator="\n").writerows([map(safe, header), *body])
     return out.getvalue()

@@ -10,7 +10,14 @@ from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.ema import EMA, EMAMethod, EMASettings
 from methods.info import Info, cite
-from methods.losses import bce_fake, bce_real, consistency_loss, entropy, feature_matching
+from methods.losses import (
+    bce_fake,
+    bce_real,
+    consistency_loss,
+    entropy,
+    feature_matching,
+    labelled_term,
+)
 from methods.networks.classifier import build_classifier, eval_mode, forward_concat
 from methods.optim import SGD, Adam
 from methods.registry import register
@@ -46,6 +53,7 @@ __all__ = [
     "feature_matching",
     "forward_concat",
     "gaussian_ramp",
+    "labelled_term",
     "ramp",
     "register",
     "register_augmentation",

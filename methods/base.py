@@ -59,6 +59,10 @@ class Method(nn.Module):
     backbones: ClassVar[tuple[Backbone, ...]] = ("mlp", "cnn", "wrn")
     """The backbones that it accepts; the first is its default. A method that names several
     also accepts an added backbone that is like one of them."""
+    supported_tasks: ClassVar[tuple[str, ...]] = ("classification",)
+    """Of those, `regression` and `clustering`. A subclass does not inherit them."""
+    supported_inputs: ClassVar[tuple[str, ...]] = ("images", "vectors")
+    """Of those and `graph`. A subclass does not inherit them."""
     budgets: ClassVar[dict[str, Recipe]] = {"smoke": {"steps": 50}}
     """Recipes for `smoke` and `paper`, applied last."""
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
@@ -74,6 +78,12 @@ class Method(nn.Module):
     """Changes to `quick` on tables and other vectors. A subclass does not inherit it."""
     embedding_recipe: ClassVar[Recipe] = {}
     """Further changes to that, on an encoder's vectors. A subclass does not inherit it."""
+    regression_recipe: ClassVar[Recipe] = {}
+    """Changes to every budget in regression. A subclass does not inherit it."""
+    table_regression_recipe: ClassVar[Recipe] = {}
+    """Further changes to `quick` in regression on tables. A subclass does not inherit it."""
+    graph_recipe: ClassVar[Recipe] = {}
+    """Changes to every budget on a graph's nodes. A subclass does not inherit it."""
     controls: ClassVar[dict[str, Recipe]] = {}
     """Recipes that each switch one thing off. A method that uses unlabelled examples always has
     `no_unlabelled`, which withholds them; declare it to zero the unlabelled terms' weights too."""
@@ -144,8 +154,15 @@ class Method(nn.Module):
         self._diagnostics[name] = value.detach().float().mean()
 
     def predict(self, x: Tensor) -> Tensor:
-        """Class probabilities of each input on its own. Called in eval mode, without gradients."""
-        return self.get_submodule("classifier")(x).softmax(1)
+        """Of each input on its own. Called in eval mode, without gradients.
+
+        It is the probability of each class or cluster or, in regression, one column of values.
+        """
+        return self.task.prediction(self.get_submodule("classifier")(x))
+
+    def predict_examples(self, data: TrainData) -> Tensor | None:
+        """Likewise for the training examples, if it knows more of them than their inputs."""
+        return None
 
     def pictures(self, data: TrainData) -> dict[str, Tensor]:
         """A generative method's image grids by name, each (rows, columns, *shape) in [0, 1]."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -31,11 +31,25 @@ class Task:
     """Where the others are too few, the unlabelled examples start with the labelled inputs."""
     columns: Columns | None = None
     """For vectors, if the setting `by_column` is true."""
+    goal: str = "classification"
+    """Or `regression`, where `classes` is 1; or `clustering`, where it counts the clusters."""
+    y_mean: float = 0.0
+    y_sd: float = 1.0
+    """Of the labelled targets in regression. A method sees and predicts them standardised."""
+    n_must_link: int = 0
+    n_cannot_link: int = 0
+    is_graph: bool = False
+    counts: bool = False
+    """Whether a graph's features are sparse counts, as of words."""
 
     @property
     def n_examples(self) -> int:
         """Each counted once."""
         return self.n_labelled + self.n_unlabelled - self.n_repeated
+
+    @property
+    def is_regression(self) -> bool:
+        return self.goal == "regression"
 
     @property
     def kind(self) -> Literal["grey", "colour", "vector"]:
@@ -47,12 +61,26 @@ class Task:
         """Stored examples as networks see them: pixels in [0, 1], vectors standardised.
 
         With `columns`, a skewed column is first replaced by its ranks, and a flag is only centred.
+        A node's `counts` are scaled to sum to one.
         """
         if self.kind != "vector":
             return stored.to(torch.float32, copy=True).div_(255)
+        if self.counts:
+            return nn.functional.normalize(stored.float(), p=1, dim=-1)
         if self.columns:
             return self.columns.scale(stored)
         return (stored.float() - self.mean) / torch.where(self.sd > 0, self.sd, 1)
+
+    def prediction(self, outputs: Tensor) -> Tensor:
+        """From a network's last layer: probabilities or, in regression, the values themselves."""
+        return outputs if self.is_regression else outputs.softmax(1)
+
+
+class Pairs(NamedTuple):
+    """Constraints on a clustering. Each has a row for a pair of indices into the `examples`."""
+
+    must_link: Tensor
+    cannot_link: Tensor
 
 
 @dataclass(frozen=True)
@@ -63,6 +91,10 @@ class TrainData:
     x_labelled: Tensor
     y_labelled: Tensor
     x_unlabelled: Tensor
+    pairs: Pairs | None = None
+    """In clustering: the constraints that were given, and those between the labelled seeds."""
+    edges: Tensor | None = None
+    """In a graph: (2, edges), as indices into the `examples`. Each is there in both directions."""
     _scaled: tuple[Tensor, Tensor] | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
@@ -74,6 +106,10 @@ class TrainData:
     @property
     def device(self) -> torch.device:
         return self.x_labelled.device
+
+    def examples(self) -> Tensor:
+        """Each training example once, as stored. The labelled ones come first."""
+        return torch.cat([self.x_labelled, self.x_unlabelled[self.task.n_repeated :]])
 
     def labelled(self, size: int) -> tuple[Tensor, Tensor]:
         rows = torch.randint(len(self.x_labelled), (size,), device=self.device)

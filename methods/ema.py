@@ -75,4 +75,4 @@ class EMAMethod(Method):
         return [*self.calibration(data), Stage("train", self.settings.steps, step)]
 
     def predict(self, x: Tensor) -> Tensor:
-        return self.ema(x).softmax(1)
+        return self.task.prediction(self.ema(x))

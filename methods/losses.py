@@ -17,6 +17,13 @@ def log_marginal(logits: Tensor) -> Tensor:
     return logits.log_softmax(1).logsumexp(0) - math.log(len(logits))
 
 
+def labelled_term(outputs: Tensor, y: Tensor) -> dict[str, Tensor]:
+    """The cross-entropy of logits or, where `y` is a measured target, the squared error."""
+    if y.is_floating_point():
+        return {"squared_error": F.mse_loss(outputs[:, 0], y)}
+    return {"cross_entropy": F.cross_entropy(outputs, y)}
+
+
 def consistency_loss(logits: Tensor, other: Tensor) -> Tensor:
     """The squared gap between two softmaxes, as a mean over examples and classes."""
     return F.mse_loss(logits.softmax(1), other.softmax(1))

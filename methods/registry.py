@@ -14,7 +14,12 @@ from methods.origins import origin, record_origin, restore_origin
 
 FAMILIES = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
 
-LATER_NAMES = ("logistic", "extra_trees", "boosting", "scarf", "vime", "self_training_trees")
+LATER_NAMES = (
+    "logistic", "extra_trees", "boosting", "scarf", "vime", "self_training_trees",
+    "ridge", "coreg", "ssdkl", "rankup",
+    "kmeans", "seeded_kmeans", "cop_kmeans", "pck_means", "dcc", "dc_gmm",
+    "gcn", "gat", "graphsage", "appnp", "grand", "vgae",
+)  # fmt: skip
 """A plugin may have had such a name before the built-in method did, and so keeps it."""
 
 M = TypeVar("M", bound=type[Method])

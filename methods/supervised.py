@@ -1,6 +1,7 @@
 """The labels-only baseline, with the backbone and augmentations of the methods beside it.
 
-loss = mean over labelled examples of -log p(y|x)
+loss = mean over labelled examples of -log p(y|x) or, in regression, of (f(x) - y)^2
+On a graph it sees the nodes' features, and no edges.
 """
 
 import math
@@ -8,12 +9,12 @@ import math
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
-from torch.nn import functional as F
 
 from methods.augment.strong import StrongAugment, StrongSettings
 from methods.base import Method, Terms
 from methods.data import Task, TrainData
 from methods.info import Info
+from methods.losses import labelled_term
 from methods.networks.classifier import build_classifier
 from methods.registry import register
 from methods.settings import NO_NOISE, Backbone, Batch, Rate, Share
@@ -43,6 +44,8 @@ class Supervised(Method):
     )
     settings_type = SupervisedSettings
     settings: SupervisedSettings
+    supported_tasks = ("classification", "regression")
+    supported_inputs = ("images", "vectors", "graph")
     budgets = {"smoke": {"steps": 100}, "paper": {"steps": 50_000, "min_sd": 0.0, "augment": False}}
     backbone_recipes = {
         "cnn": NO_NOISE | {"dropout": 0.3, "weight_decay": 0.03, "decoupled": True, "strong": 0.5}
@@ -57,6 +60,21 @@ class Supervised(Method):
     embedding_recipe = {
         "steps": 500, "swap_noise": 0.0, "input_noise": 1.0, "lr": 0.002, "weight_decay": 0.001,
     }  # fmt: skip
+    table_regression_recipe = {
+        "swap_noise": 0.05,
+        "input_noise": 0.2,
+        "weight_decay": 0.01,
+        "lr": 0.003,
+    }
+    graph_recipe = {
+        "steps": 200,
+        "widths": (64,),
+        "input_noise": 0.0,
+        "input_dropout": 0.5,
+        "dropout": 0.5,
+        "lr": 0.01,
+        "weight_decay": 5e-4,
+    }
     uses_unlabelled = False
 
     def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:
@@ -74,4 +92,4 @@ class Supervised(Method):
         x = self.classifier.augment(x)
         if n_strong := round(s.strong * len(x)):
             x = torch.cat([self.strong_augment(x[:n_strong]), x[n_strong:]])
-        return {"cross_entropy": F.cross_entropy(self.classifier.forward_preaugmented(x), y)}
+        return labelled_term(self.classifier.forward_preaugmented(x), y)

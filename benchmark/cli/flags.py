@@ -25,6 +25,8 @@ def flag(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
 
+from benchmark.report.metrics import METRICS
+
 Many = list[str] | None
 SuiteName = Annotated[
     str | None, typer.Argument(help="A YAML file or a name from `bench list suites`.")
@@ -60,13 +62,14 @@ NoHeader = Annotated[bool, flag("", "A table has none; its columns are 0, 1, ...
 Encoding = Annotated[str | None, flag("NAME", "Of a text table, such as cp1252. Default: UTF-8.")]
 Decimal = Annotated[str | None, flag("MARK", "The decimal mark of a table: . or ,")]
 Thousands = Annotated[str | None, flag("MARK", "Its mark between thousands: . , ' or a space.")]
+Edges = Annotated[Path | None, flag("FILE", "An edge list, which makes the rows a graph.")]
 FileColumn = Annotated[str | None, flag("NAME", "The column of a table that lists images.")]
 ReportFormat = Annotated[
     str | None,
     flag("FORMAT", "table, md, csv, json, latex or html, or a report's bib. Default: by --output."),
 ]
 MetricName = Annotated[
-    str, flag("NAME", "error (default), balanced_accuracy, macro_f1 or calibration_error.")
+    str, flag("NAME", f"One of {', '.join(METRICS)}. Default: each task's main one.")
 ]
 Plots = Annotated[Path | None, flag("DIR", "Also write the plots here, as PNG, PDF and SVG.")]
 Format = Annotated[str, flag("FORMAT", "table (default) or json.")]

@@ -15,6 +15,7 @@ from benchmark.cli.flags import (
     Decimal,
     Device,
     Eager,
+    Edges,
     Encoding,
     FileColumn,
     InitSeed,
@@ -85,7 +86,20 @@ def _flags(
     decimal: Decimal = None,
     thousands: Thousands = None,
     task: Annotated[
-        str | None, flag("NAME", "classification: labels that look like a measurement are classes.")
+        str | None,
+        flag("NAME", "classification, regression or clustering. Default: the dataset's own."),
+    ] = None,
+    score: Annotated[
+        str | None,
+        flag("ROWS", "test (default), or unlabelled: the hidden labels of the rows that trained."),
+    ] = None,
+    constraints: Annotated[
+        str | None, flag("N|FILE", "For clustering: must-link and cannot-link pairs.")
+    ] = None,
+    clusters: Annotated[int | None, flag("N", "How many. Default: as many as classes.")] = None,
+    edges: Edges = None,
+    id_column: Annotated[
+        str | None, flag("NAME", "The column by which edges or pairs name a row.")
     ] = None,
     keep_minus_one: Annotated[
         bool, flag("", "The label -1 is a class, not unlabelled.", "--keep-minus-one")

@@ -12,9 +12,14 @@ from benchmark.report.table import TERMINAL_WIDTH, Table, entries, terminal
 from benchmark.text import duration
 
 LISTED = {
-    "methods": ["name", "family", "backbones", "idea"],
-    "datasets": ["name", "classes", "download", "summary"],
+    "methods": ["name", "family", "backbones", "for", "idea"],
+    "datasets": ["name", "task", "classes", "download", "summary"],
     "suites": ["name", "description"],
+}
+PROBLEM_RECIPES = {
+    "In regression, every budget": "in_regression",
+    "In regression on tables, quick also": "quick_in_regression_on_tables",
+    "On a graph, every budget": "on_graphs",
 }
 
 
@@ -80,9 +85,17 @@ def speeds(stages: list[dict[str, Any]]) -> str:
 
 
 def listing(what: str, items: list[dict[str, Any]]) -> str:
+    if what == "methods":
+        items = [item | {"for": _uses(item)} for item in items]
     rows = [entries(*(_value(item[name]) for name in LISTED[what])) for item in items]
     note = "A method's first backbone is its default." if what == "methods" else ""
     return terminal([Table(what.capitalize(), LISTED[what], rows, note, prose=True)])
+
+
+def _uses(method: dict[str, Any]) -> str:
+    words = {"classification": "classes", "regression": "values", "clustering": "clusters"}
+    on_rows = [] if method["inputs"] == ["graph"] else [words[task] for task in method["tasks"]]
+    return ", ".join(on_rows + ["graphs"] * ("graph" in method["inputs"]))
 
 
 def description(method: dict[str, Any]) -> str:
@@ -93,6 +106,7 @@ def description(method: dict[str, Any]) -> str:
     lines = [f"{method['title']} ({method['name']}, family {method['family']})"]
     lines += [wrapped(text) for text in (method["idea"], method["citation"]) if text]
     lines += [f"Backbones: {', '.join(method['backbones'])} (the first is the default)"]
+    lines += [f"Tasks: {', '.join(method['tasks'])}. Inputs: {', '.join(method['inputs'])}."]
     lines += ["", "Objective", textwrap.indent(method["objective"], "  ")]
     if method["departures"]:
         lines += ["", "Departures from the paper"]
@@ -102,12 +116,14 @@ def description(method: dict[str, Any]) -> str:
         for name, recipe in method["controls"].items():
             lines.append(wrapped(f"{name}: {control_text(name, recipe)}", "  - "))
     fine_tuning = method["quick_on_pretrained"]
+    on_vectors = "vectors" in method["inputs"]
     recipes = {
         **{f"On {b}, quick": c for b, c in method["quick_on_other_backbones"].items() if c},
         **({"On a pretrained backbone, quick": fine_tuning} if fine_tuning else {}),
         **{f"From {n:,} labels on, quick": c for n, c in method["quick_from_labels"].items()},
-        "On tables, quick": method["quick_on_tables"],
-        "On an encoder's vectors, quick": method["quick_on_embeddings"],
+        **({"On tables, quick": method["quick_on_tables"]} if on_vectors else {}),
+        **({"On an encoder's vectors, quick": method["quick_on_embeddings"]} if on_vectors else {}),
+        **{when: method[key] for when, key in PROBLEM_RECIPES.items() if method[key]},
         **{f"On {name}, paper": c for name, c in method["paper_on_datasets"].items()},
     }
     notes = [

@@ -28,7 +28,7 @@ from benchmark.contract.trials import (
 from benchmark.data.splits import make_split
 from benchmark.train.checkpoint import Header, UntrackedState, dump_checkpoint, restore_checkpoint
 from benchmark.train.cuda_graphs import CaptureError, graph_stepper
-from benchmark.train.loop import Position, ends, evaluating, probabilities, seeded, train
+from benchmark.train.loop import Position, ends, evaluating, predict_rows, seeded, train
 from benchmark.train.packing import pack, unpack
 from benchmark.train.static import static_faults
 from methods import Method, Terms, TrainData
@@ -67,11 +67,11 @@ class Trial:
         return self.brief()
 
     def brief(self, data: TrainData | None = None, **options: Any) -> np.ndarray:
-        return probabilities(fit(self.name, data or self.data, scale=BRIEF, **options), self.x)
+        return predict_rows(fit(self.name, data or self.data, scale=BRIEF, **options), self.x)
 
 
 def learns(t: Trial) -> None:
-    predicted = probabilities(t.trained, t.x)
+    predicted = predict_rows(t.trained, t.x)
     require(np.allclose(predicted.sum(1), 1, atol=1e-5), "predict must give rows that sum to 1")
     accuracy = (predicted.argmax(1) == digits().y_test).mean()
     require(accuracy > 0.6, f"the smoke budget gets {accuracy:.0%} of the digits right, not 60%")
@@ -87,13 +87,13 @@ def repeats_and_resumes_exactly(t: Trial) -> None:
         with untracked.watching():
             for resumable in train(method, stages, whole, read_every=1):
                 if resumable and whole.step in wanted:
-                    probabilities(method, t.x[:3])
+                    predict_rows(method, t.x[:3])
                     with evaluating(method):
                         method.pictures(t.data)
                     cuts[whole.step] = dump_checkpoint(method, Header(position=whole))
     require(not untracked.found(), f"{untracked.found()} is outside the state_dict")
     require(
-        np.array_equal(probabilities(method, t.x), t.usual),
+        np.array_equal(predict_rows(method, t.x), t.usual),
         "one seed gave two results: draw from torch's random state, and change nothing in predict",
     )
     for step, checkpoint in cuts.items():
@@ -103,15 +103,15 @@ def repeats_and_resumes_exactly(t: Trial) -> None:
             position = restore_checkpoint(method, checkpoint).position
             list(train(method, stages, position))
         require(
-            np.array_equal(probabilities(method, t.x), t.usual) and position == whole,
+            np.array_equal(predict_rows(method, t.x), t.usual) and position == whole,
             f"resuming at step {step} changed the result: keep all state in parameters and buffers",
         )
 
 
 def predicts_each_row_on_its_own(t: Trial) -> None:
-    together = probabilities(t.trained, t.x)
+    together = predict_rows(t.trained, t.x)
     for rows in ([5], [300, 2, 17]):
-        apart = probabilities(t.trained, t.x[rows])
+        apart = predict_rows(t.trained, t.x[rows])
         require(np.allclose(apart, together[rows], atol=1e-5), "a row depends on its batch")
 
 
@@ -152,7 +152,7 @@ def every_loss_term_has_a_gradient(t: Trial) -> None:
 def weights_open_again(t: Trial) -> None:
     again = unpack(*pack(t.trained, build(t.name, t.data).state_dict()))
     require(
-        np.array_equal(probabilities(again, t.x), probabilities(t.trained, t.x)),
+        np.array_equal(predict_rows(again, t.x), predict_rows(t.trained, t.x)),
         "the saved model predicts otherwise: build all that predict needs in __init__",
     )
 
@@ -164,7 +164,7 @@ def takes_any_shape_or_declines(t: Trial) -> None:
             data = training_data(t.name, dataset, labels=classes)
             if not t.kind.declines(data.task, backbone):
                 method = fit(t.name, data, backbone=backbone, scale=0.02)
-                probabilities(method, dataset.x_test)
+                predict_rows(method, dataset.x_test)
                 with evaluating(method):
                     pictures = method.pictures(data)
                 fits = all(grid.shape[2:] == shape for grid in pictures.values())
@@ -194,7 +194,7 @@ def runs_on_a_pretend_gpu(t: Trial) -> None:
             method = build(t.name, data, backbone, scale=1e-6)
             keys, position = list(method.state_dict()), Position()
             list(train(method, method.stages(data), position, stepper=graph_stepper))
-            probabilities(method, dataset.x_test)
+            predict_rows(method, dataset.x_test)
             with evaluating(method):
                 method.pictures(data)
             restore_checkpoint(method, dump_checkpoint(method, Header(position=position)))

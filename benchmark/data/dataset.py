@@ -11,12 +11,29 @@ from benchmark.data.intake import Encoder, Intake
 UNLABELLED = -1
 
 
+def has_label(y: np.ndarray) -> np.ndarray:
+    """Among measured targets -1 is a value, and NaN is none."""
+    return ~np.isnan(y) if y.dtype.kind == "f" else y != UNLABELLED
+
+
+def no_labels(like: np.ndarray) -> np.ndarray:
+    return np.full_like(like, np.nan if like.dtype.kind == "f" else UNLABELLED)
+
+
+@dataclass(frozen=True)
+class PublicSplit:
+    """The training rows that a dataset's authors label, and those that they validate on."""
+
+    labelled: np.ndarray
+    dev: np.ndarray
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Inputs are uint8 images (rows, channels, height, width) or float vectors (rows, features).
 
     `train_rows` and `test_rows` give each row's index in its source file. A user's own data has an
-    `intake`, and may have training rows whose label is UNLABELLED.
+    `intake`, and may have training rows without a label.
     """
 
     name: str
@@ -34,13 +51,36 @@ class Dataset:
     files: tuple[str, ...] = ()
     """For a user's images, each one's path."""
     encoder: Encoder | None = None
+    task: str = "classification"
+    """In regression the labels are floats and `classes` is 1. In clustering it counts clusters."""
+    edges: np.ndarray | None = None
+    """A graph's, each once as a row of two nodes: the training rows, and after them the test rows."""
+    public: PublicSplit | None = None
+    pairs: np.ndarray | None = None
+    """A user's constraints, each a row: two training rows, and 1 if they belong together."""
+    ids: tuple[str, ...] = ()
+    """What a user's edges or constraints call each row of the source."""
+
+    @property
+    def inputs(self) -> str:
+        if self.edges is not None:
+            return "graph"
+        return "vectors" if self.x_train.ndim == 2 else "images"
+
+    def x_at(self, rows: np.ndarray) -> np.ndarray:
+        """Of training rows or, in a graph, of any nodes."""
+        x = self.x_train if self.edges is None else np.concatenate([self.x_train, self.x_test])
+        return x[rows]
 
     @property
     def stored_intake(self) -> Intake | None:
         """For the weights, so that a model of a built-in dataset takes raw inputs too."""
-        if self.intake or not self.encoder:
-            return self.intake
-        return Intake(classes=[str(n) for n in range(self.classes)], encoder=self.encoder)
+        intake = self.intake
+        if self.encoder and not intake:
+            return Intake(classes=numbered(self.classes), encoder=self.encoder)
+        if intake and self.task == "clustering":  # a cluster need not be any class
+            return intake.model_copy(update={"classes": numbered(self.classes)})
+        return intake
 
     @cached_property
     def digest(self) -> str:
@@ -48,7 +88,11 @@ class Dataset:
         if self.intake:
             text = self.augmentation + self.intake.identity()
             arrays += [self.test_rows, np.frombuffer(text.encode(), np.uint8)]
-        return digest_of(*arrays)
+        return digest_of(*arrays, *(a for a in (self.edges, self.pairs) if a is not None))
+
+
+def numbered(classes: int) -> list[str]:
+    return [str(n) for n in range(classes)]
 
 
 def digest_of(*arrays: np.ndarray) -> str:

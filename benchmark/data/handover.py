@@ -1,12 +1,17 @@
-"""What crosses from the benchmark to a method: never a hidden label or a scored row."""
+"""What crosses from the benchmark to a method: never a hidden label or a scored one."""
+
+from typing import Any
 
 import numpy as np
 import torch
 
+from benchmark.data.constraints import seed_pairs
 from benchmark.data.dataset import Dataset
+from benchmark.data.graphs import are_counts
 from benchmark.data.splits import Split
 from methods import Task, TrainData
 from methods.columns import Columns
+from methods.data import Pairs
 
 CHUNK_ROWS = 2000
 CHUNK_VALUES = 2 * 10**7
@@ -21,9 +26,9 @@ def make_train_data(
 ) -> TrainData:
     """With `unlabelled` false, not even the statistics reflect the unlabelled rows."""
     x_labelled = torch.from_numpy(dataset.x_train[split.labelled])
-    y_labelled = torch.from_numpy(dataset.y_train[split.labelled].astype(np.int64))
-    x_unlabelled = torch.from_numpy(dataset.x_train[split.unlabelled if unlabelled else []])
-    chunk = min(CHUNK_ROWS, CHUNK_VALUES // x_labelled[0].numel() or 1)
+    x_unlabelled = torch.from_numpy(dataset.x_at(split.unlabelled[: None if unlabelled else 0]))
+    y_labelled, y_scale = _targets(dataset.y_train[split.labelled])
+    chunk = min(CHUNK_ROWS, CHUNK_VALUES // dataset.x_train[0].size or 1)
     parts = [*x_labelled.split(chunk), *x_unlabelled.split(chunk)]
     rows = len(x_labelled) + len(x_unlabelled)
     mean = torch.stack([part.double().sum(0) for part in parts]).sum(0) / rows
@@ -31,7 +36,12 @@ def make_train_data(
     variance = squares / rows
     if dataset.encoder:  # one scale for all its features keeps the distances between vectors
         variance[-dataset.encoder.size :] = variance[-dataset.encoder.size :].mean()
-    by_column = by_column and x_labelled.ndim == 2
+
+    examples = split.examples if unlabelled else split.labelled
+    pairs = _pairs(dataset, split, examples, device) if dataset.task == "clustering" else None
+    edges = None if dataset.edges is None else _edges(dataset.edges, examples).to(device)
+    counts = edges is not None and are_counts(dataset.x_train)
+    by_column = by_column and x_labelled.ndim == 2 and not counts
     task = Task(
         shape=tuple(x_labelled.shape[1:]),
         classes=dataset.classes,
@@ -42,5 +52,44 @@ def make_train_data(
         sd=variance.sqrt().float().to(device),
         n_repeated=int(np.isin(split.unlabelled, split.labelled).sum()) if unlabelled else 0,
         columns=Columns.fit(torch.cat(parts)).to(device) if by_column else None,
+        goal=dataset.task,
+        n_must_link=len(pairs.must_link) if pairs else 0,
+        n_cannot_link=len(pairs.cannot_link) if pairs else 0,
+        is_graph=edges is not None,
+        counts=counts,
+        **y_scale,
     )
-    return TrainData(task, x_labelled.to(device), y_labelled.to(device), x_unlabelled.to(device))
+    tensors = x_labelled.to(device), y_labelled.to(device), x_unlabelled.to(device)
+    return TrainData(task, *tensors, pairs, edges)
+
+
+def _targets(y: np.ndarray) -> tuple[torch.Tensor, dict[str, Any]]:
+    """Measured ones are standardised, by the labelled rows alone."""
+    if y.dtype.kind != "f":
+        return torch.from_numpy(y.astype(np.int64)), {}
+    mean = float(y.mean())
+    sd = float(y.std()) or 1.0
+    return torch.from_numpy((y - mean) / sd).float(), {"y_mean": mean, "y_sd": sd}
+
+
+def places(rows: np.ndarray, examples: np.ndarray) -> np.ndarray:
+    """Of each row among the `examples`, or -1 if it is none of them."""
+    place = np.full(max(rows.max(initial=0), examples.max(initial=0)) + 1, -1)
+    place[examples] = np.arange(len(examples))
+    return place[rows]
+
+
+def _pairs(dataset: Dataset, split: Split, examples: np.ndarray, device: str) -> Pairs:
+    given = np.column_stack([places(split.pairs[:, :2], examples), split.pairs[:, 2]])
+    pairs = np.concatenate(
+        [given[(given >= 0).all(1)], seed_pairs(dataset.y_train[split.labelled])]
+    )
+    ends, together = torch.from_numpy(pairs[:, :2]), torch.from_numpy(pairs[:, 2] == 1)
+    return Pairs(ends[together].to(device), ends[~together].to(device))
+
+
+def _edges(edges: np.ndarray, examples: np.ndarray) -> torch.Tensor:
+    """Those between the `examples`."""
+    ends = places(edges, examples)
+    ends = ends[(ends >= 0).all(1)]
+    return torch.from_numpy(np.concatenate([ends, ends[:, ::-1]]).T.copy())

@@ -67,6 +67,7 @@ class Layout(BaseModel):
     header: bool = True
     encoding: str | None = None
     file_column: str | None = None
+    id_column: str | None = None
 
 
 class Intake(BaseModel):

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from benchmark.data import raw
+from benchmark.data import measured, planetoid, raw
 from benchmark.data.dataset import Dataset
 from benchmark.data.idx import read_idx
 from benchmark.data.intake import Kind
@@ -33,6 +33,8 @@ GITHUB = "https://raw.githubusercontent.com"
 class Source:
     """`read(root)` gives the training rows and, if the source has them, the test rows.
 
+    A graph's gives the whole dataset. A source of one class has a measured target.
+
     `files` are what it reads under the root, and `loader` is the torchvision class that fetches
     them; without one, `origin` is the address of the one file, or of the files' folder.
     `published` is the digest of the real data, where torchvision does not check it. With `raw`,
@@ -42,7 +44,7 @@ class Source:
     summary: str
     classes: int
     augmentation: str
-    read: Callable[[Path], list[Rows]]
+    read: Callable[[Path], list[Rows] | Dataset]
     files: tuple[str, ...] = ()
     loader: str = ""
     origin: str = ""
@@ -50,6 +52,10 @@ class Source:
     raw: Kind | None = None
     rows: int = 0
     """How many it must have in all, so that a part of it never passes for the whole."""
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.classes == 1 else "classification"
 
 
 def _idx_files(folder: str) -> tuple[str, ...]:
@@ -110,6 +116,17 @@ def _table(name: str, summary: str, classes: int, published: str) -> dict[str, S
     table = TABLES[name]
     files = (table.file,)
     return {name: Source(summary, classes, "none", table.read, files, "", table.url, published)}
+
+
+def _packaged(name: str, summary: str, published: str) -> dict[str, Source]:
+    read, files = partial(measured.read_packaged, name), (measured.packaged_file(name),)
+    url = f"{measured.URL}/{name}/data.csv.gz"
+    return {name: Source(summary, 1, "none", read, files, "", url, published)}
+
+
+def _graph(name: str, summary: str, classes: int, published: str) -> dict[str, Source]:
+    read, files = partial(planetoid.read, name), planetoid.files(name)
+    return {name: Source(summary, classes, "none", read, files, "", planetoid.URL, published)}
 
 
 _CIFAR10_FILES = [*(f"data_batch_{n}" for n in range(1, 6)), "test_batch", "batches.meta"]
@@ -175,6 +192,16 @@ SOURCES = {
         (raw.EUROSAT,), origin="https://zenodo.org/record/7711810/files/EuroSAT_RGB.zip",
         rows=27_000,
     ),
+    "abalone": Source(
+        "a snail's rings, 10 features, 3,342 + 835", 1, "none", measured.ABALONE.read,
+        (measured.ABALONE.file,), origin=measured.ABALONE.url, published="31c1b1f0bed380cb",
+    ),
+    **_packaged("parkinsons", "a symptom score, 19 features, 4,700 + 1,175", "8ba3f67f23378287"),
+    **_packaged("protein", "a model's deviation, 9 features, 36,584 + 9,146", "cdafc982bed88a69"),
+    **_packaged("skillcraft", "a gamer's play, 18 features, 2,670 + 668", "c4da3600b66cb360"),
+    **_graph("cora", "a graph of 2,708 papers, 1,433 words", 7, "2e28ab58b05e1367"),
+    **_graph("citeseer", "a graph of 3,327 papers, 3,703 words", 6, "d62c070808e55515"),
+    **_graph("pubmed", "a graph of 19,717 papers, 500 words", 3, "272c8b7c8dcdcd97"),
 }  # fmt: skip
 
 
@@ -188,7 +215,8 @@ def load_dataset(name: str, data_dir: Path | None = None) -> Dataset:
     try:
         if missing := [file for file in source.files if not _in_place(root / file).exists()]:
             _download(source, root, missing)
-        return _assemble(name, source, source.read(root))
+        found = source.read(root)
+        return found if isinstance(found, Dataset) else _assemble(name, source, found)
     except (OSError, EOFError, RuntimeError, ValueError) as error:
         cause = " ".join(str(error).split()).partition(" You can use download=")[0].rstrip(".")
         files = "".join(f"\n  {root / file}" for file in source.files)
@@ -226,14 +254,15 @@ def _assemble(name: str, source: Source, parts: list[Rows]) -> Dataset:
     for x, y in parts:
         if len(x) != len(y) or not len(y) or x.shape[1:] != parts[0][0].shape[1:]:
             raise ValueError(f"its files do not match: images {x.shape} with {len(y)} labels")
-        if y.max() >= source.classes:
+        if source.task == "classification" and y.max() >= source.classes:
             raise ValueError(f"it has the label {y.max()}, but only {source.classes} classes")
     if source.rows not in (0, rows := sum(len(y) for _, y in parts)):
         raise ValueError(f"its files have {rows:,} rows, and the published ones {source.rows:,}")
-    (x, y), *test = [(np.ascontiguousarray(x), y.astype(np.int64)) for x, y in parts]
+    kind = np.float64 if source.task == "regression" else np.int64
+    (x, y), *test = [(np.ascontiguousarray(x), y.astype(kind)) for x, y in parts]
     if test:
         arrays = (x, y, *test[0], np.arange(len(y)), np.arange(len(test[0][1])))
     else:
         kept, held = hold_out(y, TEST_SHARE)
         arrays = (x[kept], y[kept], x[held], y[held], kept, held)
-    return Dataset(name, *arrays, source.classes, source.augmentation)
+    return Dataset(name, *arrays, source.classes, source.augmentation, task=source.task)

@@ -3,17 +3,22 @@
 Draws use numpy's RandomState, whose stream is frozen, so a split is the same in every release.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from benchmark.data.dataset import UNLABELLED, Dataset, digest_of
+from benchmark.data.constraints import MAX_PAIRS, NO_PAIRS, draw_pairs
+from benchmark.data.dataset import Dataset, digest_of, has_label
 from benchmark.errors import InputError
+from benchmark.records import PUBLIC_GRAPH
 
 DEV_SHARE = 0.1
 TEST_SHARE = 0.2
 HOLD_OUT_SEED = 20140620
 FEW_PER_CLASS = 10
+FEWEST_VALUES = 2  # in regression, since targets are scaled by their spread
 CROSS_VALIDATION = "cv"
 
 
@@ -25,23 +30,45 @@ class Fold:
 
 @dataclass(frozen=True)
 class Split:
-    """Indices into the training rows, except `scored` on the test split: into the test rows."""
+    """Indices into the training rows, except `scored` on the test split: into the test rows.
+
+    In a graph the test rows are `unlabelled` too, and there count on from the training rows.
+    On the split named `pairs`, `scored` holds constraints that are kept from training.
+    """
 
     name: str
     labelled: np.ndarray
     unlabelled: np.ndarray
     scored: np.ndarray
+    pairs: np.ndarray = field(default_factory=NO_PAIRS.copy)
 
     @property
     def digest(self) -> str:
-        return digest_of(self.labelled, self.unlabelled, self.scored)
+        pairs = [self.pairs] if len(self.pairs) else []
+        return digest_of(self.labelled, self.unlabelled, self.scored, *pairs)
+
+    @property
+    def examples(self) -> np.ndarray:
+        """Each row that trains, once, in the order in which a method has them."""
+        others = self.unlabelled[~np.isin(self.unlabelled, self.labelled)]
+        return np.concatenate([self.labelled, others])
+
+    def without_unlabelled(self) -> "Split":
+        """The rows that have a label or are in a pair take the place of the unlabelled ones."""
+        in_pairs = np.setdiff1d(self.pairs[:, :2], self.labelled)
+        return replace(self, unlabelled=np.concatenate([self.labelled, in_pairs]))
+
+
+def _strata(y: np.ndarray) -> np.ndarray:
+    """The classes, of which measured targets are all one."""
+    return np.where(has_label(y), 0, -1) if y.dtype.kind == "f" else y
 
 
 def hold_out(y: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
     """The kept rows and a fixed, stratified `share` of each class, which keeps a row."""
-    order = np.random.RandomState(HOLD_OUT_SEED).permutation(len(y))
+    y, order = _strata(y), np.random.RandomState(HOLD_OUT_SEED).permutation(len(y))
     held = np.zeros(len(y), dtype=bool)
-    for label in np.unique(y[y != UNLABELLED]):
+    for label in np.unique(y[has_label(y)]):
         rows = order[y[order] == label]
         held[rows[: min(round(share * len(rows)), len(rows) - 1)]] = True
     return np.flatnonzero(~held), np.flatnonzero(held)
@@ -49,9 +76,9 @@ def hold_out(y: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
 
 def draw_labelled(y: np.ndarray, budget: int, seed: int) -> np.ndarray:
     """Deals rows out one class at a time, so a larger budget contains a smaller one."""
-    random = np.random.RandomState(seed)
+    y, random = _strata(y), np.random.RandomState(seed)
     order = random.permutation(len(y))
-    turn = random.permutation(y.max() + 1)
+    turn = random.permutation(y.max(initial=0) + 1)
     rank = np.empty(len(y), dtype=np.int64)
     for label in np.unique(y):
         rows = order[y[order] == label]
@@ -61,35 +88,43 @@ def draw_labelled(y: np.ndarray, budget: int, seed: int) -> np.ndarray:
 
 def _divide(dataset: Dataset, name: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows that train, those of them that have a label, and the rows that are scored."""
-    if name == "dev":
+    train, scored = np.arange(len(dataset.y_train)), np.arange(len(dataset.y_test))
+    if name == "dev" and dataset.public:
+        train, scored = np.setdiff1d(train, dataset.public.dev), dataset.public.dev
+    elif name == "dev":
         train, scored = hold_out(dataset.y_train, DEV_SHARE)
-    else:
-        train, scored = np.arange(len(dataset.y_train)), np.arange(len(dataset.y_test))
     if name == "dev" and not len(scored):
         raise InputError(f"{dataset.name} has too few labels for a dev split. Use --split test.")
-    return train, train[dataset.y_train[train] != UNLABELLED], scored
+    return train, train[has_label(dataset.y_train[train])], scored
 
 
 def available_labels(dataset: Dataset, name: str) -> int:
     return len(_divide(dataset, name)[1])
 
 
-def kind_of_draw(dataset: Dataset, split: Split) -> str:
-    """For a caption: `all`, `balanced` or, where a class ran out of rows, `uneven`."""
+def kind_of_draw(dataset: Dataset, split: Split, scenario: Mapping[str, Any]) -> str:
+    """For a caption. It is `uneven` where a class ran out of rows."""
+    if "constraints" in scenario:
+        return "pairs" if dataset.pairs is None else "given pairs"
+    if scenario.get("graph") == PUBLIC_GRAPH:
+        return "public"
     if len(split.labelled) == available_labels(dataset, split.name):
         return "all"
+    if dataset.task == "regression":
+        return "random"
     counts = np.bincount(dataset.y_train[split.labelled], minlength=dataset.classes)
     return "balanced" if counts.max() - counts.min() <= 1 else "uneven"
 
 
 def labelled_serve_as_unlabelled(dataset: Dataset, labels: int, others: int) -> bool:
     """On a user's data. A method takes its unlabelled rows for the whole, which a few are not."""
-    return bool(dataset.intake) and others < min(labels, FEW_PER_CLASS * dataset.classes)
+    on_own_rows = bool(dataset.intake) and dataset.edges is None
+    return on_own_rows and others < min(labels, FEW_PER_CLASS * dataset.classes)
 
 
 def deal_folds(y: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Each row's fold, stratified. The only row of a class has none, so that it always trains."""
-    order = np.random.RandomState(seed).permutation(len(y))
+    y, order = _strata(y), np.random.RandomState(seed).permutation(len(y))
     order = order[np.bincount(y)[y[order]] > 1]
     if len(order) < count:
         raise InputError(
@@ -102,26 +137,89 @@ def deal_folds(y: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 
 def make_split(
-    dataset: Dataset, labels: int, seed: int, name: str, fold: Fold | None = None
+    dataset: Dataset,
+    labels: int,
+    seed: int,
+    name: str,
+    fold: Fold | None = None,
+    scenario: Mapping[str, Any] | None = None,
 ) -> Split:
     """With a `fold`, its share of the drawn labels is scored, and its rows do not train."""
+    scenario = scenario or {}
+    if dataset.pairs is not None:
+        return _with_given_pairs(dataset, dataset.pairs, name, scenario)
+
     train, known, scored = _divide(dataset, name)
-    if not dataset.classes <= labels <= len(known):
-        kind = "labelled training" if dataset.intake else "training"
-        limit = (
-            f"has {dataset.classes} classes, and each needs a label"
-            if labels < dataset.classes
-            else f"has only {len(known)} {kind} rows on the {name} split"
-        )
-        raise InputError(
-            f"cannot draw {labels} labels: {dataset.name} {limit}. "
-            f"Give --labels from {dataset.classes} to {len(known)}."
-        )
-    labelled = known[draw_labelled(dataset.y_train[known], labels, seed)]
+    pairs = NO_PAIRS
+    if "constraints" in scenario:
+        _require_pairs(dataset, scenario["constraints"], len(known))
+        pairs = draw_pairs(known, dataset.y_train, scenario["constraints"], seed)
+    if dataset.public and scenario.get("graph") == PUBLIC_GRAPH:
+        labelled = dataset.public.labelled
+    else:
+        _require_budget(dataset, labels, len(known), name, len(pairs) > 0)
+        labelled = known[draw_labelled(dataset.y_train[known], labels, seed)]
+
     rest = np.setdiff1d(train, labelled, assume_unique=True)
     if fold:
         held = deal_folds(dataset.y_train[labelled], fold.count, seed) == fold.index
         name, scored, labelled = CROSS_VALIDATION, labelled[held], labelled[~held]
-    if labelled_serve_as_unlabelled(dataset, len(labelled), len(rest)):
+    if scenario.get("score") == "unlabelled":
+        name, scored = "unlabelled", _hidden_labels(dataset, rest)
+
+    if dataset.edges is not None:  # every node is in the graph
+        rest = np.setdiff1d(np.arange(len(dataset.y_train) + len(dataset.y_test)), labelled)
+    elif labelled_serve_as_unlabelled(dataset, len(labelled), len(rest)):
         rest = np.concatenate([labelled, rest])
-    return Split(name, labelled, rest, scored)
+    return Split(name, labelled, rest, scored, pairs)
+
+
+def _with_given_pairs(
+    dataset: Dataset, pairs: np.ndarray, name: str, scenario: Mapping[str, Any]
+) -> Split:
+    """Every row trains, and no label does. Without labels to score, some pairs are held out."""
+    rows = np.arange(len(dataset.y_train))
+    if scenario.get("score") == "unlabelled":
+        return Split("unlabelled", rows[:0], rows, _hidden_labels(dataset, rows), pairs)
+    if scenario.get("score") != "pairs":
+        train, _, scored = _divide(dataset, name)
+        return Split(name, rows[:0], train, scored, pairs[np.isin(pairs[:, :2], train).all(1)])
+
+    for share in (TEST_SHARE, DEV_SHARE) if name == "dev" else (TEST_SHARE,):
+        kept, held = hold_out(pairs[:, 2], share)
+        pairs, scored = pairs[kept], pairs[held]
+    if not len(scored):
+        raise InputError(f"{dataset.name} has no labels, and too few pairs to test on. Give more.")
+    return Split("pairs", rows[:0], rows, scored, pairs)
+
+
+def _hidden_labels(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+    if not len(hidden := rows[has_label(dataset.y_train[rows])]):
+        raise InputError(
+            f"--score unlabelled scores hidden labels, and this hides none of {dataset.name}'s. "
+            "Give a smaller --labels, or leave out --score."
+        )
+    return hidden
+
+
+def _require_budget(dataset: Dataset, labels: int, most: int, name: str, has_pairs: bool) -> None:
+    fewest, why = {
+        "classification": (dataset.classes, f"has {dataset.classes} classes, and each needs a label"),
+        "regression": (FEWEST_VALUES, f"needs {FEWEST_VALUES} to scale its target"),
+        "clustering": (int(not has_pairs), "needs labelled seeds or --constraints"),
+    }[dataset.task]  # fmt: skip
+    if not fewest <= labels <= most:
+        kind = "labelled training" if dataset.intake else "training"
+        limit = why if labels < fewest else f"has only {most} {kind} rows on the {name} split"
+        raise InputError(
+            f"cannot draw {labels} labels: {dataset.name} {limit}. "
+            f"Give --labels from {fewest} to {most}."
+        )
+
+
+def _require_pairs(dataset: Dataset, count: int, rows: int) -> None:
+    if count > (most := min(rows * (rows - 1) // 2, MAX_PAIRS)):
+        raise InputError(
+            f"cannot draw {count:,} pairs from the {rows:,} labelled rows of {dataset.name}. "
+            f"Give --constraints up to {most}, or a file of pairs."
+        )

@@ -20,10 +20,13 @@ class UCITable:
     label: int = -1
     test_rows: int = 0
     """Where by custom the last rows of the one file are the test set."""
+    folder: str = "tabular"
+    measured: bool = False
+    """Whether its label is a value, not a class."""
 
     @property
     def file(self) -> str:
-        return f"tabular/{self.archive}"
+        return f"{self.folder}/{self.archive}"
 
     @property
     def url(self) -> str:
@@ -47,7 +50,10 @@ class UCITable:
 
         table = pd.concat(parts, ignore_index=True)
         labels = table.pop(table.columns[self.label]).astype(str).str.rstrip(".")
-        y = np.unique(labels.to_numpy(str), return_inverse=True)[1]
+        if self.measured:
+            y = labels.astype(float).to_numpy()
+        else:
+            y = np.unique(labels.to_numpy(str), return_inverse=True)[1]
         x = pd.get_dummies(table).to_numpy(np.float32)
         end = len(parts[0]) - self.test_rows
         return [(x[:end], y[:end]), (x[end:], y[end:])] if end < len(y) else [(x, y)]

@@ -8,7 +8,7 @@ from typing import Self
 from rich import progress as bars
 from rich.console import Console
 
-from benchmark.records import Record, Spec
+from benchmark.records import REGRESSION, Record, Spec
 from benchmark.text import duration, one_line
 
 LOG_EVERY_SECONDS = 30
@@ -17,7 +17,8 @@ log = logging.getLogger("benchmark")
 
 def label(spec: Spec) -> str:
     fold = f" fold {spec.fold}" if spec.folds else ""
-    return f"{spec.title} ({spec.backbone}) {spec.dataset}/{spec.labels} seed {spec.seed}{fold}"
+    budget = spec.labels or f"{spec.scenario.get('constraints')} pairs"
+    return f"{spec.title} ({spec.backbone}) {spec.dataset}/{budget} seed {spec.seed}{fold}"
 
 
 @dataclass
@@ -102,11 +103,7 @@ class Progress:
         if run := self.running.pop(index, None):
             self.bars.remove_task(run.bar)
         self.took[index] = record.wall_seconds
-        outcome = (
-            f"{record.error:.2f}% error in {duration(record.wall_seconds)}"
-            if record.error is not None
-            else ""
-        )
+        outcome = f"{_score(record)} in {duration(record.wall_seconds)}"
         if record.failure:
             outcome = (
                 f"{record.status}: {record.failure.strip().splitlines()[-1]} (see {record.folder})"
@@ -127,6 +124,11 @@ class Progress:
             if index not in known
         )
         return max(*lefts, (sum(lefts) + waiting) / self.workers)
+
+
+def _score(record: Record) -> str:
+    loss = record.loss or 0
+    return f"RMSE {loss:.4g}" if record.task == REGRESSION else f"{loss:.2f}% error"
 
 
 def _left(seconds: float | None) -> str:

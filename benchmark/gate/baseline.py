@@ -6,14 +6,14 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import BaseModel, Field, PositiveInt
+from pydantic import BaseModel, Field, NonNegativeFloat, PositiveInt, model_validator
 
 from benchmark.errors import InputError
-from benchmark.records import Percent, Record, Spec, kind_of, parse
+from benchmark.records import CLASSIFICATION, REGRESSION, Record, Spec, kind_of, parse
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the latest; a baseline of classifiers alone is written in format 1
 CONFIDENCE = 0.995
 FLOOR_STANDARD_ERRORS = 2
 
@@ -34,19 +34,29 @@ class Key(NamedTuple):
 
 
 class Expectation(BaseModel):
-    """`errors` has one value per initial seed, each a mean over the splits."""
+    """`errors` has one value per initial seed, each a mean over the splits.
+
+    They are in per cent or, in regression, RMSEs.
+    """
 
     method: str
     backbone: str
     dataset: str
     labels: int
-    errors: Annotated[list[Percent], Field(min_length=2)]
+    errors: Annotated[list[NonNegativeFloat], Field(min_length=2)]
     scored_rows: PositiveInt
     data: str
     splits: dict[int, str]
     code: str
     settings: dict[str, Any]
     scenario: dict[str, Any] = {}
+    task: str = CLASSIFICATION
+
+    @model_validator(mode="after")
+    def _in_per_cent(self) -> Self:
+        if self.task != REGRESSION and max(self.errors) > 100:
+            raise ValueError("an error is over 100 per cent")
+        return self
 
     @property
     def mean(self) -> float:
@@ -57,7 +67,7 @@ class Expectation(BaseModel):
         """The one-sided prediction interval for one more retraining.
 
         A few retrainings can agree by luck, so it is never under two standard errors of an
-        error rate on this many rows, nor under two rows.
+        error rate on this many rows, nor under two rows. An RMSE's is that of Gaussian errors.
         """
         from scipy import stats
 
@@ -65,12 +75,15 @@ class Expectation(BaseModel):
         spread = (
             stats.t.ppf(CONFIDENCE, n - 1) * statistics.stdev(self.errors) * math.sqrt(1 + 1 / n)
         )
+        if self.task == REGRESSION:
+            standard_error = self.mean / math.sqrt(2 * self.scored_rows)
+            return max(float(spread), FLOOR_STANDARD_ERRORS * standard_error)
         standard_error = max(math.sqrt(rate * (1 - rate) / self.scored_rows), 1 / self.scored_rows)
         return max(float(spread), 100 * FLOOR_STANDARD_ERRORS * standard_error)
 
 
 class Baseline(BaseModel):
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     device: str
     precision: str = "fp32"
     versions: dict[str, str]
@@ -102,7 +115,7 @@ def by_cell(records: Iterable[Record]) -> dict[Key, list[Record]]:
 
 
 def mean_error(runs: Iterable[Record]) -> float:
-    return round(statistics.fmean(run.error for run in runs if run.error is not None), 6)
+    return float(f"{statistics.fmean(run.loss for run in runs if run.loss is not None):.8g}")
 
 
 def make_baseline(records: list[Record]) -> Baseline:
@@ -114,17 +127,22 @@ def make_baseline(records: list[Record]) -> Baseline:
             Expectation(
                 **key._asdict(),
                 errors=[mean_error(r for r in runs if r.init_seed == seed) for seed in init_seeds],
-                scored_rows=sum(map(sum, runs[0].confusion or [])),
+                scored_rows=runs[0].scored_rows,
                 data=runs[0].digests.data,
                 splits={run.seed: run.digests.split for run in runs},
                 code=runs[0].digests.code,
                 settings=runs[0].settings,
                 scenario=runs[0].scenario,
+                task=runs[0].task,
             )
         )
     first = records[0]
     return Baseline(
-        device=first.device, precision=first.precision, versions=first.versions, cells=cells
+        format_version=1 if all(cell.task == CLASSIFICATION for cell in cells) else 2,
+        device=first.device,
+        precision=first.precision,
+        versions=first.versions,
+        cells=cells,
     )
 
 
@@ -155,8 +173,10 @@ def require_same_data(baseline: Baseline, specs: Iterable[Spec], path: Path) -> 
         runs = cells[Key.of(cell)]
         if runs[0].digests.data != cell.data:
             raise InputError(f"{path} was made on other {cell.dataset} data. {cure}")
-        if runs[0].scenario != cell.scenario:
-            raise InputError(f"{path} was made in another scenario of {cell.dataset}. {cure}")
+        if (runs[0].task, runs[0].scenario) != (cell.task, cell.scenario):
+            raise InputError(
+                f"{path} was made in another task or scenario of {cell.dataset}. {cure}"
+            )
         if {run.seed: run.digests.split for run in runs} != cell.splits:
             raise InputError(
                 f"{path} was made on other splits of {cell.dataset} "

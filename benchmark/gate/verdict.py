@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from benchmark.carried import equivalent_code
 from benchmark.gate.baseline import Baseline, Expectation, Key, by_cell, mean_error
 from benchmark.names import look_up
-from benchmark.records import Record
+from benchmark.records import CLASSIFICATION, REGRESSION, Record
 from benchmark.report.table import Table, entries, markdown, markdown_text, terminal
 from benchmark.text import one_line
 
@@ -24,10 +24,16 @@ class Finding:
     tolerance: float | None = None
     detail: str = ""
     seconds: float = 0.0
+    task: str = CLASSIFICATION
 
     @property
     def passed(self) -> bool:
         return self.status in PASSING
+
+    def text(self, value: float | None) -> str:
+        if value is None:
+            return ""
+        return f"{value:.4g} RMSE" if self.task == REGRESSION else f"{value:.2f}"
 
     @property
     def message(self) -> str:
@@ -50,15 +56,15 @@ class Verdict:
         rows = [
             entries(
                 f.key.title,
-                *("" if n is None else f"{n:.2f}" for n in (f.expected, f.error, f.tolerance)),
+                *map(f.text, (f.expected, f.error, f.tolerance)),
                 f.status,
             )
             for f in self.findings
         ]
         title = f"Accuracy check {'passed' if self.passed else 'FAILED'}"
-        table = Table(
-            title, ["cell", "baseline %", "error %", "tolerance", "status"], rows, wraps=True
-        )
+        unit = " %" * any(finding.task != REGRESSION for finding in self.findings)
+        header = ["cell", f"baseline{unit}", f"error{unit}", "tolerance", "status"]
+        table = Table(title, header, rows, wraps=True)
         notes = [finding.message for finding in self.findings if finding.status != "ok"]
         if format == "md":
             return "\n".join(
@@ -101,9 +107,11 @@ def _finding(key: Key, cell: Expectation | None, runs: list[Record]) -> Finding:
         return finding
     if cell is None:
         detail = "it has no baseline, so it was not judged; add it with --update."
-        return Finding(key, "new", error=mean_error(runs), detail=detail)
+        return Finding(key, "new", error=mean_error(runs), detail=detail, task=runs[0].task)
     if not runs:
-        return Finding(key, "missing", cell.mean, detail="the suite no longer runs it.")
+        return Finding(
+            key, "missing", cell.mean, detail="the suite no longer runs it.", task=cell.task
+        )
     error, tolerance = mean_error(runs), cell.tolerance
     change = error - cell.mean
     status: Status = (
@@ -113,6 +121,10 @@ def _finding(key: Key, cell: Expectation | None, runs: list[Record]) -> Finding:
         f"accuracy {'dropped' if change > 0 else 'rose'} by {abs(change):.2f} points "
         f"(error {cell.mean:.2f}% to {error:.2f}%), and the tolerance is {tolerance:.2f}."
     )
+    if cell.task == REGRESSION:
+        detail = (
+            f"the RMSE went from {cell.mean:.4g} to {error:.4g}; the tolerance is {tolerance:.4g}."
+        )
     now, then = runs[0].settings, cell.settings
     changed = [
         f"{name} {then[name]} to {now[name]}"
@@ -124,5 +136,12 @@ def _finding(key: Key, cell: Expectation | None, runs: list[Record]) -> Finding:
     detail += f" Changed: {', '.join(changed)}." if changed else ""
     detail += " Keep the gain with --update." if status == "improved" else ""
     return Finding(
-        key, status, cell.mean, error, tolerance, detail, sum(r.wall_seconds for r in runs)
+        key,
+        status,
+        cell.mean,
+        error,
+        tolerance,
+        detail,
+        sum(r.wall_seconds for r in runs),
+        cell.task,
     )

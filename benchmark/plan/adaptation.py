@@ -1,12 +1,13 @@
 """How a recipe follows the data: `quick` its kind and labels, and `paper` the dataset."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from benchmark.data.dataset import Dataset
 from benchmark.errors import InputError
 from benchmark.plan.plugins import is_built_in
-from benchmark.records import BASELINE_FAMILY
+from benchmark.plan.scope import GRAPH, problems_of
+from benchmark.records import BASELINE_FAMILY, CLASSIFICATION, REGRESSION
 from methods import Method
 from methods.backbones import is_pretrained
 from methods.base import Recipe
@@ -23,12 +24,19 @@ class Target(NamedTuple):
     colour: bool = False
     vectors: bool = False
     embeddings: bool = False
+    task: str = CLASSIFICATION
+    graph: bool = False
+
+    @property
+    def inputs(self) -> str:
+        return GRAPH if self.graph else "vectors" if self.vectors else "images"
 
     @classmethod
     def of(cls, dataset: Dataset, labels: int) -> "Target":
         vectors = dataset.x_train.ndim == 2
         colour = not vectors and dataset.x_train.shape[1] > 1
-        return cls(dataset.name, labels, colour, vectors, bool(dataset.encoder))
+        encoded, graph = bool(dataset.encoder), dataset.edges is not None
+        return cls(dataset.name, labels, colour, vectors, encoded, dataset.task, graph)
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,17 @@ def fine_tuning_recipe(method: type[Method]) -> Recipe:
     return _own_recipe(method, "fine_tuning_recipe", "a pretrained backbone")
 
 
+def regression_recipe(method: type[Method], on_tables: bool = False) -> Recipe:
+    recipe = _own_recipe(method, "regression_recipe", "regression")
+    if on_tables:
+        return recipe | _own_recipe(method, "table_regression_recipe", "regression on tables")
+    return recipe
+
+
+def graph_recipe(method: type[Method]) -> Recipe:
+    return _own_recipe(method, "graph_recipe", "graphs")
+
+
 def _own_recipe(method: type[Method], attribute: str, purpose: str) -> Recipe:
     recipe = vars(method).get(attribute, {})
     require_settings(method, recipe, f"recipe for {purpose}", attribute)
@@ -85,12 +104,42 @@ def require_settings(method: type[Method], recipe: Recipe, title: str, attribute
 
 
 def adapt(method: type[Method], budget: str, target: Target | None) -> Adaptation:
-    if target and budget == "quick":
+    if target is None:
+        return Adaptation()
+    found, recipe = _to_inputs(method, budget, target), _to_problem(method, budget, target)
+    problem = GRAPH if target.graph else target.task
+    if budget == "paper" and problem != problems_of(method)[0] and method.uses_unlabelled:
+        lacks = f"{method.name} has no paper recipe for {target.dataset}, so it"
+        found = replace(found, borrowed=f"{lacks} adapts the one for classifying images.")
+    return replace(found, recipe=found.recipe | recipe)
+
+
+def sized_for(method: type[Method], target: Target | None) -> Recipe:
+    """The recipes whose counts of steps suit small data already."""
+    if not (target and target.vectors):
+        return {}
+    if target.graph or problems_of(method)[0] == REGRESSION:
+        return dict(method.settings_type.model_fields)
+    recipe = embedding_recipe(method) if target.embeddings else vector_recipe(method)
+    return recipe | _to_problem(method, "quick", target)
+
+
+def _to_problem(method: type[Method], budget: str, target: Target) -> Recipe:
+    """Only `quick` takes its counts of steps from there."""
+    recipe = graph_recipe(method) if target.graph else {}
+    if target.task == REGRESSION:
+        on_tables = budget == "quick" and target.vectors and not target.embeddings
+        recipe = regression_recipe(method, on_tables)
+    return {k: v for k, v in recipe.items() if budget == "quick" or not k.endswith("steps")}
+
+
+def _to_inputs(method: type[Method], budget: str, target: Target) -> Adaptation:
+    if budget == "quick" and not target.graph:
         by_labels = _to_labels(method, target.labels).recipe
         if target.embeddings:
             return Adaptation(by_labels | embedding_recipe(method))
         return _to_vectors(method, by_labels) if target.vectors else Adaptation(by_labels)
-    if target and budget == "paper" and method.info.family != BASELINE_FAMILY:
+    if budget == "paper" and method.info.family != BASELINE_FAMILY:
         return _to_dataset(method, target)
     return Adaptation()
 

@@ -9,13 +9,16 @@ from benchmark.names import look_up
 from benchmark.plan.adaptation import (
     embedding_recipe,
     fine_tuning_recipe,
+    graph_recipe,
     label_recipes,
     paper_recipes,
+    regression_recipe,
     vector_recipe,
 )
 from benchmark.plan.controls import controls_of
 from benchmark.plan.ranges import search_space
 from benchmark.plan.recipes import resolve, unused_settings
+from benchmark.plan.scope import inputs_of, tasks_of
 from methods import Method
 from methods.registry import registered
 from methods.settings import FINE_TUNING, BareSettings
@@ -24,7 +27,8 @@ BUDGETS = ("smoke", "quick", "paper")
 
 
 def entry(method: type[Method]) -> dict[str, Any]:
-    return {"name": method.name, **asdict(method.info), "backbones": list(method.backbones)}
+    takes = {"backbones": method.backbones, "tasks": tasks_of(method), "inputs": inputs_of(method)}
+    return {"name": method.name, **asdict(method.info), **{k: list(v) for k, v in takes.items()}}
 
 
 def description(name: str) -> dict[str, Any]:
@@ -48,6 +52,9 @@ def description(name: str) -> dict[str, Any]:
         "quick_on_tables": vector_recipe(method),
         "quick_on_embeddings": embedding_recipe(method),
         "quick_on_pretrained": fine_tuning_recipe(method),
+        "in_regression": regression_recipe(method),
+        "quick_in_regression_on_tables": regression_recipe(method, on_tables=True),
+        "on_graphs": graph_recipe(method),
         "paper_on_datasets": paper_recipes(method),
         "quick_on_other_backbones": {
             backbone: {k: v for k, v in settings.items() if v != values["quick"][k]}

@@ -5,7 +5,8 @@ import re
 from benchmark.errors import InputError
 from benchmark.names import look_up
 from benchmark.plan.adaptation import require_settings
-from benchmark.records import ALL_LABELS, BASELINE_FAMILY, NO_UNLABELLED
+from benchmark.plan.scope import tasks_of
+from benchmark.records import ALL_LABELS, BASELINE_FAMILY, CLUSTERING, NO_UNLABELLED
 from benchmark.suite import Suite
 from methods import Method
 from methods.base import Recipe
@@ -22,6 +23,8 @@ def controls_of(method: type[Method]) -> dict[str, Recipe]:
         require_settings(method, recipe, f"control {name}", "controls")
     if method.info.family == BASELINE_FAMILY and not method.uses_unlabelled:
         return {ALL_LABELS: {}} | method.controls
+    if method.info.family == BASELINE_FAMILY and CLUSTERING in tasks_of(method):
+        return method.controls  # it has nothing but the unlabelled rows
     return ({NO_UNLABELLED: {}} if method.uses_unlabelled else {}) | method.controls
 
 

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from benchmark.data.dataset import UNLABELLED, Dataset
+from benchmark.data.dataset import Dataset, has_label
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.sources import SOURCES, load_dataset
 from benchmark.data.splits import available_labels, labelled_serve_as_unlabelled
 from benchmark.errors import InputError
 from benchmark.names import look_up
+from benchmark.plan.scenarios import for_task, require_coherent
 from benchmark.suite import Suite, built_in, reserved
 from benchmark.text import one_line
 from methods.augment.weak import POLICIES, added_augmentations
@@ -28,6 +29,11 @@ def require_augmentation(name: str | None) -> None:
 
 
 def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
+    require_coherent(suite)
+    return [for_task(dataset, suite) for dataset in _load(suite, note, progress)]
+
+
+def _load(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
     sources = list(dict.fromkeys(map(_source, suite.datasets or ())))
     paths, options = (
         [source for source in sources if isinstance(source, Path)],
@@ -38,13 +44,20 @@ def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
             "--test-data and --unlabelled-data belong to one dataset of your own. "
             "Give --datasets its path, and nothing else."
         )
+    if (options.edges or options.pairs_file) and not len(paths) == len(sources) == 1:
+        raise InputError(
+            f"{options.edges or options.pairs_file} belongs to one dataset of your own. "
+            "Give --datasets its path, and nothing else."
+        )
+    if options.pairs_file and "labels" in suite.model_fields_set:
+        raise InputError("beside a file of pairs, labels only score. Leave out --labels.")
     for folder in filter(None, [*paths, options.test_data, options.unlabelled_data]):
         if suite.out.expanduser().resolve().is_relative_to(folder.expanduser().resolve()):
             raise InputError(
                 f"--out {suite.out} lies within the data, {folder}. Give another --out."
             )
     if not paths:
-        for flag in options.idle(["task", "encoder"]):
+        for flag in options.idle(["task", "encoder", "constraints", "clusters"]):
             note(f"{flag} has no effect on a built-in dataset.")
 
     if not sources:
@@ -58,8 +71,9 @@ def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
         if isinstance(source, Path):
             from benchmark.data.own.load import load_own  # pandas is slow to import
 
+            hold_out = not (suite.folds or options.pairs_file)
             dataset, account = load_own(
-                source, names[source], options, suite.augmentation, progress, not suite.folds
+                source, names[source], options, suite.augmentation, progress, hold_out
             )
             for sentence in account:
                 note(sentence)
@@ -115,25 +129,19 @@ def _built_in(name: str, suite: Suite, note: Note, progress: bool) -> Dataset:
     return replace(dataset, augmentation=suite.augmentation) if suite.augmentation else dataset
 
 
-def scenario_of(dataset: Dataset) -> dict[str, str]:
-    """The encoder; or a plugin's augmentation or, on a built-in dataset, any but its own."""
-    if dataset.encoder:
-        return {"encoder": dataset.encoder.name}
-    if dataset.intake:
-        standard = dataset.augmentation not in added_augmentations()
-    else:
-        standard = dataset.augmentation == SOURCES[dataset.name].augmentation
-    return {} if standard else {"augmentation": dataset.augmentation}
-
-
 def label_budgets(suite: Suite, dataset: Dataset, note: Note) -> list[int]:
     most = available_labels(dataset, suite.split)
-    if dataset.intake and "labels" not in suite.model_fields_set:
+    by_default = "labels" not in suite.model_fields_set
+    if by_default and suite.constraints:
+        budgets = [0]
+    elif by_default and dataset.public:
+        budgets = [len(dataset.public.labelled)]
+    elif by_default and dataset.intake:
         budgets = [most]
     else:
         budgets = list(dict.fromkeys(_count(given, most, dataset, note) for given in suite.labels))
 
-    unlabelled = int((dataset.y_train == UNLABELLED).sum())
+    unlabelled = int((~has_label(dataset.y_train)).sum())
     for budget in budgets:
         others = unlabelled + most - budget
         if budget <= most and labelled_serve_as_unlabelled(dataset, budget, others):

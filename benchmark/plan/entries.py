@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from benchmark.data.dataset import Dataset
 from benchmark.data.encoders.hub import full_name
 from benchmark.data.splits import CROSS_VALIDATION
 from benchmark.errors import InputError
@@ -11,9 +12,19 @@ from benchmark.migrations import retired_settings
 from benchmark.names import look_up
 from benchmark.plan.adaptation import Target, adapt, borrowed_for_fine_tuning
 from benchmark.plan.controls import controls_of, wanted_controls
+from benchmark.plan.plugins import is_built_in
 from benchmark.plan.recipes import assign, idle_settings, resolve, unused_settings
+from benchmark.plan.scope import GRAPH, out_of_scope
 from benchmark.plan.variants import swept, tuned
-from benchmark.records import ALL_LABELS, BASELINE, NO_UNLABELLED, About, Tuning
+from benchmark.records import (
+    ALL_LABELS,
+    BASELINE,
+    CLUSTERING,
+    CLUSTERING_BASELINE,
+    NO_UNLABELLED,
+    About,
+    Tuning,
+)
 from benchmark.suite import Suite
 from methods import Method, Task
 from methods.backbones import added_backbones, backbone_names, is_pretrained, like
@@ -41,14 +52,15 @@ class Entry:
     control: str | None = None
     replaces: dict[str, Any] = field(default_factory=dict)
 
-    def run_info(self, suite: Suite, dataset: str, labels: int) -> dict[str, Any]:
+    def run_info(self, suite: Suite, dataset: Dataset, labels: int) -> dict[str, Any]:
         info = self.method.info
         return {
             "method": self.method.name,
             "family": info.family,
             "about": About.model_validate(asdict(info)),
             "backbone": self.backbone,
-            "dataset": dataset,
+            "dataset": dataset.name,
+            "task": dataset.task,
             "labels": labels,
             "shortened": self.shortened,
             **suite.model_dump(include={"budget", "scale", "split", "precision"}),
@@ -56,6 +68,9 @@ class Entry:
         }
 
     def declines(self, task: Task) -> str | None:
+        inputs = GRAPH if task.is_graph else "vectors" if task.kind == "vector" else "images"
+        if reason := out_of_scope(self.method, task.goal, inputs):
+            return reason
         own = self.method.backbones
         is_new = self.backbone in added_backbones() or is_pretrained(self.backbone)
         stands_in = is_new and len(own) > 1
@@ -64,14 +79,22 @@ class Entry:
         return self.method.declines(task, self.backbone)
 
 
-def choose_methods(names: Iterable[str]) -> list[type[Method]]:
+def choose_methods(names: Iterable[str], target: Target | None = None) -> list[type[Method]]:
+    """`all` and a family stand for those that apply to the `target`. A plugin is never left out."""
     methods, chosen = registered(), []
+
+    def applies(method: type[Method]) -> bool:
+        return not (
+            target and is_built_in(method) and out_of_scope(method, target.task, target.inputs)
+        )
+
     for given in names:
         name = look_up(given, [*methods, *FAMILIES, "all"], "method")
         matches = [m for m in methods.values() if name in (m.name, m.info.family, "all")]
         if not matches:
             raise InputError(f"the {name} family has no methods yet. See `bench list methods`.")
-        chosen += matches
+        # Where none applies, they all decline, and so say why.
+        chosen += [m for m in matches if applies(m)] or matches
     return list(dict.fromkeys(chosen))
 
 
@@ -95,14 +118,21 @@ def choose_entries(
     chosen: list[type[Method]], suite: Suite, target: Target | None = None, shortened: float = 1.0
 ) -> list[Entry]:
     """The chosen methods, then a baseline for each backbone that lacks one."""
+    baseline = registered()[CLUSTERING_BASELINE if suite.task == CLUSTERING else BASELINE]
     shared = suite.backbone and backbone_named(suite.backbone)
     vectors = bool(target and target.vectors)
     asked = [(method, shared or default_backbone(method, vectors)) for method in chosen]
-    baselines = [] if suite.no_supervised else [(registered()[BASELINE], b) for _, b in asked]
+    baselines = [] if suite.no_supervised else [(baseline, b) for _, b in asked]
     pairs = list(dict.fromkeys(asked + baselines))
-    run = list(dict.fromkeys(method.name for method, _ in pairs))
+
+    # A setting may be for a method that applies to another of the suite's datasets.
+    named = [*choose_methods(suite.methods), *(method for method, _ in pairs)]
+    run = list(dict.fromkeys(method.name for method in named))
     from_file, from_flags = assign(suite._file_set, run, False), assign(suite.set, run, True)
-    wanted, sweeps = wanted_controls(chosen, suite), swept(suite, run)
+    wanted, sweeps = (
+        wanted_controls([*chosen, *choose_methods(suite.methods)], suite),
+        swept(suite, run),
+    )
     entries = []
     for method, backbone in pairs:
         name = method.name

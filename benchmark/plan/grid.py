@@ -12,8 +12,9 @@ from benchmark.data.encoders.backbone import open_backbone
 from benchmark.data.handover import make_train_data
 from benchmark.data.splits import Fold, kind_of_draw, make_split
 from benchmark.errors import InputError
+from benchmark.names import plain
 from benchmark.plan.adaptation import Target
-from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation, scenario_of
+from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation
 from benchmark.plan.devices import choose_device
 from benchmark.plan.entries import Entry, choose_entries, choose_methods
 from benchmark.plan.identity import code_digest
@@ -21,6 +22,7 @@ from benchmark.plan.job import Job
 from benchmark.plan.memory import estimate, too_large
 from benchmark.plan.plugins import load_plugins
 from benchmark.plan.recipes import shortening
+from benchmark.plan.scenarios import scenario_of
 from benchmark.records import Declined, Digests, Spec, kind_of
 from benchmark.suite import Suite
 
@@ -78,7 +80,8 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
     revision = open_backbone(entries[0].backbone) if suite.backbone else ""
     grid = Grid([], [])
     for dataset in datasets or load_datasets(suite, _note, progress):
-        shortened = shortening(suite.budget, len(dataset.y_train)) if dataset.intake else 1.0
+        on_own_rows = dataset.intake and dataset.edges is None  # a graph's step sees every node
+        shortened = shortening(suite.budget, len(dataset.y_train)) if on_own_rows else 1.0
         if shortened < 1:
             _note(
                 f"{dataset.name}: quick takes {shortened:g} of its steps on so few rows"
@@ -87,7 +90,10 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
             )
         said: set[str] = set()
         for budget in label_budgets(suite, dataset, _note):
-            entries = choose_entries(chosen, suite, Target.of(dataset, budget), shortened)
+            target = Target.of(dataset, budget)
+            entries = choose_entries(
+                choose_methods(suite.methods, target), suite, target, shortened
+            )
             borrowed = {e.method.name: (e.borrowed,) for e in entries if e.borrowed}
             for remark in chain(*(entry.notes for entry in entries), *borrowed.values()):
                 if remark not in said:
@@ -107,8 +113,12 @@ def _check(grid: Grid, suite: Suite) -> None:
     refusals = [
         f"{d.method} declines {d.dataset} with {d.labels} labels: {d.reason}" for d in grid.declined
     ]
+    runs = [*(job.spec for job in grid.jobs), *grid.declined]
     if not grid.jobs:
         raise InputError(f"nothing can run. {refusals[0]}. Change that, or choose other methods.")
+    for name in {key.rpartition(".")[0] for key in (*suite.set, *suite.sweep)} - {""}:
+        if not any(plain(run.method) == plain(name) for run in runs):
+            _note(f"the settings of {name} have no effect, as it does not apply to this data.")
     for refusal in refusals:
         _note(refusal)
 
@@ -141,19 +151,19 @@ def _column(
     revision: str,
 ) -> Iterator[Job | Declined]:
     folds = [Fold(index, suite.folds) for index in range(suite.folds)] if suite.folds else [None]
+    scenario = scenario_of(dataset, suite)
     split_digests = {
         (seed, fold.index if fold else 0): make_split(
-            dataset, budget, seed, suite.split, fold
+            dataset, budget, seed, suite.split, fold, scenario
         ).digest
         for seed in seeds
         for fold in folds
     }
-    first = make_split(dataset, budget, seeds[0], suite.split)
-    task, draw = make_train_data(dataset, first).task, kind_of_draw(dataset, first)
+    first = make_split(dataset, budget, seeds[0], suite.split, None, scenario)
+    task, draw = make_train_data(dataset, first).task, kind_of_draw(dataset, first, scenario)
     in_use: set[str] = set()
     for entry in entries:
-        run_info = entry.run_info(suite, dataset.name, budget)
-        run_info["scenario"] = scenario_of(dataset)
+        run_info = entry.run_info(suite, dataset, budget) | {"scenario": scenario}
         reason = entry.declines(task)
         on_this_cpu = (device, suite.engine) == ("cpu", "local")
         memory = estimate(entry, task, dataset) if on_this_cpu and not reason else 0

@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from benchmark.plan.plugins import user_modules
+from benchmark.plan.scope import problems_of
 from benchmark.plan.sources import Source, is_semibench, loaded_sources, source_under
 from benchmark.plan.syntax import Module, Statement, parse_module
 from methods import Method
@@ -30,6 +31,11 @@ RUNNER = (
     "benchmark.train.steppers",
     "benchmark.problems.classification",
 )
+FOR_PROBLEMS = {
+    "regression": ("benchmark.problems.regression",),
+    "clustering": ("benchmark.problems.clustering", "benchmark.data.constraints"),
+    "graph": ("benchmark.data.graphs",),
+}
 PRETRAINED = ("benchmark.data.encoders.backbone", "benchmark.data.encoders.networks")
 REGISTRY = "methods.registry"  # it only lists the methods
 
@@ -50,6 +56,7 @@ def _digest(
 ) -> str | None:
     users = user_modules(method, backbone, augmentation)
     runner = [*RUNNER, *PRETRAINED] if is_pretrained(backbone) else [*RUNNER]
+    runner += [name for problem in problems_of(method) for name in FOR_PROBLEMS.get(problem, ())]
     walk = _Walk({name.partition(".")[0] for name in users}, runner, with_semibench)
     if not all(map(walk.module, users)):
         return None

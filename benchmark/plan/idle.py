@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from benchmark.data.sources import SOURCES
 from benchmark.plan.grid import Grid
-from benchmark.records import BASELINE
+from benchmark.records import BASELINE, CLUSTERING, CLUSTERING_BASELINE
 from benchmark.suite import Suite
 from methods.backbones import like
 
@@ -21,8 +21,9 @@ def _idle(suite: Suite, grid: Grid) -> Iterator[tuple[str, str]]:
     jobs, given = grid.jobs, suite.model_fields_set
     if suite.ablate and not any(job.spec.control for job in jobs):
         yield "--ablate", "here, as none of these methods has a control"
-    if suite.no_supervised and any(job.spec.method == BASELINE for job in jobs):
-        yield "--no-supervised", f"on {BASELINE} where --methods includes it"
+    baseline = CLUSTERING_BASELINE if suite.task == CLUSTERING else BASELINE
+    if suite.no_supervised and any(job.spec.method == baseline for job in jobs):
+        yield "--no-supervised", f"on {baseline} where --methods includes it"
 
     if suite.reference and suite.force:
         yield "--reference", "with --force"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from benchmark.data.dataset import UNLABELLED, Dataset
+from benchmark.data.dataset import Dataset, has_label
 from benchmark.data.splits import Fold, Split, make_split
 from benchmark.plan.plugins import importable
 from benchmark.plan.sources import Snapshot
@@ -33,17 +33,18 @@ class Job:
 
     @property
     def split(self) -> Split:
-        """Under `no_unlabelled`, the labelled inputs take the place of the unlabelled ones.
+        """Under `no_unlabelled`, the supervised inputs take the place of the unlabelled ones.
 
         Under `all_labels`, every training row that has a label shows it.
         """
         spec, dataset = self.spec, self.dataset
         fold = Fold(spec.fold, spec.folds) if spec.folds else None
-        split = make_split(dataset, spec.labels, spec.seed, spec.split, fold)
+        split = make_split(dataset, spec.labels, spec.seed, spec.split, fold, spec.scenario)
         if spec.control == ALL_LABELS:
-            rows = np.union1d(split.labelled, split.unlabelled)
-            return replace(split, labelled=rows[dataset.y_train[rows] != UNLABELLED])
-        return replace(split, unlabelled=split.labelled) if spec.control == NO_UNLABELLED else split
+            rows = np.intersect1d(split.examples, np.flatnonzero(has_label(dataset.y_train)))
+            scored = [] if split.name == "test" else split.scored  # a graph has them as nodes
+            return replace(split, labelled=np.setdiff1d(rows, scored))
+        return split.without_unlabelled() if spec.control == NO_UNLABELLED else split
 
     @property
     def method(self) -> type[Method]:

@@ -23,6 +23,7 @@ from benchmark.plan.entries import Entry
 from benchmark.plan.job import Job
 from methods import Method, Task, TrainData
 from methods.backbones import is_pretrained
+from methods.data import Pairs
 
 BYTES_PER_RUN = 2 * 10**9
 DATA_COPIES = 5  # as it is sent to a worker, unpacked there and divided
@@ -131,7 +132,11 @@ def _on_meta(method: Method) -> TrainData:
     with torch.device("meta"):
         x = torch.empty(task.n_labelled, *task.shape, dtype=dtype)
         u = torch.empty(task.n_unlabelled, *task.shape, dtype=dtype)
-        return TrainData(task, x, torch.empty(task.n_labelled, dtype=torch.long), u)
+        y = torch.empty(task.n_labelled, dtype=torch.float32 if task.is_regression else torch.long)
+        pairs = (
+            torch.empty(n, 2, dtype=torch.long) for n in (task.n_must_link, task.n_cannot_link)
+        )
+        return TrainData(task, x, y, u, Pairs(*pairs))
 
 
 class _LargeOnMeta(TorchFunctionMode):

@@ -9,13 +9,7 @@ from pydantic import ValidationError
 from benchmark.errors import InputError, explain
 from benchmark.migrations import retired_settings
 from benchmark.names import look_up, plain
-from benchmark.plan.adaptation import (
-    Target,
-    adapt,
-    embedding_recipe,
-    fine_tuning_recipe,
-    vector_recipe,
-)
+from benchmark.plan.adaptation import Target, adapt, fine_tuning_recipe, sized_for
 from benchmark.plan.plugins import is_built_in
 from methods import Method
 from methods.backbones import is_pretrained, like
@@ -120,9 +114,7 @@ def resolve(
     values |= fine_tuning_recipe(method) if is_pretrained(actual) else {}
     values |= method.budgets.get(budget, {})
     values |= adapt(method, budget, target).recipe
-    sized: Collection[str] = ()
-    if target and target.vectors:
-        sized = embedding_recipe(method) if target.embeddings else vector_recipe(method)
+    sized = sized_for(method, target)
     fixed = getattr(kind, "shared_network", {}) if shared else {}
     for name, value in (overrides or {}).items():
         if name in fixed:

@@ -21,6 +21,11 @@ DESCRIPTIVE = {
     "paper_recipes",
     "vector_recipe",
     "embedding_recipe",
+    "regression_recipe",
+    "table_regression_recipe",
+    "graph_recipe",
+    "supported_tasks",
+    "supported_inputs",
     "controls",
 }
 

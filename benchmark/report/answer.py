@@ -131,7 +131,7 @@ def _sentences(
     untried = [name for name in TABLE_BASELINES if name not in {row.method for row in cells}]
     if not winners:
         said = ["No method is shown to beat labels alone."]
-    elif untried and best.backbone == "mlp":
+    elif untried and best.backbone == "mlp" and "graph" not in run.scenario:
         said = [
             f"{best.title} is {gains[best].mean:.1f} points ahead of the baselines that ran. "
             f"On the labels alone, {' or '.join(untried)} may do as well: "
@@ -139,7 +139,8 @@ def _sentences(
         ]
     else:
         said = [f"{best.title} beats labels alone by {gains[best].mean:.1f} points."]
-    said.append("bench select tests this on all your labels, and makes a model.")
+    if "graph" not in run.scenario:
+        said.append("bench select tests this on all your labels, and makes a model.")
     if max(gain.n for gain in gains.values()) >= MIN_SEEDS and not run.folds:
         said.append(
             f"The intervals hold together at {LEVEL:.0%}, and count the luck of the {sum(sizes)} "
@@ -155,6 +156,9 @@ def _sentences(
     folders = [run.folder for run in cells[best].ok_runs if run.folder]
     if run.folds:
         return said  # each of its models lacks a fold of the labels
+    if "graph" in run.scenario and folders:
+        place = Path(*folders[0].parts[-2:], "training_rows.csv").as_posix()
+        return [*said, f"What {best.title} makes of the other nodes is in the results, as {place}"]
     if kept := [folder for folder in folders if (folder / WEIGHTS_FILE).is_file()]:
         said.append(
             f"For bench predict, {best.title} ({best.backbone}) is in the results under "

@@ -30,7 +30,9 @@ class Block(NamedTuple):
         if len(self.columns) == len(self.sheet.columns):
             return ""
         budgets = {d: [str(c.labels) for c in self.columns if c.data == d] for d in self.datasets}
-        return "; ".join(f"{data}, {', '.join(n)} labels" for data, n in budgets.items())
+        return "; ".join(
+            data if n == ["0"] else f"{data}, {', '.join(n)} labels" for data, n in budgets.items()
+        )
 
 
 def by_backbone(rows: list[Row]) -> list[Row]:

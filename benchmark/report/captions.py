@@ -3,14 +3,18 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from benchmark.records import Record, Tuning
-from benchmark.report.cells import Cell, Protocol
+from benchmark.records import CLUSTERING, REGRESSION, Record, Tuning
+from benchmark.report.cells import UNLABELLED_ROWS, Cell, Protocol
 from benchmark.report.metrics import is_unbalanced
 
 DRAWS = {
     "balanced": "a seed fixes one class-balanced draw of labels, the same for every method",
     "uneven": "a seed fixes one draw of labels for every method, unbalanced where a class ran out",
     "all": "every seed has all the training labels, however unbalanced, and only starts otherwise",
+    "random": "a seed fixes one random draw of labels, the same for every method",
+    "public": "every seed has the public split's labels, and only starts otherwise",
+    "pairs": "a seed fixes one random draw of pairs of training rows, the same for every method",
+    "given pairs": "every seed has the given pairs, and only starts otherwise",
     "": "a seed fixes one draw of labels for every method, as class-balanced as the data allows",
 }
 MAX_NAMED = 6
@@ -25,14 +29,35 @@ def _named(names: Collection[str]) -> str:
     return ", ".join(sorted(names)) if len(names) <= MAX_NAMED else f"{len(names)} of these"
 
 
+def _scored_rows(protocol: Protocol, runs: list[Record]) -> str:
+    if protocol.split == UNLABELLED_ROWS:
+        in_pairs = any("constraints" in run.scenario for run in runs)
+        return "the hidden labels of the rows that trained" + ", those in pairs too" * in_pairs
+    if "pairs" in protocol.split:
+        return "pairs that were kept from training, must-links and cannot-links counting equally"
+    if protocol.split == "test":
+        return "the test set"
+    if runs and all("graph" in run.scenario and not run.classes for run in runs):
+        return "the validation nodes"
+    return "a held-out 10% of the training rows"
+
+
 def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
     runs = [run for cell in cells for run in cell.runs.values() if run.status == "ok"]
-    rows = "the test set" if protocol.split == "test" else "a held-out 10% of the training rows"
-    sentences = [f"The last step is scored, on {rows}.", *_draws(runs)]
+    sentences = [f"The last step is scored, on {_scored_rows(protocol, runs)}.", *_draws(runs)]
     if any(run.folds for run in runs):
         sentences[0] = (
             "The last step is scored, on each fold of the labels in turn. Every fold of every seed "
             "counts as a seed here, and the intervals allow for their overlap."
+        )
+    if any("graph" in run.scenario for run in runs):
+        sentences.append("A graph is transductive: training sees the scored nodes and their edges.")
+    if protocol.task == CLUSTERING and "pairs" not in protocol.split:
+        sentences.append("Accuracy is under the best one-to-one matching of clusters to classes.")
+    if protocol.task == REGRESSION and any(run.classes and not run.folds for run in runs):
+        sentences.append(
+            "The intervals leave out the luck of the test rows. bench select counts it, and makes "
+            "a model."
         )
     if any(run.init_seed != run.seed for run in runs):
         sentences.append("Training was initialised by --init-seed, not by those seeds.")

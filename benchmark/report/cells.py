@@ -8,10 +8,12 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from benchmark.carried import equivalent_code
-from benchmark.records import BASELINE, BASELINE_FAMILY, About, Record
+from benchmark.records import BASELINE, BASELINE_FAMILY, CLASSIFICATION, About, Record
 from benchmark.report.metrics import Metric
 
 FAMILY_ORDER = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
+UNLABELLED_ROWS = "unlabelled"
+"""What stands for the split under --score unlabelled."""
 
 
 class Protocol(NamedTuple):
@@ -21,6 +23,7 @@ class Protocol(NamedTuple):
     shortened: float
     device_kind: str = "cpu"
     precision: str = "fp32"
+    task: str = CLASSIFICATION
 
     @property
     def title(self) -> str:
@@ -30,7 +33,13 @@ class Protocol(NamedTuple):
         device = "" if self.device_kind == "cpu" else ", on a GPU"
         precision = "" if self.precision == "fp32" else f", in {self.precision}"
         budget = f"{self.budget} budget{scale}{short}"
-        return f"{self.split} split, {budget}{device}{precision}{warning}"
+        task = "" if self.task == CLASSIFICATION else f"{self.task}, "
+        rows = (
+            "unlabelled rows (transductive)"
+            if self.split == UNLABELLED_ROWS
+            else f"{self.split} split"
+        )
+        return f"{task}{rows}, {budget}{device}{precision}{warning}"
 
 
 class Column(NamedTuple):
@@ -53,7 +62,7 @@ class Column(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"{self.data}, {self.labels} labels"
+        return f"{self.data}, {self.labels} labels" if self.labels else self.data
 
 
 class Row(NamedTuple):
@@ -143,12 +152,16 @@ class Cell:
         return " and ".join(sorted(self.losses)) or ("inapplicable" if self.declined else "missing")
 
     @property
+    def digits(self) -> int:
+        return self.metric.digits(self.mean)
+
+    @property
     def score(self) -> str:
         if self.mean is None:
             return self.status
-        spread = "" if self.sd is None else f" ± {self.sd:.2f}"
+        spread = "" if self.sd is None else f" ± {self.sd:.{self.digits}f}"
         signs = ("†" if self.mixed_code else "") + ("‡" if self.one_class else "")
-        return f"{self.mean:.2f}{spread}{signs}"
+        return f"{self.mean:.{self.digits}f}{spread}{signs}"
 
     @property
     def counted_score(self) -> str:
@@ -156,7 +169,7 @@ class Cell:
 
     @cached_property
     def scored_rows(self) -> int:
-        return sum(map(sum, self.ok_runs[0].confusion or [])) if self.values else 0
+        return self.ok_runs[0].scored_rows if self.values else 0
 
     @property
     def count(self) -> str:

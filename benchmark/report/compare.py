@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from math import comb
 
-from benchmark.records import Declined, Record
+from benchmark.records import CLUSTERING, Declined, Record
 from benchmark.report.blocks import blocks
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
 from benchmark.report.intervals import LEVEL, MIN_SEEDS, Pair, Pool, gains
@@ -42,7 +42,7 @@ def _by_backbone(sheet: Sheet, column: Column) -> list[dict[Row, Cell]]:
 
 
 def _merit(cell: Cell) -> float:
-    return round(cell.metric.sign * (cell.mean or 0.0), 9)
+    return float(f"{cell.metric.sign * (cell.mean or 0.0):.11g}")
 
 
 def _add_gains(backbones: list[tuple[dict[Row, Cell], Pool]]) -> None:
@@ -92,17 +92,22 @@ def _rank(cells: list[Cell]) -> None:
         cell.mark = "best" if _merit(cell) == merits[0] else None
 
 
-def gain_text(gain: Gain | None) -> str:
+def gain_text(gain: Gain | None, digits: int = 2) -> str:
+    """`digits` are those of the scores. A wide interval takes fewer."""
     if gain is None:
         return ""
+    mean = f"{gain.mean:+.{digits}f}"
     if gain.low is None or gain.high is None:
-        return f"{gain.mean:+.2f}"
-    digits = 1 if gain.high - gain.low >= 0.2 else 2 if gain.high - gain.low >= 0.02 else 4
-    return f"{gain.mean:+.2f} [{gain.low:+.{digits}f}, {gain.high:+.{digits}f}]"
+        return mean
+    width = (gain.high - gain.low) * 10 ** (digits - 2)
+    digits = max(0, digits + (-1 if width >= 0.2 else 0 if width >= 0.02 else 2))
+    return f"{mean} [{gain.low:+.{digits}f}, {gain.high:+.{digits}f}]"
 
 
-GAIN_NOTE = (
-    "Gain is in points over the best labels-only baseline on the same backbone, paired by seed. "
-    f"The intervals hold together at {LEVEL:.0%}; under {MIN_SEEDS} shared seeds are too few to "
-    "tell, and get none."
-)
+def gain_note(sheet: Sheet) -> str:
+    baseline = "unsupervised" if sheet.protocol.task == CLUSTERING else "labels-only"
+    return (
+        f"Gain is in {sheet.metric.gain_unit} over the best {baseline} baseline on the same "
+        f"backbone, paired by seed. The intervals hold together at {LEVEL:.0%}; under {MIN_SEEDS} "
+        "shared seeds are too few to tell, and get none."
+    )

@@ -14,7 +14,7 @@ def control_text(name: str, recipe: Mapping[str, Any]) -> str:
     """What a control switches off."""
     parts = [f"{setting}={value}" for setting, value in recipe.items()]
     if name == NO_UNLABELLED:
-        parts.insert(0, "labelled inputs in place of the unlabelled ones")
+        parts.insert(0, "labelled inputs, and any in pairs, in place of the unlabelled ones")
     if name == ALL_LABELS:
         parts.insert(0, "every label of the training rows, as an upper bound")
     return ", ".join(parts)
@@ -36,12 +36,12 @@ def controls_table(sheet: Sheet, column: Column) -> Table:
     for row, cell, name, control in found:
         gain = control.gain
         names = entries(f"{row.title} ({row.backbone})", name)
-        difference = Entry(gain_text(gain), gain.mean if gain else None)
+        difference = Entry(gain_text(gain, cell.digits), gain.mean if gain else None)
         rows.append([*names, _score(cell), _score(control), difference])
     notes = [
-        f"Mean {sheet.metric.title} in per cent ± sample sd (number of seeds). A control switches "
+        f"Mean {sheet.metric.in_units} ± sample sd (number of seeds). A control switches "
         "one thing off and keeps the rest; bench describe METHOD gives its settings. Gain is the "
-        "method's over its control, in points, so positive means that the thing helps. It is "
+        f"method's over its control, in {sheet.metric.gain_unit}, so positive means that the thing helps. It is "
         f"paired by seed. The intervals hold together at {LEVEL:.0%}; under {MIN_SEEDS} shared "
         "seeds get none.",
         *footnotes([c for _, cell, _, control in found for c in (cell, control)]),

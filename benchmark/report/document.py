@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmark.files import write_atomically
 from benchmark.names import look_up
-from benchmark.records import About, Declined, Record
+from benchmark.records import CLASSIFICATION, About, Declined, Record
 from benchmark.report import survey
 from benchmark.report.answer import answer
 from benchmark.report.blocks import blocks
@@ -23,10 +23,10 @@ from benchmark.report.controls import control_rows, controls_table
 from benchmark.report.filters import names_in
 from benchmark.report.latex import latex, latex_bibliography
 from benchmark.report.leaderboard import flat
-from benchmark.report.metrics import Metric
+from benchmark.report.metrics import METRICS, Metric, metrics_for, scoring_of
 from benchmark.report.sweeps import sweep_table, sweeps
 from benchmark.report.table import Entry, Table, entries, markdown, terminal
-from benchmark.text import csv_text, one_line
+from benchmark.text import csv_text, header_of, one_line
 
 FORMATS = ("table", "md", "csv", "json", "latex", "html", "bib")
 TABLES = ("answer", "results", "gains", "sweeps", "controls", "compute", "reproduction", "taxonomy")
@@ -92,7 +92,7 @@ class Report:
             tables += [sweep_table(sheet, sweep) for sweep in sweeps(sheet)]
             tables += [controls_table(sheet, column) for column in sheet.columns]
             tables += [survey.costs(sheet)]
-            tables += [survey.reproduction(sheet)] if self.metric.name == "error" else []
+            tables += [survey.reproduction(sheet)]
         tables.append(survey.taxonomy(self._methods))
 
         shown = [table for table in tables if table.rows and table.kind in self.kinds]
@@ -102,13 +102,15 @@ class Report:
         return shown
 
     def _runs_table(self) -> Table:
-        rows = []
+        rows, metrics = [], set()
         for run in self.records:
-            value = self.metric.of(run) if run.status == "ok" else None
+            possible = metrics_for(scoring_of(run))
+            metrics.add(metric := self.metric if self.metric in possible else possible[0])
+            value = metric.of(run) if run.status == "ok" else None
             names = entries(
                 run.title, run.backbone, run.dataset, run.labels, run.seed, run.split, run.budget
             )
-            rows.append([*names, Entry(run.status if value is None else f"{value:.2f}", value)])
+            rows.append([*names, Entry(run.status if value is None else metric.text(value), value)])
         header = [
             "method",
             "backbone",
@@ -117,20 +119,23 @@ class Report:
             "seed",
             "split",
             "budget",
-            self.metric.title,
+            " or ".join(metric.title for metric in METRICS.values() if metric in metrics),
         ]
         return Table("Runs, oldest first", header, rows, keys=3, wraps=True)
 
     def _data(self, format: str, runs: bool) -> str:
         if runs:
-            rows, header = [run.model_dump(mode="json") for run in self.records], list(RUN_COLUMNS)
+            rows = [run.model_dump(mode="json") for run in self.records]
+            others = [run for run in self.records if run.task != CLASSIFICATION]
+            scores = dict.fromkeys(name for run in others for name in run.scores)
+            header = [*RUN_COLUMNS, "task", *scores]
         else:
             rows = [
                 flat(s, row, column) for s in self._sheets for row in s.rows for column in s.columns
             ]
-            header = list(rows[0])
+            header = header_of(rows)
         if format == "csv":
-            return csv_text(rows, header)
+            return csv_text((row | row.get("scores", {}) for row in rows), header)
         if runs:
             return json.dumps(rows) + "\n"
         standings = [

@@ -59,7 +59,7 @@ def filtered(
         return named and all(str(getattr(run, f)) in kept for f, kept in filters.items() if kept)
 
     def place(run: RunInfo) -> tuple[object, ...]:
-        return run.dataset, run.labels, run.backbone, run.split, run.budget, run.scale
+        return run.dataset, run.labels, run.backbone, run.split, run.budget, run.scale, run.problem
 
     places = {place(run) for run in records if is_asked_for(run)}
     if not places:

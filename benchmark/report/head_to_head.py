@@ -62,7 +62,8 @@ def with_reference(
     def run(r: Record) -> tuple[object, ...]:
         protocol = r.split, r.budget, r.scale, r.device_kind, r.precision, bool(r.tuning)
         network = r.backbone, r.backbone_revision
-        return r.method, *network, r.digests.data, r.labels, r.seed, r.overrides, *protocol
+        data = r.digests.data, r.task, tuple(sorted(r.scenario.items()))
+        return r.method, *network, *data, r.labels, r.seed, r.overrides, *protocol
 
     own = [record for record in own if record.method in methods and not record.control]
     data = {record.digests.data for record in own if record.method == methods[0]}
@@ -150,6 +151,7 @@ class Comparison:
             "rival_mean": match.means[1],
             **{f"gain_{field}": getattr(gain, field, None) for field in Gain._fields},
             "verdict": match.verdict,
+            "metric": ours.sheet.metric.name,
         }
 
     def _differences(self) -> Table:
@@ -162,8 +164,8 @@ class Comparison:
             rows.append(
                 [
                     *entries(theirs.row.title, ", ".join(filter(None, where))),
-                    *(Entry(f"{mean:.2f}", mean) for mean in match.means),
-                    Entry(gain_text(gain), gain.mean if gain else None),
+                    *(Entry(f"{mean:.{ours.cell.digits}f}", mean) for mean in match.means),
+                    Entry(gain_text(gain, ours.cell.digits), gain.mean if gain else None),
                     Entry(match.verdict),
                 ]
             )
@@ -171,9 +173,12 @@ class Comparison:
         runs = [run for cell in cells for run in cell.ok_runs]
         borrowed = {id(record) for record in self.borrowed}
         shipped = sorted({run.method for run in runs if id(run) in borrowed or NOTE in run.notes})
+        metrics = dict.fromkeys(cell.metric for cell in cells)
+        score = " or ".join(metric.in_units for metric in metrics)
+        unit = " or ".join(dict.fromkeys(metric.gain_unit for metric in metrics))
         notes = [
-            f"Mean {self.metric.title} in per cent, over the shared seeds. Gain is that of "
-            f"{self.methods[0]} over its rival, in points, paired by seed. The intervals hold "
+            f"Mean {score}, over the shared seeds. Gain is that of "
+            f"{self.methods[0]} over its rival, in {unit}, paired by seed. The intervals hold "
             f"together at {LEVEL:.0%}, and need {MIN_SEEDS} shared seeds; more seeds narrow them.",
             *tuning_sentences(runs),
             *([f"The reference records stand in for {', '.join(shipped)}."] if shipped else []),
@@ -203,9 +208,16 @@ class Comparison:
             | mismatch(ours, rival, self._places[rival], self._backbones, self.folder)
             for ours in self._places[first]
             for rival in rivals
-            if (id(ours.cell), rival) not in shared
+            if (id(ours.cell), rival) not in shared and self._applies(rival, ours)
         ]
         return [entry for index, entry in enumerate(found) if entry not in found[:index]]
+
+    def _applies(self, method: str, place: Place) -> bool:
+        """No command would give it a run of a task, or on a graph, that it does not take."""
+        entry = next((entry for entry in self.registry() if entry["name"] == method), None)
+        run = place.cell.ok_runs[0]
+        inputs = {"graph"} if "graph" in run.scenario else {"images", "vectors"}
+        return not entry or (run.task in entry["tasks"] and bool(inputs & set(entry["inputs"])))
 
     @cached_property
     def _backbones(self) -> dict[str, list[str]]:
@@ -243,7 +255,7 @@ class Comparison:
             for column in sheet.columns:
                 cells = [sheet.at(row, column) for row in present]
                 if (shared := _shared_means(cells)) and not any(cell.losses for cell in cells):
-                    by_dataset[column.dataset].append([-self.metric.sign * m for m in shared])
+                    by_dataset[column.dataset].append([-sheet.metric.sign * m for m in shared])
             if len(present) > 1 and len(by_dataset) > 1:
                 means = [
                     list(map(statistics.fmean, zip(*v, strict=True))) for v in by_dataset.values()

@@ -44,7 +44,7 @@ class Pair:
     differences: list[float]
     """The first cell's advantage, on each split that the two share."""
     resolution: float
-    """What one scored row is worth, in points."""
+    """What one scored row is worth."""
     overlap: float = 0.0
     """Under cross-validation, scored over training rows (Nadeau and Bengio, 2003)."""
 
@@ -56,9 +56,8 @@ class Pair:
             if seed in b.values and a.runs[seed].digests.split == b.runs[seed].digests.split
         ]
         folds = next((run.folds for run in a.runs.values()), 0)
-        return cls(
-            differences, 100 / (a.scored_rows or USUAL_ROWS), 1 / (folds - 1) if folds else 0
-        )
+        resolution = a.metric.resolution(a.mean or 0, a.scored_rows or USUAL_ROWS)
+        return cls(differences, resolution, 1 / (folds - 1) if folds else 0)
 
     @property
     def variance(self) -> float:

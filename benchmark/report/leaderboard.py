@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmark.names import look_up
-from benchmark.records import Declined, Record
+from benchmark.records import CLASSIFICATION, Declined, Record
 from benchmark.report.answer import answer
 from benchmark.report.captions import statement
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet, footnotes
-from benchmark.report.compare import GAIN_NOTE, compared_sheets, gain_text
+from benchmark.report.compare import compared_sheets, gain_note, gain_text
 from benchmark.report.controls import controls_table
-from benchmark.report.metrics import METRICS
+from benchmark.report.metrics import METRICS, Metric, metrics_for
 from benchmark.report.sweeps import sweep_table, sweeps
 from benchmark.report.table import Table, entries, markdown, terminal
-from benchmark.text import csv_text, duration
+from benchmark.text import csv_text, duration, header_of
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Leaderboard:
         format = look_up(format, ("table", "md", "csv"), "format")
         if format == "csv":
             rows = self.rows()
-            return csv_text(rows, list(rows[0])) if rows else ""
+            return csv_text(rows, header_of(rows)) if rows else ""
         places = [(sheet, column) for sheet in self.sheets for column in sheet.columns]
         tables = [make(*place) for place in places for make in (_table, answer, controls_table)]
         tables += [sweep_table(sheet, sweep) for sheet in self.sheets for sweep in sweeps(sheet)]
@@ -77,13 +77,33 @@ def flat(sheet: Sheet, row: Row, column: Column) -> dict[str, Any]:
         "precision": sheet.protocol.precision,
         "tuning_trials": tuning.trials if tuning else 0,
         "dev_labels": tuning.dev_labels if tuning else 0,
+        "task": sheet.protocol.task,
+        **{f"{other.name}_mean": Cell(other, cell.runs).mean for other in _beside(sheet)},
     }
-    return {k: round(v, 6) if isinstance(v, float) else v for k, v in values.items()}
+    return {k: _rounded(v, sheet.metric) if isinstance(v, float) else v for k, v in values.items()}
+
+
+def _rounded(value: float, metric: Metric) -> float:
+    """A target's units may be tiny."""
+    return float(f"{value:.7g}") if metric.unit == "target" else round(value, 6)
+
+
+def _beside(sheet: Sheet) -> list[Metric]:
+    """The further scores of regression and clustering."""
+    if sheet.protocol.task == CLASSIFICATION:
+        return []
+    return [metric for metric in metrics_for(sheet.metric.scorings[0]) if metric != sheet.metric]
+
+
+def _mean_text(cell: Cell) -> str:
+    return "" if cell.mean is None else cell.metric.text(cell.mean)
 
 
 def _best_first(sheet: Sheet, column: Column) -> list[tuple[Row, Cell]]:
     cells = sheet.present(column).items()
-    return sorted(cells, key=lambda item: (item[1].mean is None, item[1].mean or 0))
+    return sorted(
+        cells, key=lambda item: (item[1].mean is None, -sheet.metric.sign * (item[1].mean or 0))
+    )
 
 
 def _table(sheet: Sheet, column: Column) -> Table:
@@ -93,19 +113,28 @@ def _table(sheet: Sheet, column: Column) -> Table:
             row.title,
             row.backbone,
             cell.score,
+            *(_mean_text(Cell(other, cell.runs)) for other in _beside(sheet)),
             cell.count,
-            gain_text(cell.gain),
+            gain_text(cell.gain, cell.digits),
             "" if cell.steps is None else f"{cell.steps:,}",
             "" if cell.seconds is None else duration(cell.seconds),
         )
         for row, cell in cells
     ]
-    notes = [statement(sheet.protocol, [cell for _, cell in cells]), GAIN_NOTE]
+    notes = [statement(sheet.protocol, [cell for _, cell in cells]), gain_note(sheet)]
     notes += footnotes([cell for _, cell in cells])
     notes += [f"{row.title}: {cell.declined}." for row, cell in cells if cell.declined]
     return Table(
         f"{column.title}: {sheet.protocol.title}",
-        ["method", "backbone", "error %", "seeds", "gain", "steps", "time"],
+        [
+            "method",
+            "backbone",
+            *(m.header for m in (sheet.metric, *_beside(sheet))),
+            "seeds",
+            "gain",
+            "steps",
+            "time",
+        ],
         rows,
         " ".join(notes),
         keys=2,

@@ -1,11 +1,17 @@
-"""The selectable metrics, each in per cent and each from a record alone."""
+"""The selectable metrics, each from a record alone."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import Literal
 
-from benchmark.records import Record
+from benchmark.errors import InputError
+from benchmark.names import look_up
+from benchmark.records import CLASSIFICATION, CLUSTERING, REGRESSION, Record, RunInfo
 
 UNBALANCED = 1.5  # the ratio of the commonest class to the rarest
+PAIRS = "held-out pairs"
+SIGNIFICANT = 4  # digits of a score in a target's own units
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,48 @@ class Metric:
     sign: int
     """+1 where higher is better, and -1 where lower is."""
     of: Callable[[Record], float | None]
+    scorings: tuple[str, ...] = (CLASSIFICATION,)
+    """Those of `scoring_of` that it applies to."""
+    unit: Literal["percent", "fraction", "target"] = "percent"
+
+    @property
+    def header(self) -> str:
+        return self.title + " %" * (self.unit == "percent")
+
+    @property
+    def axis(self) -> str:
+        return self.title + " (%)" * (self.unit == "percent")
+
+    @property
+    def in_units(self) -> str:
+        units = {"percent": " in per cent", "fraction": "", "target": " in the target's units"}
+        return self.title + units[self.unit]
+
+    @property
+    def gain_unit(self) -> str:
+        return "points" if self.unit == "percent" else self.title
+
+    def digits(self, value: float | None) -> int:
+        """After the decimal point, for scores of this size."""
+        if self.unit != "target" or not value:
+            return 2 if self.unit == "percent" else 3
+        return max(0, SIGNIFICANT - 1 - math.floor(math.log10(abs(value))))
+
+    def text(self, value: float) -> str:
+        return f"{value:.{self.digits(value)}f}"
+
+    def resolution(self, value: float, rows: int) -> float:
+        """About what one scored row is worth."""
+        return {"percent": 100, "fraction": 1, "target": value or 1e-12}[self.unit] / rows
+
+
+def scoring_of(run: RunInfo) -> str:
+    """Its task, unless it has only pairs to be scored on."""
+    return PAIRS if run.scenario.get("score") == "pairs" else run.task
+
+
+def _score(name: str) -> Callable[[Record], float | None]:
+    return lambda record: record.scores.get(name)
 
 
 def balanced_accuracy(record: Record) -> float | None:
@@ -28,7 +76,7 @@ def balanced_accuracy(record: Record) -> float | None:
 def is_unbalanced(record: Record) -> bool:
     """Whether the scored rows' classes are, among those that occur."""
     sizes = [sum(row) for row in record.confusion or [] if any(row)]
-    return bool(sizes) and max(sizes) > UNBALANCED * min(sizes)
+    return record.task == CLASSIFICATION and bool(sizes) and max(sizes) > UNBALANCED * min(sizes)
 
 
 def macro_f1(record: Record) -> float | None:
@@ -52,5 +100,27 @@ METRICS = {
         Metric(
             "calibration_error", "calibration error", -1, lambda record: record.calibration_error
         ),
+        Metric("accuracy", "accuracy", 1, _score("accuracy"), (CLUSTERING, CLASSIFICATION)),
+        Metric("nmi", "NMI", 1, _score("nmi"), (CLUSTERING,), "fraction"),
+        Metric("ari", "ARI", 1, _score("ari"), (CLUSTERING,), "fraction"),
+        Metric("pair_accuracy", "pair accuracy", 1, _score("pair_accuracy"), (PAIRS,)),
+        Metric("rmse", "RMSE", -1, _score("rmse"), (REGRESSION,), "target"),
+        Metric("mae", "MAE", -1, _score("mae"), (REGRESSION,), "target"),
+        Metric("r2", "R²", 1, _score("r2"), (REGRESSION,), "fraction"),
     )
 }
+"""The first that applies to a run is its main one."""
+
+
+def metrics_for(scoring: str) -> list[Metric]:
+    return [metric for metric in METRICS.values() if scoring in metric.scorings]
+
+
+def metric_named(name: str, records: Collection[Record]) -> Metric:
+    """`error` stands for each task's main metric. Any other must apply to some record."""
+    metric = METRICS[look_up(name, METRICS, "metric")]
+    scorings = sorted(set(map(scoring_of, records)))
+    if metric.name != "error" and scorings and not set(scorings) & set(metric.scorings):
+        names = dict.fromkeys(m.name for scoring in scorings for m in metrics_for(scoring))
+        raise InputError(f"these records have no {metric.name}. Choose from: {', '.join(names)}.")
+    return metric

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmark.records import CLASSIFICATION, PUBLIC_GRAPH
 from benchmark.report.cells import Cell, Column, Row, Sheet
 
 
@@ -56,13 +57,18 @@ def _command(
         words += ["--backbone", backbone]
     seeds = ",".join(map(str, sorted({run.seed for run in ours.cell.ok_runs})))
     words += ["--datasets", "PATH" if run.classes else run.dataset]
-    words += ["--labels", str(run.labels), "--seeds", seeds]
+    if run.labels and run.scenario.get("graph") != PUBLIC_GRAPH:
+        words += ["--labels", str(run.labels)]
+    words += ["--seeds", seeds]
 
     usual = {"split": "test", "budget": "quick", "scale": 1.0, "precision": "fp32"}
+    usual["task"] = CLASSIFICATION
     changed = {name: getattr(run, name) for name in usual if getattr(run, name) != usual[name]}
     if run.folds:
         changed = {"folds": run.folds} | {n: v for n, v in changed.items() if n != "split"}
-    for name, value in (changed | run.scenario | {"device": run.device_kind}).items():
+    from_files = {"graph", "constraints", "score"} if run.draw == "given pairs" else {"graph"}
+    scenario = {name: value for name, value in run.scenario.items() if name not in from_files}
+    for name, value in (changed | scenario | {"device": run.device_kind}).items():
         words += [f"--{name}", str(value)]
     lacking = ["the path and flags of your data"] if run.classes else []
     is_ours = backbone in ("mlp", "cnn", "wrn") or run.backbone_revision

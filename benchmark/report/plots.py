@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from benchmark.records import BASELINE
+from benchmark.records import BASELINE, CLUSTERING_BASELINE, REGRESSION
 from benchmark.report.cells import Cell, Column, Row, Sheet
 from benchmark.report.figures import (
     Plot,
@@ -55,6 +55,8 @@ def pictures(sheets: list[Sheet]) -> list[Plot | Samples]:
                 ("curves", f"{main.title}: learning curves", _curves, main),
                 ("compute", f"{main.title}: {metric} against compute", _by_compute, main),
             ]
+            if not all(column.labels for column in columns):  # pairs are no label budget
+                plots.pop(0)
             found += [_plot(f"{data}-{name}", title, sheet, *how) for name, title, *how in plots]
             found += _grids(sheet, main)
         for sweep in sweeps(sheet):
@@ -66,6 +68,11 @@ def pictures(sheets: list[Sheet]) -> list[Plot | Samples]:
 def _plot(name: str, title: str, sheet: Sheet, *how: Any) -> Plot:
     draw, subject = how
     return Plot(name, title, sheet.protocol.title, partial(draw, sheet, subject))
+
+
+def _spans_decades(sheet: Sheet) -> bool:
+    """As an error in per cent may."""
+    return sheet.metric.sign < 0 and sheet.metric.unit == "percent"
 
 
 def _scored(sheet: Sheet, column: Column) -> dict[Row, Cell]:
@@ -108,7 +115,7 @@ def _small_multiples(rows: list[Row], series: Series, x_label: str, y_label: str
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=7.5)
         tidy(axes)
     figure.supxlabel(x_label, fontsize=9)
-    figure.supylabel(f"{y_label} (%)", fontsize=9)
+    figure.supylabel(y_label, fontsize=9)
     return figure
 
 
@@ -117,7 +124,7 @@ def _style(row: Row, index: int, with_backbone: bool) -> dict[str, Any]:
         "color": f"C{index}",
         "marker": "osD^v"[index % 5],
         "markersize": 4,
-        "linestyle": "--" if row.method == BASELINE else "-",
+        "linestyle": "--" if row.method in (BASELINE, CLUSTERING_BASELINE) else "-",
         # The space keeps matplotlib from hiding a name that starts with an underscore.
         "label": f" {label(row.title)}" + (f" ({label(row.backbone)})" if with_backbone else ""),
     }
@@ -135,7 +142,7 @@ def _by_labels(sheet: Sheet, columns: list[Column]) -> Figure:
         with_spread(axes, x, y, sd, style)
 
     rows = [row for row in sheet.rows if len(scores(row)) > 1] or list(filter(scores, sheet.rows))
-    figure = _small_multiples(rows, series, "labels", sheet.metric.title)
+    figure = _small_multiples(rows, series, "labels", sheet.metric.axis)
     budgets = sorted({labels for row in rows for labels, *_ in scores(row)})
     axes = figure.axes[0]
     axes.set_xscale("log")
@@ -143,7 +150,7 @@ def _by_labels(sheet: Sheet, columns: list[Column]) -> Figure:
     ticks = [n for n, above in pairwise([*budgets, math.inf]) if above >= apart * n]
     axes.set_xticks(ticks, map(str, ticks))
     axes.minorticks_off()
-    if sheet.metric.sign < 0:
+    if _spans_decades(sheet):
         axes.set_ylim(bottom=0)
     return figure
 
@@ -159,9 +166,15 @@ def _curves(sheet: Sheet, column: Column) -> Figure:
         marker: dict[str, Any] = {"markersize": 2 if len(x) > 1 else 4}
         axes.plot(x, [statistics.fmean(errors[share]) for share in x], **style | marker)
 
-    labels = "share of the run's steps", "error on up to 1,000 scored rows"
-    figure = _small_multiples(list(_scored(sheet, column)), series, *labels)
-    logarithmic(figure.axes[0], "y")
+    measured = sheet.protocol.task == REGRESSION
+    error = (
+        "RMSE on up to 1,000 scored rows" if measured else "error on up to 1,000 scored rows (%)"
+    )
+    figure = _small_multiples(
+        list(_scored(sheet, column)), series, "share of the run's steps", error
+    )
+    if not measured:
+        logarithmic(figure.axes[0], "y")
     return figure
 
 
@@ -171,14 +184,14 @@ def _by_compute(sheet: Sheet, column: Column) -> Figure:
         seconds = max(cell.seconds or 0, 0.01)
         with_spread(axes, [seconds], [cell.mean or 0], [cell.sd or 0], style | {"linestyle": ""})
 
-    labels = "seconds per run (core time, or wall time on a GPU)", sheet.metric.title
+    labels = "seconds per run (core time, or wall time on a GPU)", sheet.metric.axis
     figure = _small_multiples(list(_scored(sheet, column)), series, *labels)
     axes = figure.axes[0]
     axes.set_xscale("log")
     plain_ticks(axes.xaxis)
     if axes.get_xlim()[1] > 30 * axes.get_xlim()[0]:
         axes.xaxis.get_major_locator().set_params(subs=(1,))  # type: ignore[call-arg]
-    if sheet.metric.sign < 0:
+    if _spans_decades(sheet):
         logarithmic(axes, "y")
     return figure
 
@@ -189,7 +202,7 @@ def _by_setting(sheet: Sheet, sweep: Sweep) -> Figure:
     numeric = all(type(value) in (int, float) for value in values)
     places = dict(zip(values, values if numeric else range(len(values)), strict=True))
     figure = new_figure(5.6, 3.3)
-    axes = figure.add_subplot(xlabel=label(sweep.setting), ylabel=f"{sheet.metric.title} (%)")
+    axes = figure.add_subplot(xlabel=label(sweep.setting), ylabel=sheet.metric.axis)
     for index, column in enumerate(sweep.columns[:MAX_SERIES]):
         cells = {v: c[column] for v, c in sweep.cells.items() if column in c and c[column].values}
         style = {"color": f"C{index}", "marker": "o", "label": f" {label(column.title)}"}
@@ -223,15 +236,15 @@ def _ranking(sheet: Sheet, column: Column) -> Figure:
             values = list(cell.values.values())
             axes.scatter(values, [place] * len(values), s=16, color=color, alpha=0.5)
             axes.scatter([cell.mean], [place], s=100, color=color, marker="|", linewidths=2)
-            if row.method == BASELINE:
+            if row.method in (BASELINE, CLUSTERING_BASELINE):
                 axes.axvline(cell.mean, color=color, linestyle="--", linewidth=0.8)
         names = [label(row.title) for row in rows[:depth]]
         axes.set_yticks(range(len(names)), names)
-        axes.set(ylim=(depth - 0.4, -0.6), xlabel=f"{sheet.metric.title} (%)")
+        axes.set(ylim=(depth - 0.4, -0.6), xlabel=sheet.metric.axis)
         cut = f", the best {depth} of {len(rows)}" if len(rows) > depth else ""
         axes.set_title(f"on {one_line(backbone)}{cut}", loc="left", fontsize=9)
         tidy(axes)
-        if sheet.metric.sign < 0:
+        if _spans_decades(sheet):
             logarithmic(axes, "x")
     keys = [Line2D([], [], color=f"C{i % 10}", marker="o", ls="") for i in range(len(families))]
     labels = [f" {label(family)}" for family in families]

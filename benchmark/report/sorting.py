@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from benchmark.migrations import migrations_since
-from benchmark.records import Declined, Record, RunInfo
-from benchmark.report.cells import Cell, Column, Protocol, Row, Sheet
-from benchmark.report.metrics import Metric
+from benchmark.records import CLASSIFICATION, Declined, Record, RunInfo
+from benchmark.report.cells import UNLABELLED_ROWS, Cell, Column, Protocol, Row, Sheet
+from benchmark.report.metrics import Metric, metrics_for, scoring_of
 
 MAX_VARIANT_SETTINGS = 3
 TUNED = "(tuned)"  # no setting has such a name
@@ -17,6 +17,7 @@ TUNED = "(tuned)"  # no setting has such a name
 def make_sheets(
     records: Iterable[Record], declined: Iterable[Declined], metric: Metric
 ) -> list[Sheet]:
+    """A sheet that `metric` does not apply to has its task's main one."""
     groups: dict[Protocol, tuple[list[Record], list[Declined]]] = defaultdict(lambda: ([], []))
     for record in sorted(records, key=lambda record: record.finished):
         groups[_protocol(record)][0].append(record)
@@ -27,15 +28,31 @@ def make_sheets(
             protocols = [p for p in (*protocols, on_gpu) if p in groups] or protocols
         for protocol in protocols:
             groups[protocol][1].append(refusal)
-    order = sorted(
-        groups, key=lambda p: (p.budget == "smoke", p.split != "test", -len(groups[p][0]), p)
-    )
-    return [_sheet(Sheet(protocol, metric), *groups[protocol]) for protocol in order]
+
+    def place(p: Protocol) -> tuple[object, ...]:
+        return (
+            p.budget == "smoke",
+            p.split != "test",
+            p.task != CLASSIFICATION,
+            -len(groups[p][0]),
+            p,
+        )
+
+    sheets = []
+    for protocol in sorted(groups, key=place):
+        runs, refusals = groups[protocol]
+        possible = metrics_for(scoring_of([*runs, *refusals][0]))
+        sheet = Sheet(protocol, metric if metric in possible else possible[0])
+        sheets.append(_sheet(sheet, runs, refusals))
+    return sheets
 
 
 def _protocol(run: RunInfo) -> Protocol:
     split = f"{run.folds}-fold {run.split}" if run.folds else run.split
-    return Protocol(split, run.budget, run.scale, run.shortened, run.device_kind, run.precision)
+    if score := run.scenario.get("score"):
+        split = UNLABELLED_ROWS if score == "unlabelled" else f"{split} {score}"
+    arithmetic = run.device_kind, run.precision
+    return Protocol(split, run.budget, run.scale, run.shortened, *arithmetic, run.task)
 
 
 def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> Sheet:
@@ -65,12 +82,17 @@ def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> She
 
 
 def _scenario(run: RunInfo) -> str:
-    return ", ".join(f"{name}={value}" for name, value in sorted(run.scenario.items()))
+    parts = sorted(run.scenario.items())
+    return ", ".join(str(value) if name == "graph" else f"{name}={value}" for name, value in parts)
 
 
 def _source(run: RunInfo) -> tuple[str, object]:
-    """Each encoder makes other data of a dataset, and the scenario already says so."""
-    return run.dataset, run.scenario.get("encoder")
+    """An encoder, edges or pairs make other data of a dataset, and the scenario already says so."""
+    return run.dataset, (
+        run.scenario.get("encoder"),
+        run.scenario.get("constraints"),
+        "graph" in run.scenario,
+    )
 
 
 def _columns(records: list[Record]) -> list[Column]:

@@ -7,16 +7,18 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
-from benchmark.records import BASELINE, About
+from benchmark.records import BASELINE, PUBLIC_GRAPH, About
 from benchmark.report.blocks import Block, by_backbone
 from benchmark.report.captions import statement
-from benchmark.report.cells import Cell, Row, Sheet, footnotes
-from benchmark.report.compare import GAIN_NOTE, gain_text
+from benchmark.report.cells import UNLABELLED_ROWS, Cell, Row, Sheet, footnotes
+from benchmark.report.compare import gain_note, gain_text
 from benchmark.report.intervals import LEVEL, MIN_SEEDS
 from benchmark.report.table import Entry, Table, entries
 from benchmark.text import duration
 
 ROW_HEADER = ["family", "method", "backbone"]
+AS_PUBLISHED = ("", "score=unlabelled", PUBLIC_GRAPH)
+"""The scenarios that published figures stand beside."""
 
 
 def _row_entries(row: Row) -> list[Entry]:
@@ -47,7 +49,7 @@ def _block_table(
 def results(block: Block) -> Table:
     metric, cells = block.sheet.metric, block.cells
     notes = [
-        f"Mean {metric.title} in per cent ± sample sd (number of seeds); "
+        f"Mean {metric.in_units} ± sample sd (number of seeds); "
         f"{'higher' if metric.sign > 0 else 'lower'} is better.",
         statement(block.sheet.protocol, cells),
         "On each backbone the best is marked (bold or *), and so are those that cannot be told "
@@ -64,7 +66,7 @@ def _gain(cell: Cell) -> Entry:
     if cell.gain is None:
         return Entry("no baseline" if cell.values else cell.status)
     few = " (too few seeds)" if cell.gain.low is None else ""
-    return Entry(gain_text(cell.gain) + few, cell.gain.mean)
+    return Entry(gain_text(cell.gain, cell.digits) + few, cell.gain.mean)
 
 
 def gains(block: Block) -> Table:
@@ -72,7 +74,7 @@ def gains(block: Block) -> Table:
     if not any(cell.gain for cell in block.cells):
         rows = []
     name = f"Gain over the baseline, {block.sheet.metric.title}"
-    caption = f"{GAIN_NOTE} Positive is better."
+    caption = f"{gain_note(block.sheet)} Positive is better."
     return _block_table(block, name, rows, _gain, caption=caption, kind="gains")
 
 
@@ -130,10 +132,14 @@ def published() -> list[dict[str, str]]:
 
 def reproductions(sheet: Sheet) -> Iterator[tuple[Row, Cell, dict[str, str]]]:
     """Our test errors, each with every published figure for that method, dataset and budget."""
-    if sheet.protocol.split != "test" or sheet.protocol.budget == "smoke":
+    protocol, figures = sheet.protocol, published()
+    if protocol.split not in ("test", UNLABELLED_ROWS) or protocol.budget == "smoke":
         return
-    figures = published()
-    for column in (column for column in sheet.columns if not column.scenario):
+    if sheet.metric.name != "error":
+        return
+    if protocol.split == UNLABELLED_ROWS:
+        figures = [figure for figure in figures if figure["caveat"].startswith("transductive")]
+    for column in (column for column in sheet.columns if column.scenario in AS_PUBLISHED):
         here = [
             f
             for f in figures
@@ -170,7 +176,7 @@ def reproduction(sheet: Sheet) -> Table:
         f"Reproduction: {sheet.protocol.title}",
         ["method", "data", "ours", "published", "their backbone"],
         rows,
-        " ".join(["Test error in per cent. Published runs differ in length and protocol.", *notes]),
+        " ".join(["Error in per cent. Published runs differ in length and protocol.", *notes]),
         prose=True,
         kind="reproduction",
         methods=[row for row, *_ in reproductions(sheet)],

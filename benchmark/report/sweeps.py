@@ -91,7 +91,7 @@ def sweep_table(sheet: Sheet, sweep: Sweep) -> Table:
         rows.append([*entries("labels alone"), *map(score, baselines)])
     cells = [cell for found in sweep.cells.values() for cell in found.values()]
     notes = [
-        f"Mean {sheet.metric.title} in per cent ± sample sd (number of seeds).",
+        f"Mean {sheet.metric.in_units} ± sample sd (number of seeds).",
         statement(sheet.protocol, cells),
         *(
             ["Test scores are no basis for choosing a value."]

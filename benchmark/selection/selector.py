@@ -29,7 +29,7 @@ from benchmark.store import run_key
 from benchmark.suite import Suite, load_suite
 from benchmark.text import csv_text
 from benchmark.train.build import conditions, set_up
-from benchmark.train.loop import Position, probabilities, train
+from benchmark.train.loop import Position, predict_rows, train
 from benchmark.train.model import Model, prediction_rows, save_blend
 from benchmark.train.weights import dump_weights, load_weights
 
@@ -127,7 +127,7 @@ def _held_out(jobs: list[Job], runner: Runner, rows: np.ndarray) -> HeldOut:
 
 def _probabilities(record: Record, x: np.ndarray) -> np.ndarray:
     assert record.folder
-    return probabilities(load_weights(record.folder, WEIGHTS_FILE)[0], x)
+    return predict_rows(load_weights(record.folder, WEIGHTS_FILE)[0], x)
 
 
 def _verdict(

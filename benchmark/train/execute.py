@@ -100,7 +100,7 @@ class _Run:
         self.device = device_name(self.job.device)
         method, data = set_up(self.job)
         model_keys, stages = list(method.state_dict()), method.stages(data)
-        scorer = Scorer(self.job.dataset, self.job.split)
+        scorer = Scorer(self.job.dataset, self.job.split, data)
         asks_for_speed = self.job.compile or self.job.spec.precision != "fp32"
         if asks_for_speed and not any(stage.static for stage in stages):
             yield self.note("--compile and --precision have no effect, as it has no static stage")
@@ -111,8 +111,8 @@ class _Run:
             self.uncaptured = str(error)  # noted here, as leaving the CUDA contexts may raise too
             raise
 
-        scores, predictions = scorer.score(method)
-        files = {"predictions.csv": _csv(["row", "predicted"], predictions)}
+        scores, tables = scorer.score(method)
+        files = {f"{name}.csv": csv_text(t, list(t[0])).encode() for name, t in tables.items()}
         files[WEIGHTS_FILE] = dump_weights(method, model_keys, self.job.dataset.stored_intake)
         if data.task.kind != "vector":
             with evaluating(method):

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from torch import Tensor
 
 from benchmark.records import Point
-from methods import Method, Stage, eval_mode
+from methods import Method, Stage, Task, TrainData, eval_mode
 
 CURVE_POINTS = 20
 READ_EVERY = 25  # steps between reads of the losses, each of which makes a GPU wait
@@ -116,19 +116,30 @@ def evaluating(method: Method) -> Iterator[None]:
         yield
 
 
-def probabilities(method: Method, stored: np.ndarray) -> np.ndarray:
+def predict_rows(method: Method, stored: np.ndarray) -> np.ndarray:
+    """The probabilities or, in regression, one column of values in the target's own units."""
     task = method.task
     with evaluating(method):
         batches = torch.tensor(stored).split(PREDICT_BATCH)
         parts = [method.predict(task.scale(batch.to(task.mean.device))).cpu() for batch in batches]
-    result = torch.cat(parts).numpy()
-    if result.shape != (len(stored), task.classes):
-        raise ValueError(
-            f"predict gave shape {result.shape}, not one column per class for each row"
-        )
+    return _checked(torch.cat(parts), len(stored), task)
+
+
+def predict_examples(method: Method, data: TrainData) -> np.ndarray | None:
+    """Likewise for the training examples, if the method has predictions of their own for them."""
+    with evaluating(method):
+        found = method.predict_examples(data)
+    return None if found is None else _checked(found.cpu(), data.task.n_examples, method.task)
+
+
+def _checked(predicted: Tensor, rows: int, task: Task) -> np.ndarray:
+    result = predicted.numpy()
+    if result.shape != (rows, task.classes):
+        columns = "one column" if task.is_regression else "one column per class"
+        raise ValueError(f"predict gave shape {result.shape}, not {columns} for each row")
     if not np.isfinite(result).all():
         raise DivergedError("the predictions are not finite")
-    return result
+    return task.y_mean + task.y_sd * result.astype(float) if task.is_regression else result
 
 
 def step_function(method: Method, stage: Stage) -> StepFunction:

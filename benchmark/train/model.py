@@ -19,7 +19,7 @@ from benchmark.names import look_up
 from benchmark.problems.calibration import Blend
 from benchmark.records import WEIGHTS_FILE, parse
 from benchmark.suite import load_suite
-from benchmark.train.loop import probabilities
+from benchmark.train.loop import predict_rows
 from benchmark.train.weights import load_weights
 from methods import Method
 
@@ -68,7 +68,7 @@ class Model:
 
     def of_inputs(self, stored: np.ndarray) -> np.ndarray:
         """Of rows that are already features or pixels."""
-        each = {name: probabilities(method, stored) for name, method in self.members.items()}
+        each = {name: predict_rows(method, stored) for name, method in self.members.items()}
         return self.blend(each) if self.blend else each[""]
 
     def predict_proba(self, x: Any, **options: Any) -> np.ndarray:

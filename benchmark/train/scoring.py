@@ -1,40 +1,99 @@
 """A trained method's predictions for the scored rows, and their scores."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmark.data.dataset import Dataset
+from benchmark.data.handover import places
 from benchmark.data.splits import Split
-from benchmark.problems.classification import error_rate, hits, scores
-from benchmark.train.loop import probabilities
-from methods import Method
+from benchmark.problems import classification, clustering, regression
+from benchmark.train.loop import predict_examples, predict_rows
+from methods import Method, TrainData
 
 CURVE_ROWS = 1000
+
+Rows = list[dict[str, Any]]
+
+
+class Problem(NamedTuple):
+    """Each takes the predictions and the truth."""
+
+    error: Callable[[np.ndarray, np.ndarray], float]
+    scores: Callable[[np.ndarray, np.ndarray], dict[str, Any]]
+
+
+PROBLEMS = {
+    "classification": Problem(classification.error_rate, classification.scores),
+    "regression": Problem(regression.rmse, regression.scores),
+    "clustering": Problem(clustering.error_rate, clustering.scores),
+}
+HELD_OUT_PAIRS = Problem(clustering.pair_error, clustering.pair_scores)
 
 
 class Scorer:
     """The runner scores, never the method."""
 
-    def __init__(self, dataset: Dataset, split: Split) -> None:
-        self.intake = dataset.intake
+    def __init__(self, dataset: Dataset, split: Split, data: TrainData) -> None:
+        self.dataset, self.data = dataset, data
+        self.examples = split.examples[: data.task.n_examples]
+        self.problem = PROBLEMS[dataset.task]
         if split.name == "test":
+            self.rows = len(dataset.y_train) + split.scored
             self.x, self.y, self.source_rows = dataset.x_test, dataset.y_test, dataset.test_rows
+            return
+
+        if split.name == "pairs":
+            self.problem, self.y = HELD_OUT_PAIRS, split.scored
+            self.rows = np.arange(len(dataset.y_train))
         else:
-            self.x = dataset.x_train[split.scored]
-            self.y = dataset.y_train[split.scored]
-            self.source_rows = dataset.train_rows[split.scored]
+            self.rows, self.y = split.scored, dataset.y_train[split.scored]
+        self.x, self.source_rows = dataset.x_train[self.rows], dataset.train_rows[self.rows]
+
+    def _predict(self, method: Method, rows: np.ndarray, x: np.ndarray) -> np.ndarray:
+        """Rows that trained without their labels get the method's own answer for them, if any."""
+        at = places(rows, self.examples)
+        own = predict_examples(method, self.data) if (at >= 0).all() else None
+        return predict_rows(method, x) if own is None else own[at]
+
+    def predicted(self, method: Method) -> np.ndarray:
+        return self._predict(method, self.rows, self.x)
 
     def sampled_error(self, method: Method) -> float:
         """For the learning curve."""
-        rows = np.linspace(0, len(self.y) - 1, min(len(self.y), CURVE_ROWS)).astype(int)
-        return error_rate(probabilities(method, self.x[rows]), self.y[rows])
+        if self.problem is HELD_OUT_PAIRS:
+            return self.problem.error(self.predicted(method), self.y)
+        some = np.linspace(0, len(self.y) - 1, min(len(self.y), CURVE_ROWS)).astype(int)
+        return self.problem.error(
+            self._predict(method, self.rows[some], self.x[some]), self.y[some]
+        )
 
-    def score(self, method: Method) -> tuple[dict[str, Any], list[tuple[int, int | str]]]:
-        """The record's scores, and each row's index in its source with its predicted class."""
-        predicted = probabilities(method, self.x)
-        found, classes = scores(predicted, self.y), predicted.argmax(1).tolist()
-        if self.intake:
-            found |= {"classes": self.intake.classes, "hits": hits(predicted, self.y)}
-            classes = [self.intake.classes[index] for index in classes]
-        return found, list(zip(self.source_rows.tolist(), classes, strict=True))
+    def score(self, method: Method) -> tuple[dict[str, Any], dict[str, Rows]]:
+        """The record's scores, and tables of predictions by their names."""
+        dataset, predicted = self.dataset, self.predicted(method)
+        found = self.problem.scores(predicted, self.y)
+        tables = {"predictions": self._table(self.source_rows, predicted)}
+        if dataset.intake:
+            found["classes"] = dataset.intake.classes
+        if dataset.intake and dataset.task == "classification":
+            found["hits"] = classification.hits(predicted, self.y)
+
+        # In a graph or a clustering, the user's question is about the rows that trained.
+        if dataset.intake and (dataset.edges is not None or dataset.task == "clustering"):
+            of_all = self._predict(method, np.arange(len(dataset.y_train)), dataset.x_train)
+            tables["training_rows"] = self._table(dataset.train_rows, of_all, dataset.ids)
+        return found, tables
+
+    def _table(self, rows: np.ndarray, predicted: np.ndarray, ids: tuple[str, ...] = ()) -> Rows:
+        """Each row's index in its source, with its class, value or cluster."""
+        dataset = self.dataset
+        answers = (
+            predicted[:, 0] if dataset.task == "regression" else predicted.argmax(1)
+        ).tolist()
+        if dataset.intake and dataset.task == "classification":
+            answers = [dataset.intake.classes[index] for index in answers]
+        return [
+            {"row": row, "predicted": answer} | ({"id": ids[row]} if ids else {})
+            for row, answer in zip(rows.tolist(), answers, strict=True)
+        ]

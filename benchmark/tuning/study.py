@@ -16,7 +16,7 @@ from methods import Search
 
 FIRST_ROUND = 6  # the recipe, and random trials
 LATER_ROUNDS = 3
-LOST = 100.0  # the error that a failed or diverged trial counts as
+LOST = 1e9  # the error that a failed or diverged trial counts as
 DIGITS = 3
 
 

@@ -1,6 +1,7 @@
 """Rounds of trials for every method of a suite, on the dev split."""
 
 import logging
+import math
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from benchmark.plan.idle import note_idle_flags
 from benchmark.plan.job import Job
 from benchmark.plan.ranges import search_space
 from benchmark.plan.recipes import idle_settings
-from benchmark.records import Record, Spec
+from benchmark.records import REGRESSION, Record, Spec
 from benchmark.report.metrics import balanced_accuracy, is_unbalanced
 from benchmark.report.table import Table, entries, terminal
 from benchmark.suite import Suite, Tuned, load_suite
@@ -69,6 +70,7 @@ class TuningResult:
             rows.append(entries(study.method, study.backbone, count, *errors))
         caption = (
             "Mean dev error in per cent, balanced over the classes where those are unbalanced. "
+            "In regression it is the RMSE, in per cent of the targets' sd. "
             "A lost trial failed or diverged. The best of many trials flatters its method, so "
             f"compare them on the test set: bench run {self.output}"
         )
@@ -172,7 +174,9 @@ def _score(
 
 
 def _error(record: Record) -> float | None:
-    """Plain error would favour a trial for leaning towards the commonest class."""
+    """In per cent. Plain error would favour a trial for leaning towards the commonest class."""
+    if record.task == REGRESSION:  # free of the target's units, so that datasets can be averaged
+        return 100 * math.sqrt(1 - record.scores["r2"]) if "r2" in record.scores else None
     if record.error is None or not is_unbalanced(record):
         return record.error
     return 100 - (balanced_accuracy(record) or 0)

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from benchmark.plan.entries import backbone_named
-from benchmark.suite import Suite, Tuned, built_in
+from benchmark.suite import DATA_FILES, Suite, Tuned, built_in
 
 TEST_SEEDS = "0-2"
 LEFT_OUT = {
@@ -32,8 +32,9 @@ def tuned_suite(request: Suite, found: list[Tuned], datasets: list[str], output:
         name if built_in(name) else from_output(name) for name in request.datasets or datasets
     ]
     fields["plugin"] = [from_output(path) for path in request.plugin]
-    for key in ("test_data", "unlabelled_data"):
-        fields[key] = fields.get(key) and from_output(fields[key])
+    for key in DATA_FILES:
+        if isinstance(file := getattr(request, key), Path):
+            fields[key] = from_output(file)
 
     if request.encoder and os.path.isdir(folder := os.path.expanduser(request.encoder)):
         fields["encoder"] = os.path.abspath(folder)

@@ -2,6 +2,7 @@
 
 F_k(x) = log p(k) + rate * sum over rounds of a tree fitted to y_k - softmax(F)_k
 predict: softmax F(x); for two classes, only the second has trees
+In regression F starts at the mean target, each tree is fitted to y - F, and F is the prediction.
 """
 
 from typing import Annotated
@@ -41,8 +42,8 @@ class Boosting(Method):
         idea="Add small trees that each correct the last, on the labelled examples alone.",
         assumption="none",
         departures=(
-            "This is scikit-learn's GradientBoostingClassifier. A split tries the square root of "
-            "the number of features.",
+            "This is scikit-learn's gradient boosting. A split tries the square root of the "
+            "number of features.",
         ),
         **cite(
             "Friedman, Jerome H.",
@@ -55,6 +56,7 @@ class Boosting(Method):
     settings: BoostingSettings
     settings_type = BoostingSettings
     backbones = ("mlp",)
+    supported_tasks = ("classification", "regression")
     budgets = {"smoke": {"steps": 20}, "paper": {"steps": 1000, "rate": 0.02}}
     uses_unlabelled = False
     log_prior: Tensor
@@ -75,10 +77,11 @@ class Boosting(Method):
         return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
 
     def fit(self, data: TrainData) -> None:
-        from sklearn.ensemble import GradientBoostingClassifier
+        from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
         s = self.settings
-        model = GradientBoostingClassifier(
+        kind = GradientBoostingRegressor if self.task.is_regression else GradientBoostingClassifier
+        model = kind(
             n_estimators=s.steps,
             learning_rate=s.rate,
             max_leaf_nodes=s.leaves,
@@ -88,10 +91,11 @@ class Boosting(Method):
         )
         for index, fitted in enumerate(model.fit(*labelled_arrays(data)).estimators_.ravel()):
             self.trees.copy(index, fitted.tree_, s.rate * fitted.tree_.value[:, 0, 0])
-        self.log_prior.copy_(one_hot(data.y_labelled, self.task.classes).mean(0).log())
+        if not self.task.is_regression:  # standardised targets have the mean 0
+            self.log_prior.copy_(one_hot(data.y_labelled, self.task.classes).mean(0).log())
 
     def predict(self, x: Tensor) -> Tensor:
         corrections = self.trees(x).unflatten(0, (-1, self.per_round)).sum(0).T
-        logits = self.log_prior.repeat(len(x), 1)
-        logits[:, -self.per_round :] += corrections
-        return logits.softmax(1)
+        f = self.log_prior.repeat(len(x), 1)
+        f[:, -self.per_round :] += corrections
+        return self.task.prediction(f)

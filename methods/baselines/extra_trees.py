@@ -1,7 +1,7 @@
 """Geurts, Ernst and Wehenkel (2006): extremely randomised trees, on the labelled examples alone.
 
 each tree: split a node at the best of a few random (feature, threshold) pairs, until it is pure
-predict: the share of the trees that vote for each class
+predict: the share of the trees that vote for each class or, in regression, their mean
 """
 
 from torch import Tensor
@@ -22,7 +22,7 @@ class ExtraTrees(Method):
         family="baseline",
         idea="Average many randomised decision trees, fitted to the labelled examples alone.",
         assumption="none",
-        departures=(f"This is scikit-learn's ExtraTreesClassifier, up to {MAX_LEAVES:,} leaves.",),
+        departures=(f"These are scikit-learn's extra trees, with up to {MAX_LEAVES:,} leaves.",),
         **cite(
             "Geurts, Pierre; Ernst, Damien; Wehenkel, Louis",
             "Extremely Randomized Trees",
@@ -34,7 +34,9 @@ class ExtraTrees(Method):
     settings: ForestSettings
     settings_type = ForestSettings
     backbones = ("mlp",)
+    supported_tasks = ("classification", "regression")
     budgets = {"smoke": {"steps": 50}, "paper": {"steps": 1000}}
+    regression_recipe = {"features": 2.0}
     uses_unlabelled = False
 
     def __init__(self, settings: ForestSettings, task: Task, backbone: Backbone) -> None:
@@ -48,4 +50,6 @@ class ExtraTrees(Method):
         self.trees.keep(self.trees.grow(*labelled_arrays(data)))
 
     def predict(self, x: Tensor) -> Tensor:
+        if self.task.is_regression:
+            return self.trees(x).mean(0)[:, None]
         return self.trees.votes(x)

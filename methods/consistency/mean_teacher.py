@@ -3,6 +3,7 @@
 J    = mean |p(a(v)) - p_teacher(a'(v))|^2 / K, over labelled and unlabelled examples v
 loss = mean -log p(y|x) + weight * ramp(t) * J
 predict: the teacher
+In regression p is the predicted value, and the labelled term is the squared error.
 """
 
 import torch
@@ -14,7 +15,7 @@ from methods.base import Terms
 from methods.data import TrainData
 from methods.ema import EMAMethod, EMASettings
 from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import consistency_loss
+from methods.losses import labelled_term
 from methods.registry import register
 from methods.schedules import gaussian_ramp
 from methods.settings import AS_PUBLISHED, ON_MLP, Batch, Rate, RegularisedSettings, Share
@@ -57,6 +58,7 @@ class MeanTeacher(EMAMethod):
     settings_type = MeanTeacherSettings
     settings: MeanTeacherSettings
     backbones = ("cnn", "mlp", "wrn")
+    supported_tasks = ("classification", "regression")
     budgets = {
         "smoke": {"steps": 80},
         "paper": AS_PUBLISHED | {
@@ -73,6 +75,18 @@ class MeanTeacher(EMAMethod):
             "labelled_batch": 2, "unlabelled_batch": 98, "average": 1000 / 180_000,
         },
     }  # fmt: skip
+    regression_recipe = {"weight": 1.0}
+    table_regression_recipe = {
+        "steps": 1000,
+        "norm": "none",
+        "swap_noise": 0.05,
+        "input_noise": 0.2,
+        "hidden_noise": 0.0,
+        "weight_decay": 0.01,
+        "decoupled": False,
+        "labelled_batch": 64,
+        "unlabelled_batch": 64,
+    }
     controls = {"no_unlabelled": {"weight": 0.0}, "no_ema": {"average": 0.0}}
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
@@ -82,11 +96,10 @@ class MeanTeacher(EMAMethod):
 
         # Student and teacher each draw their own augmentation and noise.
         inputs = torch.cat([x, u])
-        student_logits = self.classifier(inputs)
-        teacher_logits = self.ema(inputs)
+        student_outputs = self.classifier(inputs)
+        teacher_outputs = self.ema(inputs)
+        terms = labelled_term(student_outputs[: len(x)], y)
 
         weight = s.weight * gaussian_ramp(progress, s.ramp_end)
-        return {
-            "cross_entropy": F.cross_entropy(student_logits[: len(x)], y),
-            "consistency": weight * consistency_loss(student_logits, teacher_logits),
-        }
+        p, teacher_p = self.task.prediction(student_outputs), self.task.prediction(teacher_outputs)
+        return terms | {"consistency": weight * F.mse_loss(p, teacher_p)}

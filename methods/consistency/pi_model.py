@@ -2,6 +2,7 @@
 
 loss = mean -log p(y|x) + weight * ramp(t) * mean |p(a(v)) - p(a'(v))|^2 / K,
        over labelled and unlabelled examples v
+In regression p is the predicted value, and the labelled term is the squared error.
 """
 
 import torch
@@ -12,7 +13,7 @@ from torch.nn import functional as F
 from methods.base import Method, Terms
 from methods.data import Task, TrainData
 from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import consistency_loss
+from methods.losses import labelled_term
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
 from methods.schedules import gaussian_ramp
@@ -51,6 +52,7 @@ class PiModel(Method):
     settings_type = PiModelSettings
     settings: PiModelSettings
     backbones = ("cnn", "mlp", "wrn")
+    supported_tasks = ("classification", "regression")
     budgets = {
         "smoke": {"steps": 80},
         "paper": AS_PUBLISHED | {
@@ -60,6 +62,18 @@ class PiModel(Method):
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 12_000, "unlabelled_batch": 112}}
     paper_recipes = {"cifar10": {}, "svhn": {"steps": 220_000, "input_noise": 0.03}}
+    regression_recipe = {"weight": 1.0}
+    table_regression_recipe = {
+        "steps": 1000,
+        "norm": "none",
+        "swap_noise": 0.05,
+        "input_noise": 0.2,
+        "hidden_noise": 0.0,
+        "weight_decay": 0.01,
+        "decoupled": False,
+        "labelled_batch": 64,
+        "unlabelled_batch": 64,
+    }
     controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(self, settings: PiModelSettings, task: Task, backbone: Backbone) -> None:
@@ -73,10 +87,9 @@ class PiModel(Method):
 
         # Two passes, each with its own augmentation and noise. Both get a gradient.
         inputs = torch.cat([x, u])
-        logits, other_logits = forward_concat(self.classifier, inputs, inputs)
+        outputs, other_outputs = forward_concat(self.classifier, inputs, inputs)
+        terms = labelled_term(outputs[: len(x)], y)
 
         weight = s.weight * gaussian_ramp(progress, s.ramp_end)
-        return {
-            "cross_entropy": F.cross_entropy(logits[: len(x)], y),
-            "consistency": weight * consistency_loss(logits, other_logits),
-        }
+        p, other_p = self.task.prediction(outputs), self.task.prediction(other_outputs)
+        return terms | {"consistency": weight * F.mse_loss(p, other_p)}

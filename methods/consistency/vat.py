@@ -4,6 +4,7 @@ g     = the gradient of KL(p(u) || p(u + d)) in d, at d = xi * a random unit vec
 r_adv = epsilon * g / |g|
 LDS   = KL(p(u) || p(u + r_adv)), with no gradient through p(u) or r_adv
 loss  = mean -log p(y|x) + weight * mean LDS
+In regression the labelled term and the KL are squared errors, as for Gaussians of fixed variance.
 """
 
 from typing import Annotated
@@ -16,6 +17,7 @@ from torch.nn import functional as F
 from methods.base import Method, Recipe, Terms
 from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import labelled_term
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.networks.layers import unit_norm
 from methods.registry import register
@@ -91,6 +93,7 @@ class VAT(Method):
     )
     settings_type = VATSettings
     settings: VATSettings
+    supported_tasks = ("classification", "regression")
     budgets = {
         "smoke": {"steps": 100},
         "paper": AS_PUBLISHED | NO_NOISE | {
@@ -110,6 +113,18 @@ class VAT(Method):
         "input_noise": 0.2, "hidden_noise": 0.1,
     }  # fmt: skip
     embedding_recipe = {"epsilon": 1.8, "input_noise": 0.3}
+    regression_recipe = {"weight": 1.0}
+    table_regression_recipe = {
+        "norm": "none",
+        "swap_noise": 0.05,
+        "input_noise": 0.2,
+        "hidden_noise": 0.0,
+        "weight_decay": 0.01,
+        "decoupled": False,
+        "labelled_batch": 64,
+        "unlabelled_batch": 64,
+        "epsilon": 0.3,
+    }
     controls = {
         "no_unlabelled": {"weight": 0.0},
         "no_perturbation": {"epsilon": 1e-09},
@@ -121,6 +136,12 @@ class VAT(Method):
         super().__init__(settings, task, backbone)
         self.classifier = build_classifier(task, settings, backbone)
 
+    def divergence(self, target: Tensor, outputs: Tensor) -> Tensor:
+        """Between the predictions of two passes."""
+        if self.task.is_regression:
+            return F.mse_loss(outputs, target)
+        return kl_divergence(target.log_softmax(1), outputs)
+
     def direction(self, u: Tensor, target: Tensor) -> Tensor:
         """g / |g|: one step of power iteration."""
         random_direction = unit_norm(torch.randn_like(u))
@@ -128,7 +149,7 @@ class VAT(Method):
             return random_direction
 
         d = (self.settings.xi * random_direction).requires_grad_()
-        change = kl_divergence(target, self.classifier.forward_without_noise(u + d))
+        change = self.divergence(target, self.classifier.forward_without_noise(u + d))
         (g,) = torch.autograd.grad(change, d)
         return unit_norm(g)
 
@@ -140,13 +161,11 @@ class VAT(Method):
 
         # The current prediction is the target.
         with torch.no_grad():
-            target = self.classifier.forward_without_noise(u).log_softmax(1)
+            target = self.classifier.forward_without_noise(u)
 
         # The virtual adversarial perturbation, whose length is ramped up.
         r_adv = s.epsilon * ramp(progress, 0, s.ramp_end) * self.direction(u, target)
 
-        logits_x, logits_adv = forward_concat(self.classifier.forward_preaugmented, x, u + r_adv)
-        return {
-            "cross_entropy": F.cross_entropy(logits_x, y),
-            "smoothness": s.weight * kl_divergence(target, logits_adv),
-        }
+        labelled, perturbed = forward_concat(self.classifier.forward_preaugmented, x, u + r_adv)
+        terms = labelled_term(labelled, y)
+        return terms | {"smoothness": s.weight * self.divergence(target, perturbed)}

@@ -18,15 +18,17 @@ from methods.vae._autoencoder import AUTOENCODER_PAPER_RECIPE, Autoencoder, Auto
 MAX_NODES = 100_000
 NEIGHBOUR_BLOCK = 512  # rows of distances: 400 MB at MAX_NODES
 GRAPH_SMOKE_RECIPE = {"features": "pca", "steps": 100}
+GIVEN_EDGES_RECIPE = {"features": "pca"}
 GRAPH_PAPER_RECIPE = AUTOENCODER_PAPER_RECIPE | {
     "steps": 10_000, "m1_steps": 47_000, "m1_lr": 1e-3, "m1_batch": 128, "m1_z": 20,
     "m1_widths": (400,), "m1_activation": "relu", "m1_binarise": False, "weight_decay": 0.0,
 }  # fmt: skip
 GRAPH_NOTES = (
-    "The graph has the training examples alone. A new example takes the weighted mean of its "
-    "neighbours' scores, where the paper scores the graph's own nodes.",
+    "The graph has the training examples alone, and a new example takes the weighted mean of its "
+    "neighbours' scores. --score unlabelled scores the graph's own nodes, as the paper does.",
     "The graph is that of Calder and others (2020), on the latents of a VAE; quick has M1's VAE, "
-    "and smoke takes principal components, as quick does on vectors.",
+    "and smoke takes principal components, as quick does on vectors. Where a dataset has edges, "
+    "those are the graph, each with the weight 1.",
 )
 
 
@@ -68,6 +70,15 @@ def symmetric_graph(weights: np.ndarray, indices: np.ndarray) -> Any:
     return ((w + w.T) / 2).astype(np.float64)
 
 
+def adjacency(edges: Tensor, n_nodes: int) -> Any:
+    """W as a sparse matrix. A node without an edge gets a loop, so that it has a degree."""
+    from scipy import sparse
+
+    ends = tuple(edges.cpu().numpy())
+    w = sparse.csr_array((np.ones(edges.shape[1]), ends), (n_nodes, n_nodes))
+    return sparse.csr_array(w + sparse.diags_array(1.0 * (w.sum(1) == 0)))
+
+
 def conjugate_gradients(matrix: Any, targets: np.ndarray, iterations: int) -> np.ndarray:
     """Solves matrix @ X = targets, a column at a time."""
     from scipy.sparse.linalg import cg
@@ -81,7 +92,10 @@ def gaussian_weights(distances: Tensor) -> Tensor:
 
 
 class GraphMethod(Method):
-    """Embeds the training examples and joins nearest neighbours. A subclass writes `propagate`."""
+    """Embeds the training examples and joins nearest neighbours, unless edges are given.
+
+    A subclass writes `propagate` and `probabilities`.
+    """
 
     settings: GraphSettings
     backbones = ("mlp",)
@@ -92,7 +106,7 @@ class GraphMethod(Method):
 
     @classmethod
     def declines(cls, task: Task, backbone: Backbone) -> str | None:
-        if task.n_examples > MAX_NODES:
+        if task.n_examples > MAX_NODES and not task.is_graph:
             return f"its graph compares all pairs of examples, so it takes at most {MAX_NODES:,}"
         return super().declines(task, backbone)
 
@@ -113,6 +127,9 @@ class GraphMethod(Method):
         """Every node's scores, from the weights W and the one-hot labels of the first nodes."""
         raise NotImplementedError
 
+    def probabilities(self, scores: Tensor) -> Tensor:
+        raise NotImplementedError
+
     def working_bytes(self) -> int:
         pca = self.embedding
         embedding = pca.working_bytes(self.task) if isinstance(pca, Components) else 0
@@ -127,11 +144,13 @@ class GraphMethod(Method):
     def fit(self, data: TrainData) -> None:
         if isinstance(self.embedding, Components):
             self.embedding.fit(data)
-        examples = torch.cat([data.x_labelled, data.x_unlabelled[self.task.n_repeated :]])
-        self.nodes.copy_(data.mapped(self.embed, examples))
+        self.nodes.copy_(data.mapped(self.embed, data.examples()))
 
-        distances, indices = nearest_neighbours(self.nodes, self.settings.neighbours)
-        w = symmetric_graph(gaussian_weights(torch.from_numpy(distances)).numpy(), indices)
+        if data.edges is None:
+            distances, indices = nearest_neighbours(self.nodes, self.settings.neighbours)
+            w = symmetric_graph(gaussian_weights(torch.from_numpy(distances)).numpy(), indices)
+        else:
+            w = adjacency(data.edges, len(self.nodes))
 
         y = np.eye(self.task.classes)[data.y_labelled.cpu().numpy()]
         self.scores.copy_(torch.from_numpy(self.propagate(w, y)))
@@ -148,3 +167,9 @@ class GraphMethod(Method):
         distances, indices = all_distances.topk(k, largest=False)
         weights = gaussian_weights(distances).float()
         return (weights[..., None] * self.scores[indices]).sum(1) / weights.sum(1, keepdim=True)
+
+    def predict(self, x: Tensor) -> Tensor:
+        return self.probabilities(self.interpolate_scores(x))
+
+    def predict_examples(self, data: TrainData) -> Tensor:
+        return self.probabilities(self.scores)

@@ -10,6 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from methods.graph._base import (
+    GIVEN_EDGES_RECIPE,
     GRAPH_NOTES,
     GRAPH_PAPER_RECIPE,
     GRAPH_SMOKE_RECIPE,
@@ -46,8 +47,10 @@ class LabelPropagation(GraphMethod):
     revision = 2
     settings: PropagationSettings
     settings_type = PropagationSettings
+    supported_inputs = ("images", "vectors", "graph")
     budgets = {"smoke": GRAPH_SMOKE_RECIPE, "paper": GRAPH_PAPER_RECIPE}
     vector_recipe = {"features": "pca", "components": 94, "neighbours": 9}
+    graph_recipe = GIVEN_EDGES_RECIPE
     embedding_recipe = {"components": 128, "neighbours": 20}
     controls = {"no_class_mass": {"class_mass": False}}
 
@@ -68,6 +71,6 @@ class LabelPropagation(GraphMethod):
             f_u *= y.mean(0) / f_u.mean(0).clip(min=1e-12)
         return np.concatenate([y, f_u])
 
-    def predict(self, x: Tensor) -> Tensor:
-        scores = self.interpolate_scores(x) + 1e-12  # no label reaches an island of the graph
+    def probabilities(self, scores: Tensor) -> Tensor:
+        scores = scores + 1e-12  # no label reaches an island of the graph
         return scores / scores.sum(1, keepdim=True)

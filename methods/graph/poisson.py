@@ -10,6 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from methods.graph._base import (
+    GIVEN_EDGES_RECIPE,
     GRAPH_NOTES,
     GRAPH_PAPER_RECIPE,
     GRAPH_SMOKE_RECIPE,
@@ -46,8 +47,10 @@ class Poisson(GraphMethod):
     revision = 2
     settings: GraphSettings
     settings_type = GraphSettings
+    supported_inputs = ("images", "vectors", "graph")
     budgets = {"smoke": GRAPH_SMOKE_RECIPE, "paper": GRAPH_PAPER_RECIPE}
     vector_recipe = {"features": "pca", "steps": 100, "components": 34, "neighbours": 16}
+    graph_recipe = GIVEN_EDGES_RECIPE
     embedding_recipe = {"components": 128, "neighbours": 12}
 
     def propagate(self, w: Any, y: np.ndarray) -> np.ndarray:
@@ -71,5 +74,5 @@ class Poisson(GraphMethod):
             walk = w @ (walk / degree)
         return f / max(f.std(), 1e-12)
 
-    def predict(self, x: Tensor) -> Tensor:
-        return (SHARPNESS * self.interpolate_scores(x)).softmax(1)
+    def probabilities(self, scores: Tensor) -> Tensor:
+        return (SHARPNESS * scores).softmax(1)

@@ -87,13 +87,15 @@ class Forest(Trees):
         super().__init__(settings.steps, min(rows, MAX_LEAVES))
         self.settings = settings
         self.classes = task.classes
+        self.is_regression = task.is_regression
 
     def grow(self, x: np.ndarray, y: np.ndarray) -> Any:
         """scikit-learn's forest, which `keep` stores."""
-        from sklearn.ensemble import ExtraTreesClassifier
+        from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
         tried = int(self.settings.features * math.sqrt(x.shape[1]))
-        forest = ExtraTreesClassifier(
+        kind = ExtraTreesRegressor if self.is_regression else ExtraTreesClassifier
+        forest = kind(
             self.settings.steps,
             max_features=min(max(tried, 1), x.shape[1]),
             max_leaf_nodes=MAX_LEAVES if len(y) > MAX_LEAVES else None,
@@ -103,7 +105,8 @@ class Forest(Trees):
 
     def keep(self, forest: Any) -> None:
         for index, fitted in enumerate(forest.estimators_):
-            self.copy(index, fitted.tree_, fitted.tree_.value[:, 0].argmax(1))
+            values = fitted.tree_.value[:, 0]
+            self.copy(index, fitted.tree_, values[:, 0] if self.is_regression else values.argmax(1))
 
     def votes(self, x: Tensor) -> Tensor:
         """The share of the trees that vote for each class."""

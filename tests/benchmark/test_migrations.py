@@ -11,7 +11,7 @@ from support import CPU, METHODS, ROOT, blobs, training_data
 import benchmark
 from benchmark.migrations import MIGRATIONS, Migration, migrate_settings, migrate_state
 from benchmark.train.checkpoint import restore_checkpoint
-from benchmark.train.loop import ends, probabilities, seeded
+from benchmark.train.loop import ends, predict_rows, seeded
 from benchmark.train.weights import WEIGHTS_FILE, load_weights
 from methods.registry import registered
 
@@ -48,7 +48,7 @@ def test_a_checkpoint_restores_the_whole_state(stem):
         stages = method.stages(data)
         position = restore_checkpoint(method, stored(stem, "checkpoint")).position
     assert position.step == ends(stages)[-1]
-    np.testing.assert_allclose(probabilities(method, inputs(stem)), PREDICTIONS[stem], atol=2e-5)
+    np.testing.assert_allclose(predict_rows(method, inputs(stem)), PREDICTIONS[stem], atol=2e-5)
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmark.data.dataset import UNLABELLED, Dataset
+from benchmark.data.dataset import Dataset, has_label
 from benchmark.data.encoders.encode import DEFAULTS
 from benchmark.data.intake import Categories
 from benchmark.data.own import roles
@@ -13,21 +13,33 @@ from benchmark.data.own.rows import Rows
 
 
 def account(dataset: Dataset, rows: Rows) -> list[str]:
+    labelled = int(has_label(dataset.y_train).sum())
+    return [
+        f"{len(rows.y) + rows.skipped} rows: {labelled} labelled, {len(dataset.y_train) - labelled} "
+        f"unlabelled, {len(dataset.y_test)} test, {rows.skipped} skipped.",
+        *_parts(rows),
+        *(_values(rows) if dataset.task == "regression" else _classes(dataset, rows)),
+        f"{_inputs(dataset)}.",
+        *rows.remarks,
+    ]
+
+
+def _values(rows: Rows) -> list[str]:
+    y = rows.y[has_label(rows.y)]
+    return [f"the target is a value, from {y.min():.6g} to {y.max():.6g}."]
+
+
+def _classes(dataset: Dataset, rows: Rows) -> list[str]:
     y, tested = dataset.y_train, np.bincount(dataset.y_test, minlength=dataset.classes)
-    counts = np.bincount(y[y != UNLABELLED], minlength=dataset.classes)
+    counts = np.bincount(y[has_label(y)], minlength=dataset.classes)
     classes = [
         f"{name} ({n} + {t})" for name, n, t in zip(rows.classes, counts, tested, strict=True)
     ]
     untested = [name for name, count in zip(rows.classes, tested, strict=True) if not count]
-    return [
-        f"{len(rows.y) + rows.skipped} rows: {counts.sum()} labelled, {len(y) - counts.sum()} "
-        f"unlabelled, {tested.sum()} test, {rows.skipped} skipped.",
-        *_parts(rows),
-        f"{dataset.classes} classes (labelled + test): {listed(classes)}.",
-        f"{_inputs(dataset)}.",
-        *([f"no test row has the class {listed(untested)}."] if untested and tested.any() else []),
-        *rows.remarks,
-    ]
+    said = [f"{dataset.classes} classes (labelled + test): {listed(classes)}."] if classes else []
+    if untested and tested.any():
+        said.append(f"no test row has the class {listed(untested)}.")
+    return said
 
 
 def _parts(rows: Rows) -> list[str]:
@@ -37,7 +49,7 @@ def _parts(rows: Rows) -> list[str]:
         y, start = rows.y[start : start + len(part.labels)], start + len(part.labels)
         if part.role == roles.TRAIN:
             continue
-        if (y == UNLABELLED).all():
+        if not has_label(y).any():
             said.append(f"the {len(y)} rows of {part.name} train as unlabelled rows.")
         elif part.role == rows.tested_role:
             said.append(f"the labelled rows of {part.name} are the test set.")

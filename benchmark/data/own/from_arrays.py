@@ -12,7 +12,6 @@ from benchmark.data.own import arrays, ranges, roles
 from benchmark.data.own.account import size_remarks
 from benchmark.data.own.cells import listed
 from benchmark.data.own.from_tables import encoded
-from benchmark.data.own.labels import label_names
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.rows import Part, Rows
 from benchmark.data.own.tables import joined
@@ -25,7 +24,7 @@ def from_arrays(
     files: Sequence[tuple[str, Path]], options: ReadOptions, progress: bool
 ) -> tuple[Rows, np.ndarray, Intake]:
     remarks: list[str] = []
-    inputs = [pair for role, path in files for pair in _read(path, role, remarks)]
+    inputs = [pair for role, path in files for pair in _read(path, role, options, remarks)]
     (main, first), source = inputs[0], str(files[0][1])
     for part, x in inputs:
         if x.shape[1:] != first.shape[1:]:
@@ -57,11 +56,11 @@ def from_arrays(
     return rows, x, intake
 
 
-def _read(path: Path, role: str, remarks: list[str]) -> Inputs:
+def _read(path: Path, role: str, options: ReadOptions, remarks: list[str]) -> Inputs:
     """The training file may hold every role. Another has one pair of arrays, for its own."""
     found = arrays.read_arrays(path)
     if role == roles.TRAIN:
-        if "x" not in found or "y" not in found:
+        if "x" not in found or ("y" not in found and not options.pairs_file):
             raise InputError(f"{path} needs the arrays x and y, and has {list(found)}.")
         suffixes = {r: "" if r == roles.TRAIN else f"_{r}" for r in roles.ROLES}
     else:
@@ -81,7 +80,9 @@ def _read(path: Path, role: str, remarks: list[str]) -> Inputs:
             raise InputError(
                 f"in {path}, {xs} is {x.shape} and {ys} is {y.shape}. Give one label for each row."
             )
-        inputs.append((Part(name, role, label_names(pd.Series(y.ravel().astype(str)))), x))
+        as_numbers = options.task == "regression" and y.dtype.kind in "iuf"
+        labels = pd.Series(y.ravel().astype(float if as_numbers else str))
+        inputs.append((Part.of_labels(name, role, labels, options), x))
     if found:
         remarks.append(f"the arrays {listed(list(found))} of {path} are not used.")
     return inputs

@@ -15,7 +15,6 @@ from benchmark.data.own.folders import read_folder
 from benchmark.data.own.from_tables import add_remarks, read_further_table
 from benchmark.data.own.images import decode_once, deep_ranges
 from benchmark.data.own.in_memory import kind_of, require_kind
-from benchmark.data.own.labels import label_names
 from benchmark.data.own.listing import listed_files
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.ranges import range_text
@@ -40,8 +39,7 @@ class Images:
         self.layout = layout
         self.tables.append(table)
         self.files += listed_files(table, layout.file_column)
-        labels = label_names(table.cells[layout.label])
-        self.parts.append(Part(Path(table.source).name, role, labels))
+        self.parts.append(Part.of_table(table, role, layout.label, self.options))
 
     def add(self, others: Sequence[tuple[str, Path]]) -> None:
         for role, path in others:
@@ -60,7 +58,9 @@ class Images:
             labels = folder.labels[role]
             name = listed(sorted(folder.names[role])) or str(root)
             self.files += labels
-            self.parts.append(Part(name, role, label_names(pd.Series(list(labels.values())))))
+            self.parts.append(
+                Part.of_labels(name, role, pd.Series([*labels.values()]), self.options)
+            )
 
     def decode(self, progress: bool) -> tuple[Rows, np.ndarray, Intake]:
         side = self.options.image_size
@@ -74,7 +74,7 @@ class Images:
         if self.tables:
             add_remarks(rows, self.tables)
             rows.used |= {"label_column", "file_column", "drop_columns"}
-            rows.used -= {"decimal", "thousands"}
+            rows.used -= set() if rows.task == "regression" else {"decimal", "thousands"}
         if self.skipped:
             rows.remarks.append(
                 f"skipped, as no images or outside the layout: {listed(self.skipped, 3)}."

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmark.data.encoders.encode import choose_encoder, encode
-from benchmark.data.intake import MAX_ROWS, Intake, Layout, require_within
+from benchmark.data.graphs import are_counts
+from benchmark.data.intake import MAX_ROWS, Intake, Layout, Numbers, require_within
 from benchmark.data.own import columns, features, leaks, roles
 from benchmark.data.own.account import column_remarks
 from benchmark.data.own.cells import listed
 from benchmark.data.own.formats import read_table
-from benchmark.data.own.labels import label_names
+from benchmark.data.own.links import id_column, ids_of
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.rows import Part, Rows
 from benchmark.data.own.tables import Table, joined
@@ -29,18 +30,25 @@ def read_training_table(path: Path, options: ReadOptions) -> tuple[Table, Layout
     elif "no_header" in table.flags:
         cure += "; or, if that row is no header, add --no-header"
     default = table.default_label if table.header else "-1"
-    label = table.column(options.label_column or default, cure)
-    if not options.label_column and default != "label":
+    if options.pairs_file and not (options.label_column or table.matches(table.default_label)):
+        label = ""
+        table.remarks.append("no column is taken for labels. --label-column names one to score by.")
+    else:
+        label = table.column(options.label_column or default, cure)
+    if label and not options.label_column and default != "label":
         table.remarks.append(f"the labels are in the last column, {label!r}.")
-    names = list(table.cells.columns)
-    return table, Layout(columns=names, label=label, header=table.header, encoding=options.encoding)
+    return table, Layout(
+        columns=list(table.cells.columns), label=label, header=table.header,
+        encoding=options.encoding, id_column=id_column(table, options),
+    )  # fmt: skip
 
 
 def feature_names(table: Table, layout: Layout, options: ReadOptions) -> list[str]:
     dropped = {table.column(name, "Check --drop-columns") for name in options.drop_columns}
     if layout.label in dropped:
         table.remarks.append(f"--drop-columns has no effect on the labels, {layout.label!r}.")
-    if names := [name for name in layout.columns if name != layout.label and name not in dropped]:
+    dropped |= {layout.label, layout.id_column or layout.label}
+    if names := [name for name in layout.columns if name not in dropped]:
         return names
     raise InputError(
         f"{table.source} has no columns to learn from beside {layout.label!r}. Keep some."
@@ -73,9 +81,12 @@ def from_tables(
     if idle := sorted(words - set(names)):
         first.remarks.append(f"--categorical-columns has no effect on {idle[0]!r}, no feature.")
 
-    tables = [first, *(read_further_table(path, layout, names, options) for _, path in further)]
+    texts = text_columns(first, names, options)
+    plain, words = [n for n in names if n not in texts], words | first.nominal
+    needed = [*names, *filter(None, [layout.id_column])]
+    tables = [first, *(read_further_table(path, layout, needed, options) for _, path in further)]
     parts = [
-        Part(Path(table.source).name, role, label_names(table.cells[layout.label]))
+        Part.of_table(table, role, layout.label, options, plain, words)
         for table, role in zip(tables, [roles.TRAIN, *(r for r, _ in further)], strict=True)
     ]
     table = joined([replace(table, cells=table.cells[names]) for table in tables])
@@ -83,11 +94,11 @@ def from_tables(
     rows = Rows.of(first.source, parts, lambda row: table.place(row, layout.label), options)
     rows.used |= FLAGS
     add_remarks(rows, tables)
+    if layout.id_column:
+        rows.ids = ids_of(joined(tables), layout.id_column)
+        rows.used.add("id_column")
 
-    texts = text_columns(first, names, options)
-    x, intake = encoded(
-        table, [n for n in names if n not in texts], words | first.nominal, rows, options
-    )
+    x, intake = encoded(table, plain, words, rows, options)
     if texts:
         rows.used |= {"text_column", "encoder"}
         x = with_text(x, table, texts, intake, rows.train, options, progress)
@@ -135,4 +146,13 @@ def encoded(
     features.require_no_free_text(table.source, parsed, words)
     rows.remarks += column_remarks(parsed) + leaks.id_columns(parsed)
     intake = Intake(classes=rows.classes, columns=features.fit(parsed, rows.train))
+    if options.edges and parsed and all(isinstance(rule, Numbers) for rule in intake.columns):
+        as_they_are = [
+            rule.model_copy(update={"mean": 0.0, "scale": 1.0}) for rule in intake.columns
+        ]
+        if are_counts(features.encode(table, parsed, as_they_are)[rows.train]):
+            intake.columns = as_they_are
+            rows.remarks.append(
+                "the features are sparse counts, and a node's are scaled to sum to 1."
+            )
     return features.encode(table, parsed, intake.columns), intake

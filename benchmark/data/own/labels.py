@@ -67,7 +67,7 @@ def read_labels(
         del counts["-1"]
     elif "-1" not in counts:
         log.warning("%s: --keep-minus-one has no effect, as no label is -1.", source)
-    if len(counts) < 2:
+    if len(counts) < 2 and options.task != "clustering":  # seeds need not cover every cluster
         seen = f"only the class {min(counts)!r}" if counts else "no labelled rows"
         raise InputError(f"{source} has {seen}. Label rows of at least two classes.")
 
@@ -75,8 +75,8 @@ def read_labels(
     if infinite and all(map(_number, counts.keys() - infinite)):
         row = int(np.flatnonzero(names == infinite[0])[0])
         raise InputError(f"{place(row)} is {infinite[0]}. Give a class, or leave the label empty.")
-    if not options.task:
-        _require_no_measurement(source, counts)
+    if options.task != "classification":
+        _require_no_measurement(source, counts, options.task == "clustering")
     cure = "Check --label-column: the labels must be classes, not ids or measurements"
     require_within(source, len(counts), MAX_CLASSES, "classes", cure)
 
@@ -87,7 +87,7 @@ def read_labels(
     return classes, np.where(y < 0, UNLABELLED, y).astype(np.int64)
 
 
-def _require_no_measurement(source: str, counts: Counter[str]) -> None:
+def _require_no_measurement(source: str, counts: Counter[str], clustering: bool) -> None:
     """Classes that are numbered have few gaps, or else each has several rows."""
     if len(counts) <= FEW_CLASSES or not all(map(_number, counts)):
         return
@@ -100,12 +100,14 @@ def _require_no_measurement(source: str, counts: Counter[str]) -> None:
     cure = "If they are classes, add --task classification"
     if len(counts) > MAX_CLASSES:
         cure = f"--task classification takes at most {MAX_CLASSES:,} classes"
+    if clustering:
+        cure = "If they are classes, give them names"
     if fractions > FEW_CLASSES or 10 * Counter(counts.values())[1] > len(counts):
-        raise InputError(
-            f"{said}, and semibench only classifies. Check --label-column, or group the values "
-            f"into classes. {cure}."
-        )
-    log.warning("%s, and each is taken for a class. %s.", said, cure)
+        raise InputError(f"{said}. To predict it, give --task regression. {cure}.")
+    log.warning(
+        "%s, and each is taken for a class. %s; to predict a value, give --task regression.",
+        said, cure,
+    )  # fmt: skip
 
 
 def _doubts(classes: list[str]) -> list[str]:

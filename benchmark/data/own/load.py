@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmark.data.dataset import Dataset
+from benchmark.data.graphs import renumbered, undirected
 from benchmark.data.intake import Intake
 from benchmark.data.own import leaks, roles
 from benchmark.data.own.account import account
@@ -19,6 +20,7 @@ from benchmark.data.own.from_arrays import from_arrays
 from benchmark.data.own.from_images import Images
 from benchmark.data.own.from_tables import feature_names, from_tables, read_training_table
 from benchmark.data.own.images import IMAGE_ENDINGS
+from benchmark.data.own.links import Known, read_edges, read_pairs
 from benchmark.data.own.listing import FILE_ENDINGS, only_files
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.rows import Rows
@@ -26,6 +28,7 @@ from benchmark.errors import InputError
 
 DEFAULT_AUGMENTATION = "house-numbers"  # shifts alone, which keep the class of most images
 FOR_ANY_DATA = {"keep_minus_one", "task", "test_data", "unlabelled_data", "keep_all"}
+FOR_ANY_DATA |= {"edges", "constraints", "clusters"}
 ANSWERS = {"labels", "label", "y", "targets", "solution", "submission"}  # as in test_labels.csv
 
 Parts = list[tuple[str, Path]]
@@ -65,14 +68,40 @@ def load_own(
     dataset = Dataset(
         name, x[train], y[train], x[test], y[test], train, rows.test_in_source, len(rows.classes),
         policy, intake, tuple((part.name, len(part.labels)) for part in rows.parts), rows.files,
-        intake.encoder,
+        intake.encoder, rows.task, ids=rows.ids,
     )  # fmt: skip
+    dataset, of_links = _with_links(dataset, rows, options)
 
-    said = account(dataset, rows) + remarks + leaks.repeated_rows(dataset)
-    said += [
-        f"{flag} has no effect on this data." for flag in options.idle(rows.used | FOR_ANY_DATA)
-    ]
+    said = account(dataset, rows) + remarks + of_links + leaks.repeated_rows(dataset)
+    used = rows.used | FOR_ANY_DATA
+    used -= {"keep_minus_one"} if rows.task == "regression" else set()
+    said += [f"{flag} has no effect on this data." for flag in options.idle(used)]
     return dataset, [f"{name}: {sentence}" for sentence in said]
+
+
+def _with_links(dataset: Dataset, rows: Rows, options: ReadOptions) -> tuple[Dataset, list[str]]:
+    if not (path := options.edges or options.pairs_file):
+        return dataset, []
+    if options.id_column and not rows.ids:
+        raise InputError(
+            "--id-column needs a table of features or text. Leave it out, and name the rows by "
+            "their number, from 0."
+        )
+    if options.edges and dataset.x_train.ndim > 2:
+        raise InputError("a graph's nodes must be vectors. For images, add --encoder.")
+
+    known, path = Known(len(rows.y), rows.ids), path.expanduser()
+    with reading(path):
+        links, said = (read_edges if options.edges else read_pairs)(path, known, options)
+    ends = renumbered(links[:, :2], rows.train, rows.test)
+    if options.edges:
+        return replace(dataset, edges=undirected(ends)), said
+
+    trains = (ends < len(rows.train)).all(1)
+    if not trains.any():
+        raise InputError(f"every pair of {path} has a test row. Give pairs of training rows.")
+    said += [f"pairs with a test row, which are left out: {(~trains).sum()}."] * (not trains.all())
+    return replace(dataset, pairs=np.column_stack([ends, links[:, 2]])[trains]), said
 
 
 def _parts(path: Path, options: ReadOptions) -> tuple[Parts, list[str]]:

@@ -25,6 +25,10 @@ class ReadOptions:
     encoder: str | None = None
     keep_minus_one: bool = False
     task: str | None = None
+    constraints: int | Path | None = None
+    clusters: int | None = None
+    edges: Path | None = None
+    id_column: str | None = None
     no_header: bool = False
     encoding: str | None = None
     decimal: str | None = None
@@ -67,6 +71,10 @@ class ReadOptions:
     @property
     def fine_tunes(self) -> bool:
         return is_pretrained(self.backbone or "")
+
+    @property
+    def pairs_file(self) -> Path | None:
+        return self.constraints if isinstance(self.constraints, Path) else None
 
     @property
     def codec(self) -> str:

@@ -1,26 +1,56 @@
 """A source's rows with their labels, divided into training and test rows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from benchmark.data.dataset import UNLABELLED
+from benchmark.data.dataset import has_label
 from benchmark.data.own import roles
-from benchmark.data.own.labels import Place, gist, read_labels
+from benchmark.data.own.labels import Place, gist, label_names, read_labels
 from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.tables import Table
+from benchmark.data.own.targets import TARGET, read_values, require_values, value_remarks
 from benchmark.data.splits import TEST_SHARE, hold_out
 from benchmark.errors import InputError
 
 
 @dataclass(frozen=True)
 class Part:
-    """A file, folder or array, with the name of each row's label."""
+    """A file, folder or array, with each row's label: its name or, in regression, its value."""
 
     name: str
     role: str
     labels: np.ndarray
+    example: str = ""
+    """How a value was read, unless they are all plain numbers."""
+
+    @classmethod
+    def of_table(
+        cls,
+        table: Table,
+        role: str,
+        column: str,
+        options: ReadOptions,
+        beside: Sequence[str] = (),
+        categorical: Collection[str] = (),
+    ) -> "Part":
+        """A table for clustering may have no `column` of labels."""
+        name = Path(table.source).name
+        if column not in table.cells:
+            return cls(name, role, np.full(len(table.cells), "", object))
+        if options.task != "regression":
+            return cls(name, role, label_names(table.cells[column]))
+        found = read_values(table, column, options, beside, categorical)
+        return cls(name, role, found.values, found.example)
+
+    @classmethod
+    def of_labels(cls, name: str, role: str, labels: pd.Series, options: ReadOptions) -> "Part":
+        table = Table(name, labels.to_frame("label"))
+        return replace(cls.of_table(table, role, "label", options), name=name)
 
 
 @dataclass
@@ -32,19 +62,28 @@ class Rows:
     classes: list[str]
     y: np.ndarray
     keep_all: bool
+    task: str = "classification"
     skipped: int = 0
     remarks: list[str] = field(default_factory=list)
     files: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
     used: set[str] = field(default_factory=set)
     """The options that apply to this kind of source, beside those that apply to any."""
 
     @classmethod
     def of(cls, source: str, parts: Sequence[Part], place: Place, options: ReadOptions) -> "Rows":
         remarks: list[str] = []
+        if options.task == "regression":
+            y = np.concatenate([_values(part, remarks) for part in parts])
+            require_values(source, y)
+            remarks += value_remarks(y)
+            return cls(source, parts, [TARGET], y, options.keep_all, options.task, remarks=remarks)
+
         trained = {name for part in parts if part.role == roles.TRAIN for name in set(part.labels)}
         names = np.concatenate([_as_in_training(part, trained, remarks) for part in parts])
         classes, y = read_labels(source, names, place, options)
-        return cls(source, parts, classes, y, options.keep_all, remarks=remarks)
+        task = options.task or "classification"
+        return cls(source, parts, classes, y, options.keep_all, task, remarks=remarks)
 
     def of_role(self, role: str) -> np.ndarray:
         sizes = [len(part.labels) for part in self.parts]
@@ -54,9 +93,7 @@ class Rows:
     def tested_role(self) -> str:
         """A labelled test set, or else a validation set, or else a share of the training rows."""
         given = (roles.TEST, roles.VALIDATION)
-        return next(
-            (r for r in given if (self.y[self.of_role(r)] != UNLABELLED).any()), roles.TRAIN
-        )
+        return next((r for r in given if has_label(self.y[self.of_role(r)]).any()), roles.TRAIN)
 
     @cached_property
     def test(self) -> np.ndarray:
@@ -66,11 +103,12 @@ class Rows:
         if self.tested_role == roles.TRAIN:
             test = rows[hold_out(self.y[rows], TEST_SHARE)[1]]
         else:
-            test = rows[self.y[rows] != UNLABELLED]
+            test = rows[has_label(self.y[rows])]
         if not len(test):
+            each = "" if self.task == "regression" else " of each class"
             raise InputError(
                 f"{self.source} has too few labelled rows to test on. "
-                "Label three or more rows of each class, or give --test-data."
+                f"Label three or more rows{each}, or give --test-data."
             )
         return test
 
@@ -78,7 +116,8 @@ class Rows:
     def train(self) -> np.ndarray:
         """A row without a label always trains."""
         train = np.setdiff1d(np.arange(len(self.y)), self.test, assume_unique=True)
-        if len(lacking := np.setdiff1d(self.y[self.test], self.y[train])):
+        lacking = np.setdiff1d(self.y[self.test], self.y[train])
+        if len(lacking) and self.task == "classification":
             raise InputError(
                 f"{self.source} has the class {self.classes[lacking[0]]!r} in its test set alone. "
                 "Check its spelling, or give it training rows."
@@ -89,6 +128,15 @@ class Rows:
     def test_in_source(self) -> np.ndarray:
         """Each test row's index within its own file or folder."""
         return np.searchsorted(self.of_role(self.tested_role), self.test)
+
+
+def _values(part: Part, remarks: list[str]) -> np.ndarray:
+    if part.role != roles.UNLABELLED:
+        remarks += [f"in the targets of {part.name}, {part.example}."] if part.example else []
+        return part.labels
+    if labelled := int(has_label(part.labels).sum()):
+        remarks.append(f"{part.name} has {labelled} labels, which are not used.")
+    return np.full(len(part.labels), np.nan)
 
 
 def _as_in_training(part: Part, trained: set[str], remarks: list[str]) -> np.ndarray:

@@ -15,7 +15,7 @@ from benchmark.data.handover import make_train_data
 from benchmark.data.splits import make_split
 from benchmark.plan.catalogue import description
 from benchmark.plan.recipes import resolve, unused_settings
-from benchmark.train.loop import Position, probabilities, train
+from benchmark.train.loop import Position, predict_rows, train
 from methods.registry import registered
 from methods.settings import BareSettings
 
@@ -64,7 +64,7 @@ def test_runs_on_wrn(name):
     sizes = registered()[name].settings_type.model_fields
     small = {key: 4 for key in sizes if key.endswith("batch")}
     method = fit(name, training_data(name, dataset, 3), backbone="wrn", scale=0.01, **small)
-    assert probabilities(method, dataset.x_test[:2]).shape == (2, 3)
+    assert predict_rows(method, dataset.x_test[:2]).shape == (2, 3)
 
 
 @every_method
@@ -77,7 +77,7 @@ def test_learns_colour_images_and_vectors(name, shape):
         assert len(shape) == 1 and "vectors" in reason
         return
     method = fit(name, data, backbone=backbone, scale=0.5)
-    assert (probabilities(method, dataset.x_test).argmax(1) == dataset.y_test).mean() > 0.9
+    assert (predict_rows(method, dataset.x_test).argmax(1) == dataset.y_test).mean() > 0.9
 
 
 @every_method
@@ -88,7 +88,7 @@ def test_the_paper_recipe_runs_and_is_longer(name):
     )
     data = training_data(name, blobs((1, 6, 6)), labels=6)
     method = fit(name, data, budget="paper", scale=1e-6)
-    assert np.isfinite(probabilities(method, blobs((1, 6, 6)).x_test)).all()
+    assert np.isfinite(predict_rows(method, blobs((1, 6, 6)).x_test)).all()
 
 
 @every_method

@@ -11,7 +11,7 @@ import benchmark
 from benchmark.data.handover import make_train_data
 from benchmark.plan.grid import build_grid
 from benchmark.train.build import conditions, set_up
-from benchmark.train.loop import Position, probabilities, train
+from benchmark.train.loop import Position, predict_rows, train
 from methods.registry import registered
 
 RUN = {"datasets": "digits", "budget": "smoke", "labels": 50, "ablate": True, "no_supervised": True}
@@ -26,7 +26,7 @@ def predictions(job):
     with conditions(job):
         method, data = set_up(job)
         list(train(method, method.stages(data), Position()))
-    return probabilities(method, digits().x_test)
+    return predict_rows(method, digits().x_test)
 
 
 @pytest.mark.parametrize(

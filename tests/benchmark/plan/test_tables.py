@@ -13,7 +13,7 @@ from benchmark.contract.pretend_card import pretend_card
 from benchmark.plan.adaptation import Target, vector_recipe
 from benchmark.plan.recipes import resolve
 from benchmark.train.cuda_graphs import graph_stepper
-from benchmark.train.loop import Position, probabilities, seeded, train
+from benchmark.train.loop import Position, predict_rows, seeded, train
 from benchmark.train.packing import pack, unpack
 from methods.registry import registered
 
@@ -39,9 +39,9 @@ def test_the_recipe_trains_and_its_weights_open_again(name):
     assert data.task.columns.group.tolist()[-3:] == [5, 5, 5]
     method = fit(name, data, **briefly(name))
     again = unpack(*pack(method, build(name, data, **briefly(name)).state_dict()))
-    predicted = probabilities(method, mixed().x_test)
+    predicted = predict_rows(method, mixed().x_test)
     assert np.isfinite(predicted).all()
-    assert np.array_equal(probabilities(again, mixed().x_test), predicted)
+    assert np.array_equal(predict_rows(again, mixed().x_test), predicted)
 
 
 @pytest.mark.parametrize("name", ["m2", "adgm", "m1m2", "improved_gan", "vat", "scarf", "vime"])
@@ -50,7 +50,7 @@ def test_the_recipe_is_replayed_on_a_pretend_gpu(name):
         data = training_data(name, mixed(), labels=6, device=str(card))
         method = build(name, data, **briefly(name))
         list(train(method, method.stages(data), Position(), stepper=graph_stepper))
-        assert np.isfinite(probabilities(method, mixed().x_test)).all()
+        assert np.isfinite(predict_rows(method, mixed().x_test)).all()
 
 
 def test_the_columns_of_a_baseline_are_fitted_to_the_labelled_rows_alone():

@@ -8,7 +8,7 @@ from support import METHODS, build, digits, training_data
 import benchmark
 from benchmark.train.checkpoint import Header, dump_checkpoint, restore_checkpoint
 from benchmark.train.cuda_graphs import graph_stepper
-from benchmark.train.loop import Position, eager_stepper, probabilities, seeded, train
+from benchmark.train.loop import Position, eager_stepper, predict_rows, seeded, train
 from methods.registry import registered
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -37,7 +37,7 @@ def predictions(name, stepper, scale=1.0, checkpoint=None):
             for resumable in train(method, stages, position, stepper=stepper)
             if resumable
         ]
-        return probabilities(method, digits().x_test), cuts[len(cuts) // 2] if cuts else None
+        return predict_rows(method, digits().x_test), cuts[len(cuts) // 2] if cuts else None
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -16,7 +16,7 @@ from benchmark.plan.grid import build_grid
 from benchmark.train import static
 from benchmark.train.cuda_graphs import CaptureError, graph_stepper
 from benchmark.train.execute import execute
-from benchmark.train.loop import Position, probabilities, seeded, step_function, train
+from benchmark.train.loop import Position, predict_rows, seeded, step_function, train
 
 
 @pytest.fixture
@@ -32,9 +32,9 @@ def test_a_replayed_run_ends_as_an_eager_one(name):
         data = training_data(name, device=str(card))
         method = build(name, data, scale=0.05)
         list(train(method, method.stages(data), Position(), stepper=graph_stepper))
-        replayed = probabilities(method, digits().x_test)
+        replayed = predict_rows(method, digits().x_test)
     eager = fit(name, training_data(name), scale=0.05)
-    np.testing.assert_allclose(replayed, probabilities(eager, digits().x_test), atol=1e-3)
+    np.testing.assert_allclose(replayed, predict_rows(eager, digits().x_test), atol=1e-3)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])

@@ -7,7 +7,7 @@ from support import CPU, ROOT, build, digits, training_data
 
 import benchmark
 from benchmark.train.checkpoint import restore_checkpoint
-from benchmark.train.loop import probabilities, seeded, train
+from benchmark.train.loop import predict_rows, seeded, train
 
 STORED = ROOT / "tests/stored"
 
@@ -31,4 +31,4 @@ def test_a_version_1_checkpoint_resumes():
         position = restore_checkpoint(method, content).position
         assert (position.step, len(position.curve)) == (95, 19)
         list(train(method, stages, position))
-    assert (probabilities(method, digits().x_test).argmax(1) == digits().y_test).mean() > 0.6
+    assert (predict_rows(method, digits().x_test).argmax(1) == digits().y_test).mean() > 0.6

@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from support import ROOT, blobs, digits, fit, training_data
 
 import benchmark
-from benchmark.train.loop import probabilities
+from benchmark.train.loop import predict_rows
 
 ESTIMATORS = {
     "logistic": LogisticRegression,
@@ -28,7 +28,7 @@ def test_the_probabilities_are_the_estimators(name, dataset, monkeypatch):
     method = fit(name, data)
     x = data.task.scale(torch.from_numpy(dataset.x_test)).flatten(1).numpy()
     expected = fitted[0].predict_proba(x)
-    np.testing.assert_allclose(probabilities(method, dataset.x_test), expected, atol=1e-5)
+    np.testing.assert_allclose(predict_rows(method, dataset.x_test), expected, atol=1e-5)
 
 
 def test_all_labels_is_an_upper_bound_that_is_not_ranked(in_this_process):

@@ -20,7 +20,7 @@ from torch import distributions as D
 
 from benchmark.data.handover import make_train_data
 from benchmark.data.splits import make_split
-from benchmark.train.loop import probabilities
+from benchmark.train.loop import predict_rows
 from methods.networks.likelihoods import Bernoulli, Normal
 from methods.networks.svm import TransductiveSVM
 
@@ -193,7 +193,7 @@ def test_labels_never_reach_the_first_vae(name, options):
 
 def test_m1_offers_multinomial_regression():
     method = fit("m1", data := training_data("m1"), classifier="logistic", labelled_batch=4)
-    assert (probabilities(method, digits().x_test).argmax(1) == digits().y_test).mean() > 0.6
+    assert (predict_rows(method, digits().x_test).argmax(1) == digits().y_test).mean() > 0.6
     torch.manual_seed(0)
     terms = method.loss(data, HALF)
     torch.manual_seed(0)

@@ -1,0 +1,63 @@
+"""Ridge regression on the labelled examples alone.
+
+minimise sum (w.x + b - y)^2 + alpha * |w|^2, at the alpha with the least leave-one-out error
+"""
+
+import math
+
+import numpy as np
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from methods.base import Method, Stage
+from methods.data import Task, TrainData
+from methods.info import Info
+from methods.networks.trees import labelled_arrays
+from methods.registry import register
+from methods.settings import Backbone, BareSettings
+
+ALPHA_RANGE = (1e-3, 1e5)
+
+
+class RidgeSettings(BareSettings):
+    steps: PositiveInt = 25
+    """Values of alpha that are tried, evenly on a log scale."""
+
+
+@register
+class Ridge(Method):
+    name = "ridge"
+    info = Info(
+        title="Ridge regression",
+        family="baseline",
+        idea="Fit a penalised linear model to the labelled examples alone.",
+        assumption="none",
+        components=("regressor",),
+        departures=("This is scikit-learn's RidgeCV.",),
+    )
+    settings: RidgeSettings
+    settings_type = RidgeSettings
+    backbones = ("mlp",)
+    supported_tasks = ("regression",)
+    budgets = {"smoke": {"steps": 9}, "paper": {"steps": 100}}
+    uses_unlabelled = False
+
+    def __init__(self, settings: RidgeSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.linear = nn.Linear(math.prod(task.shape), 1).double()
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
+
+    @torch.no_grad()
+    def fit(self, data: TrainData) -> None:
+        from sklearn.linear_model import RidgeCV
+
+        x, y = labelled_arrays(data)
+        model = RidgeCV(np.geomspace(*ALPHA_RANGE, self.settings.steps)).fit(x.astype(float), y)
+        self.linear.weight.copy_(torch.from_numpy(model.coef_))
+        self.linear.bias.fill_(float(model.intercept_))
+
+    def predict(self, x: Tensor) -> Tensor:
+        return self.linear(x.flatten(1).double()).float()

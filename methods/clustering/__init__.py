@@ -1,0 +1,1 @@
+"""Clustering that pairs or labelled seeds supervise."""

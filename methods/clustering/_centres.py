@@ -1,0 +1,113 @@
+"""The base of k-means and its constrained kin: centres among principal components."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+from methods.base import Method, Stage
+from methods.data import Task, TrainData
+from methods.networks.components import Components, ComponentSettings, random_state
+from methods.networks.layers import one_hot
+from methods.settings import Backbone
+
+CENTRE_BUDGETS = {"smoke": {"steps": 30}, "paper": {"steps": 1000}}
+CENTRE_NOTES = (
+    "It works on the leading principal components of the training examples. `paper` only allows "
+    "more iterations.",
+    "A new example joins the nearest centre. Its probabilities are a softmax of the distances, and "
+    "are not calibrated.",
+)
+
+Clustering = tuple[np.ndarray, np.ndarray]
+"""The centres, and each example's cluster."""
+
+Assign = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
+"""Each example's cluster, from its squared distances to the centres and the last clusters."""
+
+
+class CentreSettings(ComponentSettings):
+    steps: PositiveInt = 100
+    """Most iterations."""
+
+
+def squared_distances(z: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return np.square(z).sum(1)[:, None] - 2 * z @ centres.T + np.square(centres).sum(1)
+
+
+def means(z: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """NaN for an empty group."""
+    sums = np.stack([np.bincount(groups, column, count) for column in z.T], 1)
+    sizes = np.bincount(groups, minlength=count)[:, None]
+    return sums / np.where(sizes > 0, sizes, np.nan)
+
+
+def more_centres(
+    z: np.ndarray, centres: np.ndarray, count: int, random: np.random.RandomState
+) -> np.ndarray:
+    """Up to `count`, as k-means++ draws them: examples, by their squared distance to the rest."""
+    while len(centres) < count:
+        nearest = squared_distances(z, centres).min(1) if len(centres) else np.ones(len(z))
+        weights = nearest.clip(min=1e-12)
+        centres = np.vstack([centres, z[random.choice(len(z), p=weights / weights.sum())]])
+    return centres
+
+
+def lloyd(z: np.ndarray, centres: np.ndarray, assign: Assign, iterations: int) -> Clustering:
+    """Assigns the examples and moves the centres in turn, until no example moves."""
+    clusters = assign(squared_distances(z, centres), None)
+    for _ in range(iterations):
+        moved = means(z, clusters, len(centres))
+        centres = np.where(np.isnan(moved), centres, moved)  # an empty cluster stays where it is
+        before, clusters = clusters, assign(squared_distances(z, centres), clusters)
+        if np.array_equal(clusters, before):
+            break
+    return centres, clusters
+
+
+def inertia(z: np.ndarray, clustering: Clustering) -> float:
+    centres, clusters = clustering
+    return float(np.square(z - centres[clusters]).sum())
+
+
+class CentreMethod(Method):
+    """A subclass writes `cluster`."""
+
+    settings: CentreSettings
+    backbones = ("mlp",)
+    centres: Tensor
+    clusters: Tensor
+    """Of the training examples, where a constraint may have overruled the nearest centre."""
+
+    def __init__(self, settings: CentreSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        self.pca = Components(torch.arange(math.prod(task.shape)), settings.components)
+        self.register_buffer("centres", torch.zeros(task.classes, self.pca.size).double())
+
+    def cluster(self, z: np.ndarray, data: TrainData, random: np.random.RandomState) -> Clustering:
+        """Of the examples' features `z`."""
+        raise NotImplementedError
+
+    def working_bytes(self) -> int:
+        return self.pca.working_bytes(self.task) + 4 * 8 * self.task.n_examples * self.task.classes
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        clusters = torch.zeros(data.task.n_examples, dtype=torch.long, device=data.device)
+        self.register_buffer("clusters", clusters)
+        return [Stage.once("cluster", lambda: self.fit(data), predicts=True)]
+
+    def fit(self, data: TrainData) -> None:
+        self.pca.fit(data)
+        z = data.mapped(self.pca, data.examples()).cpu().numpy()
+        centres, clusters = self.cluster(z, data, np.random.RandomState(random_state()))
+        self.centres.copy_(torch.from_numpy(centres))
+        self.clusters.copy_(torch.from_numpy(clusters))
+
+    def predict(self, x: Tensor) -> Tensor:
+        return (-0.5 * torch.cdist(self.pca(x), self.centres).square()).softmax(1).float()
+
+    def predict_examples(self, data: TrainData) -> Tensor:
+        return one_hot(self.clusters, self.task.classes)

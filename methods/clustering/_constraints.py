@@ -1,0 +1,76 @@
+"""What follows from must-links and cannot-links by transitivity."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from methods.data import Task, TrainData
+
+NO_PAIRS = "it needs pairs: give --constraints, or two or more labelled seeds"
+
+
+def has_pairs(task: Task) -> bool:
+    return task.n_must_link + task.n_cannot_link > 0
+
+
+@dataclass(frozen=True)
+class Neighbourhoods:
+    """The groups that must-links join. An example in no must-link is a group of its own."""
+
+    group: np.ndarray
+    """Each example's."""
+    apart: dict[int, list[int]]
+    """For each group that is in a cannot-link, the groups that it must not share a cluster with."""
+
+    @classmethod
+    def of(cls, data: TrainData, constrained: bool = True) -> "Neighbourhoods":
+        from scipy.sparse import csgraph, csr_array
+
+        assert data.pairs is not None
+        n = data.task.n_examples
+        must, cannot = (pairs[: None if constrained else 0].cpu().numpy() for pairs in data.pairs)
+        links = csr_array((np.ones(len(must)), tuple(must.T)), (n, n))
+        group = csgraph.connected_components(links, directed=False)[1].astype(np.int64)
+
+        apart: dict[int, list[int]] = {}
+        for a, b in np.unique(np.sort(group[cannot], 1), axis=0).tolist():
+            apart.setdefault(a, []).append(b)
+            apart.setdefault(b, []).append(a)
+        return cls(group, apart)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.group)
+
+
+class PairSampler:
+    """Batches from the transitive closure: each end of a given pair becomes any of its group."""
+
+    def __init__(self, data: TrainData) -> None:
+        found = Neighbourhoods.of(data)
+        starts = np.cumsum(found.sizes) - found.sizes
+        arrays = (
+            np.argsort(found.group, kind="stable"),
+            starts[found.group],
+            found.sizes[found.group],
+        )
+        self.by_group, self.start, self.size = (torch.from_numpy(a).to(data.device) for a in arrays)
+        self.task, self.examples = data.task, data.examples()
+
+    def __call__(self, pairs: Tensor, size: int) -> Tensor:
+        """The inputs of `size` pairs, or none of none. A pair's two ends follow each other."""
+        picked = torch.randint(
+            max(len(pairs), 1), (size if len(pairs) else 0,), device=pairs.device
+        )
+        ends = pairs.index_select(0, picked).flatten()
+        members = self.size.index_select(0, ends)
+        member = torch.randint(2**31, ends.shape, device=ends.device) % members
+        rows = self.by_group.index_select(0, self.start.index_select(0, ends) + member)
+        return self.task.scale(self.examples.index_select(0, rows))
+
+
+def agreement(q: Tensor) -> Tensor:
+    """q_a . q_b for a sampler's batch: the chance that each pair falls in one cluster."""
+    return (q[0::2] * q[1::2]).sum(1)

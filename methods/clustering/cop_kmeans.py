@@ -1,0 +1,105 @@
+"""Wagstaff, Cardie, Rogers and Schrödl (2001), COP-k-means: k-means that breaks no constraint.
+
+In turn, each example joins the nearest centre that breaks no must-link or cannot-link with the
+examples before it, the constraints being closed transitively. If there is none, the start fails.
+"""
+
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from pydantic import PositiveInt
+
+from methods.clustering._centres import (
+    CENTRE_BUDGETS,
+    CENTRE_NOTES,
+    CentreMethod,
+    CentreSettings,
+    Clustering,
+    inertia,
+    lloyd,
+    more_centres,
+)
+from methods.clustering._constraints import NO_PAIRS, Neighbourhoods, has_pairs
+from methods.data import Task, TrainData
+from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
+from methods.registry import register
+from methods.settings import Backbone
+
+
+class COPSettings(CentreSettings):
+    restarts: PositiveInt = 10
+    """Starts, each with its own order of the examples. The least sum of squares is kept."""
+    constrained: bool = True
+    """If false, the pairs are ignored."""
+
+
+class DeadEndError(RuntimeError):
+    """Every cluster breaks one of an example's constraints."""
+
+
+def assign(
+    found: Neighbourhoods, order: np.ndarray, distances: np.ndarray, _: np.ndarray | None
+) -> np.ndarray:
+    # A group's first example in this order chooses, and the others must follow it.
+    turn = np.unique(found.group[order], return_index=True)[1]
+    distances = distances[order[turn]]
+    cluster = distances.argmin(1)
+
+    # Only the groups that are in a cannot-link may have to pass over the nearest centre.
+    groups = sorted(found.apart, key=turn.tolist().__getitem__)
+    placed: dict[int, int] = {}
+    for group, nearest_first in zip(groups, distances[groups].argsort(1).tolist(), strict=True):
+        barred = {placed.get(other) for other in found.apart[group]}
+        if not (allowed := [k for k in nearest_first if k not in barred]):
+            raise DeadEndError
+        placed[group] = allowed[0]
+    cluster[groups] = list(placed.values())
+    return cluster[found.group]
+
+
+@register
+class COPKMeans(CentreMethod):
+    name = "cop_kmeans"
+    info = Info(
+        title="COP-k-means",
+        family="classical",
+        idea="Give each example the nearest centre that breaks no constraint.",
+        assumption="clusters are round and of one size",
+        components=("centres",),
+        departures=(
+            "It has several k-means++ starts, as the baseline has, and fails only if all do.",
+            *CENTRE_NOTES,
+            SECONDARY_SOURCE_NOTE,
+        ),
+        **cite(
+            "Wagstaff, Kiri; Cardie, Claire; Rogers, Seth; Schrödl, Stefan",
+            "Constrained K-means Clustering with Background Knowledge",
+            "ICML",
+            2001,
+        ),
+    )
+    settings: COPSettings
+    settings_type = COPSettings
+    supported_tasks = ("clustering",)
+    budgets = CENTRE_BUDGETS
+    controls = {"no_constraints": {"constrained": False}}
+
+    @classmethod
+    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+        return super().declines(task, backbone) if has_pairs(task) else NO_PAIRS
+
+    def cluster(self, z: np.ndarray, data: TrainData, random: np.random.RandomState) -> Clustering:
+        s = self.settings
+        found, results = Neighbourhoods.of(data, s.constrained), []
+        for _ in range(s.restarts):
+            centres = more_centres(z, z[:0], self.task.classes, random)
+            in_order = partial(assign, found, random.permutation(len(z)))
+            with suppress(DeadEndError):
+                results.append(lloyd(z, centres, in_order, s.steps))
+        if not results:
+            raise DeadEndError(
+                f"in each of {s.restarts} starts, some example had no cluster that keeps its "
+                "cannot-links. Use pck_means, which may break a constraint"
+            )
+        return min(results, key=partial(inertia, z))

@@ -1,0 +1,151 @@
+"""Manduchi and others (2021), DC-GMM: a VAE whose prior is a mixture that knows the constraints.
+
+p(c) is proportional to prod_i exp(sum_j W_ij 1[c_i = c_j]), W_ij being +alpha or -alpha for a pair
+p(z|c = k) = N(mean_k, variance_k), and q(c|x) = p(c|z) at a sample z of q(z|x)
+loss = mean over examples of -log p(x|z) + sum_k q_k KL(q(z|x) || p(z|k)) + KL(q(c|x) || uniform)
+       - sum_ij W_ij (q_i . q_j) / N
+"""
+
+import math
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor, nn
+
+from methods.base import Terms
+from methods.clustering._constraints import agreement
+from methods.clustering._deep import PAIR_NOTE, DeepClustering, DeepSettings
+from methods.data import Task, TrainData
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.losses import entropy
+from methods.networks.components import random_state
+from methods.networks.layers import mlp
+from methods.networks.likelihoods import Normal, likelihood_for
+from methods.pictures import class_rows, grid
+from methods.registry import register
+from methods.search import Search
+from methods.settings import AS_PUBLISHED, Backbone
+
+RESTARTS = 5
+
+
+class DCGMMSettings(DeepSettings):
+    steps: PositiveInt = 6000
+    alpha: Annotated[NonNegativeFloat, Search(times=10)] = 1000.0
+    """The size of W_ij: how sure each constraint is."""
+
+
+@register
+class DCGMM(DeepClustering):
+    name = "dc_gmm"
+    info = Info(
+        title="DC-GMM",
+        family="vae",
+        idea="Give a VAE a mixture prior, under which clusterings that keep the pairs are likelier.",
+        assumption="cluster: each class is a Gaussian among a VAE's latents",
+        components=("encoder", "generator"),
+        departures=(
+            SHORT_RUN_NOTE,
+            PAIR_NOTE,
+            "The networks are pretrained as a plain VAE, where the authors use an autoencoder, and "
+            "the mixture starts as a fit to its latents.",
+            "Pairs are drawn from the constraints' transitive closure.",
+            SAMPLING_NOTE,
+        ),
+        **cite(
+            "Manduchi, Laura; Chin-Cheong, Kieran; Michel, Holger; Wellmann, Sven; Vogt, Julia E.",
+            "Deep Conditional Gaussian Mixture Model for Constrained Clustering",
+            "NeurIPS",
+            2021,
+        ),
+    )
+    settings: DCGMMSettings
+    settings_type = DCGMMSettings
+    supported_tasks = ("clustering",)
+    budgets = {
+        "smoke": {"pretrain_steps": 150, "steps": 100},
+        "paper": AS_PUBLISHED | {
+            "pretrain_steps": 2350, "steps": 117_500, "widths": (500, 500, 2000), "batch": 256,
+            "must_link_batch": 16, "cannot_link_batch": 112, "pretrain_lr": 1e-3, "lr": 1e-3,
+            "alpha": 1e4, "decay": 1.0, "final_lr": 0.1,
+        },
+    }  # fmt: skip
+    controls = {"no_constraints": {"alpha": 0.0}}
+
+    def __init__(self, settings: DCGMMSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        s = settings
+        self.likelihood = likelihood_for(task, self.pixels.size, binarise=False)
+        self.encoder = mlp(self.pixels.size, s.widths, 2 * s.z, "relu")
+        self.decoder = mlp(s.z, s.widths[::-1], self.likelihood.outputs, "relu")
+        self.mixture = nn.Parameter(torch.zeros(task.classes, 2 * s.z))
+
+    def q_z(self, pixels: Tensor) -> Normal:
+        return Normal.from_output(self.encoder(pixels))
+
+    def p_z(self) -> Normal:
+        """Given each cluster."""
+        return Normal.from_output(self.mixture)
+
+    def cluster_logits(self, z: Tensor) -> Tensor:
+        """Of p(c|z). The clusters are equally likely beforehand."""
+        return -self.p_z().nll(z[:, None])
+
+    def embed(self, x: Tensor) -> Tensor:
+        return self.q_z(self.pixels(x)).mean
+
+    def pretraining_loss(self, pixels: Tensor) -> Terms:
+        q_z = self.q_z(pixels)
+        reconstruction = self.likelihood.nll(self.decoder(q_z.sample()), pixels)
+        return {"reconstruction": reconstruction.mean(), "kl": q_z.kl().mean()}
+
+    def place_clusters(self, z: np.ndarray) -> None:
+        from sklearn.mixture import GaussianMixture
+
+        found = GaussianMixture(
+            self.task.classes, covariance_type="diag", reg_covar=1e-2, n_init=RESTARTS,
+            random_state=random_state(),
+        ).fit(z)  # fmt: skip
+        self.mixture.copy_(torch.from_numpy(np.hstack([found.means_, np.log(found.covariances_)])))
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s, task = self.settings, self.task
+        x, must, cannot = self.batches(data)
+        sizes = [len(x), len(must), len(cannot)]
+        pixels = self.pixels(torch.cat([x, must, cannot]))
+        q_z = self.q_z(pixels)
+        z = q_z.sample()
+        logits, logits_must, logits_cannot = self.cluster_logits(z).split(sizes)
+
+        # KL(q(z|x) || p(z|k)), for each of the examples and each cluster.
+        mean, log_var = q_z.mean[: len(x), None], q_z.log_var[: len(x), None]
+        prior = self.p_z()
+        spread = (log_var.exp() + (mean - prior.mean).square()) / prior.log_var.exp()
+        kl_z = 0.5 * (spread + prior.log_var - log_var - 1).sum(2)
+
+        reconstruction = self.likelihood.nll(self.decoder(z[: len(x)]), pixels[: len(x)])
+        terms = {
+            "reconstruction": reconstruction.mean(),
+            "kl_z": (logits.softmax(1) * kl_z).sum(1).mean(),
+            "kl_c": math.log(task.classes) - entropy(logits).mean(),
+        }
+
+        # W is symmetric, so each pair counts twice in the sum over all N examples.
+        w = 2 * s.alpha / task.n_examples
+        if len(must):
+            together = agreement(logits_must.softmax(1)).mean()
+            terms["must_link"] = -w * task.n_must_link * together
+        if len(cannot):
+            together = agreement(logits_cannot.softmax(1)).mean()
+            terms["cannot_link"] = w * task.n_cannot_link * together
+        return terms
+
+    def predict(self, x: Tensor) -> Tensor:
+        return self.cluster_logits(self.embed(x)).softmax(1)
+
+    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+        """A row for each cluster."""
+        z = Normal.from_output(self.mixture[class_rows(self.task.classes, data.device)]).sample()
+        return {"samples": grid(self.pixels.restore(self.likelihood.mean(self.decoder(z))))}

@@ -1,0 +1,132 @@
+"""Zhang, Basu and Davidson (2019), deep constrained clustering: IDEC with a loss for each pair.
+
+q_k(x)  is proportional to 1 / (1 + |z(x) - centre_k|^2)
+p_k(x)  is proportional to q_k(x)^2 / sum over the examples of q_k, and has no gradient
+loss    = mean (x - decode(z(x)))^2 + gamma * KL(p || q)
+          - must_link_weight * mean log (q_a . q_b) - cannot_link_weight * mean log (1 - q_a . q_b)
+The autoencoder is pretrained to denoise, and the centres start at k-means of its latents.
+"""
+
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from methods.base import Terms
+from methods.clustering._constraints import agreement
+from methods.clustering._deep import PAIR_NOTE, DeepClustering, DeepSettings
+from methods.data import Task, TrainData
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.networks.classifier import forward_concat
+from methods.networks.components import random_state
+from methods.networks.layers import Noise, mlp
+from methods.registry import register
+from methods.search import Search
+from methods.settings import AS_PUBLISHED, Backbone, Rate
+
+RESTARTS = 20
+TINY = 1e-7  # keeps a logarithm finite
+
+
+class DCCSettings(DeepSettings):
+    steps: PositiveInt = 6000
+    corruption: Annotated[Rate, Search(times=2, high=0.6)] = 0.2
+    """Dropout on the input, in pretraining."""
+    gamma: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
+    """Weight of the clustering term."""
+    must_link_weight: Annotated[NonNegativeFloat, Search(times=3)] = 0.01
+    """Weight of the must-links' term."""
+    cannot_link_weight: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
+    """Weight of the cannot-links' term."""
+
+
+@register
+class DCC(DeepClustering):
+    name = "dcc"
+    info = Info(
+        title="DCC",
+        family="pseudo",
+        idea="Sharpen an autoencoder's soft clusters, while pairs pull examples together or apart.",
+        assumption="cluster: the classes form clusters among an autoencoder's latents",
+        components=("encoder", "decoder", "centres"),
+        departures=(
+            SHORT_RUN_NOTE,
+            PAIR_NOTE,
+            "p comes from the batch at each step, where the authors renew it once an epoch. The "
+            "autoencoder is pretrained whole, not a layer at a time.",
+            "paper: the pairs' weights are theirs, times the pairs' share of an epoch's updates on "
+            "MNIST with 6,000 pairs. They stop when few examples move; this takes 100 epochs.",
+            SAMPLING_NOTE,
+        ),
+        **cite(
+            "Zhang, Hongjing; Basu, Sugato; Davidson, Ian",
+            "A Framework for Deep Constrained Clustering - Algorithms and Advances",
+            "ECML PKDD",
+            2019,
+        ),
+    )
+    settings: DCCSettings
+    settings_type = DCCSettings
+    supported_tasks = ("clustering",)
+    budgets = {
+        "smoke": {"pretrain_steps": 150, "steps": 100},
+        "paper": AS_PUBLISHED | {
+            "pretrain_steps": 100_000, "steps": 23_500, "widths": (500, 500, 2000), "batch": 256,
+            "must_link_batch": 256, "cannot_link_batch": 256, "pretrain_lr": 1e-3, "lr": 1e-3,
+            "gamma": 0.1, "must_link_weight": 0.0013, "cannot_link_weight": 0.094, "corruption": 0.2,
+        },
+    }  # fmt: skip
+    controls = {"no_constraints": {"must_link_weight": 0.0, "cannot_link_weight": 0.0}}
+
+    def __init__(self, settings: DCCSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        s, size = settings, self.pixels.size
+        self.corrupt = Noise(size, dropout=s.corruption)
+        self.encoder = mlp(size, s.widths, s.z, "relu")
+        self.decoder = mlp(s.z, s.widths[::-1], size, "relu")
+        self.centres = nn.Parameter(torch.zeros(task.classes, s.z))
+
+    def embed(self, x: Tensor) -> Tensor:
+        return self.encoder(self.pixels(x))
+
+    def pretraining_loss(self, pixels: Tensor) -> Terms:
+        restored = self.decoder(self.encoder(self.corrupt(pixels)))
+        return {"denoising": F.mse_loss(restored, pixels)}
+
+    def place_clusters(self, z: np.ndarray) -> None:
+        from sklearn.cluster import KMeans
+
+        found = KMeans(self.task.classes, n_init=RESTARTS, random_state=random_state()).fit(z)
+        self.centres.copy_(torch.from_numpy(found.cluster_centers_))
+
+    def q(self, z: Tensor) -> Tensor:
+        """Student's t with one degree of freedom."""
+        kernel = 1 / (1 + (z[:, None] - self.centres).square().sum(2))
+        return kernel / kernel.sum(1, keepdim=True)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        x, must, cannot = self.batches(data)
+        z, z_must, z_cannot = forward_concat(self.embed, x, must, cannot)
+
+        # The target sharpens q, and makes up for the clusters' sizes.
+        q = self.q(z)
+        p = F.normalize(q.detach().square() / q.detach().sum(0), p=1)
+        terms = {
+            "reconstruction": F.mse_loss(self.decoder(z), self.pixels(x)),
+            "clustering": s.gamma * F.kl_div(q.log(), p, reduction="batchmean"),
+        }
+
+        if len(must):
+            together = agreement(self.q(z_must))
+            terms["must_link"] = -s.must_link_weight * (together + TINY).log().mean()
+        if len(cannot):
+            apart = 1 - agreement(self.q(z_cannot))
+            terms["cannot_link"] = -s.cannot_link_weight * apart.clamp(min=TINY).log().mean()
+        return terms
+
+    def predict(self, x: Tensor) -> Tensor:
+        return self.q(self.embed(x))

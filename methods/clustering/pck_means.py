@@ -1,0 +1,103 @@
+"""Basu, Banerjee and Mooney (2004), PCK-means: k-means with a price on each broken constraint.
+
+minimise 1/2 sum |x - centre of x's cluster|^2 + weight * (broken must-links and cannot-links)
+The constraints are closed transitively, and the centres start at the largest must-link groups.
+"""
+
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from pydantic import NonNegativeFloat
+
+from methods.clustering._centres import (
+    CENTRE_BUDGETS,
+    CENTRE_NOTES,
+    CentreMethod,
+    CentreSettings,
+    Clustering,
+    lloyd,
+    means,
+    more_centres,
+)
+from methods.clustering._constraints import NO_PAIRS, Neighbourhoods, has_pairs
+from methods.data import Task, TrainData
+from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
+from methods.registry import register
+from methods.search import Search
+from methods.settings import Backbone
+
+
+class PCKSettings(CentreSettings):
+    weight: Annotated[NonNegativeFloat, Search(times=10)] = 10.0
+    """The price of a broken constraint, where the components' mean variance is 1. At 0 the pairs
+    do not choose the start either."""
+
+
+def assign(
+    found: Neighbourhoods,
+    weight: float,
+    random: np.random.RandomState,
+    distances: np.ndarray,
+    before: np.ndarray | None,
+) -> np.ndarray:
+    """In a random order, each example takes its cheapest cluster, given where the others are."""
+    is_linked = (found.sizes > 1) | np.isin(np.arange(len(found.sizes)), list(found.apart))
+    linked = np.flatnonzero(is_linked[found.group])
+    clusters = distances.argmin(1)
+    if before is not None:
+        clusters[linked] = before[linked]
+
+    # How many of each group's examples are in each cluster.
+    counts = np.zeros((len(found.sizes), distances.shape[1]))
+    np.add.at(counts, (found.group, clusters), 1)
+
+    for row in random.permutation(linked).tolist():
+        group = int(found.group[row])
+        own = counts[group]
+        own[clusters[row]] -= 1
+        broken = own.sum() - own + sum(counts[other] for other in found.apart.get(group, ()))
+        clusters[row] = (0.5 * distances[row] + weight * broken).argmin()
+        own[clusters[row]] += 1
+    return clusters
+
+
+@register
+class PCKMeans(CentreMethod):
+    name = "pck_means"
+    info = Info(
+        title="PCK-means",
+        family="classical",
+        idea="Trade the distances to the centres against a price on each broken constraint.",
+        assumption="clusters are round and of one size",
+        components=("centres",),
+        departures=(
+            "With fewer must-link groups than clusters, the other centres start as in k-means++.",
+            *CENTRE_NOTES,
+            SECONDARY_SOURCE_NOTE,
+        ),
+        **cite(
+            "Basu, Sugato; Banerjee, Arindam; Mooney, Raymond J.",
+            "Active Semi-Supervision for Pairwise Constrained Clustering",
+            "SIAM International Conference on Data Mining",
+            2004,
+        ),
+    )
+    settings: PCKSettings
+    settings_type = PCKSettings
+    supported_tasks = ("clustering",)
+    budgets = CENTRE_BUDGETS
+    controls = {"no_constraints": {"weight": 0.0}}
+
+    @classmethod
+    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+        return super().declines(task, backbone) if has_pairs(task) else NO_PAIRS
+
+    def cluster(self, z: np.ndarray, data: TrainData, random: np.random.RandomState) -> Clustering:
+        s, k = self.settings, self.task.classes
+        found = Neighbourhoods.of(data, s.weight > 0)
+
+        largest = np.argsort(-found.sizes, kind="stable")[:k]
+        centres = means(z, found.group, len(found.sizes))[largest[found.sizes[largest] > 1]]
+        centres = more_centres(z, centres, k, random)
+        return lloyd(z, centres, partial(assign, found, s.weight, random), s.steps)

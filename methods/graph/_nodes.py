@@ -1,0 +1,81 @@
+"""The base of the networks that classify the nodes of a given graph."""
+
+from typing import Annotated, Any
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from methods.base import Method, Stage, Terms
+from methods.data import TrainData
+from methods.graph._sparse import Graph
+from methods.optim import Adam, Optimiser
+from methods.search import Search
+from methods.settings import OptimiserSettings, Rate, Share
+
+LAST_STEP_NOTE = "The authors stop or select by 500 validation labels. Here the last step counts."
+NO_EDGES: dict[str, dict[str, Any]] = {"no_edges": {"edges": False}}
+
+
+class NodeSettings(OptimiserSettings):
+    steps: PositiveInt = 200
+    """Updates, each of which sees the whole graph."""
+    warmup: Share = 0.0
+    decay: Share = 0.0
+    weight_decay: NonNegativeFloat = 5e-4
+    decoupled: bool = False
+    lr: Annotated[PositiveFloat, Search(times=3)] = 0.01
+    """Peak learning rate."""
+    hidden: Annotated[PositiveInt, Search(times=4)] = 16
+    """Units of the hidden layer."""
+    dropout: Annotated[Rate, Search(times=1.6, high=0.8)] = 0.5
+    """Dropout before each layer."""
+    edges: bool = True
+    """If false, every node stands alone."""
+
+
+def glorot(rows: int, columns: int) -> nn.Parameter:
+    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, columns)))
+
+
+class NodeMethod(Method):
+    """A subclass writes `forward(graph)`, which gives every node's logits."""
+
+    settings: NodeSettings
+    backbones = ("mlp",)
+    graph: Graph
+    """The training graph, whose labelled nodes come first."""
+
+    @property
+    def dropout(self) -> float:
+        return self.settings.dropout if self.training else 0.0
+
+    def graph_of(self, x: Tensor, edges: Tensor) -> Graph:
+        return Graph(x, edges if self.settings.edges else edges[:, :0], self.task.counts)
+
+    def take_graph(self, data: TrainData) -> None:
+        assert data.edges is not None
+        self.graph = self.graph_of(data.task.scale(data.examples()), data.edges)
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        self.take_graph(data)
+        return [self.minimising("train", self, data)]
+
+    def build_optimiser(self, network: nn.Module) -> Optimiser:
+        return Adam(network.parameters(), self.settings, self.settings.lr)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        y = data.y_labelled
+        return {"cross_entropy": F.cross_entropy(self(self.graph)[: len(y)], y)}
+
+    def predict_nodes(self, x: Tensor, edges: Tensor) -> Tensor:
+        """For any graph whose nodes have the same features."""
+        return self(self.graph_of(x, edges)).softmax(1)
+
+    def predict(self, x: Tensor) -> Tensor:
+        """Of nodes that have no edges."""
+        return self.predict_nodes(x, torch.zeros(2, 0, dtype=torch.long, device=x.device))
+
+    def predict_examples(self, data: TrainData) -> Tensor:
+        return self(self.graph).softmax(1)

@@ -1,0 +1,1 @@
+"""Methods made for a measured target. Some in other folders take one too."""
