@@ -8,6 +8,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from benchmark.report.metrics import METRICS
+
 log = logging.getLogger("benchmark")
 
 
@@ -24,8 +26,6 @@ class Command(TyperCommand):
 def flag(metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, show_default=False)
 
-
-from benchmark.report.metrics import METRICS
 
 Many = list[str] | None
 SuiteName = Annotated[

@@ -59,18 +59,21 @@ class PairSampler:
         self.by_group, self.start, self.size = (torch.from_numpy(a).to(data.device) for a in arrays)
         self.task, self.examples = data.task, data.examples()
 
-    def __call__(self, pairs: Tensor, size: int) -> Tensor:
-        """The inputs of `size` pairs, or none of none. A pair's two ends follow each other."""
+    def rows(self, pairs: Tensor, size: int) -> Tensor:
+        """The ends of `size` pairs, or none of none. A pair's two ends follow each other."""
         picked = torch.randint(
             max(len(pairs), 1), (size if len(pairs) else 0,), device=pairs.device
         )
         ends = pairs.index_select(0, picked).flatten()
         members = self.size.index_select(0, ends)
         member = torch.randint(2**31, ends.shape, device=ends.device) % members
-        rows = self.by_group.index_select(0, self.start.index_select(0, ends) + member)
-        return self.task.scale(self.examples.index_select(0, rows))
+        return self.by_group.index_select(0, self.start.index_select(0, ends) + member)
+
+    def __call__(self, pairs: Tensor, size: int) -> Tensor:
+        """Likewise their inputs."""
+        return self.task.scale(self.examples.index_select(0, self.rows(pairs, size)))
 
 
 def agreement(q: Tensor) -> Tensor:
     """q_a . q_b for a sampler's batch: the chance that each pair falls in one cluster."""
-    return (q[0::2] * q[1::2]).sum(1)
+    return (q[..., 0::2, :] * q[..., 1::2, :]).sum(-1)

@@ -4,19 +4,27 @@ from typing import Annotated
 
 import numpy as np
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from methods.base import Method, Stage, Terms
 from methods.clustering._constraints import NO_PAIRS, PairSampler, has_pairs
 from methods.data import Task, TrainData
-from methods.networks.layers import Pixels
+from methods.networks.components import random_state
+from methods.networks.layers import Pixels, one_hot
 from methods.optim import Adam
 from methods.search import Search
-from methods.settings import MIN_SD, Backbone, Batch, OptimiserSettings, Widths
+from methods.settings import MIN_SD, Activation, Backbone, Batch, OptimiserSettings, Widths
 
+START_RATE = 0.1  # in sds of the latents
+START_BATCH = 256
 START_SAMPLE = 10_000
 """Examples whose latents place the clusters at the start."""
+START_NOTE = (
+    "quick: the pairs also choose where the clusters start, among the frozen latents. A short run "
+    "seldom recovers from the authors' start, which the control kmeans_start has."
+)
+KMEANS_START = {"start_steps": 0}
 PAIR_NOTE = (
     "Each step has a batch of examples, one of must-links and one of cannot-links, where the "
     "authors pass over the examples and the pairs in turn."
@@ -24,18 +32,25 @@ PAIR_NOTE = (
 
 
 class DeepSettings(OptimiserSettings):
-    pretrain_steps: PositiveInt = 4000
+    pretrain_steps: PositiveInt = 3000
     """Updates of the autoencoder alone."""
-    pretrain_lr: Annotated[PositiveFloat, Search(times=3)] = 2e-3
+    pretrain_lr: Annotated[PositiveFloat, Search(times=3)] = 4e-3
     """Its peak learning rate there."""
-    lr: Annotated[PositiveFloat, Search(times=3)] = 1e-3
+    starts: PositiveInt = 16
+    """k-means solutions, among which the pairs choose where the clusters start."""
+    start_steps: NonNegativeInt = 300
+    """Updates of each by the pairs' terms, before that choice. At 0 the pairs have no say, and
+    the solution with the least sum of squares is taken."""
+    lr: Annotated[PositiveFloat, Search(times=3)] = 2e-3
     """Peak learning rate of the main stage."""
     widths: Widths = (256, 256)
     """Hidden layers of the encoder; the decoder mirrors them."""
-    z: PositiveInt = 10
+    z: PositiveInt = 16
     """Size of the latent."""
     min_sd: NonNegativeFloat = MIN_SD
     """The networks leave out pixels whose sd over the training set is below this."""
+    activation: Activation = "silu"
+    """Hidden units of both."""
     batch: Batch = 128
     """Examples per step."""
     must_link_batch: PositiveInt = 16
@@ -44,8 +59,24 @@ class DeepSettings(OptimiserSettings):
     """Cannot-links per step."""
 
 
+def soft_assignments(z: Tensor, centres: Tensor) -> Tensor:
+    """Under Gaussians of variance 1 around `centres`, which may be stacked: (..., clusters, z)."""
+    return (z @ centres.mT - 0.5 * centres.square().sum(-1)[..., None, :]).softmax(-1)
+
+
+def k_means_solutions(z: Tensor, k: int, count: int) -> Tensor:
+    """(count, k, size of z), from the least sum of squares to the greatest."""
+    from sklearn.cluster import KMeans
+
+    # A control may have fewer examples than there are clusters.
+    rows = np.resize(z.double().cpu().numpy(), (max(len(z), k), z.shape[1]))
+    found = [KMeans(k, n_init=1, random_state=random_state()).fit(rows) for _ in range(count)]
+    found.sort(key=lambda solution: solution.inertia_)
+    return torch.from_numpy(np.stack([solution.cluster_centers_ for solution in found])).to(z)
+
+
 class DeepClustering(Method):
-    """A subclass has an `encoder` and a `decoder`, and writes `loss` and the three methods below."""
+    """A subclass has an `encoder` and a `decoder`, and writes `loss` and the methods that raise below."""
 
     settings: DeepSettings
     backbones = ("mlp",)
@@ -66,7 +97,11 @@ class DeepClustering(Method):
     def embed(self, x: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def place_clusters(self, z: np.ndarray) -> None:
+    def pair_terms(self, q_must: Tensor, q_cannot: Tensor) -> Terms:
+        """From q at the ends of must-links and of cannot-links. Either may be empty."""
+        raise NotImplementedError
+
+    def place_clusters(self, centres: Tensor) -> None:
         raise NotImplementedError
 
     def stages(self, data: TrainData) -> list[Stage]:
@@ -78,23 +113,51 @@ class DeepClustering(Method):
             terms = self.pretraining_loss(self.pixels(data.unlabelled(s.batch)))
             return self.pretrainer.minimise(terms, progress)
 
-        @torch.no_grad()
-        def start() -> None:
-            rows = torch.randperm(len(data.x_unlabelled), device=data.device)[:START_SAMPLE]
-            z = data.mapped(self.embed, data.x_unlabelled[rows]).double().cpu().numpy()
-            # A control may have fewer examples than there are clusters.
-            self.place_clusters(np.resize(z, (max(len(z), self.task.classes), z.shape[1])))
-
         return [
             Stage("pretrain", s.pretrain_steps, pretrain, predicts=False),
-            Stage.once("start", start, predicts=True),
+            Stage.once("start", lambda: self.start(data), predicts=True),
             self.minimising("train", self, data),
         ]
 
+    def start(self, data: TrainData) -> None:
+        """Places the clusters among the frozen latents.
+
+        k-means often puts two classes in one cluster and one in two, which the main stage seldom
+        undoes. So each of several k-means solutions is first moved by the method's own terms for
+        the pairs, and the one that they then favour is taken.
+        """
+        s = self.settings
+        assert data.pairs is not None
+        with torch.no_grad():
+            z = data.mapped(self.embed, data.examples())
+            sd = z.var(0).mean().sqrt().clamp(min=1e-6)
+            z = z / sd
+            sample = z[torch.randperm(len(z), device=z.device)[:START_SAMPLE]]
+        centres = nn.Parameter(k_means_solutions(sample, self.task.classes, s.starts))
+
+        def terms(size: int) -> Terms:
+            """With a value for each start."""
+            assert data.pairs is not None
+            ends = (z.index_select(0, self.sample_pairs.rows(pairs, size)) for pairs in data.pairs)
+            return self.pair_terms(*(soft_assignments(end, centres) for end in ends))
+
+        optimiser = Adam([centres], s, START_RATE)
+        for step in range(s.start_steps):
+            summed = {name: term.sum() for name, term in terms(START_BATCH).items()}
+            optimiser.minimise(summed, z.new_full((), (step + 0.5) / s.start_steps))
+
+        # Each centre goes to the mean of its examples, if it has any.
+        with torch.no_grad():
+            losses = torch.stack([*terms(START_SAMPLE).values()]).sum(0)
+            best = centres[losses.argmin() if s.start_steps else 0]
+            members = one_hot(soft_assignments(sample, best).argmax(1), len(best))
+            sizes = members.sum(0)[:, None]
+            self.place_clusters(sd * torch.where(sizes > 0, members.T @ sample / sizes, best))
+
     def batches(self, data: TrainData) -> tuple[Tensor, Tensor, Tensor]:
-        """Examples, the ends of must-links, and those of cannot-links."""
+        """The pixels of examples, of the ends of must-links, and of those of cannot-links."""
         s = self.settings
         assert data.pairs is not None
         must = self.sample_pairs(data.pairs.must_link, s.must_link_batch)
         cannot = self.sample_pairs(data.pairs.cannot_link, s.cannot_link_batch)
-        return data.unlabelled(s.batch), must, cannot
+        return self.pixels(data.unlabelled(s.batch)), self.pixels(must), self.pixels(cannot)

@@ -9,18 +9,22 @@ loss = mean over examples of -log p(x|z) + sum_k q_k KL(q(z|x) || p(z|k)) + KL(q
 import math
 from typing import Annotated
 
-import numpy as np
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
 from methods.base import Terms
 from methods.clustering._constraints import agreement
-from methods.clustering._deep import PAIR_NOTE, DeepClustering, DeepSettings
+from methods.clustering._deep import (
+    KMEANS_START,
+    PAIR_NOTE,
+    START_NOTE,
+    DeepClustering,
+    DeepSettings,
+)
 from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import entropy
-from methods.networks.components import random_state
 from methods.networks.layers import mlp
 from methods.networks.likelihoods import Normal, likelihood_for
 from methods.pictures import class_rows, grid
@@ -28,12 +32,10 @@ from methods.registry import register
 from methods.search import Search
 from methods.settings import AS_PUBLISHED, Backbone
 
-RESTARTS = 5
-
 
 class DCGMMSettings(DeepSettings):
-    steps: PositiveInt = 6000
-    alpha: Annotated[NonNegativeFloat, Search(times=10)] = 1000.0
+    steps: PositiveInt = 3000
+    alpha: Annotated[NonNegativeFloat, Search(times=10)] = 1e4
     """The size of W_ij: how sure each constraint is."""
 
 
@@ -49,8 +51,9 @@ class DCGMM(DeepClustering):
         departures=(
             SHORT_RUN_NOTE,
             PAIR_NOTE,
+            START_NOTE,
             "The networks are pretrained as a plain VAE, where the authors use an autoencoder, and "
-            "the mixture starts as a fit to its latents.",
+            "the Gaussians start at k-means of its latents, all with one variance.",
             "Pairs are drawn from the constraints' transitive closure.",
             SAMPLING_NOTE,
         ),
@@ -65,21 +68,22 @@ class DCGMM(DeepClustering):
     settings_type = DCGMMSettings
     supported_tasks = ("clustering",)
     budgets = {
-        "smoke": {"pretrain_steps": 150, "steps": 100},
-        "paper": AS_PUBLISHED | {
+        "smoke": {"pretrain_steps": 150, "start_steps": 60, "starts": 4, "steps": 100},
+        "paper": AS_PUBLISHED | KMEANS_START | {
+            "z": 10, "activation": "relu",
             "pretrain_steps": 2350, "steps": 117_500, "widths": (500, 500, 2000), "batch": 256,
             "must_link_batch": 16, "cannot_link_batch": 112, "pretrain_lr": 1e-3, "lr": 1e-3,
             "alpha": 1e4, "decay": 1.0, "final_lr": 0.1,
         },
     }  # fmt: skip
-    controls = {"no_constraints": {"alpha": 0.0}}
+    controls = {"no_constraints": {"alpha": 0.0}, "kmeans_start": KMEANS_START}
 
     def __init__(self, settings: DCGMMSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         s = settings
         self.likelihood = likelihood_for(task, self.pixels.size, binarise=False)
-        self.encoder = mlp(self.pixels.size, s.widths, 2 * s.z, "relu")
-        self.decoder = mlp(s.z, s.widths[::-1], self.likelihood.outputs, "relu")
+        self.encoder = mlp(self.pixels.size, s.widths, 2 * s.z, s.activation)
+        self.decoder = mlp(s.z, s.widths[::-1], self.likelihood.outputs, s.activation)
         self.mixture = nn.Parameter(torch.zeros(task.classes, 2 * s.z))
 
     def q_z(self, pixels: Tensor) -> Normal:
@@ -101,21 +105,24 @@ class DCGMM(DeepClustering):
         reconstruction = self.likelihood.nll(self.decoder(q_z.sample()), pixels)
         return {"reconstruction": reconstruction.mean(), "kl": q_z.kl().mean()}
 
-    def place_clusters(self, z: np.ndarray) -> None:
-        from sklearn.mixture import GaussianMixture
+    def place_clusters(self, centres: Tensor) -> None:
+        """With the variance 1. Narrower ones would make q(c|x) too sure for a pair to move."""
+        self.mixture.copy_(torch.cat([centres, torch.zeros_like(centres)], 1))
 
-        found = GaussianMixture(
-            self.task.classes, covariance_type="diag", reg_covar=1e-2, n_init=RESTARTS,
-            random_state=random_state(),
-        ).fit(z)  # fmt: skip
-        self.mixture.copy_(torch.from_numpy(np.hstack([found.means_, np.log(found.covariances_)])))
+    def pair_terms(self, q_must: Tensor, q_cannot: Tensor) -> Terms:
+        """W is symmetric, so each pair counts twice in the sum over all N examples."""
+        task, terms = self.task, {}
+        w = 2 * self.settings.alpha / task.n_examples
+        if q_must.numel():
+            terms["must_link"] = -w * task.n_must_link * agreement(q_must).mean(-1)
+        if q_cannot.numel():
+            terms["cannot_link"] = w * task.n_cannot_link * agreement(q_cannot).mean(-1)
+        return terms
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
-        s, task = self.settings, self.task
         x, must, cannot = self.batches(data)
         sizes = [len(x), len(must), len(cannot)]
-        pixels = self.pixels(torch.cat([x, must, cannot]))
-        q_z = self.q_z(pixels)
+        q_z = self.q_z(torch.cat([x, must, cannot]))
         z = q_z.sample()
         logits, logits_must, logits_cannot = self.cluster_logits(z).split(sizes)
 
@@ -125,22 +132,13 @@ class DCGMM(DeepClustering):
         spread = (log_var.exp() + (mean - prior.mean).square()) / prior.log_var.exp()
         kl_z = 0.5 * (spread + prior.log_var - log_var - 1).sum(2)
 
-        reconstruction = self.likelihood.nll(self.decoder(z[: len(x)]), pixels[: len(x)])
-        terms = {
+        reconstruction = self.likelihood.nll(self.decoder(z[: len(x)]), x)
+        return {
             "reconstruction": reconstruction.mean(),
             "kl_z": (logits.softmax(1) * kl_z).sum(1).mean(),
-            "kl_c": math.log(task.classes) - entropy(logits).mean(),
+            "kl_c": math.log(self.task.classes) - entropy(logits).mean(),
+            **self.pair_terms(logits_must.softmax(1), logits_cannot.softmax(1)),
         }
-
-        # W is symmetric, so each pair counts twice in the sum over all N examples.
-        w = 2 * s.alpha / task.n_examples
-        if len(must):
-            together = agreement(logits_must.softmax(1)).mean()
-            terms["must_link"] = -w * task.n_must_link * together
-        if len(cannot):
-            together = agreement(logits_cannot.softmax(1)).mean()
-            terms["cannot_link"] = w * task.n_cannot_link * together
-        return terms
 
     def predict(self, x: Tensor) -> Tensor:
         return self.cluster_logits(self.embed(x)).softmax(1)

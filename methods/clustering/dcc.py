@@ -9,7 +9,6 @@ The autoencoder is pretrained to denoise, and the centres start at k-means of it
 
 from typing import Annotated
 
-import numpy as np
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
@@ -17,29 +16,33 @@ from torch.nn import functional as F
 
 from methods.base import Terms
 from methods.clustering._constraints import agreement
-from methods.clustering._deep import PAIR_NOTE, DeepClustering, DeepSettings
+from methods.clustering._deep import (
+    KMEANS_START,
+    PAIR_NOTE,
+    START_NOTE,
+    DeepClustering,
+    DeepSettings,
+)
 from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import forward_concat
-from methods.networks.components import random_state
 from methods.networks.layers import Noise, mlp
 from methods.registry import register
 from methods.search import Search
 from methods.settings import AS_PUBLISHED, Backbone, Rate
 
-RESTARTS = 20
 TINY = 1e-7  # keeps a logarithm finite
 
 
 class DCCSettings(DeepSettings):
-    steps: PositiveInt = 6000
+    steps: PositiveInt = 2000
     corruption: Annotated[Rate, Search(times=2, high=0.6)] = 0.2
     """Dropout on the input, in pretraining."""
     gamma: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
     """Weight of the clustering term."""
-    must_link_weight: Annotated[NonNegativeFloat, Search(times=3)] = 0.01
+    must_link_weight: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
     """Weight of the must-links' term."""
-    cannot_link_weight: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
+    cannot_link_weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Weight of the cannot-links' term."""
 
 
@@ -55,6 +58,7 @@ class DCC(DeepClustering):
         departures=(
             SHORT_RUN_NOTE,
             PAIR_NOTE,
+            START_NOTE,
             "p comes from the batch at each step, where the authors renew it once an epoch. The "
             "autoencoder is pretrained whole, not a layer at a time.",
             "paper: the pairs' weights are theirs, times the pairs' share of an epoch's updates on "
@@ -72,21 +76,25 @@ class DCC(DeepClustering):
     settings_type = DCCSettings
     supported_tasks = ("clustering",)
     budgets = {
-        "smoke": {"pretrain_steps": 150, "steps": 100},
-        "paper": AS_PUBLISHED | {
+        "smoke": {"pretrain_steps": 150, "start_steps": 60, "starts": 4, "steps": 100},
+        "paper": AS_PUBLISHED | KMEANS_START | {
+            "z": 10, "activation": "relu",
             "pretrain_steps": 100_000, "steps": 23_500, "widths": (500, 500, 2000), "batch": 256,
             "must_link_batch": 256, "cannot_link_batch": 256, "pretrain_lr": 1e-3, "lr": 1e-3,
             "gamma": 0.1, "must_link_weight": 0.0013, "cannot_link_weight": 0.094, "corruption": 0.2,
         },
     }  # fmt: skip
-    controls = {"no_constraints": {"must_link_weight": 0.0, "cannot_link_weight": 0.0}}
+    controls = {
+        "no_constraints": {"must_link_weight": 0.0, "cannot_link_weight": 0.0},
+        "kmeans_start": KMEANS_START,
+    }
 
     def __init__(self, settings: DCCSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         s, size = settings, self.pixels.size
         self.corrupt = Noise(size, dropout=s.corruption)
-        self.encoder = mlp(size, s.widths, s.z, "relu")
-        self.decoder = mlp(s.z, s.widths[::-1], size, "relu")
+        self.encoder = mlp(size, s.widths, s.z, s.activation)
+        self.decoder = mlp(s.z, s.widths[::-1], size, s.activation)
         self.centres = nn.Parameter(torch.zeros(task.classes, s.z))
 
     def embed(self, x: Tensor) -> Tensor:
@@ -96,37 +104,36 @@ class DCC(DeepClustering):
         restored = self.decoder(self.encoder(self.corrupt(pixels)))
         return {"denoising": F.mse_loss(restored, pixels)}
 
-    def place_clusters(self, z: np.ndarray) -> None:
-        from sklearn.cluster import KMeans
-
-        found = KMeans(self.task.classes, n_init=RESTARTS, random_state=random_state()).fit(z)
-        self.centres.copy_(torch.from_numpy(found.cluster_centers_))
+    def place_clusters(self, centres: Tensor) -> None:
+        self.centres.copy_(centres)
 
     def q(self, z: Tensor) -> Tensor:
         """Student's t with one degree of freedom."""
         kernel = 1 / (1 + (z[:, None] - self.centres).square().sum(2))
-        return kernel / kernel.sum(1, keepdim=True)
+        return kernel / kernel.sum(-1, keepdim=True)
+
+    def pair_terms(self, q_must: Tensor, q_cannot: Tensor) -> Terms:
+        s, terms = self.settings, {}
+        if q_must.numel():
+            together = agreement(q_must).clamp(min=TINY)
+            terms["must_link"] = -s.must_link_weight * together.log().mean(-1)
+        if q_cannot.numel():
+            apart = (1 - agreement(q_cannot)).clamp(min=TINY)
+            terms["cannot_link"] = -s.cannot_link_weight * apart.log().mean(-1)
+        return terms
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
-        s = self.settings
         x, must, cannot = self.batches(data)
-        z, z_must, z_cannot = forward_concat(self.embed, x, must, cannot)
+        latents = forward_concat(self.encoder, x, must, cannot)
+        q, q_must, q_cannot = map(self.q, latents)
 
         # The target sharpens q, and makes up for the clusters' sizes.
-        q = self.q(z)
         p = F.normalize(q.detach().square() / q.detach().sum(0), p=1)
-        terms = {
-            "reconstruction": F.mse_loss(self.decoder(z), self.pixels(x)),
-            "clustering": s.gamma * F.kl_div(q.log(), p, reduction="batchmean"),
+        return {
+            "reconstruction": F.mse_loss(self.decoder(latents[0]), x),
+            "clustering": self.settings.gamma * F.kl_div(q.log(), p, reduction="batchmean"),
+            **self.pair_terms(q_must, q_cannot),
         }
-
-        if len(must):
-            together = agreement(self.q(z_must))
-            terms["must_link"] = -s.must_link_weight * (together + TINY).log().mean()
-        if len(cannot):
-            apart = 1 - agreement(self.q(z_cannot))
-            terms["cannot_link"] = -s.cannot_link_weight * apart.clamp(min=TINY).log().mean()
-        return terms
 
     def predict(self, x: Tensor) -> Tensor:
         return self.q(self.embed(x))
