@@ -33,13 +33,14 @@ from benchmark.report.leaderboard import leaderboard
 from benchmark.suite import Suite, load_suite
 
 if TYPE_CHECKING:
-    from benchmark.estimator import SemiSupervisedClassifier
+    from benchmark.estimator import SemiSupervisedClassifier, SemiSupervisedRegressor
 
 __all__ = [
     "InputError",
     "Planned",
     "Record",
     "SemiSupervisedClassifier",
+    "SemiSupervisedRegressor",
     "Suite",
     "check",
     "check_method",
@@ -64,8 +65,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name != "SemiSupervisedClassifier":
+    if name not in ("SemiSupervisedClassifier", "SemiSupervisedRegressor"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from benchmark.estimator import SemiSupervisedClassifier
+    from benchmark import estimator
 
-    return SemiSupervisedClassifier
+    return getattr(estimator, name)

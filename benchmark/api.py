@@ -142,10 +142,12 @@ def predict(
 ) -> Any:
     """Class probabilities from a finished run or a selected model, as an array (rows, classes).
 
+    From a regressor they are the values, one for each row.
     `x` is an array, a DataFrame, or the path of a table, an array, an image or a folder.
     The options are the flags of `bench predict` that say how a table is written.
     """
-    return load_model(run_dir, plugin=plugin).predict_proba(x, **options)
+    model = load_model(run_dir, plugin=plugin)
+    return (model.predict if model.task.is_regression else model.predict_proba)(x, **options)
 
 
 def classify(

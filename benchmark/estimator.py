@@ -1,4 +1,4 @@
-"""Any registered method as a scikit-learn classifier."""
+"""Any registered method as a scikit-learn classifier or regressor."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.metrics import accuracy_score
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from benchmark.data.dataset import UNLABELLED, Dataset
+from benchmark.data.dataset import UNLABELLED, Dataset, has_label
 from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.data.intake import Intake, Layout
 from benchmark.data.own import arrays, columns, features
@@ -25,19 +25,17 @@ from benchmark.data.own.labels import label_names
 from benchmark.data.own.load import DEFAULT_AUGMENTATION
 from benchmark.data.own.new_rows import new_rows
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.tables import from_frame
+from benchmark.data.own.tables import Table, from_frame
+from benchmark.data.own.targets import TARGET, read_values, require_values, value_remarks
 from benchmark.errors import InputError
-from benchmark.suite import load_suite
+from benchmark.records import CLASSIFICATION, REGRESSION
+from benchmark.suite import Suite, load_suite
 
 log = logging.getLogger("benchmark")
 
 
-class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
-    """`fit(X, y)` takes a DataFrame, rows of numbers or images, or a list of texts or files.
-
-    A label of -1 means none.
-    The parameters are the flags of `bench run`: `settings` is `--set`, and `random_state` the seed.
-    """
+class _Estimator(BaseEstimator):
+    """What the classifier and the regressor share."""
 
     def __init__(
         self,
@@ -72,28 +70,18 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
             rules = [vars(rule) for rule in fields["columns"]]
             self.intake_ = Intake.model_validate(fields | {"columns": rules})
 
-    def fit(self, X: Any, y: Any) -> Self:
-        from benchmark.train.fitting import fit
-
-        suite = load_suite(
+    def _suite(self) -> Suite:
+        return load_suite(
             methods=self.method, budget=self.budget, backbone=self.backbone, scale=self.scale,
             set=self.settings, augmentation=self.augmentation, device=self.device,
             plugin=self.plugin, seeds=self._seed(), no_supervised=True,
             encoder=self.encoder, text_column=self.text_column,
         )  # fmt: skip
-        x = self._checked(X, reset=True)
-        labels, known = _labels(y, len(x))
-        check_classification_targets(labels)
-        classes, indices = np.unique(labels, return_inverse=True)
-        if len(classes) < 2:
-            raise InputError(
-                "y has at most one class, since -1 means unlabelled, as do NA, ? and the like. "
-                "Label two or more."
-            )
-        y_train = np.full(len(x), UNLABELLED)
-        y_train[known] = indices
 
-        intake = Intake(classes=[str(name) for name in classes])
+    def _fit(self, suite: Suite, x: Any, y: np.ndarray, classes: list[str], task: str) -> None:
+        from benchmark.train.fitting import fit
+
+        intake = Intake(classes=classes)
         stored, rows = _fit_inputs(x, intake, ReadOptions.of(suite)), np.arange(len(x))
         if suite.encoder and not intake.encoder:
             log.warning("encoder has no effect here, as it needs text, images or sound.")
@@ -103,13 +91,12 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
             log.warning("augmentation has no effect here, as it needs images.")
         policy = "none" if stored.ndim == 2 else suite.augmentation or DEFAULT_AUGMENTATION
         dataset = Dataset(
-            "X", stored, y_train, stored[:1], indices[:1], rows, rows[:1], len(classes), policy,
-            intake, encoder=intake.encoder,
+            "X", stored, y, stored[:0], y[:0], rows, rows[:0], len(classes), policy, intake,
+            encoder=intake.encoder, task=task,
         )  # fmt: skip
-        self.weights_, self.classes_, self.intake_ = fit(suite, dataset), classes, intake
-        return self
+        self.weights_, self.intake_ = fit(suite, dataset), intake
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def _predict(self, X: Any) -> np.ndarray:
         from benchmark.plan.plugins import load_plugins
         from benchmark.train.loop import predict_rows
         from benchmark.train.packing import unpack
@@ -120,19 +107,6 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         method = unpack(*self.weights_)  # kept as plain tensors, so that the estimator pickles
         stored, _ = new_rows(x, self.intake_, method.task.shape, ReadOptions(device=self.device))
         return predict_rows(method, stored).astype(float)
-
-    def predict(self, X: Any) -> np.ndarray:
-        best = self.predict_proba(X).argmax(1)
-        return self.classes_[best]
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy on the rows that have a label."""
-        predicted = self.predict(X)
-        labels, known = _labels(y, len(predicted))
-        if not known.any():
-            raise InputError("y has no labelled rows to score. Give some.")
-        weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return float(accuracy_score(labels, predicted[known], sample_weight=weights))
 
     def _seed(self) -> int:
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
@@ -157,13 +131,115 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         return x if isinstance(x, np.ndarray) else x.toarray()  # as OneHotEncoder gives
 
 
-def _labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """The labels that are given, and for each row whether it has one."""
+class SemiSupervisedClassifier(ClassifierMixin, _Estimator):
+    """`fit(X, y)` takes a DataFrame, rows of numbers or images, or a list of texts or files.
+
+    A label of -1 means none.
+    The parameters are the flags of `bench run`: `settings` is `--set`, and `random_state` the seed.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        suite, x = self._suite(), self._checked(X, reset=True)
+        labels, known = _labels(y, len(x))
+        check_classification_targets(labels)
+        classes, indices = np.unique(labels, return_inverse=True)
+        if len(classes) < 2:
+            raise InputError(
+                "y has at most one class, since -1 means unlabelled, as do NA, ? and the like. "
+                "Label two or more."
+            )
+        y_train = np.full(len(x), UNLABELLED)
+        y_train[known] = indices
+        self._fit(suite, x, y_train, [str(name) for name in classes], CLASSIFICATION)
+        self.classes_ = classes
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._predict(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(1)
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy on the rows that have a label."""
+        predicted = self.predict(X)
+        labels, known = _labels(y, len(predicted))
+        return _score(accuracy_score, labels, predicted, known, sample_weight)
+
+
+class SemiSupervisedRegressor(RegressorMixin, _Estimator):
+    """As `SemiSupervisedClassifier`, for a measured target. NaN means no label, and -1 is a value."""
+
+    def __init__(
+        self,
+        method: str = "mean_teacher",
+        *,
+        budget: str = "quick",
+        backbone: str | None = None,
+        scale: float = 1.0,
+        settings: Mapping[str, Any] | None = None,
+        augmentation: str | None = None,
+        encoder: str | None = None,
+        text_column: str | Iterable[str] | None = None,
+        device: str = "auto",
+        plugin: Iterable[str | Path] = (),
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        super().__init__(
+            method, budget=budget, backbone=backbone, scale=scale, settings=settings,
+            augmentation=augmentation, encoder=encoder, text_column=text_column, device=device,
+            plugin=plugin, random_state=random_state,
+        )  # fmt: skip
+
+    def fit(self, X: Any, y: Any) -> Self:
+        suite, x = self._suite(), self._checked(X, reset=True)
+        values = _values(y, len(x))
+        require_values("y", values)
+        for remark in value_remarks(values):
+            log.warning("y: %s", remark)
+        self._fit(suite, x, values, [TARGET], REGRESSION)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._predict(X)[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on the rows that have a label."""
+        predicted = self.predict(X)
+        values = _values(y, len(predicted))
+        known = has_label(values)
+        return _score(r2_score, values[known], predicted, known, sample_weight)
+
+
+def _score(metric: Any, labels: Any, predicted: Any, known: np.ndarray, weights: Any) -> float:
+    if not known.any():
+        raise InputError("y has no labelled rows to score. Give some.")
+    weights = None if weights is None else np.asarray(weights)[known]
+    return float(metric(labels, predicted[known], sample_weight=weights))
+
+
+def _column(y: Any, rows: int) -> np.ndarray:
     if isinstance(y, pd.Series | pd.Categorical | list):
         y = np.array(y, object)  # or whole numbers beside a marker would become floats or text
-    labels = column_or_1d(y, warn=True)
-    if len(labels) != rows:
-        raise InputError(f"X has {rows} rows and y has {len(labels)}. Give a label for each.")
+    column = column_or_1d(y, warn=True)
+    if len(column) != rows:
+        raise InputError(f"X has {rows} rows and y has {len(column)}. Give a label for each.")
+    return column
+
+
+def _values(y: Any, rows: int) -> np.ndarray:
+    table = Table("y", pd.DataFrame({"y": _column(y, rows)}).infer_objects())
+    try:
+        return read_values(table, "y", ReadOptions()).values
+    except InputError as error:
+        fault = str(error).partition(". ")[0]
+        raise InputError(f"{fault}. Give y as numbers, with NaN for no label.") from None
+
+
+def _labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The labels that are given, and for each row whether it has one."""
+    labels = _column(y, rows)
     known = ~np.isin(label_names(pd.Series(labels, dtype=object)), ["", "-1"])
     given = [name.strip() if isinstance(name, str) else name for name in labels[known].tolist()]
     return np.asarray(given), known

@@ -14,6 +14,11 @@ from methods.origins import origin, record_origin, restore_origin
 
 FAMILIES = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
 
+SUPPORTED = {
+    "supported_tasks": ("classification", "regression", "clustering"),
+    "supported_inputs": ("images", "vectors", "graph"),
+}
+
 LATER_NAMES = (
     "logistic", "extra_trees", "boosting", "scarf", "vime", "self_training_trees",
     "ridge", "coreg", "ssdkl", "rankup",
@@ -41,6 +46,10 @@ def register(method: M) -> M:
         )
     if not isinstance(info, Info) or info.family not in FAMILIES:
         raise ValueError(f"{name} needs an `info` whose family is one of {', '.join(FAMILIES)}")
+    for attribute, known in SUPPORTED.items():
+        declared = vars(method).get(attribute, known)
+        if isinstance(declared, str) or not declared or not set(declared) <= set(known):
+            raise ValueError(f"{name}.{attribute} must be a tuple of some of {', '.join(known)}")
     if not _is_built_in(method):
         _import_built_in()  # so that a clash is the newcomer's error
     if name in LATER_NAMES and name in _methods and _is_built_in(_methods[name]):

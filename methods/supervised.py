@@ -73,7 +73,7 @@ class Supervised(Method):
         "input_dropout": 0.5,
         "dropout": 0.5,
         "lr": 0.01,
-        "weight_decay": 5e-4,
+        "weight_decay": 2e-3,
     }
     uses_unlabelled = False
 

@@ -18,6 +18,7 @@ from benchmark.cli.flags import (
     Decimal,
     Device,
     Eager,
+    Edges,
     Encoding,
     FileColumn,
     Format,
@@ -196,15 +197,17 @@ def predict(
     decimal: Decimal = None,
     thousands: Thousands = None,
     file_column: FileColumn = None,
+    edges: Edges = None,
     probabilities: Annotated[bool, flag("", "Add each class's.", "--probabilities")] = False,
     id_column: Annotated[str | None, flag("NAME", "Copy this column of the table.")] = None,
 ) -> None:
-    """Classify new rows with a finished run, and write them as CSV."""
-    if output and output.resolve() == input.resolve():
-        raise benchmark.InputError(f"--output would replace the input, {input}. Give another.")
+    """Predict new rows with a finished run, and write them as CSV."""
+    for file in filter(None, (input, edges)):
+        if output and output.resolve() == file.resolve():
+            raise benchmark.InputError(f"--output would replace the input, {file}. Give another.")
     options = given(
         no_header=no_header, encoding=encoding, decimal=decimal, thousands=thousands,
-        file_column=file_column, probabilities=probabilities, id_column=id_column,
+        file_column=file_column, probabilities=probabilities, id_column=id_column, edges=edges,
     )  # fmt: skip
     rows = benchmark.classify(run_dir, input, plugin=plugin or (), progress=True, **options)
     _deliver(csv_text(rows, list(rows[0])), output)

@@ -17,21 +17,34 @@ from benchmark.contract.pretend_card import pretend_card
 from benchmark.contract.shares import negligible_terms
 from benchmark.contract.trials import (
     CPU,
-    LABELS,
     blobs,
     build,
-    digits,
     fit,
-    training_data,
+    handed_over,
+    posed,
+    trial_split,
     unmasked,
 )
-from benchmark.data.splits import make_split
+from benchmark.data.dataset import Dataset
+from benchmark.plan.scope import GRAPH, inputs_of, problems_of
+from benchmark.problems import regression
+from benchmark.records import REGRESSION
 from benchmark.train.checkpoint import Header, UntrackedState, dump_checkpoint, restore_checkpoint
 from benchmark.train.cuda_graphs import CaptureError, graph_stepper
-from benchmark.train.loop import Position, ends, evaluating, predict_rows, seeded, train
+from benchmark.train.loop import (
+    Position,
+    ends,
+    evaluating,
+    predict_examples,
+    predict_rows,
+    seeded,
+    train,
+)
 from benchmark.train.packing import pack, unpack
+from benchmark.train.scoring import PROBLEMS
 from benchmark.train.static import static_faults
 from methods import Method, Terms, TrainData
+from methods.backbones import like
 from methods.optim import Optimiser
 from methods.registry import registered
 
@@ -51,29 +64,49 @@ def require(holds: object, fault: str) -> None:
 
 
 class Trial:
-    """A method's runs on the 8x8 digits, which the clauses share."""
+    """A method's runs on the 8x8 digits, as one of its problems, which the clauses share."""
 
-    def __init__(self, name: str) -> None:
-        self.name, self.kind, self.x = name, registered()[name], digits().x_test
-        self.data = training_data(name)
-        self.backbones = [backbone for backbone in self.kind.backbones if backbone != "wrn"]
+    def __init__(self, name: str, problem: str | None = None) -> None:
+        self.name, self.kind = name, registered()[name]
+        self.problem = problem or problems_of(self.kind)[0]
+        self.dataset = posed(name, problem=self.problem)
+        self.x, self.data = self.dataset.x_test, handed_over(name, self.dataset)
+        backbones = [backbone for backbone in self.kind.backbones if backbone != "wrn"]
+        self.backbones = [b for b in backbones if like(b) == "mlp" or self.problem != GRAPH]
+        self.backbone = (self.backbones or self.kind.backbones)[0]
 
     @cached_property
     def trained(self) -> Method:
-        return fit(self.name, self.data)
+        return fit(self.name, self.data, backbone=self.backbone)
 
     @cached_property
     def usual(self) -> np.ndarray:
         return self.brief()
 
     def brief(self, data: TrainData | None = None, **options: Any) -> np.ndarray:
-        return predict_rows(fit(self.name, data or self.data, scale=BRIEF, **options), self.x)
+        data = data or self.data
+        method = fit(self.name, data, backbone=self.backbone, scale=BRIEF, **options)
+        return self.predictions(method, data)
+
+    def predictions(self, method: Method, data: TrainData | None = None) -> np.ndarray:
+        """For the test rows, and then any that the method has for its training examples."""
+        own = predict_examples(method, data or self.data)
+        return np.concatenate([predict_rows(method, self.x), *([] if own is None else [own])])
+
+    def blobs(self, shape: tuple[int, ...] = (1, 6, 6), classes: int = 3) -> Dataset:
+        return posed(self.name, blobs(shape, classes), self.problem)
 
 
 def learns(t: Trial) -> None:
-    predicted = predict_rows(t.trained, t.x)
+    # A graph's test nodes are the last of its examples.
+    predicted, y = t.predictions(t.trained), t.dataset.y_test
+    predicted = predicted[-len(y) :] if t.problem == GRAPH else predicted[: len(y)]
+    if t.problem == REGRESSION:
+        r2 = regression.scores(predicted, y)["scores"]["r2"]
+        require(r2 > 0.6, f"the smoke budget has an R² of {r2:.2f} on the digits, not 0.6")
+        return
     require(np.allclose(predicted.sum(1), 1, atol=1e-5), "predict must give rows that sum to 1")
-    accuracy = (predicted.argmax(1) == digits().y_test).mean()
+    accuracy = 1 - PROBLEMS[t.dataset.task].error(predicted, y) / 100
     require(accuracy > 0.6, f"the smoke budget gets {accuracy:.0%} of the digits right, not 60%")
 
 
@@ -81,7 +114,7 @@ def repeats_and_resumes_exactly(t: Trial) -> None:
     """From within and between stages. The run that is cut is also evaluated."""
     cuts, whole = {}, Position()
     with seeded(0, CPU):
-        method = build(t.name, t.data, scale=BRIEF)
+        method = build(t.name, t.data, t.backbone, scale=BRIEF)
         stages, untracked = method.stages(t.data), UntrackedState(method)
         wanted = {end - back for end in ends(stages)[-4:] for back in (0, 1)}
         with untracked.watching():
@@ -93,17 +126,17 @@ def repeats_and_resumes_exactly(t: Trial) -> None:
                     cuts[whole.step] = dump_checkpoint(method, Header(position=whole))
     require(not untracked.found(), f"{untracked.found()} is outside the state_dict")
     require(
-        np.array_equal(predict_rows(method, t.x), t.usual),
+        np.array_equal(t.predictions(method), t.usual),
         "one seed gave two results: draw from torch's random state, and change nothing in predict",
     )
     for step, checkpoint in cuts.items():
         with seeded(0, CPU):
-            method = build(t.name, t.data, scale=BRIEF)
+            method = build(t.name, t.data, t.backbone, scale=BRIEF)
             stages = method.stages(t.data)
             position = restore_checkpoint(method, checkpoint).position
             list(train(method, stages, position))
         require(
-            np.array_equal(predict_rows(method, t.x), t.usual) and position == whole,
+            np.array_equal(t.predictions(method), t.usual) and position == whole,
             f"resuming at step {step} changed the result: keep all state in parameters and buffers",
         )
 
@@ -112,16 +145,21 @@ def predicts_each_row_on_its_own(t: Trial) -> None:
     together = predict_rows(t.trained, t.x)
     for rows in ([5], [300, 2, 17]):
         apart = predict_rows(t.trained, t.x[rows])
-        require(np.allclose(apart, together[rows], atol=1e-5), "a row depends on its batch")
+        unit = t.data.task.y_sd
+        require(np.allclose(apart, together[rows], atol=1e-5 * unit), "a row depends on its batch")
 
 
 def uses_unlabelled_rows_as_declared(t: Trial) -> None:
-    x, rows = digits().x_train.copy(), make_split(digits(), LABELS, 0, "test").unlabelled
-    x[rows] = x[rows, :, ::-1]
-    other = training_data(t.name, replace(digits(), x_train=x))
+    x, rows = t.dataset.x_train.copy(), trial_split(t.dataset).unlabelled
+    rows = rows[rows < len(x)]  # not a graph's test nodes
+    x[rows] = np.flip(x[rows], 2 if x.ndim > 2 else 1)
+    other = handed_over(t.name, replace(t.dataset, x_train=x))
     if t.kind.uses_unlabelled:
         # The statistics stay, so that pixel selection alone cannot pass for using the rows.
-        change = np.abs(t.brief(replace(other, task=t.data.task)) - t.usual).max()
+        other = replace(other, task=t.data.task)
+        change = np.abs(t.brief(other) - t.usual).max()
+        if change <= 1e-4 and (opened := unmasked(t.name)):  # so short a run may mask them all
+            change = np.abs(t.brief(other, **opened) - t.brief(**opened)).max()
         require(change > 1e-4, "other unlabelled rows leave its predictions as they were")
     else:
         require(np.array_equal(t.brief(other), t.usual), "unlabelled rows change its predictions")
@@ -150,7 +188,7 @@ def every_loss_term_has_a_gradient(t: Trial) -> None:
 
 
 def weights_open_again(t: Trial) -> None:
-    again = unpack(*pack(t.trained, build(t.name, t.data).state_dict()))
+    again = unpack(*pack(t.trained, build(t.name, t.data, t.backbone).state_dict()))
     require(
         np.array_equal(predict_rows(again, t.x), predict_rows(t.trained, t.x)),
         "the saved model predicts otherwise: build all that predict needs in __init__",
@@ -160,9 +198,10 @@ def weights_open_again(t: Trial) -> None:
 def takes_any_shape_or_declines(t: Trial) -> None:
     for backbone in t.backbones:
         for shape, classes in SHAPES:
-            dataset = blobs(shape, classes)
-            data = training_data(t.name, dataset, labels=classes)
-            if not t.kind.declines(data.task, backbone):
+            dataset = t.blobs(shape, classes)
+            data = handed_over(t.name, dataset, labels=classes)
+            in_scope = dataset.inputs in inputs_of(t.kind)
+            if in_scope and not t.kind.declines(data.task, backbone):
                 method = fit(t.name, data, backbone=backbone, scale=0.02)
                 predict_rows(method, dataset.x_test)
                 with evaluating(method):
@@ -174,7 +213,7 @@ def takes_any_shape_or_declines(t: Trial) -> None:
 
 
 def static_steps_are_static(t: Trial) -> None:
-    data = training_data(t.name, blobs((1, 6, 6)), labels=6)
+    data = handed_over(t.name, t.blobs(), labels=6)
     for backbone in t.backbones:
         method = build(t.name, data, backbone)
         for stage in method.stages(data):
@@ -187,14 +226,15 @@ def static_steps_are_static(t: Trial) -> None:
 
 def runs_on_a_pretend_gpu(t: Trial) -> None:
     """By the path of a real one: graphs, predictions, pictures, a checkpoint and weights."""
-    dataset = blobs((1, 6, 6))
+    dataset = t.blobs()
     for backbone in t.backbones:
         with pretend_card() as card, seeded(0, card):
-            data = training_data(t.name, dataset, labels=6, device=str(card))
+            data = handed_over(t.name, dataset, labels=6, device=str(card))
             method = build(t.name, data, backbone, scale=1e-6)
             keys, position = list(method.state_dict()), Position()
             list(train(method, method.stages(data), position, stepper=graph_stepper))
             predict_rows(method, dataset.x_test)
+            predict_examples(method, data)
             with evaluating(method):
                 method.pictures(data)
             restore_checkpoint(method, dump_checkpoint(method, Header(position=position)))
@@ -215,17 +255,25 @@ CLAUSES: tuple[Callable[[Trial], None], ...] = (
 
 
 def faults(name: str) -> dict[str, str | None]:
-    trial = Trial(name)
-    found = {clause: _fault(clause, trial) for clause in CLAUSES}
+    """The clauses on each of the method's problems. Those of the later ones say which."""
+    first, *others = problems_of(registered()[name])
+    found = _faults(Trial(name, first))
 
     # A warning, not a fault: a term that is slight in so short a run may matter in a long one.
-    if not (found[learns] or found[every_loss_term_has_a_gradient]):
+    if not (found["learns"] or found["every loss term has a gradient"]):
         for term, share in negligible_terms(name).items():
             log.warning(
                 "the %s term never has more than %.2g%% of any parameter's gradient, so it may do "
                 "nothing. Raise its weight, or train a control without it.", term, 100 * share,
             )  # fmt: skip
-    return {clause.__name__.replace("_", " "): fault for clause, fault in found.items()}
+    for problem in others:
+        on_it = _faults(Trial(name, problem))
+        found |= {f"{clause} ({problem})": fault for clause, fault in on_it.items()}
+    return found
+
+
+def _faults(trial: Trial) -> dict[str, str | None]:
+    return {clause.__name__.replace("_", " "): _fault(clause, trial) for clause in CLAUSES}
 
 
 def _fault(clause: Callable[[Trial], None], trial: Trial) -> str | None:

@@ -1,5 +1,6 @@
 """Small data and short training."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -7,11 +8,14 @@ import numpy as np
 import torch
 
 from benchmark.data.dataset import Dataset
+from benchmark.data.graphs import undirected
 from benchmark.data.handover import make_train_data
 from benchmark.data.sources import load_dataset
-from benchmark.data.splits import make_split
-from benchmark.plan.adaptation import vector_recipe
+from benchmark.data.splits import Split, make_split
+from benchmark.plan.adaptation import Target, vector_recipe
 from benchmark.plan.recipes import resolve
+from benchmark.plan.scope import GRAPH, inputs_of, problems_of
+from benchmark.records import CLUSTERING, REGRESSION
 from benchmark.train.build import build_method
 from benchmark.train.loop import Position, seeded, train
 from methods import Method, TrainData
@@ -19,6 +23,8 @@ from methods.registry import registered
 
 CPU = torch.device("cpu")
 LABELS = 50
+PAIRS_PER_LABEL = 10
+NODES = 300
 
 
 @cache
@@ -42,14 +48,52 @@ def blobs(shape: tuple[int, ...], classes: int = 3, rows: int = 90) -> Dataset:
     return Dataset("blobs", x[:n], y[:n], x[n:], y[n:], indices[:n], indices[n:], classes, "photos")
 
 
-def training_data(
-    name: str, dataset: Dataset | None = None, labels: int = LABELS, device: str = "cpu"
+def posed(name: str, dataset: Dataset | None = None, problem: str | None = None) -> Dataset:
+    """The digits or other classes, as a problem that the method takes: by default, its first."""
+    dataset, kind = dataset or digits(), registered()[name]
+    problem = problem or problems_of(kind)[0]
+    if problem == GRAPH:
+        dataset = replace(dataset, x_train=dataset.x_train[:NODES], y_train=dataset.y_train[:NODES])
+    rows = np.concatenate([dataset.x_train, dataset.x_test])
+    flat = rows.reshape(len(rows), -1).astype(np.float32)
+    n = len(dataset.y_train)
+    if problem == GRAPH or "images" not in inputs_of(kind):
+        dataset = replace(dataset, x_train=flat[:n], x_test=flat[n:])
+
+    if problem == REGRESSION:  # how far a row lies from the first class towards the second
+        first, second = (flat[:n][dataset.y_train == label].mean(0) for label in (0, 1))
+        y = flat.astype(float) @ (second - first)
+        return replace(dataset, y_train=y[:n], y_test=y[n:], classes=1, task=REGRESSION)
+    if problem == GRAPH:  # each node is joined to its nearest
+        nearest = torch.cdist(*[torch.from_numpy(flat)] * 2).topk(4, largest=False).indices.numpy()
+        ends = np.column_stack([np.arange(len(flat)).repeat(4), nearest.ravel()])
+        return replace(dataset, edges=undirected(ends))
+    return replace(dataset, task=problem)
+
+
+def trial_split(dataset: Dataset, labels: int = LABELS) -> Split:
+    """A clustering has pairs as well as seeds."""
+    scenario = {"constraints": PAIRS_PER_LABEL * labels} if dataset.task == CLUSTERING else {}
+    return make_split(dataset, labels, 0, "test", scenario=scenario)
+
+
+def handed_over(
+    name: str, dataset: Dataset, labels: int = LABELS, device: str = "cpu"
 ) -> TrainData:
-    dataset = dataset or digits()
-    split = make_split(dataset, labels, 0, "test")
     kind = registered()[name]
     by_column = bool(vector_recipe(kind).get("by_column", resolve(kind).by_column))
+    split = trial_split(dataset, labels)
     return make_train_data(dataset, split, kind.uses_unlabelled, device, by_column)
+
+
+def training_data(
+    name: str,
+    dataset: Dataset | None = None,
+    labels: int = LABELS,
+    device: str = "cpu",
+    problem: str | None = None,
+) -> TrainData:
+    return handed_over(name, posed(name, dataset, problem), labels, device)
 
 
 def unmasked(name: str) -> dict[str, Any]:
@@ -67,7 +111,11 @@ def build(
 ) -> Method:
     kind = registered()[name]
     backbone = backbone or kind.backbones[0]
-    settings = resolve(kind, budget, backbone, scale, overrides)
+    task = data.task
+    target = None
+    if task.is_regression or task.is_graph:  # these have recipes of their own at every budget
+        target = Target("", task.n_labelled, task=task.goal, graph=task.is_graph)
+    settings = resolve(kind, budget, backbone, scale, overrides, target=target)
     return build_method(kind, dict(settings), data.task, backbone)
 
 

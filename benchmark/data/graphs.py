@@ -20,3 +20,8 @@ def undirected(ends: np.ndarray) -> np.ndarray:
 def renumbered(ends: np.ndarray, train_rows: np.ndarray, test_rows: np.ndarray) -> np.ndarray:
     """From rows of the source to a dataset's nodes: its training rows, and then its test rows."""
     return np.argsort(np.concatenate([train_rows, test_rows]))[ends]
+
+
+def both_ways(edges: np.ndarray) -> np.ndarray:
+    """As a method takes them: (2, edges), with each in both directions."""
+    return np.concatenate([edges, edges[:, ::-1]]).T.copy()

@@ -7,7 +7,7 @@ import torch
 
 from benchmark.data.constraints import seed_pairs
 from benchmark.data.dataset import Dataset
-from benchmark.data.graphs import are_counts
+from benchmark.data.graphs import are_counts, both_ways
 from benchmark.data.splits import Split
 from methods import Task, TrainData
 from methods.columns import Columns
@@ -91,5 +91,4 @@ def _pairs(dataset: Dataset, split: Split, examples: np.ndarray, device: str) ->
 def _edges(edges: np.ndarray, examples: np.ndarray) -> torch.Tensor:
     """Those between the `examples`."""
     ends = places(edges, examples)
-    ends = ends[(ends >= 0).all(1)]
-    return torch.from_numpy(np.concatenate([ends, ends[:, ::-1]]).T.copy())
+    return torch.from_numpy(both_ways(ends[(ends >= 0).all(1)]))

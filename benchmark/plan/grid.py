@@ -163,7 +163,8 @@ def _column(
     task, draw = make_train_data(dataset, first).task, kind_of_draw(dataset, first, scenario)
     in_use: set[str] = set()
     for entry in entries:
-        run_info = entry.run_info(suite, dataset, budget) | {"scenario": scenario}
+        run_info = entry.run_info(suite, dataset, budget)
+        run_info["scenario"] = scenario
         reason = entry.declines(task)
         on_this_cpu = (device, suite.engine) == ("cpu", "local")
         memory = estimate(entry, task, dataset) if on_this_cpu and not reason else 0

@@ -42,8 +42,9 @@ class Job:
         split = make_split(dataset, spec.labels, spec.seed, spec.split, fold, spec.scenario)
         if spec.control == ALL_LABELS:
             rows = np.intersect1d(split.examples, np.flatnonzero(has_label(dataset.y_train)))
-            scored = [] if split.name == "test" else split.scored  # a graph has them as nodes
-            return replace(split, labelled=np.setdiff1d(rows, scored))
+            if split.name != "test":  # a graph has the scored rows among its nodes
+                rows = np.setdiff1d(rows, split.scored)
+            return replace(split, labelled=rows)
         return split.without_unlabelled() if spec.control == NO_UNLABELLED else split
 
     @property

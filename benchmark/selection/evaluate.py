@@ -19,6 +19,7 @@ from benchmark.data.dataset import UNLABELLED
 from benchmark.data.sources import load_dataset
 from benchmark.data.splits import draw_labelled
 from benchmark.data.uci import TABLES
+from benchmark.selection.page import ClassSelection
 from benchmark.selection.selector import select
 from benchmark.suite import load_suite
 from benchmark.train.model import Model
@@ -45,6 +46,7 @@ def evaluate(table: str, seed: int, folder: Path) -> str:
 
     start = time.perf_counter()
     found = select(load_suite(datasets=path, out=folder / "out", device="cpu"), progress=False)
+    assert isinstance(found, ClassSelection)
     minutes = (time.perf_counter() - start) / 60
     p = Model.load(folder / "out").predict_proba(x[~known])
 

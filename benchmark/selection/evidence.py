@@ -26,7 +26,7 @@ HeldOut = dict[str, np.ndarray]
 
 
 class Estimate(NamedTuple):
-    """In points."""
+    """In points or, for a regressor, in the target's units."""
 
     mean: float
     low: float
@@ -43,6 +43,21 @@ class Verdict(NamedTuple):
     @property
     def beats_labels_alone(self) -> bool:
         return self.gain.low > 0
+
+    @classmethod
+    def closest(cls, method: str, gains: dict[str, Estimate]) -> "Verdict":
+        rival = min(gains, key=lambda name: gains[name].low)
+        return cls(method, rival, gains[rival])
+
+
+def not_clearly_worse(losses: dict[str, np.ndarray]) -> list[str]:
+    """Than the best, by each row's loss."""
+    best = min(losses.values(), key=np.mean)
+    return [
+        name
+        for name, rows in losses.items()
+        if (rows - best).mean() <= KEPT_WITHIN * (rows - best).std() / math.sqrt(len(rows))
+    ]
 
 
 @dataclass(frozen=True)
@@ -93,12 +108,7 @@ class Evidence:
             name: np.square(self.calibrated(p) - truth).sum(-1).mean(0)
             for name, p in held_out.items()
         }
-        best = min(brier.values(), key=np.mean)
-        return [
-            name
-            for name, rows in brier.items()
-            if (rows - best).mean() <= KEPT_WITHIN * (rows - best).std() / math.sqrt(len(rows))
-        ]
+        return not_clearly_worse(brier)
 
     def blend(self, held_out: HeldOut) -> Blend:
         kept = {name: held_out[name] for name in self.members(held_out)}
@@ -128,9 +138,7 @@ class Evidence:
         calibrated = {name: self.calibrated(p) for name, p in semi_supervised.items()}
         best = max(calibrated, key=lambda name: self.score(calibrated[name]))
         ours = self.hits(calibrated[best])
-        gains = {name: self.gain(ours, theirs) for name, theirs in hits.items()}
-        rival = min(gains, key=lambda name: gains[name].low)
-        return Verdict(best, rival, gains[rival])
+        return Verdict.closest(best, {name: self.gain(ours, h) for name, h in hits.items()})
 
     def expected(self, held_out: HeldOut, shares: np.ndarray) -> tuple[Estimate, Estimate]:
         """The accuracy and balanced accuracy of the blend, on rows whose classes have `shares`.

@@ -8,6 +8,7 @@ from typing import Any
 from benchmark.data.own.cells import listed
 from benchmark.names import look_up
 from benchmark.problems.calibration import Blend
+from benchmark.report.metrics import METRICS
 from benchmark.report.table import Table, entries, markdown, terminal
 from benchmark.selection.evidence import Estimate, Verdict
 
@@ -17,29 +18,24 @@ SHIFT = 0.05  # in a class's share, from which the page mentions it
 
 @dataclass(frozen=True)
 class Selection:
+    """What a classifier's page and a regressor's share."""
+
     dataset: str
-    classes: list[str]
     labels: int
     unlabelled: int
     folds: int
     repeats: int
-    unbalanced: bool
     scores: dict[str, float]
     labels_only: list[str]
     lost: list[str]
-    unscored: list[str]
-    """The classes that have a single label."""
-    blend: Blend
+    members: list[str]
     verdict: Verdict | None
-    accuracy: Estimate
-    balanced_accuracy: Estimate
-    test_accuracy: float | None
     budget: str
     out: Path
 
     @property
     def winner(self) -> str:
-        return " + ".join(self.blend.members)
+        return " + ".join(self.members)
 
     @property
     def beats_labels_alone(self) -> bool:
@@ -47,7 +43,20 @@ class Selection:
 
     @property
     def metric(self) -> str:
-        return "balanced accuracy" if self.unbalanced else "accuracy"
+        raise NotImplementedError
+
+    def _number(self, value: float, sign: str = "") -> str:
+        """A score, or a difference of two."""
+        raise NotImplementedError
+
+    def _is_slight(self, gain: float) -> bool:
+        raise NotImplementedError
+
+    def _expectation(self) -> str:
+        raise NotImplementedError
+
+    def _notes(self) -> list[str]:
+        return []
 
     def summary(self) -> dict[str, Any]:
         verdict = self.verdict
@@ -55,17 +64,12 @@ class Selection:
             "format_version": FORMAT_VERSION,
             "dataset": self.dataset,
             "winner": self.winner,
-            "members": list(self.blend.members),
+            "members": self.members,
             "beats_labels_alone": self.beats_labels_alone,
             "comparison": verdict and verdict._asdict() | {"gain": verdict.gain._asdict()},
             "metric": self.metric.replace(" ", "_"),
             "scores": self.scores,
             "lost": self.lost,
-            "unscored_classes": self.unscored,
-            "expected_accuracy": self.accuracy._asdict(),
-            "expected_balanced_accuracy": self.balanced_accuracy._asdict(),
-            "test_accuracy": self.test_accuracy,
-            "class_shares": dict(zip(self.classes, self.blend.shares, strict=True)),
             **{name: getattr(self, name) for name in ("labels", "unlabelled", "folds", "repeats")},
             "budget": self.budget,
         }
@@ -90,31 +94,31 @@ class Selection:
         return markdown(tables[::-1]) if is_page else terminal(tables)
 
     def _candidates(self) -> Table:
+        metric = METRICS[self.metric.replace(" ", "_")]
         rows = [
             entries(
                 name,
                 "labels alone" if name in self.labels_only else "all rows",
-                f"{score:.1f}",
-                "yes" if name in self.blend.members else "",
+                self._number(score),
+                "yes" if name in self.members else "",
             )
-            for name, score in sorted(self.scores.items(), key=lambda item: -item[1])
+            for name, score in sorted(self.scores.items(), key=lambda item: -metric.sign * item[1])
         ]
         times = "once" if self.repeats == 1 else f"{self.repeats} times"
         notes = [
-            f"Stratified {self.folds}-fold cross-validation over the {self.labels} labels, "
-            f"{times}, with all {self.unlabelled} unlabelled rows in every fold."
+            f"{self.folds}-fold cross-validation over the {self.labels} labels, "
+            f"{times}, with all {self.unlabelled} unlabelled rows in every fold.",
+            *self._notes(),
         ]
-        if self.unbalanced:
-            notes.append("The classes are unbalanced, so each counts equally: balanced accuracy.")
         if self.lost:
             notes.append(f"Left out, as a fold failed or diverged: {', '.join(self.lost)}.")
-        header = ["method", "learns from", f"{self.metric} %", "in the model"]
+        header = ["method", "learns from", metric.header, "in the model"]
         return Table("Candidates", header, rows, " ".join(notes), keys=2, wraps=True)
 
     def _winner(self) -> str:
-        *others, last = self.blend.members
+        *others, last = self.members
         if not others:
-            return f"{last}. The others' probabilities were clearly worse on the held-out rows."
+            return f"{last}. The others' predictions were clearly worse on the held-out rows."
         return (
             f"The average of {', '.join(others)} and {last}. These labels cannot tell them apart, "
             "so picking one would be a gamble."
@@ -124,19 +128,58 @@ class Selection:
         if self.verdict is None:
             return "There are none." if not self.unlabelled else "No method that uses them ran."
         method, rival, gain = self.verdict
-        against = f"{gain.mean:+.1f} points (90% interval {gain.low:+.1f} to {gain.high:+.1f})"
+        mean, low, high = (self._number(value, "+") for value in gain)
+        unit = "in RMSE" if self.metric == "rmse" else "points"
+        against = f"{mean} {unit} (90% interval {low} to {high})"
         if self.beats_labels_alone:
             return (
                 f"Yes. {method} beats every model of the labels alone. Against the closest, "
                 f"{rival}, its gain is {against}."
             )
-        said = f"The best method that uses them, {method}, has {against} against {rival}."
+        said = f"The best method that uses them, {method}, gains {against} against {rival}."
         if gain.high < 0:
             return f"No. {said}"
-        if gain.mean <= 0.5:
+        if self._is_slight(gain.mean):
             return f"Not shown. {said}"
         needed = round(self.labels * ((gain.mean - gain.low) / gain.mean) ** 2 * 1.1)
         return f"Cannot tell. {said} Showing a gain of that size takes about {needed:,} labels."
+
+
+@dataclass(frozen=True)
+class ClassSelection(Selection):
+    classes: list[str]
+    unbalanced: bool
+    unscored: list[str]
+    """The classes that have a single label."""
+    blend: Blend
+    accuracy: Estimate
+    balanced_accuracy: Estimate
+    test_accuracy: float | None
+
+    @property
+    def metric(self) -> str:
+        return "balanced accuracy" if self.unbalanced else "accuracy"
+
+    def _number(self, value: float, sign: str = "") -> str:
+        return f"{value:{sign}.1f}"
+
+    def _is_slight(self, gain: float) -> bool:
+        return gain <= 0.5
+
+    def _notes(self) -> list[str]:
+        notes = ["Each fold has its share of every class."]
+        if self.unbalanced:
+            notes.append("The classes are unbalanced, so each counts equally: balanced accuracy.")
+        return notes
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {
+            "unscored_classes": self.unscored,
+            "expected_accuracy": self.accuracy._asdict(),
+            "expected_balanced_accuracy": self.balanced_accuracy._asdict(),
+            "test_accuracy": self.test_accuracy,
+            "class_shares": dict(zip(self.classes, self.blend.shares, strict=True)),
+        }
 
     def _expectation(self) -> str:
         def text(estimate: Estimate) -> str:
@@ -159,4 +202,42 @@ class Selection:
             )
         if self.test_accuracy is not None:
             said.append(f"On the test set, which chose nothing, it has {self.test_accuracy:.1f}%.")
+        return " ".join(said)
+
+
+@dataclass(frozen=True)
+class ValueSelection(Selection):
+    rmse: Estimate
+    rmse_of_the_mean: float
+    test_rmse: float | None
+
+    @property
+    def metric(self) -> str:
+        return "rmse"
+
+    def _number(self, value: float, sign: str = "") -> str:
+        return f"{value:{sign}.{METRICS['rmse'].digits(self.rmse_of_the_mean)}f}"
+
+    def _is_slight(self, gain: float) -> bool:
+        return gain <= 0.005 * self.rmse.mean
+
+    def summary(self) -> dict[str, Any]:
+        return super().summary() | {
+            "expected_rmse": self.rmse._asdict(),
+            "rmse_of_the_mean": self.rmse_of_the_mean,
+            "test_rmse": self.test_rmse,
+        }
+
+    def _expectation(self) -> str:
+        mean, low, high = map(self._number, self.rmse)
+        said = [
+            f"An RMSE of {mean} ({low} to {high}) on new rows like these, in the target's units.",
+            f"Always answering the mean has {self._number(self.rmse_of_the_mean)}.",
+        ]
+        if self.rmse.high >= self.rmse_of_the_mean:
+            said.append("The model is not shown to do better than that.")
+        if self.test_rmse is not None:
+            said.append(
+                f"On the test set, which chose nothing, it has {self._number(self.test_rmse)}."
+            )
         return " ".join(said)

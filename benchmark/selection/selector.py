@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from benchmark.data.dataset import UNLABELLED, Dataset
+from benchmark.data.dataset import Dataset, has_label
 from benchmark.data.splits import FEW_PER_CLASS
 from benchmark.engines.runner import Runner
 from benchmark.errors import InputError
@@ -20,17 +20,26 @@ from benchmark.plan.grid import Grid, build_grid
 from benchmark.plan.idle import note_idle_flags
 from benchmark.plan.job import Job
 from benchmark.plan.plugins import load_plugins
-from benchmark.problems.calibration import estimate_shares
-from benchmark.records import NO_UNLABELLED, WEIGHTS_FILE, Record, Spec
+from benchmark.problems.calibration import Blend, estimate_shares
+from benchmark.problems.classification import error_rate
+from benchmark.problems.regression import rmse
+from benchmark.records import NO_UNLABELLED, REGRESSION, WEIGHTS_FILE, Record, Spec
 from benchmark.selection.evidence import Evidence, HeldOut, Verdict
-from benchmark.selection.page import Selection
-from benchmark.selection.shortlist import FOLDS, require_one_question, shortlist, with_labels
+from benchmark.selection.page import ClassSelection, Selection, ValueSelection
+from benchmark.selection.shortlist import (
+    FOLDS,
+    require_held_out_rows,
+    require_one_question,
+    shortlist,
+    with_labels,
+)
+from benchmark.selection.value_evidence import ValueEvidence
 from benchmark.store import run_key
 from benchmark.suite import Suite, load_suite
 from benchmark.text import csv_text
 from benchmark.train.build import conditions, set_up
 from benchmark.train.loop import Position, predict_rows, train
-from benchmark.train.model import Model, prediction_rows, save_blend
+from benchmark.train.model import Model, save_blend
 from benchmark.train.weights import dump_weights, load_weights
 
 OUT = Path("results/selection")
@@ -43,6 +52,7 @@ def prepare(request: Suite, progress: bool) -> tuple[Suite, Dataset, Grid]:
     request = load_suite(request, out=out.expanduser(), folds=request.folds or FOLDS)
     load_plugins(request.plugin)
     (dataset,) = load_datasets(request, log.warning, progress)
+    require_held_out_rows(dataset)
     (labels,) = label_budgets(request, dataset, lambda note: None)
     dataset = with_labels(dataset, labels, request.seeds[0])
 
@@ -57,8 +67,7 @@ def select(request: Suite, progress: bool) -> Selection:
     out = suite.out.parent
     require_writable(out, "--out")
     rows = np.unique(np.concatenate([job.split.scored for job in grid.jobs]))
-    counts = np.bincount(dataset.y_train[dataset.y_train != UNLABELLED])
-    evidence = Evidence(dataset.y_train[rows], counts / counts.sum(), suite.folds or FOLDS)
+    evidence = _evidence(dataset, rows, suite.folds or FOLDS)
 
     with Runner(suite, progress) as runner:
         grid = runner.placed(grid)
@@ -66,43 +75,90 @@ def select(request: Suite, progress: bool) -> Selection:
         jobs = {_name(job.spec): job for job in grid.jobs}
         verdict = _verdict(evidence, held_out, jobs, runner, rows)
 
-    # Refit the members on all the labels, and let the unlabelled rows say how common each class is.
-    blend = evidence.blend(held_out)
-    files = {name: _refit(jobs[name], out / "model", suite.force) for name in blend.members}
-    model = Model.of(out / "model", files, blend)
-    unlabelled = np.flatnonzero(dataset.y_train == UNLABELLED)
-    if len(unlabelled) >= FEW_PER_CLASS * dataset.classes:
-        shares = estimate_shares(model.of_inputs(dataset.x_train[unlabelled]), evidence.shares)
-        model.blend = blend = replace(blend, shares=shares.tolist())
-    save_blend(out / "model", files, blend)
-    _write_predictions(model, dataset, unlabelled, out / "predictions.csv")
+    # Refit the members on all the labels.
+    members = evidence.members(held_out)
+    files = {name: _refit(jobs[name], out / "model", suite.force) for name in members}
+    model = Model.of(out / "model", files, None)
+    unlabelled = np.flatnonzero(~has_label(dataset.y_train))
+    shared: dict[str, Any] = {
+        "dataset": dataset.name,
+        "labels": len(dataset.y_train) - len(unlabelled),
+        "unlabelled": len(unlabelled),
+        "folds": evidence.folds,
+        "repeats": len(set(suite.seeds)),
+        "labels_only": [name for name in held_out if not jobs[name].method.uses_unlabelled],
+        "lost": sorted(jobs.keys() - held_out.keys()),
+        "members": members,
+        "verdict": verdict,
+        "budget": suite.budget,
+        "out": out,
+    }
+    selection: Selection
+    if isinstance(evidence, ValueEvidence):
+        selection = _of_values(evidence, held_out, model, dataset, shared)
+    else:
+        model.blend = _blend(evidence, held_out, model, dataset.x_train[unlabelled])
+        selection = _of_classes(evidence, held_out, model, dataset, shared)
 
-    accuracy, balanced = evidence.expected(held_out, np.array(blend.shares))
-    selection = Selection(
-        dataset=dataset.name,
-        classes=model.classes,
-        labels=int(counts.sum()),
-        unlabelled=len(unlabelled),
-        folds=evidence.folds,
-        repeats=len(set(suite.seeds)),
-        unbalanced=evidence.unbalanced,
-        scores={name: evidence.score(evidence.calibrated(p)) for name, p in held_out.items()},
-        labels_only=[name for name in held_out if not jobs[name].method.uses_unlabelled],
-        lost=sorted(jobs.keys() - held_out.keys()),
-        unscored=[model.classes[k] for k in np.flatnonzero(~evidence.scored)],
-        blend=blend,
-        verdict=verdict,
-        accuracy=accuracy,
-        balanced_accuracy=balanced,
-        test_accuracy=_test_accuracy(model, dataset),
-        budget=suite.budget,
-        out=out,
-    )
+    save_blend(out / "model", files, model.blend)
+    _write_predictions(model, dataset, unlabelled, out / "predictions.csv")
     write_atomically(out / "selection.md", selection.render("md").encode())
     write_atomically(
         out / "selection.json", (json.dumps(selection.summary(), indent=1) + "\n").encode()
     )
     return selection
+
+
+def _evidence(dataset: Dataset, rows: np.ndarray, folds: int) -> Evidence | ValueEvidence:
+    if dataset.task == REGRESSION:
+        return ValueEvidence(dataset.y_train[rows], folds)
+    counts = np.bincount(dataset.y_train[has_label(dataset.y_train)])
+    return Evidence(dataset.y_train[rows], counts / counts.sum(), folds)
+
+
+def _blend(evidence: Evidence, held_out: HeldOut, model: Model, unlabelled: np.ndarray) -> Blend:
+    """The unlabelled rows say how common each class is."""
+    blend = evidence.blend(held_out)
+    if len(unlabelled) < FEW_PER_CLASS * len(model.classes):
+        return blend
+    p = Model(model.members, model.intake, blend).of_inputs(unlabelled)
+    return replace(blend, shares=estimate_shares(p, evidence.shares).tolist())
+
+
+def _of_classes(
+    evidence: Evidence, held_out: HeldOut, model: Model, dataset: Dataset, shared: dict[str, Any]
+) -> ClassSelection:
+    assert model.blend
+    accuracy, balanced = evidence.expected(held_out, np.array(model.blend.shares))
+    x, y = dataset.x_test, dataset.y_test
+    return ClassSelection(
+        **shared,
+        scores={name: evidence.score(evidence.calibrated(p)) for name, p in held_out.items()},
+        classes=model.classes,
+        unbalanced=evidence.unbalanced,
+        unscored=[model.classes[k] for k in np.flatnonzero(~evidence.scored)],
+        blend=model.blend,
+        accuracy=accuracy,
+        balanced_accuracy=balanced,
+        test_accuracy=100 - error_rate(model.of_inputs(x), y) if len(y) else None,
+    )
+
+
+def _of_values(
+    evidence: ValueEvidence,
+    held_out: HeldOut,
+    model: Model,
+    dataset: Dataset,
+    shared: dict[str, Any],
+) -> ValueSelection:
+    x, y = dataset.x_test, dataset.y_test
+    return ValueSelection(
+        **shared,
+        scores={name: evidence.score(p) for name, p in held_out.items()},
+        rmse=evidence.expected(held_out),
+        rmse_of_the_mean=float(np.sqrt(evidence.of_no_model.mean())),
+        test_rmse=rmse(model.of_inputs(x), y) if len(y) else None,
+    )
 
 
 def _name(spec: Spec) -> str:
@@ -120,25 +176,29 @@ def _held_out(jobs: list[Job], runner: Runner, rows: np.ndarray) -> HeldOut:
     for job, record in zip(jobs, records, strict=True):
         if (name := _name(job.spec)) not in lost:
             scored = job.split.scored
-            p = _probabilities(record, job.dataset.x_train[scored])
+            p = _predictions(record, job.dataset.x_train[scored])
             found[name][seeds.index(job.spec.seed), np.searchsorted(rows, scored)] = p
     return dict(found)
 
 
-def _probabilities(record: Record, x: np.ndarray) -> np.ndarray:
+def _predictions(record: Record, x: np.ndarray) -> np.ndarray:
     assert record.folder
     return predict_rows(load_weights(record.folder, WEIGHTS_FILE)[0], x)
 
 
 def _verdict(
-    evidence: Evidence, held_out: HeldOut, jobs: dict[str, Job], runner: Runner, rows: np.ndarray
+    evidence: Evidence | ValueEvidence,
+    held_out: HeldOut,
+    jobs: dict[str, Job],
+    runner: Runner,
+    rows: np.ndarray,
 ) -> Verdict | None:
     ours = {name: p for name, p in held_out.items() if jobs[name].method.uses_unlabelled}
     alone = {name: p for name, p in held_out.items() if name not in ours}
     if not alone:
         raise InputError(f"every model of the labels alone failed. See {runner.suite.out}.")
     dataset = next(iter(jobs.values())).dataset
-    if not ours or UNLABELLED not in dataset.y_train:
+    if not ours or has_label(dataset.y_train).all():
         return None
     verdict = evidence.verdict(ours, alone)
     if not verdict.beats_labels_alone:
@@ -175,12 +235,6 @@ def _has_cards() -> bool:
     return torch.cuda.is_available()
 
 
-def _test_accuracy(model: Model, dataset: Dataset) -> float | None:
-    if not len(dataset.y_test):
-        return None
-    return 100 * float((model.of_inputs(dataset.x_test).argmax(1) == dataset.y_test).mean())
-
-
 def _write_predictions(model: Model, dataset: Dataset, unlabelled: np.ndarray, path: Path) -> None:
     """Each row counts within its own file."""
     places = dataset.train_rows[unlabelled]
@@ -193,5 +247,6 @@ def _write_predictions(model: Model, dataset: Dataset, unlabelled: np.ndarray, p
     if dataset.files:
         extra["file"] = [dataset.files[place] for place in places]
     p = model.of_inputs(dataset.x_train[unlabelled]) if len(places) else np.zeros((0, 2))
-    header = list(dict.fromkeys(["row", "predicted", "confidence", *extra]))
-    write_atomically(path, csv_text(prediction_rows(p, model.classes, extra), header).encode())
+    answer = ["predicted"] if dataset.task == REGRESSION else ["predicted", "confidence"]
+    header = list(dict.fromkeys(["row", *answer, *extra]))
+    write_atomically(path, csv_text(model.rows(p, extra), header).encode())

@@ -65,6 +65,12 @@ class NodeMethod(Method):
     def build_optimiser(self, network: nn.Module) -> Optimiser:
         return Adam(network.parameters(), self.settings, self.settings.lr)
 
+    def decaying_only(self, first: nn.Parameter) -> Optimiser:
+        """An optimiser whose weight decay spares every other parameter."""
+        others = [parameter for parameter in self.parameters() if parameter is not first]
+        groups: list[dict[str, Any]] = [{"params": first}, {"params": others, "weight_decay": 0.0}]
+        return Adam(groups, self.settings, self.settings.lr)
+
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         y = data.y_labelled
         return {"cross_entropy": F.cross_entropy(self(self.graph)[: len(y)], y)}

@@ -15,7 +15,7 @@ from methods.data import Task
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.optim import Adam, Optimiser
+from methods.optim import Optimiser
 from methods.registry import register
 from methods.search import Search
 from methods.settings import Backbone, Rate, Share
@@ -24,7 +24,8 @@ from methods.settings import Backbone, Rate, Share
 class APPNPSettings(NodeSettings):
     steps: PositiveInt = 300
     hidden: PositiveInt = 64
-    weight_decay: NonNegativeFloat = 5e-4
+    decay: Share = 0.5
+    weight_decay: NonNegativeFloat = 2e-3
     dropout: Rate = 0.5
     """Dropout before each layer, and on A_hat in each iteration."""
     iterations: PositiveInt = 10
@@ -65,8 +66,7 @@ class APPNP(NodeMethod):
         self.w1 = glorot(settings.hidden, task.classes)
 
     def build_optimiser(self, network: nn.Module) -> Optimiser:
-        groups = [{"params": [self.w0]}, {"params": [self.w1], "weight_decay": 0.0}]
-        return Adam(groups, self.settings, self.settings.lr)
+        return self.decaying_only(self.w0)
 
     def forward(self, graph: Graph) -> Tensor:
         s = self.settings

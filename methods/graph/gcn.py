@@ -12,7 +12,7 @@ from methods.data import Task
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
 from methods.info import Info, cite
-from methods.optim import Adam, Optimiser
+from methods.optim import Optimiser
 from methods.registry import register
 from methods.settings import Backbone
 
@@ -48,8 +48,7 @@ class GCN(NodeMethod):
         self.w1 = glorot(settings.hidden, task.classes)
 
     def build_optimiser(self, network: nn.Module) -> Optimiser:
-        groups = [{"params": [self.w0]}, {"params": [self.w1], "weight_decay": 0.0}]
-        return Adam(groups, self.settings, self.settings.lr)
+        return self.decaying_only(self.w0)
 
     def forward(self, graph: Graph) -> Tensor:
         h = graph.a_hat.times(graph.project(self.w0, self.dropout)).relu()

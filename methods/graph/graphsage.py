@@ -6,7 +6,7 @@ loss = mean over the labelled nodes of -log p(y)
 """
 
 import torch
-from pydantic import PositiveInt
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -15,10 +15,13 @@ from methods.graph._nodes import NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.registry import register
-from methods.settings import Backbone
+from methods.settings import Backbone, Share
 
 
 class SageSettings(NodeSettings):
+    steps: PositiveInt = 100
+    decay: Share = 0.5
+    weight_decay: NonNegativeFloat = 2e-3
     hidden: PositiveInt = 32
     first_sample: PositiveInt = 25
     """Neighbours that the first layer draws for each node, with replacement."""

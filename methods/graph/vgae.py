@@ -10,7 +10,7 @@ Then, with the encoder frozen, logistic regression on the labelled nodes' means.
 from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -31,13 +31,14 @@ from methods.settings import Backbone, Rate
 class VGAESettings(NodeSettings):
     steps: PositiveInt = 200
     """Updates of the classifier."""
-    weight_decay: NonNegativeFloat = 0.01
+    weight_decay: NonNegativeFloat = 5e-3
     """On the classifier alone."""
+    lr: PositiveFloat = 0.02
     hidden: PositiveInt = 32
-    dropout: Rate = 0.0
-    autoencoder_steps: PositiveInt = 200
+    dropout: Rate = 0.3
+    autoencoder_steps: PositiveInt = 500
     """Updates of the autoencoder, each of which sees the whole graph."""
-    z: Annotated[PositiveInt, Search(times=2)] = 16
+    z: Annotated[PositiveInt, Search(times=2)] = 32
     """Size of the latent."""
 
 
@@ -68,7 +69,14 @@ class VGAE(NodeMethod):
     supported_inputs = ("graph",)
     budgets = {
         "smoke": {"autoencoder_steps": 40, "steps": 100},
-        "paper": {"autoencoder_steps": 200, "steps": 500, "hidden": 32, "z": 16, "dropout": 0.0},
+        "paper": {
+            "autoencoder_steps": 200,
+            "steps": 500,
+            "hidden": 32,
+            "z": 16,
+            "dropout": 0.0,
+            "lr": 0.01,
+        },
     }
     controls = NO_EDGES
     means: Tensor

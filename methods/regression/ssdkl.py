@@ -8,7 +8,7 @@ predict: the posterior mean, k(x, X) K^-1 y
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -28,18 +28,20 @@ JITTER = 1e-4  # on K's diagonal, so that it can be factorised
 
 
 class SSDKLSettings(OptimiserSettings):
-    steps: PositiveInt = 200
-    lr: Annotated[PositiveFloat, Search(times=3)] = 1e-3
+    steps: PositiveInt = 100
+    lr: Annotated[PositiveFloat, Search(times=3)] = 5e-4
     """Peak learning rate of the network."""
-    kernel_lr: Annotated[PositiveFloat, Search(times=5)] = 0.01
+    kernel_lr: Annotated[PositiveFloat, Search(times=5)] = 0.004
     """Peak learning rate of the logarithms of the kernel's signal, length and noise."""
-    weight_decay: NonNegativeFloat = 0.01
+    weight_decay: Annotated[NonNegativeFloat, Search(times=3)] = 0.5
     decoupled: bool = False
     widths: Widths = (100, 50, 50)
     """Hidden layers of the network."""
     embedding: PositiveInt = 2
     """Size of its output, on which the kernel works."""
-    alpha: Annotated[NonNegativeFloat, Search(times=10)] = 1.0
+    first_length: Annotated[PositiveFloat, Search(times=3)] = 6.0
+    """The kernel's length at the start, in sds of the labelled examples' embeddings."""
+    alpha: Annotated[NonNegativeFloat, Search(times=5)] = 10.0
     """Weight of the unlabelled examples' variance. At 0 this is deep kernel learning."""
     unlabelled_batch: Batch = 256
     """Unlabelled examples per step. Every step has all the labelled ones."""
@@ -86,7 +88,7 @@ class SSDKL(Method):
         departures=(
             "The authors stop, and choose alpha from 0.1, 1 and 10, by further validation labels. "
             "Here the last step counts, and alpha is the recipe's. `paper` takes 1 and 1,000 steps.",
-            "The kernel's three parameters are learned as logarithms.",
+            "The kernel's three parameters are learned as logarithms, and its length starts from the data.",
         ),
         **cite(
             "Jean, Neal; Xie, Sang Michael; Ermon, Stefano",
@@ -101,7 +103,7 @@ class SSDKL(Method):
     backbones = ("mlp",)
     supported_tasks = ("regression",)
     budgets = {
-        "smoke": {"steps": 100},
+        "smoke": {"steps": 60},
         "paper": {
             "steps": 1000, "lr": 1e-3, "kernel_lr": 0.1, "alpha": 1.0, "unlabelled_batch": 1000,
             "warmup": 0.0, "decay": 0.0, "weight_decay": 0.0,
@@ -129,13 +131,22 @@ class SSDKL(Method):
 
     def build_optimiser(self, network: nn.Module) -> Optimiser:
         s = self.settings
-        kernel = {"params": self.kernel.parameters(), "lr": s.kernel_lr, "weight_decay": 0.0}
+        kernel: dict[str, Any] = {
+            "params": self.kernel.parameters(),
+            "lr": s.kernel_lr,
+            "weight_decay": 0.0,
+        }
         return Adam([{"params": self.embed.parameters()}, kernel], s, s.lr)
 
     def stages(self, data: TrainData) -> list[Stage]:
+        @torch.no_grad()
         def remember() -> None:
             self.x.copy_(data.task.scale(data.x_labelled))
             self.y.copy_(data.y_labelled[:, None])
+
+            # A kernel that is flat over the first embeddings would give the network no gradient.
+            spread = self.embed(self.x).var(0).sum().sqrt().clamp(min=1e-3)
+            self.kernel.log_length.copy_((self.settings.first_length * spread).log())
 
         return [Stage.once("remember", remember), self.minimising("train", self, data)]
 

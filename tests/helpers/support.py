@@ -6,12 +6,15 @@ from pathlib import Path
 import torch
 
 from benchmark.contract.trials import CPU, blobs, build, digits, fit, training_data
+from benchmark.plan.scope import problems_of
 from methods.registry import registered
 
 __all__ = ["CPU", "blobs", "build", "digits", "fit", "training_data"]
 
 ROOT = Path(__file__).parents[2]
-METHODS = list(registered())
+EVERY_METHOD = list(registered())
+METHODS = [name for name in EVERY_METHOD if "classification" in problems_of(registered()[name])]
+"""The classifiers of images and vectors."""
 ONE = torch.tensor(1.0)
 
 

@@ -20,6 +20,7 @@ from benchmark.data.own.listing import FILE_ENDINGS, listed_files
 from benchmark.data.own.load import reading
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.tables import Table, from_frame
+from benchmark.data.own.targets import TARGET
 from benchmark.errors import InputError
 
 AS_TRAINED = ReadOptions()
@@ -153,7 +154,8 @@ def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -
             path, names, replace(options, encoding=options.encoding or layout.encoding)
         )
     table = table.named_as(layout, names)
-    if options.text_column and not table.header and layout.label in table.cells:
+    has_classes = intake.classes != [TARGET]
+    if options.text_column and not table.header and layout.label in table.cells and has_classes:
         _require_labels(table, layout.label, intake.classes)
     if table.skipped:
         table.remarks.append(f"blank rows, which are left out and not counted: {table.skipped}.")

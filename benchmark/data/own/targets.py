@@ -36,7 +36,7 @@ def read_values(
     found = columns.parse(table, [*beside, column], categorical, options)[column]
     if isinstance(found, columns.Numeric) and not found.notation.date_format:
         return found
-    given = np.flatnonzero(names != "")
+    given = np.flatnonzero(names != "").tolist()
     row = next((row for row in given if not like_a_number(names[row])), given[0])
     raise InputError(
         f"{table.place(row, column)} is {names[row]!r:.60}, and regression predicts a number. "

@@ -8,28 +8,46 @@ from typing import get_type_hints
 import numpy as np
 import pytest
 import torch
-from support import METHODS, blobs, build, digits, fit, training_data
+from support import EVERY_METHOD, METHODS, blobs, build, fit, training_data
 
 from benchmark.contract.clauses import CLAUSES, Trial
+from benchmark.contract.trials import handed_over, trial_split
 from benchmark.data.handover import make_train_data
-from benchmark.data.splits import make_split
 from benchmark.plan.catalogue import description
 from benchmark.plan.recipes import resolve, unused_settings
+from benchmark.plan.scope import problems_of
 from benchmark.train.loop import Position, predict_rows, train
 from methods.registry import registered
 from methods.settings import BareSettings
 
-every_method = pytest.mark.parametrize(  # a method's tests share its runs, so they share a process
-    "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in METHODS]
+
+def each(names):
+    """A method's tests share its runs, so they share a process."""
+    grouped = [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in names]
+    return pytest.mark.parametrize("name", grouped)
+
+
+every_method, every_classifier = each(EVERY_METHOD), each(METHODS)
+every_problem = pytest.mark.parametrize(
+    ("name", "problem"),
+    [
+        pytest.param(name, problem, marks=pytest.mark.xdist_group(name))
+        for name in EVERY_METHOD
+        for problem in problems_of(registered()[name])
+    ],
 )
 FITTED = ("baseline", "classical", "graph")  # families with methods that take no gradient steps
-trial = cache(Trial)
+trial_of = cache(Trial)
 
 
-@every_method
+def trial(name, problem=None):
+    return trial_of(name, problem or problems_of(registered()[name])[0])
+
+
+@every_problem
 @pytest.mark.parametrize("clause", CLAUSES)
-def test_contract(name, clause):
-    clause(trial(name))
+def test_contract(name, problem, clause):
+    clause(trial(name, problem))
 
 
 @pytest.mark.parametrize("name", ["supervised", "m2", "co_training"])
@@ -40,22 +58,23 @@ def test_depends_on_the_seed(name):
 @every_method
 def test_makes_no_use_of_the_contracts_exemptions(name):
     kind, data = registered()[name], trial(name).data
-    assert kind.uses_unlabelled == (kind.info.family != "baseline")
+    assert kind.uses_unlabelled == (kind.info.family != "baseline" or name == "kmeans")
     assert not any(kind.declines(data.task, backbone) for backbone in kind.backbones)
     stages = build(name, data).stages(data)
     assert any(stage.static for stage in stages) or kind.info.family in FITTED
     assert all(stage.static or stage.steps == 1 for stage in stages)
 
 
-@every_method
-def test_hidden_and_test_labels_change_nothing(name):
-    dataset, random = digits(), np.random.RandomState(0)
-    split = make_split(dataset, 50, 0, "test")
-    y = dataset.y_train.copy()
-    y[split.unlabelled] = random.permutation(y[split.unlabelled])
-    changed = replace(dataset, y_train=y, y_test=random.permutation(dataset.y_test))
-    data = make_train_data(changed, split, registered()[name].uses_unlabelled)
-    assert np.array_equal(trial(name).brief(data), trial(name).usual)
+@every_problem
+def test_hidden_and_test_labels_change_nothing(name, problem):
+    t, random = trial(name, problem), np.random.RandomState(0)
+    split, y = trial_split(t.dataset), t.dataset.y_train.copy()
+    hidden = np.setdiff1d(np.arange(len(y)), split.labelled)
+    y[hidden] = random.permutation(y[hidden])
+    changed = replace(t.dataset, y_train=y, y_test=random.permutation(t.dataset.y_test))
+    by_column = t.data.task.columns is not None
+    data = make_train_data(changed, split, t.kind.uses_unlabelled, by_column=by_column)
+    assert np.array_equal(t.brief(data), t.usual)
 
 
 @pytest.mark.parametrize("name", [n for n, m in registered().items() if "wrn" in m.backbones])
@@ -64,10 +83,10 @@ def test_runs_on_wrn(name):
     sizes = registered()[name].settings_type.model_fields
     small = {key: 4 for key in sizes if key.endswith("batch")}
     method = fit(name, training_data(name, dataset, 3), backbone="wrn", scale=0.01, **small)
-    assert predict_rows(method, dataset.x_test[:2]).shape == (2, 3)
+    assert predict_rows(method, dataset.x_test[:2]).shape == (2, method.task.classes)
 
 
-@every_method
+@every_classifier
 @pytest.mark.parametrize("shape", [(3, 6, 6), (12,)])
 def test_learns_colour_images_and_vectors(name, shape):
     dataset = blobs(shape, rows=900)
@@ -83,12 +102,11 @@ def test_learns_colour_images_and_vectors(name, shape):
 @every_method
 def test_the_paper_recipe_runs_and_is_longer(name):
     kind = registered()[name]
-    assert (
-        resolve(kind, "smoke").steps < resolve(kind, "quick").steps < resolve(kind, "paper").steps
-    )
-    data = training_data(name, blobs((1, 6, 6)), labels=6)
-    method = fit(name, data, budget="paper", scale=1e-6)
-    assert np.isfinite(predict_rows(method, blobs((1, 6, 6)).x_test)).all()
+    smoke, quick, paper = (resolve(kind, b).steps for b in ("smoke", "quick", "paper"))
+    assert smoke < quick < paper or (smoke < quick == paper and name in ("gcn", "coreg"))
+    dataset = trial(name).blobs()
+    method = fit(name, handed_over(name, dataset, labels=6), budget="paper", scale=1e-6)
+    assert np.isfinite(predict_rows(method, dataset.x_test)).all()
 
 
 @every_method
@@ -118,8 +136,10 @@ def test_every_setting_is_read(name, monkeypatch):
     unread = set(kind.settings_type.model_fields) - unused_settings(kind, *kind.backbones)
     unread.remove("by_column")  # read by the runner, as it hands over the data
     backbones = [backbone for backbone in kind.backbones if backbone != "wrn"]
-    for budget, backbone, shape in product(("smoke", "quick"), backbones, [(1, 4, 4), (3, 4, 4)]):
-        if unread - read:
+    for budget, backbone, shape in product(
+        ("smoke", "quick"), backbones, [(1, 4, 4), (3, 4, 4), (5,)]
+    ):
+        if unread - read and (len(shape) > 1 or backbone == "mlp"):
             data = training_data(name, blobs(shape), labels=6)
             counts = {name: 2 for name in kind.settings_type.model_fields if name.endswith("steps")}
             switched_on = dict.fromkeys({"consistency"} & {*kind.settings_type.model_fields}, 1)

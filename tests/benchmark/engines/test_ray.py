@@ -63,6 +63,7 @@ def wait_until(holds, *needed):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Ray has clusters on Linux only")
+@pytest.mark.slow
 def test_a_run_outlives_its_node_and_ends_as_a_local_one(tmp_path):
     """The cluster is started, with its token, by the commands of docs/scaling.md."""
     Path("waiting.py").write_text(WAITING.format(killed=str(tmp_path / "killed")))

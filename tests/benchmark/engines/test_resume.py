@@ -56,6 +56,7 @@ def here(monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.slow
 def test_the_same_command_resumes_after_each_signal_and_leaves_no_worker():
     Path("brisk.py").write_text(BRISK)
     options, seen = {"plugin": "brisk.py", "scale": 10}, []
@@ -78,6 +79,7 @@ def test_the_same_command_resumes_after_each_signal_and_leaves_no_worker():
         assert (resumed.folder / name).read_bytes() == content, name
 
 
+@pytest.mark.slow
 def test_two_commands_on_one_folder_train_each_run_once():
     commands = [launch(seeds="0-3", jobs=1, scale=3) for _ in range(2)]
     boards = [command.communicate()[0] for command in commands]

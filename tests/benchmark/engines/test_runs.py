@@ -119,6 +119,7 @@ def test_retraining_repeats_the_result_and_keeps_the_old_record(out, m2, tmp_pat
     assert [row["n"] for row in benchmark.leaderboard(records).rows()] == [2, 2]
 
 
+@pytest.mark.slow
 def test_a_fault_ends_only_its_own_run(tmp_path):
     (tmp_path / "faulty.py").write_text(FAULTY)
     done = command(
@@ -138,6 +139,7 @@ def test_a_fault_ends_only_its_own_run(tmp_path):
     assert "late term is not finite at step 11" in records["diverges"].failure
 
 
+@pytest.mark.slow
 def test_the_documented_method_runs_as_a_plugin_and_in_a_script(tmp_path):
     page = (ROOT / "docs/own-method.md").read_text("utf-8")
     source = page.split("```python\n")[1].split("```")[0]

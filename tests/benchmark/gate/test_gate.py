@@ -56,6 +56,7 @@ def test_verdicts(runs, statuses, passed, message):
     assert len(suite.findall("*/failure")) == int(suite.get("failures")) == (not passed)
 
 
+@pytest.mark.slow
 def test_the_gate_from_end_to_end(bench, tmp_path):
     (suite := tmp_path / "mine.yaml").write_text(SUITE)
     path, out = tmp_path / "mine.baseline.json", tmp_path / "results/check"

@@ -32,6 +32,7 @@ def replace_in(file, old, new):
 
 
 @pytest.mark.skipif(not shutil.which("git") or os.name != "posix", reason="needs git and links")
+@pytest.mark.slow
 def test_a_refactoring_is_carried_over_and_a_change_in_the_last_bits_is_not(tmp_path):
     def bench(*arguments):
         call = [sys.executable, "-c", SCRIPT, *arguments]

@@ -39,6 +39,7 @@ def test_the_example_meets_the_contract_and_faults_are_named():
     assert failed == ["predicts", "uses", "every", "static", "runs"], done.stdout
 
 
+@pytest.mark.slow
 def test_an_installed_method_on_a_plugins_backbone(tmp_path):
     info = tmp_path / "site/mine-1.dist-info"
     info.mkdir(parents=True)
