@@ -169,7 +169,7 @@ class SemiSupervisedClassifier(ClassifierMixin, _Estimator):
 
 
 class SemiSupervisedRegressor(RegressorMixin, _Estimator):
-    """As `SemiSupervisedClassifier`, for a measured target. NaN means no label, and -1 is a value."""
+    """As `SemiSupervisedClassifier`, for a measured target. NaN is no label; -1 is a value."""
 
     def __init__(
         self,

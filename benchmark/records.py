@@ -196,6 +196,7 @@ class Record(Spec):
     error: Percent | None = None
     scores: dict[str, float] = {}
     scored_rows: NonNegativeInt = 0
+    """Where there is no confusion matrix to count them by."""
     calibration_error: Percent | None = None
     confusion: list[list[NonNegativeInt]] | None = None
     classes: list[str] | None = None
@@ -252,13 +253,10 @@ class Record(Spec):
             raise ValueError("hits must have one bit for each row of the confusion matrix's total")
         return self
 
-    @model_validator(mode="after")
-    def _with_scores(self) -> Self:
-        """What follows from a classifier's error and confusion matrix need not be stored."""
-        if self.error is not None and not self.scores:
-            self.scores = {"accuracy": round(100 - self.error, 6)}
-        self.scored_rows = self.scored_rows or sum(map(sum, self.confusion or []))
-        return self
+    @property
+    def n_scored(self) -> int:
+        """How many rows or pairs its scores are of."""
+        return self.scored_rows or sum(map(sum, self.confusion or []))
 
     @property
     def loss(self) -> float | None:

@@ -61,20 +61,12 @@ class Supervised(Method):
         "steps": 500, "swap_noise": 0.0, "input_noise": 1.0, "lr": 0.002, "weight_decay": 0.001,
     }  # fmt: skip
     table_regression_recipe = {
-        "swap_noise": 0.05,
-        "input_noise": 0.2,
-        "weight_decay": 0.01,
-        "lr": 0.003,
-    }
+        "swap_noise": 0.0415, "input_noise": 0.364, "weight_decay": 0.059, "lr": 0.00811,
+    }  # fmt: skip
     graph_recipe = {
-        "steps": 200,
-        "widths": (64,),
-        "input_noise": 0.0,
-        "input_dropout": 0.5,
-        "dropout": 0.5,
-        "lr": 0.01,
-        "weight_decay": 2e-3,
-    }
+        "steps": 200, "widths": (64,), "input_noise": 0.0, "input_dropout": 0.5, "dropout": 0.5,
+        "lr": 0.01, "weight_decay": 0.002,
+    }  # fmt: skip
     uses_unlabelled = False
 
     def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:

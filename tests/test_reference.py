@@ -55,8 +55,9 @@ def test_the_tables_regenerate(tmp_path):
 
 def target(record):
     embeddings = "encoder" in record.scenario
-    vectors = embeddings or record.dataset in TABLES
-    return Target(record.dataset, record.labels, vectors=vectors, embeddings=embeddings)
+    graph = "graph" in record.scenario
+    vectors = embeddings or graph or record.dataset in TABLES or record.task == "regression"
+    return Target(record.dataset, record.labels, False, vectors, embeddings, record.task, graph)
 
 
 def test_no_record_is_stale():
@@ -66,7 +67,7 @@ def test_no_record_is_stale():
         method = registered()[record.method]
         names = {*record.overrides, *record.control_replaces} - retired_settings(record.method)
         overrides = {name: record.settings[name] for name in names}
-        if record.tuning:
+        if record.tuning and record.dataset in TABLES:
             overrides = {**tuned(tables, record.method, record.backbone)[0], **overrides}
         settings = resolve(
             method, record.budget, record.backbone, record.scale, overrides,

@@ -54,7 +54,7 @@ class Dataset:
     task: str = "classification"
     """In regression the labels are floats and `classes` is 1. In clustering it counts clusters."""
     edges: np.ndarray | None = None
-    """A graph's, each once as a row of two nodes: the training rows, and after them the test rows."""
+    """A graph's, each once as a row of two nodes. The test rows count on from the others."""
     public: PublicSplit | None = None
     pairs: np.ndarray | None = None
     """A user's constraints, each a row: two training rows, and 1 if they belong together."""

@@ -203,8 +203,9 @@ def _hidden_labels(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
 
 
 def _require_budget(dataset: Dataset, labels: int, most: int, name: str, has_pairs: bool) -> None:
+    classes = dataset.classes
     fewest, why = {
-        "classification": (dataset.classes, f"has {dataset.classes} classes, and each needs a label"),
+        "classification": (classes, f"has {classes} classes, and each needs a label"),
         "regression": (FEWEST_VALUES, f"needs {FEWEST_VALUES} to scale its target"),
         "clustering": (int(not has_pairs), "needs labelled seeds or --constraints"),
     }[dataset.task]  # fmt: skip

@@ -127,7 +127,7 @@ def make_baseline(records: list[Record]) -> Baseline:
             Expectation(
                 **key._asdict(),
                 errors=[mean_error(r for r in runs if r.init_seed == seed) for seed in init_seeds],
-                scored_rows=runs[0].scored_rows,
+                scored_rows=runs[0].n_scored,
                 data=runs[0].digests.data,
                 splits={run.seed: run.digests.split for run in runs},
                 code=runs[0].digests.code,

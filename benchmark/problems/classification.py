@@ -29,6 +29,7 @@ def scores(probabilities: np.ndarray, y: np.ndarray) -> dict[str, Any]:
     confusion = np.bincount(y * classes + probabilities.argmax(1), minlength=classes**2)
     return {
         "error": error_rate(probabilities, y),
+        "scores": {"accuracy": round(100 - error_rate(probabilities, y), 6)},
         "calibration_error": calibration_error(probabilities, y),
         "confusion": confusion.reshape(classes, classes).tolist(),
     }

@@ -169,7 +169,7 @@ class Cell:
 
     @cached_property
     def scored_rows(self) -> int:
-        return self.ok_runs[0].scored_rows if self.values else 0
+        return self.ok_runs[0].n_scored if self.values else 0
 
     @property
     def count(self) -> str:

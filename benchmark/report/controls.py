@@ -41,9 +41,9 @@ def controls_table(sheet: Sheet, column: Column) -> Table:
     notes = [
         f"Mean {sheet.metric.in_units} ± sample sd (number of seeds). A control switches "
         "one thing off and keeps the rest; bench describe METHOD gives its settings. Gain is the "
-        f"method's over its control, in {sheet.metric.gain_unit}, so positive means that the thing helps. It is "
-        f"paired by seed. The intervals hold together at {LEVEL:.0%}; under {MIN_SEEDS} shared "
-        "seeds get none.",
+        f"method's over its control, in {sheet.metric.gain_unit}, so positive means that the "
+        f"thing helps. It is paired by seed. The intervals hold together at {LEVEL:.0%}; under "
+        f"{MIN_SEEDS} shared seeds get none.",
         *footnotes([c for _, cell, _, control in found for c in (cell, control)]),
     ]
     return Table(

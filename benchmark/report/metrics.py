@@ -65,6 +65,11 @@ def _score(name: str) -> Callable[[Record], float | None]:
     return lambda record: record.scores.get(name)
 
 
+def accuracy(record: Record) -> float | None:
+    """Not from `scores`, which earlier records lack."""
+    return None if record.error is None else 100 - record.error
+
+
 def balanced_accuracy(record: Record) -> float | None:
     """Mean recall over the classes that occur."""
     if record.confusion is None:
@@ -100,7 +105,7 @@ METRICS = {
         Metric(
             "calibration_error", "calibration error", -1, lambda record: record.calibration_error
         ),
-        Metric("accuracy", "accuracy", 1, _score("accuracy"), (CLUSTERING, CLASSIFICATION)),
+        Metric("accuracy", "accuracy", 1, accuracy, (CLUSTERING, CLASSIFICATION)),
         Metric("nmi", "NMI", 1, _score("nmi"), (CLUSTERING,), "fraction"),
         Metric("ari", "ARI", 1, _score("ari"), (CLUSTERING,), "fraction"),
         Metric("pair_accuracy", "pair accuracy", 1, _score("pair_accuracy"), (PAIRS,)),

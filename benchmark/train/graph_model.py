@@ -35,8 +35,8 @@ def predict_graph(
     """The probabilities, and the columns that name the nodes."""
     if not isinstance(method, NodeMethod):
         raise InputError(
-            f"{method.name} labels only the graph that it ran on. Run it on the new graph, and read "
-            "training_rows.csv in the run's folder."
+            f"{method.name} labels only the graph that it ran on. Run it on the new graph, and "
+            "read training_rows.csv in the run's folder."
         )
     if not options.edges:
         raise InputError(f"{method.name} was trained on a graph. Give these nodes' --edges too.")

@@ -36,7 +36,7 @@ class ExtraTrees(Method):
     backbones = ("mlp",)
     supported_tasks = ("classification", "regression")
     budgets = {"smoke": {"steps": 50}, "paper": {"steps": 1000}}
-    regression_recipe = {"features": 2.0}
+    table_regression_recipe = {"features": 1.2}
     uses_unlabelled = False
 
     def __init__(self, settings: ForestSettings, task: Task, backbone: Backbone) -> None:

@@ -76,7 +76,7 @@ def k_means_solutions(z: Tensor, k: int, count: int) -> Tensor:
 
 
 class DeepClustering(Method):
-    """A subclass has an `encoder` and a `decoder`, and writes `loss` and the methods that raise below."""
+    """A subclass has an `encoder` and a `decoder`, and writes `loss` and the next four methods."""
 
     settings: DeepSettings
     backbones = ("mlp",)

@@ -45,7 +45,7 @@ class DCGMM(DeepClustering):
     info = Info(
         title="DC-GMM",
         family="vae",
-        idea="Give a VAE a mixture prior, under which clusterings that keep the pairs are likelier.",
+        idea="Give a VAE a mixture prior, under which it is likelier that the pairs are kept.",
         assumption="cluster: each class is a Gaussian among a VAE's latents",
         components=("encoder", "generator"),
         departures=(

@@ -81,7 +81,8 @@ class DCC(DeepClustering):
             "z": 10, "activation": "relu",
             "pretrain_steps": 100_000, "steps": 23_500, "widths": (500, 500, 2000), "batch": 256,
             "must_link_batch": 256, "cannot_link_batch": 256, "pretrain_lr": 1e-3, "lr": 1e-3,
-            "gamma": 0.1, "must_link_weight": 0.0013, "cannot_link_weight": 0.094, "corruption": 0.2,
+            "gamma": 0.1, "must_link_weight": 0.0013, "cannot_link_weight": 0.094,
+            "corruption": 0.2,
         },
     }  # fmt: skip
     controls = {

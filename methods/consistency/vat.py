@@ -115,16 +115,10 @@ class VAT(Method):
     embedding_recipe = {"epsilon": 1.8, "input_noise": 0.3}
     regression_recipe = {"weight": 1.0}
     table_regression_recipe = {
-        "norm": "none",
-        "swap_noise": 0.05,
-        "input_noise": 0.2,
-        "hidden_noise": 0.0,
-        "weight_decay": 0.01,
-        "decoupled": False,
-        "labelled_batch": 64,
-        "unlabelled_batch": 64,
-        "epsilon": 0.3,
-    }
+        "norm": "none", "swap_noise": 0.0555, "input_noise": 0.275, "hidden_noise": 0.0,
+        "weight_decay": 0.0513, "decoupled": False, "labelled_batch": 64, "unlabelled_batch": 64,
+        "epsilon": 0.395, "lr": 0.00362, "weight": 0.629,
+    }  # fmt: skip
     controls = {
         "no_unlabelled": {"weight": 0.0},
         "no_perturbation": {"epsilon": 1e-09},

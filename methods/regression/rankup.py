@@ -66,8 +66,8 @@ class RankUp(EMAMethod):
         departures=(
             SHORT_RUN_NOTE,
             "This is RankUp without its optional alignment of distributions, RDA.",
-            "The authors have no recipe for tables. There a weak view is the row without noise, and "
-            "a strong view has swapped columns as well as the network's noise.",
+            "The authors have no recipe for tables. There a weak view is the row without noise, "
+            "and a strong view has swapped columns as well as the network's noise.",
             "paper: their weights and threshold with Adam, for 262,144 steps. The rest is quick's.",
             STRONG_AUGMENT_NOTE,
             SAMPLING_NOTE,
@@ -90,6 +90,10 @@ class RankUp(EMAMethod):
         "cnn": ON_CNN
         | {"steps": 2000, "labelled_batch": 32, "weight_decay": 0.03, "decoupled": True}
     }
+    table_regression_recipe = {
+        "weight_decay": 0.081, "lr": 0.001, "input_noise": 0.346, "rank_weight": 1.96,
+        "weight": 0.625, "threshold": 0.738, "strong_swap": 0.187,
+    }  # fmt: skip
     controls = {"no_unlabelled": {"weight": 0.0}, "no_ranking": {"rank_weight": 0.0}}
 
     def __init__(self, settings: RankUpSettings, task: Task, backbone: Backbone) -> None:

@@ -87,8 +87,9 @@ class SSDKL(Method):
         components=("encoder", "regressor"),
         departures=(
             "The authors stop, and choose alpha from 0.1, 1 and 10, by further validation labels. "
-            "Here the last step counts, and alpha is the recipe's. `paper` takes 1 and 1,000 steps.",
-            "The kernel's three parameters are learned as logarithms, and its length starts from the data.",
+            "Here the last step counts, and alpha is the recipe's. paper takes 1, and 1,000 steps.",
+            "quick: few steps and a strong weight decay stand in for their early stopping.",
+            "The kernel's parameters are learned as logarithms. Its length starts from the data.",
         ),
         **cite(
             "Jean, Neal; Xie, Sang Michael; Ermon, Stefano",
@@ -108,6 +109,10 @@ class SSDKL(Method):
             "steps": 1000, "lr": 1e-3, "kernel_lr": 0.1, "alpha": 1.0, "unlabelled_batch": 1000,
             "warmup": 0.0, "decay": 0.0, "weight_decay": 0.0,
         },
+    }  # fmt: skip
+    table_regression_recipe = {
+        "weight_decay": 0.24, "lr": 0.00107, "kernel_lr": 0.00091, "first_length": 11.3,
+        "alpha": 13.4,
     }  # fmt: skip
     controls = {"no_unlabelled": {"alpha": 0.0}}
     tf32 = False

@@ -15,8 +15,8 @@ from benchmark.data.own.rows import Rows
 def account(dataset: Dataset, rows: Rows) -> list[str]:
     labelled = int(has_label(dataset.y_train).sum())
     return [
-        f"{len(rows.y) + rows.skipped} rows: {labelled} labelled, {len(dataset.y_train) - labelled} "
-        f"unlabelled, {len(dataset.y_test)} test, {rows.skipped} skipped.",
+        f"{len(rows.y) + rows.skipped} rows: {labelled} labelled, "
+        f"{len(dataset.y_train) - labelled} unlabelled, {len(dataset.y_test)} test, {rows.skipped} skipped.",
         *_parts(rows),
         *(_values(rows) if dataset.task == "regression" else _classes(dataset, rows)),
         f"{_inputs(dataset)}.",

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 import torch
-from support import METHODS
+from support import EVERY_METHOD
 
 DIGITS = ("--datasets", "digits")
 
@@ -62,8 +62,8 @@ def test_a_dry_run_lists_the_runs_and_writes_nothing(bench, tmp_path):
 
 def test_list(bench):
     listed = json.loads(bench("list", "methods", "--format", "json")[1])
-    assert [method["name"] for method in listed] == METHODS
-    assert {"name": "m2", "family": "vae"}.items() <= listed[METHODS.index("m2")].items()
+    assert [method["name"] for method in listed] == EVERY_METHOD
+    assert {"name": "m2", "family": "vae"}.items() <= listed[EVERY_METHOD.index("m2")].items()
     assert "fashion-mnist" in bench("list", "datasets")[1]
     assert "survey" in bench("list", "suites")[1]
 

@@ -106,5 +106,5 @@ def test_the_shipped_baseline_covers_the_shipped_suite():
 def test_a_baseline_of_another_scenario_is_refused():
     faded = [record(init_seed=seed, scenario={"augmentation": "fade"}) for seed in range(3)]
     require_same_data(make_baseline(faded), faded, "baseline.json")
-    with pytest.raises(benchmark.InputError, match="another scenario"):
+    with pytest.raises(benchmark.InputError, match="another task or scenario"):
         require_same_data(make_baseline(faded), [record()], "baseline.json")

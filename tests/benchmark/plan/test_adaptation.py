@@ -61,7 +61,7 @@ def test_a_borrowed_recipe_is_noted_in_the_record():
     ("shape", "colour"), [((1, 4, 4), False), ((3, 4, 4), True), ((3,), False)]
 )
 def test_a_target_knows_its_kind_of_data(shape, colour):
-    assert Target.of(blobs(shape), 6) == ("blobs", 6, colour, len(shape) == 1, False)
+    assert Target.of(blobs(shape), 6) == Target("blobs", 6, colour, len(shape) == 1, False)
 
 
 @pytest.mark.parametrize("name", METHODS)

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import torch
 from own_data import folder
+from support import METHODS
 
 from benchmark import InputError, load_suite
 from benchmark.engines.local import local_workers
 from benchmark.plan.grid import build_grid
 from benchmark.train.build import set_up
-from methods.registry import registered
 
 memory = importlib.import_module("benchmark.plan.memory")
 
@@ -68,4 +68,4 @@ def test_every_method_can_be_followed_on_the_meta_device(monkeypatch):
     folder("pets")
     for job in jobs(datasets="pets", image_size=64, budget="smoke"):
         followed += [job.spec.method] if job.memory > memory.INTERPRETER_BYTES else []
-    assert followed == list(registered())
+    assert followed == METHODS

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from made_records import record, seeds, stored
 from own_data import frame, saved
+from support import METHODS
 
 import benchmark
 from benchmark import InputError
@@ -95,9 +96,7 @@ def test_no_panel_has_more_than_ten_series(reference):
     (curves, *_) = [p for p in pictures(reference._sheets) if p.name == "mnist-curves"]
     names = [[text.get_text() for text in axes.get_legend().texts] for axes in curves.figure.axes]
     assert max(map(len, names)) <= 10 and all(" supervised" in panel for panel in names)
-    assert {name.split()[0] for panel in names for name in panel} == {
-        method["name"] for method in benchmark.list_methods()
-    }
+    assert {name.split()[0] for panel in names for name in panel} == set(METHODS)
 
 
 def test_latex_has_titles_citations_labels_and_backbones(reference):

@@ -125,7 +125,7 @@ def test_every_method_has_ranges_whose_ends_are_valid(name):
     for backbone in method.backbones:
         recipe = resolve(method, "quick", backbone).model_dump()
         space = search_space(method, backbone, recipe)
-        assert space
+        assert space or name == "ridge"  # which chooses its own penalty
         for end in ("low", "high"):
             ends = {n: type(recipe[n])(getattr(search, end)) for n, search in space.items()}
             resolve(method, "quick", backbone, overrides=ends)

@@ -83,8 +83,8 @@ def test_vat_finds_its_target_without_noise_by_the_batchs_own_statistics(backbon
     method.train().loss(data, ONE)
     (u, target), _ = found[0]
     assert all(module.training for module in method.modules())
-    torch.testing.assert_close(target.exp(), by_batch_statistics(method.classifier, u))
-    assert not torch.allclose(target.exp(), method.eval().predict(u), atol=1e-3)
+    torch.testing.assert_close(target.softmax(1), by_batch_statistics(method.classifier, u))
+    assert not torch.allclose(target.softmax(1), method.eval().predict(u), atol=1e-3)
 
 
 def test_ladder():

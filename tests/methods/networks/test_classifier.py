@@ -28,7 +28,7 @@ def test_wrn_is_wrn_28_2():
 def test_a_named_backbone_is_the_same_network_for_every_method(backbone, budget):
     data, found = training_data("m2"), set()
     for kind in registered().values():
-        if len(kind.backbones) == 3:
+        if len(kind.backbones) == 3 and kind.name != "rankup":  # which has two outputs
             settings = resolve(kind, budget, backbone, shared=True)
             classifier = kind(settings, data.task, backbone).classifier
             shapes = [p.shape for p in classifier.parameters() if p.ndim > 1 and p.shape[1] > 1]

@@ -101,7 +101,7 @@ def test_the_encoding_that_the_message_names_reads_it_and_is_stored(encoding):
         ({"encoding": "zip"}, "unknown --encoding"),
         ({"decimal": ";"}, "--decimal is"),
         ({"decimal": ",", "thousands": ","}, "are both"),
-        ({"task": "ranking"}, "the only task is classification"),
+        ({"task": "ranking"}, "give one of classification, regression"),
         ({"test_data": "pets.csv"}, "given twice"),
         ({"test_data": "nowhere.csv"}, "cannot read nowhere.csv"),
     ],
