@@ -63,6 +63,13 @@ def _classes(one_hot: np.ndarray) -> np.ndarray:
 
 
 def read(name: str, root: Path) -> Dataset:
+    try:
+        return _assemble(name, root)
+    except (AttributeError, IndexError, TypeError) as error:
+        raise ValueError(f"its files do not fit together ({error}); replace them") from None
+
+
+def _assemble(name: str, root: Path) -> Dataset:
     *pickles, index = (root / file for file in files(name))
     y, tx, ty, allx, ally, graph = map(_unpickled, pickles)
     listed = np.loadtxt(index, np.int64)

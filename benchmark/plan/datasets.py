@@ -130,11 +130,11 @@ def _built_in(name: str, suite: Suite, note: Note, progress: bool) -> Dataset:
 
 
 def label_budgets(suite: Suite, dataset: Dataset, note: Note) -> list[int]:
-    most = available_labels(dataset, suite.split)
     by_default = "labels" not in suite.model_fields_set
     if by_default and suite.constraints:
-        budgets = [0]
-    elif by_default and dataset.public:
+        return [0]
+    most = available_labels(dataset, suite.split)
+    if by_default and dataset.public:
         budgets = [len(dataset.public.labelled)]
     elif by_default and dataset.intake:
         budgets = [most]

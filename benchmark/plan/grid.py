@@ -12,7 +12,6 @@ from benchmark.data.encoders.backbone import open_backbone
 from benchmark.data.handover import make_train_data
 from benchmark.data.splits import Fold, kind_of_draw, make_split
 from benchmark.errors import InputError
-from benchmark.names import plain
 from benchmark.plan.adaptation import Target
 from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation
 from benchmark.plan.devices import choose_device
@@ -113,12 +112,8 @@ def _check(grid: Grid, suite: Suite) -> None:
     refusals = [
         f"{d.method} declines {d.dataset} with {d.labels} labels: {d.reason}" for d in grid.declined
     ]
-    runs = [*(job.spec for job in grid.jobs), *grid.declined]
     if not grid.jobs:
         raise InputError(f"nothing can run. {refusals[0]}. Change that, or choose other methods.")
-    for name in {key.rpartition(".")[0] for key in (*suite.set, *suite.sweep)} - {""}:
-        if not any(plain(run.method) == plain(name) for run in runs):
-            _note(f"the settings of {name} have no effect, as it does not apply to this data.")
     for refusal in refusals:
         _note(refusal)
 

@@ -4,7 +4,9 @@ import logging
 from collections.abc import Iterator
 
 from benchmark.data.sources import SOURCES
+from benchmark.plan.entries import choose_methods
 from benchmark.plan.grid import Grid
+from benchmark.plan.recipes import assign
 from benchmark.records import BASELINE, CLUSTERING, CLUSTERING_BASELINE
 from benchmark.suite import Suite
 from methods.backbones import like
@@ -24,6 +26,14 @@ def _idle(suite: Suite, grid: Grid) -> Iterator[tuple[str, str]]:
     baseline = CLUSTERING_BASELINE if suite.task == CLUSTERING else BASELINE
     if suite.no_supervised and any(job.spec.method == baseline for job in jobs):
         yield "--no-supervised", f"on {baseline} where --methods includes it"
+
+    taking_part = {*(job.spec.method for job in jobs), *(d.method for d in grid.declined)}
+    named = [*taking_part, *(method.name for method in choose_methods(suite.methods))]
+    for flag, assignments in (("--set", suite.set), ("--sweep", suite.sweep)):
+        for key, value in assignments.items():
+            owners = {name for name, found in assign({key: value}, named, False).items() if found}
+            if not owners & taking_part:
+                yield f"{flag} {key}", "here, as no method that has it applies to this data"
 
     if suite.reference and suite.force:
         yield "--reference", "with --force"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from benchmark.data.dataset import Dataset, has_label
 from benchmark.data.sources import SOURCES
 from benchmark.errors import InputError
+from benchmark.names import plain
 from benchmark.records import ALL_LABELS, CLASSIFICATION, CLUSTERING, PUBLIC_GRAPH, REGRESSION
 from benchmark.suite import Suite
 from methods.augment.weak import added_augmentations
@@ -93,6 +94,6 @@ def _scored(dataset: Dataset, suite: Suite) -> str:
         raise InputError(f"every hidden label is scored here, which leaves no dev split. {cure}.")
     if score == "unlabelled" and suite.folds:
         raise InputError("--folds and --score each choose the rows to score. Give only one.")
-    if score == "unlabelled" and ALL_LABELS in (name.replace("-", "_") for name in suite.controls):
+    if score == "unlabelled" and plain(ALL_LABELS) in map(plain, suite.controls):
         raise InputError(f"{ALL_LABELS} would show the labels that are scored. Leave it out.")
     return score

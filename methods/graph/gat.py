@@ -79,8 +79,8 @@ class GAT(NodeMethod):
             SECONDARY_SOURCE_NOTE,
         ),
         **cite(
-            "Veličković, Petar; Cucurull, Guillem; Casanova, Arantxa; Romero, Adriana; Liò, Pietro; "
-            "Bengio, Yoshua",
+            "Veličković, Petar; Cucurull, Guillem; Casanova, Arantxa; Romero, Adriana; "
+            "Liò, Pietro; Bengio, Yoshua",
             "Graph Attention Networks",
             "ICLR",
             2018,

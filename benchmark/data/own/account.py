@@ -14,9 +14,10 @@ from benchmark.data.own.rows import Rows
 
 def account(dataset: Dataset, rows: Rows) -> list[str]:
     labelled = int(has_label(dataset.y_train).sum())
+    unlabelled = len(dataset.y_train) - labelled
     return [
-        f"{len(rows.y) + rows.skipped} rows: {labelled} labelled, "
-        f"{len(dataset.y_train) - labelled} unlabelled, {len(dataset.y_test)} test, {rows.skipped} skipped.",
+        f"{len(rows.y) + rows.skipped} rows: {labelled} labelled, {unlabelled} unlabelled, "
+        f"{len(dataset.y_test)} test, {rows.skipped} skipped.",
         *_parts(rows),
         *(_values(rows) if dataset.task == "regression" else _classes(dataset, rows)),
         f"{_inputs(dataset)}.",

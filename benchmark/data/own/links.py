@@ -18,8 +18,9 @@ from benchmark.data.own.tables import Table
 from benchmark.errors import InputError
 
 ID_NAMES = ("id", "node", "node_id", "nodeid")
-TOGETHER = ("mustlink", "must", "ml", "same", "together", "yes", "true", "1")
+TOGETHER = ("mustlink", "must", "ml", "same", "together", "yes", "true", "1", "+1")
 APART = ("cannotlink", "cannot", "cl", "different", "apart", "no", "false", "0", "-1")
+KINDS = (*TOGETHER, *APART)
 SHOWN_LINKS = 10
 
 
@@ -40,6 +41,10 @@ def _names(cells: pd.Series) -> np.ndarray:
     names = np.asarray(as_names(as_text(cells)), object)
     spelt = cells.astype(object).where(cells.notna(), "").astype(str).str.strip()
     return np.where(names == "", spelt.to_numpy(object), names)
+
+
+def _kind(name: str) -> str:
+    return re.sub(r"(?<=[a-z])[-_ ]", "", name.lower())
 
 
 def ids_of(table: Table, column: str) -> tuple[str, ...]:
@@ -81,17 +86,20 @@ class Links:
         """The columns count by their place, so the header may say anything, or be left out."""
         table = read_table(path, (), replace(options, no_header=True, text_column=()))
         cells = table.without_empty_end().cells
-        if not table.header and _names(cells.iloc[:1, 0])[0] == "":  # pandas's row numbers
-            cells = cells.iloc[:, 1:]
+
+        # pandas and R save the rows' numbers under an empty name.
+        is_numbered = not table.header and _names(cells.iloc[:1, 0])[0] == ""
+        cells = cells.iloc[:, int(is_numbered) :]
         if cells.shape[1] < width:
             third = ", and then must-link or cannot-link" * (width > 2)
             raise InputError(f"{path} needs {width} columns: two rows of the data{third}.")
         table = replace(table, cells=cells)
         names = np.column_stack([_names(cells[column]) for column in cells.columns])
 
-        # A row that names no known row, and no number, is a header.
+        # A header names no known row, and has no number and no kind of link.
         first = names[0, :2]
         is_header = (known.find(first) < 0).all() and not any(map(like_a_number, first))
+        is_header = is_numbered or (is_header and _kind(names[0, width - 1]) not in KINDS)
         if len(names) == (skipped := int(is_header and not table.header)):
             raise InputError(f"{path} has no rows under its header. Add some.")
         return cls(table, names[skipped:], skipped)
@@ -116,10 +124,13 @@ class Links:
         return ends
 
     def remarks(self, width: int) -> list[str]:
+        name, said = Path(self.table.source).name, []
+        if self.skipped:
+            header = ", ".join(map(str, self.table.cells.iloc[0, :width]))
+            said.append(f"the first row of {name}, {header!r:.80}, is taken for a header.")
         if (unused := self.names.shape[1] - width) > 0:
-            name = Path(self.table.source).name
-            return [f"columns of {name} after the first {width}, which are not used: {unused}."]
-        return []
+            said.append(f"columns of {name} after the first {width}, which are not used: {unused}.")
+        return said
 
 
 def read_edges(path: Path, known: Known, options: ReadOptions) -> tuple[np.ndarray, list[str]]:
@@ -143,8 +154,8 @@ def read_pairs(path: Path, known: Known, options: ReadOptions) -> tuple[np.ndarr
     links = Links.read(path, 3, known, options)
     require_within(path, len(links.names), MAX_PAIRS, "pairs", "Give a sample of them")
     ends = links.ends(known)
-    kinds = [re.sub(r"(?<=[a-z])[-_ ]", "", name.lower()) for name in links.names[:, 2]]
-    if odd := [link for link, kind in enumerate(kinds) if kind not in (*TOGETHER, *APART)]:
+    kinds = list(map(_kind, links.names[:, 2]))
+    if odd := [link for link, kind in enumerate(kinds) if kind not in KINDS]:
         raise InputError(
             f"{path}, {links.place(odd[0])}, has {links.names[odd[0], 2]!r:.60} in its third "
             "column. Write must-link or cannot-link there, or 1 or 0."

@@ -8,33 +8,36 @@ import pytest
 from support import ROOT, digits
 
 import benchmark
+from benchmark.contract.trials import posed
 from benchmark.data.handover import make_train_data
 from benchmark.plan.grid import build_grid
 from benchmark.train.build import conditions, set_up
-from benchmark.train.loop import Position, predict_rows, train
+from benchmark.train.loop import Position, train
+from benchmark.train.scoring import Scorer
 from methods.registry import registered
 
 RUN = {"datasets": "digits", "budget": "smoke", "labels": 50, "ablate": True, "no_supervised": True}
 PLUGIN = (ROOT / "docs/own-method.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
 
 
-def jobs(**options):
-    return build_grid(benchmark.load_suite(**RUN | options)).jobs
+def jobs(data=None, **options):
+    return build_grid(benchmark.load_suite(**RUN | options), datasets=data and [data]).jobs
 
 
 def predictions(job):
     with conditions(job):
         method, data = set_up(job)
         list(train(method, method.stages(data), Position()))
-    return predict_rows(method, digits().x_test)
+    return Scorer(job.dataset, job.split, data).predicted(method)
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, kind in registered().items() if kind.uses_unlabelled]
+    "name", [name for name, kind in registered().items() if kind.info.family != "baseline"]
 )
 def test_every_control_trains_and_changes_the_result(name):
     slow_ema = {"average": 0.5} if name == "mean_teacher" else {}  # or it would last one step
-    method, *controls = jobs(methods=name, scale=0.1, set=slow_ema)
+    no_threshold = {"threshold": 0.5} if name == "rankup" else {}  # or no pair would pass it
+    method, *controls = jobs(posed(name), methods=name, scale=0.1, set=slow_ema | no_threshold)
     assert [job.spec.control for job in controls] == list(benchmark.describe(name)["controls"])
     assert controls[0].spec.control == "no_unlabelled"
     usual = predictions(method)
