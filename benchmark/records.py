@@ -44,6 +44,11 @@ Percent = Annotated[float, Field(ge=0, le=100)]
 log = logging.getLogger("benchmark")
 
 
+def baseline_of(task: str | None) -> str:
+    """The method that a run adds beside the others."""
+    return CLUSTERING_BASELINE if task == CLUSTERING else BASELINE
+
+
 def kind_of(device: str) -> str:
     """`cuda` or `cpu`, from a torch device or from a record's description of one."""
     return "cuda" if device.startswith("cuda") else "cpu"
@@ -124,6 +129,11 @@ class RunInfo(_Stored):
         if self.scenario or self.folds or self.precision != "fp32" or self.task != CLASSIFICATION:
             self.format_version = max(self.format_version, 2)
         return self
+
+    @property
+    def supervision(self) -> str:
+        """Its label budget or, without one, its pairs."""
+        return str(self.labels or f"{self.scenario.get('constraints')} pairs")
 
     @property
     def problem(self) -> str:

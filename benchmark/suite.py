@@ -88,7 +88,7 @@ def _constraints(value: Any) -> Any:
     """How many pairs to draw, or the file that has them."""
     if value is None or isinstance(value, Path):
         return value
-    if not re.fullmatch(r"[-+\d.,_ ]*", str(value)):
+    if not re.fullmatch(r"[-+\d.,_ %]*", str(value)):
         return Path(str(value))
     if not re.fullmatch(r"[1-9]\d{0,11}", str(value)):
         raise ValueError("give a whole number of pairs from 1, such as 6000, or a file of pairs")

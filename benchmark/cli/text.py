@@ -16,6 +16,7 @@ LISTED = {
     "datasets": ["name", "task", "classes", "download", "summary"],
     "suites": ["name", "description"],
 }
+SCORED = {"unlabelled": "scored on the unlabelled rows", "pairs": "scored on held-out pairs"}
 PROBLEM_RECIPES = {
     "In regression, every budget": "in_regression",
     "In regression on tables, quick also": "quick_in_regression_on_tables",
@@ -37,11 +38,13 @@ def planned(runs: list[Planned]) -> str:
         changed = [f"{name}={_value(spec.settings[name])}" for name in spec.overrides]
         title = spec.title + (f" [{', '.join(changed)}]" if changed and varied[spec.method] else "")
         seed = f"{spec.seed}, fold {spec.fold}" if spec.folds else spec.seed
-        rows.append(entries(title, spec.backbone, spec.dataset, spec.labels, seed, steps, action))
+        rows.append(
+            entries(title, spec.backbone, spec.dataset, spec.supervision, seed, steps, action)
+        )
     first = runs[0]
-    title = (
-        f"{len(runs)} runs: {first.spec.split} split, {first.spec.budget} budget, on {first.device}"
-    )
+    score = first.spec.scenario.get("score")
+    scored = SCORED.get(str(score), f"{first.spec.split} split")
+    title = f"{len(runs)} runs: {scored}, {first.spec.budget} budget, on {first.device}"
     header = ["method", "backbone", "dataset", "labels", "seed", "steps", "action"]
     note = (
         "Reference: its record is copied from those that ship with semibench, without weights. "

@@ -153,7 +153,8 @@ def uses_unlabelled_rows_as_declared(t: Trial) -> None:
     x, rows = t.dataset.x_train.copy(), trial_split(t.dataset).unlabelled
     rows = rows[rows < len(x)]  # not a graph's test nodes
     x[rows] = np.flip(x[rows], 2 if x.ndim > 2 else 1)
-    other = handed_over(t.name, replace(t.dataset, x_train=x))
+    edges = None if t.dataset.edges is None else t.dataset.edges[::2]
+    other = handed_over(t.name, replace(t.dataset, x_train=x, edges=edges))
     if t.kind.uses_unlabelled:
         # The statistics stay, so that pixel selection alone cannot pass for using the rows.
         other = replace(other, task=t.data.task)

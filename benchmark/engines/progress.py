@@ -8,7 +8,7 @@ from typing import Self
 from rich import progress as bars
 from rich.console import Console
 
-from benchmark.records import REGRESSION, Record, Spec
+from benchmark.records import CLUSTERING, REGRESSION, Record, Spec
 from benchmark.text import duration, one_line
 
 LOG_EVERY_SECONDS = 30
@@ -17,8 +17,9 @@ log = logging.getLogger("benchmark")
 
 def label(spec: Spec) -> str:
     fold = f" fold {spec.fold}" if spec.folds else ""
-    budget = spec.labels or f"{spec.scenario.get('constraints')} pairs"
-    return f"{spec.title} ({spec.backbone}) {spec.dataset}/{budget} seed {spec.seed}{fold}"
+    return (
+        f"{spec.title} ({spec.backbone}) {spec.dataset}/{spec.supervision} seed {spec.seed}{fold}"
+    )
 
 
 @dataclass
@@ -128,6 +129,8 @@ class Progress:
 
 def _score(record: Record) -> str:
     loss = record.loss or 0
+    if record.task == CLUSTERING:
+        return f"{100 - loss:.2f}% accuracy"
     return f"RMSE {loss:.4g}" if record.task == REGRESSION else f"{loss:.2f}% error"
 
 

@@ -18,12 +18,10 @@ from benchmark.plan.scope import GRAPH, out_of_scope
 from benchmark.plan.variants import swept, tuned
 from benchmark.records import (
     ALL_LABELS,
-    BASELINE,
-    CLUSTERING,
-    CLUSTERING_BASELINE,
     NO_UNLABELLED,
     About,
     Tuning,
+    baseline_of,
 )
 from benchmark.suite import Suite
 from methods import Method, Task
@@ -118,21 +116,19 @@ def choose_entries(
     chosen: list[type[Method]], suite: Suite, target: Target | None = None, shortened: float = 1.0
 ) -> list[Entry]:
     """The chosen methods, then a baseline for each backbone that lacks one."""
-    baseline = registered()[CLUSTERING_BASELINE if suite.task == CLUSTERING else BASELINE]
+    baseline = registered()[baseline_of(suite.task)]
     shared = suite.backbone and backbone_named(suite.backbone)
-    vectors = bool(target and target.vectors)
+    vectors, graph = bool(target and target.vectors), bool(target and target.graph)
     asked = [(method, shared or default_backbone(method, vectors)) for method in chosen]
     baselines = [] if suite.no_supervised else [(baseline, b) for _, b in asked]
     pairs = list(dict.fromkeys(asked + baselines))
 
     # A setting may be for a method that applies to another of the suite's datasets.
-    named = [*choose_methods(suite.methods), *(method for method, _ in pairs)]
-    run = list(dict.fromkeys(method.name for method in named))
+    named = [*chosen, *choose_methods(suite.methods)]
+    run = list(dict.fromkeys(method.name for method in [*named, *(m for m, _ in pairs)]))
     from_file, from_flags = assign(suite._file_set, run, False), assign(suite.set, run, True)
-    wanted, sweeps = (
-        wanted_controls([*chosen, *choose_methods(suite.methods)], suite),
-        swept(suite, run),
-    )
+    wanted = wanted_controls(named, suite)
+    sweeps = swept(suite, run)
     entries = []
     for method, backbone in pairs:
         name = method.name
@@ -150,7 +146,7 @@ def choose_entries(
             idle = _idle(method, backbone, assigned)
             overrides = {key: value for key, value in assigned.items() if key not in idle}
             settings = recipe.resolve({**found, **overrides}, target)
-            for key, where in idle_settings(method, settings, vectors).items():
+            for key, where in idle_settings(method, settings, vectors, graph).items():
                 if target and key in overrides:
                     idle[key] = f"{name}.{key} has no effect {where}."
             if settings in same and suite._trials is None:  # as 1 and 1.0 in a sweep

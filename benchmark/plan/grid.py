@@ -110,7 +110,9 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
 
 def _check(grid: Grid, suite: Suite) -> None:
     refusals = [
-        f"{d.method} declines {d.dataset} with {d.labels} labels: {d.reason}" for d in grid.declined
+        f"{d.method} declines {d.dataset} with {d.supervision}{' labels' * bool(d.labels)}: "
+        f"{d.reason}"
+        for d in grid.declined
     ]
     if not grid.jobs:
         raise InputError(f"nothing can run. {refusals[0]}. Change that, or choose other methods.")

@@ -7,7 +7,7 @@ from benchmark.data.sources import SOURCES
 from benchmark.plan.entries import choose_methods
 from benchmark.plan.grid import Grid
 from benchmark.plan.recipes import assign
-from benchmark.records import BASELINE, CLUSTERING, CLUSTERING_BASELINE
+from benchmark.records import baseline_of
 from benchmark.suite import Suite
 from methods.backbones import like
 
@@ -23,7 +23,7 @@ def _idle(suite: Suite, grid: Grid) -> Iterator[tuple[str, str]]:
     jobs, given = grid.jobs, suite.model_fields_set
     if suite.ablate and not any(job.spec.control for job in jobs):
         yield "--ablate", "here, as none of these methods has a control"
-    baseline = CLUSTERING_BASELINE if suite.task == CLUSTERING else BASELINE
+    baseline = baseline_of(suite.task)
     if suite.no_supervised and any(job.spec.method == baseline for job in jobs):
         yield "--no-supervised", f"on {baseline} where --methods includes it"
 
@@ -34,6 +34,9 @@ def _idle(suite: Suite, grid: Grid) -> Iterator[tuple[str, str]]:
             owners = {name for name, found in assign({key: value}, named, False).items() if found}
             if not owners & taking_part:
                 yield f"{flag} {key}", "here, as no method that has it applies to this data"
+
+    if suite.test_data and suite.score == "unlabelled" and not suite.edges:
+        yield "--test-data", "with --score unlabelled, where its rows neither train nor are scored"
 
     if suite.reference and suite.force:
         yield "--reference", "with --force"

@@ -21,6 +21,7 @@ FULL_LENGTH_ROWS = 20_000
 SHORTEST = 0.1
 FEWEST_STEPS = 500
 AUGMENTATION_SETTINGS = {"augment", "strong", "weak_targets", "operations", "geometry", "cutout"}
+NEIGHBOUR_SETTINGS = {"features", "components", "neighbours"}
 IMAGE_SETTINGS = {
     "min_sd",
     "binarise",
@@ -58,7 +59,7 @@ def unused_settings(method: type[Method], *backbones: str) -> set[str]:
 
 
 def idle_settings(
-    method: type[Method], settings: Mapping[str, Any], vectors: bool
+    method: type[Method], settings: Mapping[str, Any], vectors: bool, graph: bool = False
 ) -> dict[str, str]:
     """Those that this kind of data or another setting leaves without effect, and where."""
     idle = {} if vectors else {"by_column": "on images"}
@@ -66,6 +67,8 @@ def idle_settings(
         idle |= dict.fromkeys(IMAGE_SETTINGS & settings.keys(), "on vectors")
     if settings.get("features") == "pca" and is_built_in(method):
         idle |= {name: "with features=pca" for name in settings if name.startswith("m1_")}
+    if graph and is_built_in(method):
+        idle |= dict.fromkeys(NEIGHBOUR_SETTINGS & settings.keys(), "where the edges are given")
     return idle
 
 

@@ -11,6 +11,7 @@ DRAWS = {
     "balanced": "a seed fixes one class-balanced draw of labels, the same for every method",
     "uneven": "a seed fixes one draw of labels for every method, unbalanced where a class ran out",
     "all": "every seed has all the training labels, however unbalanced, and only starts otherwise",
+    "all values": "every seed has all the training labels, and only starts otherwise",
     "random": "a seed fixes one random draw of labels, the same for every method",
     "public": "every seed has the public split's labels, and only starts otherwise",
     "pairs": "a seed fixes one random draw of pairs of training rows, the same for every method",
@@ -22,6 +23,8 @@ MAX_NAMED = 6
 
 def _draw(run: Record) -> str:
     """Earlier records do not say. The built-in datasets have ample rows of each class."""
+    if (run.task, run.draw) == (REGRESSION, "all"):
+        return "all values"
     return run.draw or ("" if run.classes else "balanced")
 
 
@@ -56,8 +59,8 @@ def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
         sentences.append("Accuracy is under the best one-to-one matching of clusters to classes.")
     if protocol.task == REGRESSION and any(run.classes and not run.folds for run in runs):
         sentences.append(
-            "The intervals leave out the luck of the test rows. bench select counts it, and makes "
-            "a model."
+            "The intervals leave out the luck of the scored rows. bench select counts it, and "
+            "makes a model."
         )
     if any(run.init_seed != run.seed for run in runs):
         sentences.append("Training was initialised by --init-seed, not by those seeds.")
@@ -72,7 +75,7 @@ def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
 def _draws(runs: list[Record]) -> list[str]:
     places = defaultdict(set)
     for run in runs:
-        places[_draw(run)].add(f"{run.dataset}/{run.labels}")
+        places[_draw(run)].add(f"{run.dataset}/{run.supervision}")
     if len(places) <= 1:
         return [f"{DRAWS.get(kind, DRAWS['']).capitalize()}." for kind in places]
     commonest = max(places, key=lambda kind: len(places[kind]))

@@ -164,7 +164,7 @@ class Comparison:
             rows.append(
                 [
                     *entries(theirs.row.title, ", ".join(filter(None, where))),
-                    *(Entry(f"{mean:.{ours.cell.digits}f}", mean) for mean in match.means),
+                    *(Entry(ours.cell.metric.text(mean), mean) for mean in match.means),
                     Entry(gain_text(gain, ours.cell.digits), gain.mean if gain else None),
                     Entry(match.verdict),
                 ]

@@ -24,7 +24,7 @@ from benchmark.report.figures import (
     tidy,
     with_spread,
 )
-from benchmark.report.sweeps import Sweep, baseline_of, sweeps, value_text
+from benchmark.report.sweeps import Sweep, baseline_name, baseline_of, sweeps, value_text
 from benchmark.text import one_line
 
 GRIDS = {
@@ -209,7 +209,7 @@ def _by_setting(sheet: Sheet, sweep: Sweep) -> Figure:
         means, sds = [c.mean for c in cells.values()], [c.sd or 0 for c in cells.values()]
         with_spread(axes, [places[value] for value in cells], means, sds, style)
         if baseline := baseline_of(sheet, sweep, column):
-            name = "_" if index else " labels alone"
+            name = "_" if index else f" {baseline_name(sheet)}"
             axes.axhline(baseline.mean or 0, color=f"C{index}", ls="--", lw=0.8, label=name)
     if numeric and values[0] > 0 and values[-1] >= 4 * values[0]:
         axes.set_xscale("log")

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from typing import Any, NamedTuple
 
+from benchmark.records import CLUSTERING
 from benchmark.report.captions import statement
 from benchmark.report.cells import Cell, Column, Row, Sheet, footnotes
 from benchmark.report.table import Entry, Table, entries
@@ -78,6 +79,10 @@ def baseline_of(sheet: Sheet, sweep: Sweep, column: Column) -> Cell | None:
     return None if sweep.row.is_baseline else best
 
 
+def baseline_name(sheet: Sheet) -> str:
+    return "no supervision" if sheet.protocol.task == CLUSTERING else "labels alone"
+
+
 def sweep_table(sheet: Sheet, sweep: Sweep) -> Table:
     def score(cell: Cell | None) -> Entry:
         return Entry(cell.counted_score, cell.mean) if cell else Entry("missing")
@@ -88,7 +93,7 @@ def sweep_table(sheet: Sheet, sweep: Sweep) -> Table:
         for value, cells in sweep.cells.items()
     ]
     if any(baselines := [baseline_of(sheet, sweep, column) for column in columns]):
-        rows.append([*entries("labels alone"), *map(score, baselines)])
+        rows.append([*entries(baseline_name(sheet)), *map(score, baselines)])
     cells = [cell for found in sweep.cells.values() for cell in found.values()]
     notes = [
         f"Mean {sheet.metric.in_units} ± sample sd (number of seeds).",

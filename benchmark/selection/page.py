@@ -216,7 +216,7 @@ class ValueSelection(Selection):
         return "rmse"
 
     def _number(self, value: float, sign: str = "") -> str:
-        return f"{value:{sign}.{METRICS['rmse'].digits(self.rmse_of_the_mean)}f}"
+        return f"{value:{sign}.{METRICS['rmse'].digits(self.rmse.mean)}f}"
 
     def _is_slight(self, gain: float) -> bool:
         return gain <= 0.005 * self.rmse.mean

@@ -142,8 +142,8 @@ def _studies(jobs: list[Job], suite: Suite) -> dict[Pair, Study]:
         if (pair := _pair(spec := job.spec)) in studies:
             continue
         shared = getattr(job.method.settings_type, "shared_network", ()) if suite.backbone else ()
-        kinds = {other.dataset.x_train.ndim == 2 for other in jobs}
-        idle = set.intersection(*({*idle_settings(job.method, spec.settings, k)} for k in kinds))
+        kinds = {(j.dataset.x_train.ndim == 2, j.dataset.edges is not None) for j in jobs}
+        idle = set.intersection(*({*idle_settings(job.method, spec.settings, *k)} for k in kinds))
         fixed = {*spec.overrides, *shared, *idle}
         space = search_space(job.method, spec.backbone, spec.settings, fixed)
         if not space:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Annotated
 
 import numpy as np
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, PositiveInt
 
 from methods.clustering._centres import (
     CENTRE_BUDGETS,
@@ -16,6 +16,7 @@ from methods.clustering._centres import (
     CentreMethod,
     CentreSettings,
     Clustering,
+    inertia,
     lloyd,
     means,
     more_centres,
@@ -29,9 +30,25 @@ from methods.settings import Backbone
 
 
 class PCKSettings(CentreSettings):
-    weight: Annotated[NonNegativeFloat, Search(times=10)] = 10.0
-    """The price of a broken constraint, where the components' mean variance is 1. At 0 the pairs
-    do not choose the start either."""
+    weight: Annotated[NonNegativeFloat, Search(times=10)] = 0.2
+    """The price of a broken constraint, as a share of the features' total variance. At 0 the pairs
+    do not choose a start either."""
+    restarts: PositiveInt = 5
+    """Starts, of which that with the least objective is kept. All but the first are k-means++."""
+
+
+def group_counts(found: Neighbourhoods, clusters: np.ndarray, k: int) -> np.ndarray:
+    """How many of each group's examples are in each cluster."""
+    counts = np.zeros((len(found.sizes), k))
+    np.add.at(counts, (found.group, clusters), 1)
+    return counts
+
+
+def objective(found: Neighbourhoods, weight: float, z: np.ndarray, clustering: Clustering) -> float:
+    counts = group_counts(found, clustering[1], len(clustering[0]))
+    split = (np.square(found.sizes) - np.square(counts).sum(1)).sum()
+    joined = sum(counts[a] @ counts[b] for a, others in found.apart.items() for b in others)
+    return inertia(z, clustering) / 2 + weight * float(split + joined) / 2  # each pair came twice
 
 
 def assign(
@@ -48,10 +65,7 @@ def assign(
     if before is not None:
         clusters[linked] = before[linked]
 
-    # How many of each group's examples are in each cluster.
-    counts = np.zeros((len(found.sizes), distances.shape[1]))
-    np.add.at(counts, (found.group, clusters), 1)
-
+    counts = group_counts(found, clusters, distances.shape[1])
     for row in random.permutation(linked).tolist():
         group = int(found.group[row])
         own = counts[group]
@@ -73,6 +87,7 @@ class PCKMeans(CentreMethod):
         components=("centres",),
         departures=(
             "With fewer must-link groups than clusters, the other centres start as in k-means++.",
+            "Two of the largest groups are often of one class, so it has further starts.",
             *CENTRE_NOTES,
             SECONDARY_SOURCE_NOTE,
         ),
@@ -96,8 +111,12 @@ class PCKMeans(CentreMethod):
     def cluster(self, z: np.ndarray, data: TrainData, random: np.random.RandomState) -> Clustering:
         s, k = self.settings, self.task.classes
         found = Neighbourhoods.of(data, s.weight > 0)
+        weight = s.weight * float(z.var(0).sum())
 
         largest = np.argsort(-found.sizes, kind="stable")[:k]
-        centres = means(z, found.group, len(found.sizes))[largest[found.sizes[largest] > 1]]
-        centres = more_centres(z, centres, k, random)
-        return lloyd(z, centres, partial(assign, found, s.weight, random), s.steps)
+        of_groups = means(z, found.group, len(found.sizes))[largest[found.sizes[largest] > 1]]
+        results = []
+        for given in [of_groups, *[z[:0]] * (s.restarts - 1)]:
+            centres = more_centres(z, given, k, random)
+            results.append(lloyd(z, centres, partial(assign, found, weight, random), s.steps))
+        return min(results, key=partial(objective, found, weight, z))

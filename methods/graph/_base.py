@@ -142,18 +142,19 @@ class GraphMethod(Method):
 
     @torch.no_grad()
     def fit(self, data: TrainData) -> None:
+        if data.edges is None:
+            w = self.neighbour_graph(data)
+        else:
+            w = adjacency(data.edges, len(self.scores))
+        y = np.eye(self.task.classes)[data.y_labelled.cpu().numpy()]
+        self.scores.copy_(torch.from_numpy(self.propagate(w, y)))
+
+    def neighbour_graph(self, data: TrainData) -> Any:
         if isinstance(self.embedding, Components):
             self.embedding.fit(data)
         self.nodes.copy_(data.mapped(self.embed, data.examples()))
-
-        if data.edges is None:
-            distances, indices = nearest_neighbours(self.nodes, self.settings.neighbours)
-            w = symmetric_graph(gaussian_weights(torch.from_numpy(distances)).numpy(), indices)
-        else:
-            w = adjacency(data.edges, len(self.nodes))
-
-        y = np.eye(self.task.classes)[data.y_labelled.cpu().numpy()]
-        self.scores.copy_(torch.from_numpy(self.propagate(w, y)))
+        distances, indices = nearest_neighbours(self.nodes, self.settings.neighbours)
+        return symmetric_graph(gaussian_weights(torch.from_numpy(distances)).numpy(), indices)
 
     def embed(self, x: Tensor) -> Tensor:
         if isinstance(self.embedding, Autoencoder):
@@ -169,6 +170,8 @@ class GraphMethod(Method):
         return (weights[..., None] * self.scores[indices]).sum(1) / weights.sum(1, keepdim=True)
 
     def predict(self, x: Tensor) -> Tensor:
+        if self.task.is_graph:  # no label reaches a node without edges
+            return self.probabilities(x.new_zeros(len(x), self.task.classes))
         return self.probabilities(self.interpolate_scores(x))
 
     def predict_examples(self, data: TrainData) -> Tensor:

@@ -148,6 +148,7 @@ def test_bad_pairs_are_named(text, message):
         ({"task": None}, "Add --task clustering"),
         ({"constraints": 0}, "whole number of pairs"),
         ({"constraints": "6,000"}, "whole number of pairs"),
+        ({"constraints": "10%"}, "whole number of pairs"),
         ({"constraints": 10**7}, "cannot draw 10,000,000 pairs"),
         ({"constraints": "pairs.csv"}, "one dataset of your own"),
         ({"clusters": 4}, "10 classes"),
@@ -158,3 +159,12 @@ def test_bad_pairs_are_named(text, message):
 def test_bad_flags(options, message):
     with pytest.raises(benchmark.InputError, match=message):
         benchmark.plan(**{"task": "clustering", "datasets": "digits", "constraints": 50} | options)
+
+
+def test_a_feature_that_gives_the_pairs_away_is_noted(caplog):
+    rows()
+    benchmark.plan(**OWN)
+    assert "the pairs follow" not in caplog.text
+    pd.read_csv("rows.csv").rename(columns={"label": "kind"}).to_csv("rows.csv", index=False)
+    benchmark.plan(**OWN, clusters=3)
+    assert "the pairs follow 'kind'," in caplog.text

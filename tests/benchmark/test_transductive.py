@@ -71,6 +71,7 @@ def test_from_a_graph_to_predictions(counts, bench):
         ",source,target\n0,0.0,5.0\n1,2.0,7.0\n",
         '"","from","to"\n"1",0,5\n"2",2,7\n',
         ",0,1\n0,0,5\n1,2,7\n",
+        "edge_id,Source,Target\n8,0,5\n9,2,7\n",
         "0 5 {}\n2 7 {}\n",
     ],
 )
@@ -165,3 +166,10 @@ def test_unlabelled_scores_the_hidden_labels_of_the_rows_that_trained():
 def test_unlabelled_is_refused_where_it_would_leak_or_score_nothing(options, message):
     with pytest.raises(benchmark.InputError, match=message):
         benchmark.plan(**DIGITS | {"methods": "logistic", "score": "unlabelled"} | options)
+
+
+def test_without_edges_no_label_reaches_a_node():
+    graph()
+    options = GRAPH | {"controls": "no_unlabelled", "no_supervised": True}
+    method, control = benchmark.run(methods="poisson", **options)
+    assert method.error < 10 and control.one_class

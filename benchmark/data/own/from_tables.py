@@ -29,10 +29,15 @@ def read_training_table(path: Path, options: ReadOptions) -> tuple[Table, Layout
         cure += ", by its position: 0 is the first, and -1 the last"
     elif "no_header" in table.flags:
         cure += "; or, if that row is no header, add --no-header"
+    if options.task == "clustering":
+        cure += ". Without labels, give --constraints a file of pairs"
     default = table.default_label if table.header else "-1"
     if options.pairs_file and not (options.label_column or table.matches(table.default_label)):
         label = ""
-        table.remarks.append("no column is taken for labels. --label-column names one to score by.")
+        table.remarks.append(
+            "no column is taken for labels, so all are features. If one has the classes, name it "
+            "in --label-column, and it only scores."
+        )
     else:
         label = table.column(options.label_column or default, cure)
     if label and not options.label_column and default != "label":

@@ -3,11 +3,14 @@
 import numpy as np
 
 from benchmark.data.dataset import Dataset
+from benchmark.data.intake import Categories
 from benchmark.data.own.cells import listed
 from benchmark.data.own.columns import Columns, Numeric
 from benchmark.data.own.roles import words_of
 
 MIN_IDS = 20
+MIN_PAIRS = 20
+AGREEMENT = 0.9
 ID_WORDS = {"id", "ids", "idx", "index", "uid", "key", "serial", "rownames", "rowid"}
 
 
@@ -19,6 +22,28 @@ def repeated_rows(dataset: Dataset) -> list[str]:
     return [
         f"{repeats} of the {len(dataset.x_test)} test rows repeat the inputs of a training row. If "
         "they are copies of one example, the scores flatter: remove the duplicates."
+    ]
+
+
+def columns_like_the_pairs(dataset: Dataset) -> list[str]:
+    """A column whose equal values are the must-links probably holds the classes."""
+    if dataset.pairs is None or not dataset.intake or len(dataset.pairs) < MIN_PAIRS:
+        return []
+    first, second, together = dataset.pairs.T
+    if together.all() or not together.any():
+        return []
+    names, start = [], 0
+    for rule in dataset.intake.columns:
+        end = start + (len(rule.values) if isinstance(rule, Categories) else 1)
+        features, start = dataset.x_train[:, start:end], end
+        equal = (features[first] == features[second]).all(1)
+        if all((equal == together)[together == kind].mean() > AGREEMENT for kind in (0, 1)):
+            names.append(repr(rule.name))
+    if not names:
+        return []
+    return [
+        f"the pairs follow {listed(names)}, which is a feature. If it holds the classes, the "
+        "scores flatter: name it in --label-column or --drop-columns."
     ]
 
 

@@ -14,10 +14,11 @@ from benchmark.data.intake import require_within
 from benchmark.data.own.cells import as_names, as_text, like_a_number, listed
 from benchmark.data.own.formats import read_table
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.tables import Table
+from benchmark.data.own.tables import Table, name_key
 from benchmark.errors import InputError
 
 ID_NAMES = ("id", "node", "node_id", "nodeid")
+END_NAMES = (("source", "target"), ("from", "to"), ("src", "dst"), ("first", "second"))
 TOGETHER = ("mustlink", "must", "ml", "same", "together", "yes", "true", "1", "+1")
 APART = ("cannotlink", "cannot", "cl", "different", "apart", "no", "false", "0", "-1")
 KINDS = (*TOGETHER, *APART)
@@ -83,7 +84,7 @@ class Links:
 
     @classmethod
     def read(cls, path: Path, width: int, known: Known, options: ReadOptions) -> "Links":
-        """The columns count by their place, so the header may say anything, or be left out."""
+        """The columns count by their place, unless a header has the usual names for the ends."""
         table = read_table(path, (), replace(options, no_header=True, text_column=()))
         cells = table.without_empty_end().cells
 
@@ -95,6 +96,12 @@ class Links:
             raise InputError(f"{path} needs {width} columns: two rows of the data{third}.")
         table = replace(table, cells=cells)
         names = np.column_stack([_names(cells[column]) for column in cells.columns])
+
+        header = [name_key(name) for name in (cells.columns if table.header else names[0])]
+        if ends := next((ends for ends in END_NAMES if set(ends) <= set(header)), None):
+            places = [header.index(name) for name in ends]
+            order = [*places, *(n for n in range(len(header)) if n not in places)]
+            table, names = replace(table, cells=cells.iloc[:, order]), names[:, order]
 
         # A header names no known row, and has no number and no kind of link.
         first = names[0, :2]
@@ -128,8 +135,12 @@ class Links:
         if self.skipped:
             header = ", ".join(map(str, self.table.cells.iloc[0, :width]))
             said.append(f"the first row of {name}, {header!r:.80}, is taken for a header.")
+        elif not self.table.header and self.names[0].tolist() == [*map(str, range(width))]:
+            said.append(
+                f"the first row of {name} is taken for a link. If it is a header, remove it."
+            )
         if (unused := self.names.shape[1] - width) > 0:
-            said.append(f"columns of {name} after the first {width}, which are not used: {unused}.")
+            said.append(f"further columns of {name}, which are not used: {unused}.")
         return said
 
 

@@ -73,6 +73,7 @@ def load_own(
     dataset, of_links = _with_links(dataset, rows, options)
 
     said = account(dataset, rows) + remarks + of_links + leaks.repeated_rows(dataset)
+    said += leaks.columns_like_the_pairs(dataset)
     used = rows.used | FOR_ANY_DATA
     used -= {"keep_minus_one"} if rows.task == "regression" else set()
     said += [f"{flag} has no effect on this data." for flag in options.idle(used)]

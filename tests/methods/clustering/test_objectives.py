@@ -1,7 +1,7 @@
 """Each clustering's objective, worked out another way."""
 
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -76,12 +76,14 @@ def test_cop_kmeans_says_when_no_cluster_is_left():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_pck_means_ends_where_no_single_move_lowers_its_objective(seed):
-    pairs, weight = random_pairs(seed), 2.0
+    pairs = random_pairs(seed)
     (together, apart), data = closure(*pairs), with_pairs(*pairs)
-    method = fit("pck_means", data, weight=weight)
+    method = fit("pck_means", data, weight=0.5)
     z, clusters = data.mapped(method.pca, data.examples()).numpy(), method.clusters.numpy()
     distances = np.square(z[:, None] - method.centres.numpy()).sum(2)
     np.testing.assert_allclose(squared_distances(z, method.centres.numpy()), distances, atol=1e-9)
+
+    weight = 0.5 * z.var(0).sum()
 
     def objective(c):
         same = c[:, None] == c
@@ -90,6 +92,9 @@ def test_pck_means_ends_where_no_single_move_lowers_its_objective(seed):
 
     moves = (np.where(np.arange(ROWS) == row, k, clusters) for row in range(ROWS) for k in range(3))
     assert min(map(objective, moves)) >= objective(clusters) - 1e-9
+    found, scrambled = Neighbourhoods.of(data), np.arange(ROWS) % 2
+    theirs = pck_means.objective(found, weight, z, (method.centres.numpy(), scrambled))
+    assert theirs == pytest.approx(objective(scrambled))
     assert objective(clusters) < objective(distances.argmin(1))
     np.testing.assert_allclose(method.centres[0], z[clusters == 0].mean(0))
 
@@ -97,11 +102,20 @@ def test_pck_means_ends_where_no_single_move_lowers_its_objective(seed):
 def test_pck_means_starts_at_the_largest_groups(monkeypatch):
     data = with_pairs([[0, 1], [1, 2], [3, 4], [5, 6], [6, 7], [7, 8], [9, 10]], [])
     monkeypatch.setattr(pck_means, "lloyd", lambda z, start, *_: (start, np.zeros(ROWS, int)))
-    method = fit("pck_means", data)
+    method = fit("pck_means", data, restarts=1)
     z = data.mapped(method.pca, data.examples())
     torch.testing.assert_close(
         method.centres, torch.stack([z[5:9].mean(0), z[:3].mean(0), z[3:5].mean(0)])
     )
+
+
+def test_pck_means_survives_a_start_with_every_centre_in_one_class():
+    data = with_pairs([], [])
+    y = fit("kmeans", data).clusters
+    rows = (y == 0).nonzero()[:12].view(3, 4).tolist()
+    must = [pair for group in rows for pair in pairwise(group)]
+    found = fit("pck_means", with_pairs(must, [])).clusters
+    assert (found[:, None] == found).equal(y[:, None] == y)
 
 
 def test_seeded_kmeans_is_k_means_from_the_seeds():
