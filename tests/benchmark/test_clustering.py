@@ -109,6 +109,7 @@ def test_without_labels_some_pairs_are_held_out():
         "r0 r3 Must_Link\nr0 r1 cannot-link\n",
         ",a,b,same\n0,r0,r3,True\n1,r0,r1,False\n",
         "r0\tr3\t1.0\nr0\tr1\t-1.0\n",
+        "link,a,b\nmust-link,r0,r3\ncannot-link,r0,r1\n",
         "r0,r3,+1\nr0,r1,-1\n",
     ],
 )

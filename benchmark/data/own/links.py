@@ -73,46 +73,62 @@ class Known:
         return index.get_indexer(pd.Index(names, object))
 
 
+def _is_title(row: np.ndarray, known: Known) -> bool:
+    return not any(row[1:]) and _is_header(row[:1], known)
+
+
+def _is_header(row: np.ndarray, known: Known) -> bool:
+    """It names no known row, and has no number and no kind of link."""
+    ends = row[:2]
+    unknown = (known.find(ends) < 0).all() and not any(map(like_a_number, ends))
+    return bool(unknown) and _kind(row[-1]) not in KINDS
+
+
+def _column_order(header: Sequence[str], names: np.ndarray) -> list[int]:
+    """The ends first: those with the usual names, or else the first that are no kinds of link."""
+    keys, columns = list(map(name_key, header)), range(names.shape[1])
+    if ends := next((ends for ends in END_NAMES if set(ends) <= set(keys)), None):
+        places = [keys.index(name) for name in ends]
+    else:
+        places = [n for n in columns if not _kind(names[-1, n]).endswith("link")][:2]
+    return [*places, *(n for n in columns if n not in places)]
+
+
 @dataclass(frozen=True)
 class Links:
     """`names` has a row for each link, whose two ends come first."""
 
     table: Table
     names: np.ndarray
-    skipped: int
-    """1 if the table's first row is a header."""
+    above: np.ndarray
+    """The rows above the links: any titles, and a header."""
 
     @classmethod
     def read(cls, path: Path, width: int, known: Known, options: ReadOptions) -> "Links":
-        """The columns count by their place, unless a header has the usual names for the ends."""
         table = read_table(path, (), replace(options, no_header=True, text_column=()))
-        cells = table.without_empty_end().cells
+        names = np.column_stack([_names(table.cells[column]) for column in table.cells.columns])
+        filled = (names != "").any(0)
+        names, header = names[:, filled], table.cells.columns[filled]
 
-        # pandas and R save the rows' numbers under an empty name.
-        is_numbered = not table.header and _names(cells.iloc[:1, 0])[0] == ""
-        cells = cells.iloc[:, int(is_numbered) :]
-        if cells.shape[1] < width:
+        # A title has one cell. pandas and R save the rows' numbers under an empty name.
+        start = 0
+        while start < len(names) - 1 and _is_title(names[start], known):
+            start += 1
+        is_numbered = not table.header and names.size > 0 and names[start, 0] == ""
+        names = names[:, int(is_numbered) :]
+        if names.shape[1] < width:
             third = ", and then must-link or cannot-link" * (width > 2)
             raise InputError(f"{path} needs {width} columns: two rows of the data{third}.")
-        table = replace(table, cells=cells)
-        names = np.column_stack([_names(cells[column]) for column in cells.columns])
 
-        header = [name_key(name) for name in (cells.columns if table.header else names[0])]
-        if ends := next((ends for ends in END_NAMES if set(ends) <= set(header)), None):
-            places = [header.index(name) for name in ends]
-            order = [*places, *(n for n in range(len(header)) if n not in places)]
-            table, names = replace(table, cells=cells.iloc[:, order]), names[:, order]
-
-        # A header names no known row, and has no number and no kind of link.
-        first = names[0, :2]
-        is_header = (known.find(first) < 0).all() and not any(map(like_a_number, first))
-        is_header = is_numbered or (is_header and _kind(names[0, width - 1]) not in KINDS)
-        if len(names) == (skipped := int(is_header and not table.header)):
+        names = names[:, _column_order(header if table.header else names[start], names)]
+        if not table.header and (is_numbered or _is_header(names[start, :width], known)):
+            start += 1
+        if start == len(names):
             raise InputError(f"{path} has no rows under its header. Add some.")
-        return cls(table, names[skipped:], skipped)
+        return cls(table, names[start:], names[:start])
 
     def place(self, link: int) -> str:
-        row, lines = link + self.skipped, self.table.lines
+        row, lines = link + len(self.above), self.table.lines
         return f"line {lines[row]}" if lines else f"row {row}"
 
     def ends(self, known: Known) -> np.ndarray:
@@ -132,9 +148,9 @@ class Links:
 
     def remarks(self, width: int) -> list[str]:
         name, said = Path(self.table.source).name, []
-        if self.skipped:
-            header = ", ".join(map(str, self.table.cells.iloc[0, :width]))
-            said.append(f"the first row of {name}, {header!r:.80}, is taken for a header.")
+        if len(self.above):
+            rows = [f"{', '.join(filter(None, row))!r:.60}" for row in self.above]
+            said.append(f"in {name}, taken for a title or a header: {listed(rows, 3)}.")
         elif not self.table.header and self.names[0].tolist() == [*map(str, range(width))]:
             said.append(
                 f"the first row of {name} is taken for a link. If it is a header, remove it."
