@@ -54,6 +54,7 @@ class DCGMM(DeepClustering):
             START_NOTE,
             "The networks are pretrained as a plain VAE, where the authors use an autoencoder, and "
             "the Gaussians start at k-means of its latents, all with one variance.",
+            "paper: the sizes and alpha are theirs. Its 500 epochs are recalled, not checked.",
             "Pairs are drawn from the constraints' transitive closure.",
             SAMPLING_NOTE,
         ),
@@ -76,6 +77,7 @@ class DCGMM(DeepClustering):
             "alpha": 1e4, "decay": 1.0, "final_lr": 0.1,
         },
     }  # fmt: skip
+    paper_recipes = {"mnist": {}}
     controls = {"no_constraints": {"alpha": 0.0}, "kmeans_start": KMEANS_START}
 
     def __init__(self, settings: DCGMMSettings, task: Task, backbone: Backbone) -> None:

@@ -85,6 +85,7 @@ class DCC(DeepClustering):
             "corruption": 0.2,
         },
     }  # fmt: skip
+    paper_recipes = {"mnist": {}}
     controls = {
         "no_constraints": {"must_link_weight": 0.0, "cannot_link_weight": 0.0},
         "kmeans_start": KMEANS_START,

@@ -40,6 +40,7 @@ class GCN(NodeMethod):
     settings_type = NodeSettings
     supported_inputs = ("graph",)
     budgets = {"smoke": {"steps": 60}, "paper": {"steps": 200}}
+    paper_recipes = {"cora": {}, "citeseer": {}, "pubmed": {}}
     controls = NO_EDGES
 
     def __init__(self, settings: NodeSettings, task: Task, backbone: Backbone) -> None:
