@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from collections import defaultdict
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -170,3 +171,47 @@ def test_built_in_datasets_keep_their_augmentation():
     }  # fmt: skip
     today = {dataset["name"]: dataset["augmentation"] for dataset in benchmark.list_datasets()}
     assert released.items() <= today.items()
+
+
+def task_rows(suite):
+    """For each method and control of a suite's results, its cells in the order of the columns."""
+    found = defaultdict(dict)
+    for sheet in board().sheets:
+        for column in sheet.columns:
+            for row, cell in sheet.present(column).items():
+                run = next(iter(cell.runs.values()), None)
+                if run and run.problem == PROBLEMS[suite]:
+                    found[row.method, None][column] = cell
+                    for name, control in cell.controls.items():
+                        found[row.method, name][column] = control
+    return {key: list(cells.values()) for key, cells in found.items()}
+
+
+PROBLEMS = {
+    "regression": "regression",
+    "clustering": "clustering constraints",
+    "graphs": "graph",
+    "transductive": "score",
+}
+
+
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_each_tasks_page_shows_every_method_with_all_its_seeds(name):
+    suite, found = benchmark.load_suite(name), task_rows(name)
+    page = (ROOT / f"docs/{name.replace('transductive', 'graphs')}.md").read_text("utf-8")
+    (section,) = [part for part in page.split("\n## ") if f"bench run {name} " in part]
+    assert len(found) > 2
+    for (method, control), cells in found.items():
+        assert len(cells) == len(suite.datasets) * len(suite.labels)
+        assert all(sorted(cell.values) == list(suite.seeds) for cell in cells)
+        if name == "regression" and control:
+            falls = [100 * (1 - a.mean / b.mean) for a, b in zip(found[method, None], cells, strict=True)]
+            shown = f" {np.median(falls):+z.1f} |"
+        elif name == "regression":
+            shown = " | ".join(f"{cell.mean:#.3g}" for cell in cells)
+        elif name == "graphs" and control:
+            shown = ", ".join(f"{cell.mean:.1f}" for cell in cells)
+        else:
+            shown = " | ".join(cell.score for cell in cells)
+        lines = [line for line in section.splitlines() if line.startswith(f"| `{method}` |")]
+        assert any(shown in line for line in lines), (method, control, shown)
