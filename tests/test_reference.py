@@ -39,6 +39,8 @@ def board():
 
 
 def score(row):
+    if "error_mean" not in row:  # of another task
+        return ""
     spread = "" if row["error_sd"] is None else f" ± {row['error_sd']:.2f}"
     return f"{row['error_mean']:.2f}{spread}"
 
@@ -205,7 +207,9 @@ def test_each_tasks_page_shows_every_method_with_all_its_seeds(name):
         assert len(cells) == len(suite.datasets) * len(suite.labels)
         assert all(sorted(cell.values) == list(suite.seeds) for cell in cells)
         if name == "regression" and control:
-            falls = [100 * (1 - a.mean / b.mean) for a, b in zip(found[method, None], cells, strict=True)]
+            falls = [
+                100 * (1 - a.mean / b.mean) for a, b in zip(found[method, None], cells, strict=True)
+            ]
             shown = f" {np.median(falls):+z.1f} |"
         elif name == "regression":
             shown = " | ".join(f"{cell.mean:#.3g}" for cell in cells)
