@@ -111,7 +111,8 @@ def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
     runs = [
         (entry, dataset, labels)
         for dataset, labels in product(datasets, suite.labels)
-        for entry in choose_entries(choose_methods(suite.methods), suite, Target(dataset, labels))
+        for on in [Target(dataset, labels)]
+        for entry in choose_entries(choose_methods(suite.methods, on), suite, on)
     ]
     (section,) = [part for part in sections() if f"bench run {name} " in part]
     for entry, dataset, labels in runs:
@@ -147,7 +148,9 @@ def test_the_page_on_tables_has_the_records_balanced_errors():
 
     shown = {name.strip(" `"): [cell.strip() for cell in cells] for name, *cells in lines}
     assert set(tables) == set(suite.datasets)
-    assert shown.keys() == {method.name for method in choose_methods(suite.methods)}
+    assert shown.keys() == {
+        m.name for m in choose_methods(suite.methods, Target("", 100, vectors=True))
+    }
     for method, (*cells, without) in shown.items():
         errors = [error(method, table) for table in tables]
         assert cells == [f"{value:.1f}" for value in (*errors, np.mean(errors))]
