@@ -12,14 +12,14 @@ from torch.nn import functional as F
 
 from methods.base import Stage, Terms
 from methods.data import TrainData
-from methods.hybrid.fixmatch import (
+from methods.info import Info, cite
+from methods.match import (
     FIXMATCH_BUDGETS,
     MATCH_FINE_TUNING,
     MATCH_NOTES,
     FixMatchSettings,
     MatchMethod,
 )
-from methods.info import Info, cite
 from methods.registry import register
 
 

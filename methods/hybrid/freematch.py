@@ -13,16 +13,17 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Recipe, Stage, Terms
+from methods.base import Stage, Terms
 from methods.data import TrainData
-from methods.hybrid.fixmatch import (
+from methods.info import Info, cite
+from methods.match import (
     FIXMATCH_BUDGETS,
     MATCH_FINE_TUNING,
     MATCH_NOTES,
     MatchMethod,
     MatchSettings,
+    without_threshold,
 )
-from methods.info import Info, cite
 from methods.networks.layers import one_hot
 from methods.registry import register
 from methods.settings import Rate, Share
@@ -35,10 +36,6 @@ class FreeMatchSettings(MatchSettings):
     """Weight of the fairness term."""
     fixed_threshold: Rate | None = None
     """One threshold for all classes and steps, as in FixMatch; null for the self-adaptive one."""
-
-
-def without_threshold(recipe: Recipe) -> Recipe:
-    return {name: value for name, value in recipe.items() if name != "threshold"}
 
 
 def sum_norm(mean: Tensor, histogram: Tensor) -> Tensor:
