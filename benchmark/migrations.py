@@ -104,7 +104,10 @@ MIGRATIONS: dict[str, list[Migration]] = {
 """For each method, the steps from revision 1 to 2, from 2 to 3, and so on."""
 
 
-ADDED_TO_ALL = {"by_column", "swap_noise", "backbone_lr", "layer_decay", "min_side"}
+ADDED_TO_ALL = {
+    "by_column", "swap_noise", "backbone_lr", "layer_decay", "min_side", "class_prior",
+    "logit_adjustment",
+}  # fmt: skip
 """Settings that methods share and earlier weights lack. At their defaults they change nothing."""
 
 OPTIONAL_IN_FORMAT_1 = {

@@ -133,3 +133,16 @@ class TrainData:
     def mapped(self, function: Callable[[Tensor], Tensor], stored: Tensor) -> Tensor:
         """`function` of many stored examples, which are scaled a part at a time to save memory."""
         return torch.cat([function(self.task.scale(part)) for part in stored.split(MAP_BATCH)])
+
+
+def labelled_at(data: TrainData, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """For a method that remembers something about each labelled example."""
+    scaled = data._scaled[0] if data._scaled else None
+    x = data.task.scale(data.x_labelled[rows]) if scaled is None else scaled[rows]
+    return x, data.y_labelled[rows]
+
+
+def label_counts(data: TrainData) -> Tensor:
+    """Of each class, as floats. A class that has no label counts as having one."""
+    classes = torch.arange(data.task.classes, device=data.device)
+    return (data.y_labelled[:, None] == classes).sum(0).clamp(min=1).float()

@@ -24,6 +24,14 @@ PIXEL_NOISE_NOTE = (
 SECONDARY_SOURCE_NOTE = (
     "The objective and recipe follow secondary sources, and were not checked against the paper."
 )
+USB_NOTE = (
+    "The objective and the paper recipe follow USB (microsoft/Semi-supervised-learning), and were "
+    "not checked against the paper."
+)
+AUTHORS_CODE_NOTE = (
+    "The objective and the paper recipe follow the authors' code, and were not checked against "
+    "the paper."
+)
 ADAPTED_RECIPE_NOTE = (
     "paper: the authors have no recipe for MNIST, so this one adapts theirs for other data."
 )

@@ -42,3 +42,13 @@ def bce_fake(logit: Tensor) -> Tensor:
 def feature_matching(fake: Tensor, real: Tensor) -> Tensor:
     """The squared gap between two batches' mean features, as a mean over features."""
     return F.mse_loss(fake.mean(0), real.mean(0))
+
+
+def sharpen(q: Tensor, temperature: float) -> Tensor:
+    """q^(1/T), normalised."""
+    return (q.log() / temperature).softmax(1)
+
+
+def masked_cross_entropy(logits: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
+    """mean mask * H(target, p), for hard or soft targets. Masked rows count in the denominator."""
+    return (mask * F.cross_entropy(logits, targets, reduction="none")).mean()

@@ -24,6 +24,9 @@ LATER_NAMES = (
     "ridge", "coreg", "ssdkl", "rankup",
     "kmeans", "seeded_kmeans", "cop_kmeans", "pck_means", "dcc", "dc_gmm",
     "gcn", "gat", "graphsage", "appnp", "grand", "vgae",
+    "ccvae", "temporal_ensembling", "uda", "fast_swa", "dual_student",
+    "deep_co_training", "s4l", "simclr_v2", "meta_pseudo_labels",
+    "ict", "remixmatch", "softmatch", "adamatch", "simmatch", "abc", "iomatch",
 )  # fmt: skip
 """A plugin may have had such a name before the built-in method did, and so keeps it."""
 

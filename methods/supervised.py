@@ -1,22 +1,26 @@
 """The labels-only baseline, with the backbone and augmentations of the methods beside it.
 
 loss = mean over labelled examples of -log p(y|x) or, in regression, of (f(x) - y)^2
+With logit adjustment (Menon and others, 2021), training adds tau * log N_k to the logit of class k,
+for the counts N of the labels.
 On a graph it sees the nodes' features, and no edges.
 """
 
 import math
+from typing import Annotated
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
 from methods.augment.strong import StrongAugment, StrongSettings
-from methods.base import Method, Terms
-from methods.data import Task, TrainData
+from methods.base import Method, Stage, Terms
+from methods.data import Task, TrainData, label_counts
 from methods.info import Info
 from methods.losses import labelled_term
 from methods.networks.classifier import build_classifier
 from methods.registry import register
+from methods.search import Search
 from methods.settings import NO_NOISE, Backbone, Batch, Rate, Share
 
 
@@ -31,6 +35,8 @@ class SupervisedSettings(StrongSettings):
     """Inputs with fewer features than this get proportionally less input dropout."""
     strong: Share = 0.0
     """Share of a batch that also gets strong augmentation, where there is any."""
+    logit_adjustment: Annotated[NonNegativeFloat, Search(times=2)] = 0.0
+    """tau. At 1, the classes' counts among the labels do not sway the predictions."""
 
 
 @register
@@ -67,6 +73,7 @@ class Supervised(Method):
         "steps": 200, "widths": (64,), "input_noise": 0.0, "input_dropout": 0.5, "dropout": 0.5,
         "lr": 0.01, "weight_decay": 0.002,
     }  # fmt: skip
+    imbalance_recipe = {"logit_adjustment": 1.0}
     uses_unlabelled = False
 
     def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:
@@ -75,6 +82,12 @@ class Supervised(Method):
         scaled = settings.model_copy(update={"input_dropout": dropout})
         self.classifier = build_classifier(task, scaled, backbone)
         self.strong_augment = StrongAugment(task, settings, backbone)
+        self.adjustment: Tensor | float = 0.0
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        counts = label_counts(data)
+        self.adjustment = self.settings.logit_adjustment * (counts / counts.max()).log()
+        return super().stages(data)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings
@@ -84,4 +97,4 @@ class Supervised(Method):
         x = self.classifier.augment(x)
         if n_strong := round(s.strong * len(x)):
             x = torch.cat([self.strong_augment(x[:n_strong]), x[n_strong:]])
-        return labelled_term(self.classifier.forward_preaugmented(x), y)
+        return labelled_term(self.classifier.forward_preaugmented(x) + self.adjustment, y)

@@ -20,7 +20,9 @@ SLOW_SMOKE_SCALE = 0.05  # keeps a smoke run to seconds on a backbone that is fa
 FULL_LENGTH_ROWS = 20_000
 SHORTEST = 0.1
 FEWEST_STEPS = 500
-AUGMENTATION_SETTINGS = {"augment", "strong", "weak_targets", "operations", "geometry", "cutout"}
+AUGMENTATION_SETTINGS = {
+    "augment", "strong", "weak_targets", "operations", "geometry", "cutout", "rotation",
+}  # fmt: skip
 NEIGHBOUR_SETTINGS = {"features", "components", "neighbours"}
 IMAGE_SETTINGS = {
     "min_sd",

@@ -24,6 +24,7 @@ DESCRIPTIVE = {
     "regression_recipe",
     "table_regression_recipe",
     "graph_recipe",
+    "imbalance_recipe",
     "supported_tasks",
     "supported_inputs",
     "controls",

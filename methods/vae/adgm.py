@@ -8,8 +8,6 @@ loss   = labelled_weight * mean L + mean U + alpha * mean E_a[-log q(y|a,x)]
 predict: the mean of q(y|a,x) over samples of a
 """
 
-import math
-
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -201,9 +199,9 @@ class ADGM(M2Networks):
         z = q_z.at(pairs.shared_noise(s.z))
         zy = torch.cat([z, pairs.y], 1)
 
-        # p(x|y,z) and the uniform p(y)
+        # p(x|y,z) and p(y)
         reconstruction_nll = self.likelihood.nll(self.decoder(zy), pairs.repeat(x))
-        log_p_y = -math.log(self.task.classes)
+        log_p_y = self.class_prior(pairs.y)
 
         # q(a|x) and p(a|x,y,z)
         log_q_a = pairs.repeat(-q_a.nll(a))

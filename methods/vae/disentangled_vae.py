@@ -6,7 +6,6 @@ U(x)   = L(x, y~) - H(q(y|x)), with y~ one sample from Concrete(q(y|x), temperat
 loss   = labelled_weight * mean L + mean U + alpha * mean -log q(y|x)
 """
 
-import math
 from typing import Annotated
 
 import torch
@@ -110,8 +109,8 @@ class DisentangledVAE(M2Networks):
         kl_z = q_z.kl()
         z = q_z.sample()
 
-        # p(x|y,z) and the uniform p(y)
+        # p(x|y,z) and p(y)
         reconstruction_nll = self.likelihood.nll(self.decoder(torch.cat([z, y], 1)), x)
-        log_p_y = -math.log(self.task.classes)
+        log_p_y = self.class_prior(y)
 
         return reconstruction_nll - log_p_y + annealed_kl_weight(self.settings, progress) * kl_z

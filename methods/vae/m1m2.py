@@ -112,6 +112,7 @@ class M1M2(Method):
             z1 = self.vae.unlabelled(CALIBRATION_BATCH).sample() * self.vae.active
             fit_weight_norm(self.m2.classifier, z1)
 
+        self.m2.class_prior.fit(data)
         fit_m2 = self.minimising("m2", self.m2, data)
         return [
             *self.vae.stages(data, self.log),

@@ -1,12 +1,11 @@
 """Kingma, Rezende, Mohamed and Welling (2014), the generative semi-supervised model M2.
 
-model p(y) p(z) p(x|y,z), with uniform p(y); inference q(y|x) q(z|x,y)
+model p(y) p(z) p(x|y,z), with p(y) uniform by default; inference q(y|x) q(z|x,y)
 L(x,y) = -E log p(x|y,z) - log p(y) + kl_weight * KL(q(z|x,y) || N(0,I)), the negative ELBO
 U(x)   = sum_y q(y|x) L(x,y) - H(q(y|x)), the negative ELBO where y is missing
 loss   = labelled_weight * mean L + mean U + alpha * mean -log q(y|x)
 """
 
-import math
 from typing import Annotated, ClassVar
 
 import torch
@@ -14,7 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Method, Terms
+from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.losses import entropy
@@ -38,9 +37,10 @@ from methods.settings import (
 )
 from methods.vae._citations import KINGMA_2014
 from methods.vae._pairs import ClassPairs, top_k
+from methods.vae._prior import ClassPrior, PriorSettings
 
 
-class ELBOSettings(ClassifierSettings):
+class ELBOSettings(PriorSettings):
     """For every model that is built on M2."""
 
     mlp_only: ClassVar[set[str]] = ClassifierSettings.mlp_only - {"min_sd"}  # the VAE is dense
@@ -132,6 +132,11 @@ class M2Networks(Method):
         self.encode_y = nn.Linear(task.classes, s.encoder[0], bias=False)
         self.encoder = after_first_layer(s.encoder, 2 * s.z, s.vae_activation)
         self.decoder = mlp(s.z + task.classes, s.decoder, self.likelihood.outputs, s.vae_activation)
+        self.class_prior = ClassPrior(task.classes, s)
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        self.class_prior.fit(data)
+        return super().stages(data)
 
     def pictures(self, data: TrainData) -> dict[str, Tensor]:
         x = data.unlabelled(COLUMNS)
@@ -230,9 +235,9 @@ class M2(M2Networks):
         kl_z = q_z.kl()
         z = q_z.at(pairs.shared_noise(s.z))
 
-        # p(x|y,z) and the uniform p(y)
+        # p(x|y,z) and p(y)
         decoded = self.decoder(torch.cat([z, pairs.y], 1))
         reconstruction_nll = self.likelihood.nll(decoded, pairs.repeat(x))
-        log_p_y = -math.log(self.task.classes)
+        log_p_y = self.class_prior(pairs.y)
 
         return reconstruction_nll - log_p_y + annealed_kl_weight(s, progress) * kl_z

@@ -6,7 +6,6 @@ L(x,y) = -E log p(x|a,y,z) - log p(y)
 U, the loss and predictions are ADGM's
 """
 
-import math
 from dataclasses import replace
 
 import torch
@@ -81,10 +80,10 @@ class SDGM(ADGM):
         log_p_a = -p_a.nll(a_per_pair)
         kl_a = self.a_weight(progress) * (log_q_a - log_p_a)  # estimated from one sample
 
-        # p(x|a,y,z) and the uniform p(y)
+        # p(x|a,y,z) and p(y)
         decoded = self.decoder(torch.cat([a_per_pair, zy], 1))
         reconstruction_nll = self.likelihood.nll(decoded, pairs.repeat(x))
-        log_p_y = -math.log(self.task.classes)
+        log_p_y = self.class_prior(pairs.y)
 
         return reconstruction_nll - log_p_y + annealed_kl_weight(s, progress) * (kl_z + kl_a)
 

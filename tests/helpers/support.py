@@ -66,6 +66,10 @@ def nll(p, y):
     return -p[range(len(y)), y].log().mean()
 
 
+def soft_nll(p, targets):
+    return -(targets * p.log()).sum(1).mean()
+
+
 def outputs_of(module):
     """Each call's inputs and output, from here on."""
     calls = []

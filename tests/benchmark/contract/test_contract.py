@@ -156,7 +156,7 @@ def test_a_setting_that_is_left_out_as_unused_has_no_effect(name):
     others = {
         "widths": [3], "activation": "silu", "norm": "weight", "min_sd": 0.3, "augment": False,
         "strong": 0.9, "weak_targets": True, "operations": 3, "geometry": 0.9, "cutout": 0.9,
-        "backbone_lr": 0.1, "layer_decay": 0.1, "min_side": 9,
+        "backbone_lr": 0.1, "layer_decay": 0.1, "min_side": 9, "rotation": 0.9,
     }  # fmt: skip
     kind, data = registered()[name], trial(name).data
     for backbone in trial(name).backbones:

@@ -1,0 +1,122 @@
+"""Laine and Aila (2017): an example's prediction should agree with an EMA of its earlier ones.
+
+loss = mean -log p(y|x) + weight * ramp(t) * mean |p(a(v_i)) - T_i|^2 / K,
+       over labelled and unlabelled examples v_i
+after its e-th visit: Z_i <- alpha * Z_i + (1 - alpha) * p(a(v_i)), and T_i = Z_i / (1 - alpha^e)
+"""
+
+from typing import Annotated
+
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+from torch.nn import functional as F
+
+from methods.base import Method, Stage, Terms
+from methods.data import Task, TrainData, labelled_at
+from methods.info import (
+    AUTHORS_CODE_NOTE,
+    PIXEL_NOISE_NOTE,
+    SAMPLING_NOTE,
+    SHORT_RUN_NOTE,
+    Info,
+    cite,
+)
+from methods.networks.classifier import build_classifier
+from methods.registry import register
+from methods.schedules import gaussian_ramp
+from methods.search import Search
+from methods.settings import AS_PUBLISHED, ON_MLP, Backbone, Batch, Rate, RegularisedSettings
+
+
+class TemporalEnsemblingSettings(RegularisedSettings):
+    steps: PositiveInt = 4400
+    dropout: Rate = 0.2
+    labelled_batch: Batch = 16
+    unlabelled_batch: Batch = 128
+    weight: NonNegativeFloat = 30.0
+    alpha: Annotated[Rate, Search(0.2, 0.8)] = 0.6
+    """The share of Z that each visit keeps."""
+
+
+@register
+class TemporalEnsembling(Method):
+    name = "temporal_ensembling"
+    info = Info(
+        title="Temporal Ensembling",
+        family="consistency",
+        idea="Make each prediction agree with an EMA of that example's earlier predictions.",
+        assumption="smoothness: a small change of the input keeps the class",
+        departures=(
+            SHORT_RUN_NOTE,
+            "Z is updated at each visit of an example, not after each epoch. An example has no "
+            "target on its first visit.",
+            "The labelled term is a mean over labelled examples, so the weight has no factor L/N.",
+            PIXEL_NOISE_NOTE,
+            AUTHORS_CODE_NOTE,
+            SAMPLING_NOTE,
+        ),
+        **cite(
+            "Laine, Samuli; Aila, Timo",
+            "Temporal Ensembling for Semi-Supervised Learning",
+            "ICLR",
+            2017,
+        ),
+    )
+    settings_type = TemporalEnsemblingSettings
+    settings: TemporalEnsemblingSettings
+    backbones = ("cnn", "mlp", "wrn")
+    budgets = {
+        "smoke": {"steps": 80, "unlabelled_batch": 48, "weight": 5.0},
+        "paper": AS_PUBLISHED | {
+            "steps": 150_000, "lr": 3e-3, "warmup": 0.27, "decay": 0.17, "ramp_end": 0.27,
+            "weight": 30.0, "alpha": 0.6, "labelled_batch": 8, "unlabelled_batch": 92,
+            "input_noise": 0.04, "dropout": 0.5,
+        },
+    }  # fmt: skip
+    backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000}}
+    paper_recipes = {"cifar10": {}, "svhn": {"steps": 220_000, "input_noise": 0.03}}
+    controls = {"no_unlabelled": {"weight": 0.0}, "no_ensembling": {"alpha": 0.0}}
+    ensemble: Tensor
+    """Z, with the labelled examples first."""
+    visits: Tensor
+
+    def __init__(
+        self, settings: TemporalEnsemblingSettings, task: Task, backbone: Backbone
+    ) -> None:
+        super().__init__(settings, task, backbone)
+        self.classifier = build_classifier(task, settings, backbone)
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        n = self.task.n_labelled + self.task.n_unlabelled
+        self.register_buffer("ensemble", torch.zeros(n, self.task.classes, device=data.device))
+        self.register_buffer("visits", torch.zeros(n, 1, device=data.device))
+        return super().stages(data)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        rows_x = torch.randint(self.task.n_labelled, (s.labelled_batch,), device=data.device)
+        rows_u = data.unlabelled_rows(s.unlabelled_batch)
+        x, y = labelled_at(data, rows_x)
+        rows = torch.cat([rows_x, self.task.n_labelled + rows_u])
+
+        # One noisy pass.
+        logits = self.classifier(torch.cat([x, data.unlabelled_at(rows_u)]))
+        p = logits.softmax(1)
+
+        # The targets, corrected for Z's start at zero.
+        ensemble, visits = self.ensemble[rows], self.visits[rows]
+        has_target = visits > 0
+        target = ensemble / (1 - s.alpha ** visits.clamp(min=1))
+        consistency = (has_target * (p - target).square()).mean()
+        self.log("mask_rate", has_target)
+
+        # This pass joins the ensemble.
+        self.ensemble.index_copy_(0, rows, p.detach().lerp(ensemble, s.alpha))
+        self.visits.index_copy_(0, rows, visits + 1)
+
+        weight = s.weight * gaussian_ramp(progress, s.ramp_end)
+        return {
+            "cross_entropy": F.cross_entropy(logits[: len(x)], y),
+            "consistency": weight * consistency,
+        }

@@ -1,0 +1,32 @@
+"""FixMatch's two forward passes, for the methods that have further heads."""
+
+from collections.abc import Sequence
+
+from torch import Tensor, nn
+
+from methods.match import MatchMethod
+from methods.networks.classifier import eval_no_grad
+from methods.networks.heads import MultiHead, feature_width
+
+
+class MultiHeadMatch(MatchMethod):
+    classifier: MultiHead
+
+    def build_heads(self, width: int) -> dict[str, nn.Module]:
+        """By name, each on `width` features."""
+        raise NotImplementedError
+
+    def build_classifier(self) -> MultiHead:
+        classifier = super().build_classifier()
+        return MultiHead(classifier, **self.build_heads(feature_width(classifier)))
+
+    def weak_view_features(self, u: Tensor) -> Tensor:
+        """From a pass in eval mode, without gradient."""
+        weak_view = self.weak_view(u)
+        with eval_no_grad(self.classifier):
+            return self.classifier.features(weak_view)
+
+    def training_features(self, x: Tensor, u: Tensor) -> Sequence[Tensor]:
+        """Those of a(x) and of A(u), from one pass."""
+        features = self.classifier.features_preaugmented(self.training_views(x, u))
+        return features.split([len(x), len(u)])
