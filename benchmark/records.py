@@ -33,6 +33,10 @@ TABLE_BASELINES = ("logistic", "extra_trees", "boosting")
 NO_UNLABELLED = "no_unlabelled"
 ALL_LABELS = "all_labels"
 PUBLIC_GRAPH = "transductive, public split"
+REALISTIC = ("imbalance", "mismatch", "unlabelled_rows")
+"""The scenarios whose values are severities. Each is a flag, and a key of a run's `scenario`."""
+FEWEST_UNLABELLED = 10  # rows in such a scenario
+UNBALANCED = 1.5  # the ratio of the commonest class to the rarest
 FORMAT_VERSION = 2  # the latest; a record is written in the earliest that can hold it
 RESULT_FILE = "result.json"
 DECLINED_FILE = "declined.json"
@@ -170,6 +174,8 @@ class Spec(RunInfo):
     tuning: Tuning | None = None
     draw: str = ""
     """How the labels fell over the classes: `balanced`, `uneven` and others of docs/formats.md."""
+    rare_classes: tuple[NonNegativeInt, ...] = ()
+    """Under --imbalance, those with the fewest labels."""
 
     @model_validator(mode="after")
     def _control_versioned(self) -> Self:

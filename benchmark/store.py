@@ -16,7 +16,9 @@ from benchmark.records import DECLINED_FILE, RESULT_FILE, Declined, Record, RunI
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 ALWAYS_IN_KEY = {"scale", "split"}  # of the fields with a default; never add to these
-NEVER_IN_KEY = {"format_version", "about", "overrides", "adapted", "shortened", "draw"}
+NEVER_IN_KEY = {
+    "format_version", "about", "overrides", "adapted", "shortened", "draw", "rare_classes",
+}  # fmt: skip
 
 
 def run_key(run: RunInfo, kind: type[RunInfo]) -> str:

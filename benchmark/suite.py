@@ -21,7 +21,7 @@ from pydantic import (
 
 from benchmark.errors import InputError, explain
 from benchmark.names import look_up, plain
-from benchmark.records import TASKS, Tuning
+from benchmark.records import FEWEST_UNLABELLED, TASKS, Tuning
 
 MAX_SEEDS = 10_000
 MAX_SUITE_BYTES = 100_000
@@ -62,6 +62,12 @@ def _labels(value: Any) -> Any:
         raise ValueError("commas separate budgets; write 1000, not 1,000")
     items = _items(value)
     return [_budget(item) for item in items] if isinstance(items, list) else items
+
+
+def _severities(value: Any) -> Any:
+    if re.search(r"\d,0\d\d", str(value)):
+        raise ValueError("commas separate values; write 1000, not 1,000")
+    return _items(value)
 
 
 def _budget(item: Any) -> int | str:
@@ -159,6 +165,7 @@ Datasets = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_data
 Column = Annotated[str, Field(coerce_numbers_to_str=True)]  # by name or by position
 Columns = Annotated[tuple[Column, ...], BeforeValidator(_items)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Several = BeforeValidator(_severities)
 Assignments = Annotated[dict[str, Any], BeforeValidator(lambda value: _assignments(value))]
 
 
@@ -181,6 +188,7 @@ class Suite(BaseModel):
     methods: Names = ("all",)
     datasets: Datasets | None = None
     labels: Annotated[tuple[int | str, ...], Field(min_length=1), BeforeValidator(_labels)] = (100,)
+    backbone_labels: dict[str, PositiveInt] = {}
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(_seeds)] = (0,)
     budget: Annotated[Literal["smoke", "quick", "paper"], Lower] = "quick"
     scale: Annotated[float, Field(gt=0, le=1e6)] = 1.0
@@ -217,6 +225,12 @@ class Suite(BaseModel):
     score: Annotated[Literal["test", "unlabelled"] | None, BeforeValidator(_score)] = None
     constraints: Annotated[int | Path | None, BeforeValidator(_constraints)] = None
     clusters: Annotated[int, Field(ge=2, le=1000)] | None = None
+    imbalance: Annotated[tuple[Annotated[float, Field(ge=1, le=1e6)], ...], Several] = ()
+    unlabelled_ratio: Annotated[Literal["equal", "flat", "reversed"] | None, Lower] = None
+    mismatch: Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], Several] = ()
+    unlabelled_rows: Annotated[
+        tuple[Annotated[int, Field(ge=FEWEST_UNLABELLED)], ...], Several
+    ] = ()
     edges: Path | None = None
     id_column: Column | None = None
     test_data: Path | None = None
@@ -249,6 +263,8 @@ def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Su
         base, file_set = base.model_copy(update={"set": {}}), base.set
     given = _validate({key: value for key, value in options.items() if value is not None}, "")
     update = {key: getattr(given, key) for key in given.model_fields_set}
+    if "labels" in update:  # they are then the labels of every backbone
+        update |= {"backbone_labels": given.backbone_labels} if base.backbone_labels else {}
     merged = base.model_copy(update=update | {"set": base.set | given.set})
     merged._file_set = file_set
     return merged

@@ -97,6 +97,27 @@ def _flags(
         str | None, flag("N|FILE", "For clustering: must-link and cannot-link pairs.")
     ] = None,
     clusters: Annotated[int | None, flag("N", "How many. Default: as many as classes.")] = None,
+    imbalance: Annotated[
+        Many, flag("RATIOS", "Long-tailed classes: the commonest over the rarest, such as 10,100.")
+    ] = None,
+    unlabelled_ratio: Annotated[
+        str | None,
+        flag(
+            "NAME",
+            "The unlabelled rows' imbalance: equal (default), flat or reversed.",
+            "--unlabelled-ratio",
+            "--unlabeled-ratio",
+        ),
+    ] = None,
+    mismatch: Annotated[
+        Many, flag("SHARES", "Of unlabelled rows from classes without labels, such as 0,0.5,1.")
+    ] = None,
+    unlabelled_rows: Annotated[
+        Many,
+        flag(
+            "COUNTS", "Train on this many. Default: all.", "--unlabelled-rows", "--unlabeled-rows"
+        ),
+    ] = None,
     edges: Edges = None,
     id_column: Annotated[
         str | None, flag("NAME", "The column by which edges or pairs name a row.")

@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any
 
 from benchmark.api import Planned
+from benchmark.records import REALISTIC
 from benchmark.report.controls import control_text
 from benchmark.report.table import TERMINAL_WIDTH, Table, entries, terminal
 from benchmark.text import duration
@@ -21,6 +22,7 @@ PROBLEM_RECIPES = {
     "In regression, every budget": "in_regression",
     "In regression on tables, quick also": "quick_in_regression_on_tables",
     "On a graph, every budget": "on_graphs",
+    "Under --imbalance, every budget": "under_imbalance",
 }
 
 
@@ -38,9 +40,9 @@ def planned(runs: list[Planned]) -> str:
         changed = [f"{name}={_value(spec.settings[name])}" for name in spec.overrides]
         title = spec.title + (f" [{', '.join(changed)}]" if changed and varied[spec.method] else "")
         seed = f"{spec.seed}, fold {spec.fold}" if spec.folds else spec.seed
-        rows.append(
-            entries(title, spec.backbone, spec.dataset, spec.supervision, seed, steps, action)
-        )
+        severities = [f"{key}={spec.scenario[key]}" for key in REALISTIC if key in spec.scenario]
+        data = spec.dataset + f" [{', '.join(severities)}]" * bool(severities)
+        rows.append(entries(title, spec.backbone, data, spec.supervision, seed, steps, action))
     first = runs[0]
     score = first.spec.scenario.get("score")
     scored = SCORED.get(str(score), f"{first.spec.split} split")

@@ -60,6 +60,8 @@ class Dataset:
     """A user's constraints, each a row: two training rows, and 1 if they belong together."""
     ids: tuple[str, ...] = ()
     """What a user's edges or constraints call each row of the source."""
+    unknown_rows: np.ndarray | None = None
+    """Under --mismatch, the training rows of the classes that have no labels."""
 
     @property
     def inputs(self) -> str:

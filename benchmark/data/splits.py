@@ -11,8 +11,9 @@ import numpy as np
 
 from benchmark.data.constraints import MAX_PAIRS, NO_PAIRS, draw_pairs
 from benchmark.data.dataset import Dataset, digest_of, has_label
+from benchmark.data.scenarios import draw_long_tailed, draw_unlabelled
 from benchmark.errors import InputError
-from benchmark.records import PUBLIC_GRAPH
+from benchmark.records import PUBLIC_GRAPH, REALISTIC
 
 DEV_SHARE = 0.1
 TEST_SHARE = 0.2
@@ -108,6 +109,8 @@ def kind_of_draw(dataset: Dataset, split: Split, scenario: Mapping[str, Any]) ->
         return "pairs" if dataset.pairs is None else "given pairs"
     if scenario.get("graph") == PUBLIC_GRAPH:
         return "public"
+    if "imbalance" in scenario:
+        return "long-tailed"
     if len(split.labelled) == available_labels(dataset, split.name):
         return "all"
     if dataset.task == "regression":
@@ -158,9 +161,14 @@ def make_split(
         labelled = dataset.public.labelled
     else:
         _require_budget(dataset, labels, len(known), name, len(pairs) > 0)
-        labelled = known[draw_labelled(dataset.y_train[known], labels, seed)]
+        if "imbalance" in scenario:
+            labelled = draw_long_tailed(dataset, known, labels, scenario["imbalance"], seed)
+        else:
+            labelled = known[draw_labelled(dataset.y_train[known], labels, seed)]
 
     rest = np.setdiff1d(train, labelled, assume_unique=True)
+    if is_drawn := any(name in scenario for name in REALISTIC):
+        rest = draw_unlabelled(dataset, rest, scenario, seed)
     if fold:
         held = deal_folds(dataset.y_train[labelled], fold.count, seed) == fold.index
         name, scored, labelled = CROSS_VALIDATION, labelled[held], labelled[~held]
@@ -169,7 +177,7 @@ def make_split(
 
     if dataset.edges is not None:  # every node is in the graph
         rest = np.setdiff1d(np.arange(len(dataset.y_train) + len(dataset.y_test)), labelled)
-    elif labelled_serve_as_unlabelled(dataset, len(labelled), len(rest)):
+    elif not is_drawn and labelled_serve_as_unlabelled(dataset, len(labelled), len(rest)):
         rest = np.concatenate([labelled, rest])
     return Split(name, labelled, rest, scored, pairs)
 

@@ -13,7 +13,7 @@ from benchmark.gate.baseline import (
     require_same_data,
 )
 from benchmark.gate.verdict import Verdict, judge, lost
-from benchmark.records import Record, Spec, kind_of
+from benchmark.records import REALISTIC, Record, Spec, kind_of
 from benchmark.suite import Suite, load_suite, suite_path
 
 OUT = Path("results/check")
@@ -63,6 +63,10 @@ def check(
         )
     if request.sweep or request.folds:
         raise InputError("the gate judges one run a seed. Remove the suite's `sweep` and `folds`.")
+    if several := [name for name in REALISTIC if len({*getattr(request, name)}) > 1]:
+        raise InputError(
+            f"the gate judges one scenario. Give the suite's `{several[0]}` one value."
+        )
     if "out" not in request.model_fields_set:
         request = load_suite(request, out=OUT)
     path = (

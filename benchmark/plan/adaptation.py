@@ -26,6 +26,7 @@ class Target(NamedTuple):
     embeddings: bool = False
     task: str = CLASSIFICATION
     graph: bool = False
+    long_tailed: bool = False
 
     @property
     def inputs(self) -> str:
@@ -81,6 +82,10 @@ def graph_recipe(method: type[Method]) -> Recipe:
     return _own_recipe(method, "graph_recipe", "graphs")
 
 
+def imbalance_recipe(method: type[Method]) -> Recipe:
+    return _own_recipe(method, "imbalance_recipe", "long-tailed classes")
+
+
 def _own_recipe(method: type[Method], attribute: str, purpose: str) -> Recipe:
     recipe = vars(method).get(attribute, {})
     require_settings(method, recipe, f"recipe for {purpose}", attribute)
@@ -127,6 +132,8 @@ def sized_for(method: type[Method], target: Target | None) -> Recipe:
 def _to_problem(method: type[Method], budget: str, target: Target) -> Recipe:
     """Only `quick` takes its counts of steps from there."""
     recipe = graph_recipe(method) if target.graph else {}
+    if target.long_tailed:
+        recipe = imbalance_recipe(method)
     if target.task == REGRESSION:
         on_tables = budget == "quick" and target.vectors and not target.embeddings
         recipe = regression_recipe(method, on_tables)

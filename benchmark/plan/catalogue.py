@@ -10,6 +10,7 @@ from benchmark.plan.adaptation import (
     embedding_recipe,
     fine_tuning_recipe,
     graph_recipe,
+    imbalance_recipe,
     label_recipes,
     paper_recipes,
     regression_recipe,
@@ -55,6 +56,7 @@ def description(name: str) -> dict[str, Any]:
         "in_regression": regression_recipe(method),
         "quick_in_regression_on_tables": regression_recipe(method, on_tables=True),
         "on_graphs": graph_recipe(method),
+        "under_imbalance": imbalance_recipe(method),
         "paper_on_datasets": paper_recipes(method),
         "quick_on_other_backbones": {
             backbone: {k: v for k, v in settings.items() if v != values["quick"][k]}

@@ -11,7 +11,8 @@ from benchmark.data.sources import SOURCES, load_dataset
 from benchmark.data.splits import available_labels, labelled_serve_as_unlabelled
 from benchmark.errors import InputError
 from benchmark.names import look_up
-from benchmark.plan.scenarios import for_task, require_coherent
+from benchmark.plan.scenarios import for_scenario, for_task, require_coherent
+from benchmark.records import REALISTIC
 from benchmark.suite import Suite, built_in, reserved
 from benchmark.text import one_line
 from methods.augment.weak import POLICIES, added_augmentations
@@ -30,7 +31,8 @@ def require_augmentation(name: str | None) -> None:
 
 def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
     require_coherent(suite)
-    return [for_task(dataset, suite) for dataset in _load(suite, note, progress)]
+    datasets = [for_task(dataset, suite) for dataset in _load(suite, note, progress)]
+    return [for_scenario(dataset, suite, note) for dataset in datasets]
 
 
 def _load(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
@@ -141,6 +143,8 @@ def label_budgets(suite: Suite, dataset: Dataset, note: Note) -> list[int]:
     else:
         budgets = list(dict.fromkeys(_count(given, most, dataset, note) for given in suite.labels))
 
+    if any(getattr(suite, name) for name in REALISTIC):  # these draw their unlabelled rows
+        return budgets
     unlabelled = int((~has_label(dataset.y_train)).sum())
     for budget in budgets:
         others = unlabelled + most - budget

@@ -10,19 +10,20 @@ from itertools import chain
 from benchmark.data.dataset import Dataset
 from benchmark.data.encoders.backbone import open_backbone
 from benchmark.data.handover import make_train_data
+from benchmark.data.scenarios import rare_classes
 from benchmark.data.splits import Fold, kind_of_draw, make_split
 from benchmark.errors import InputError
 from benchmark.plan.adaptation import Target
 from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation
 from benchmark.plan.devices import choose_device
-from benchmark.plan.entries import Entry, choose_entries, choose_methods
+from benchmark.plan.entries import Entry, backbone_named, choose_entries, choose_methods
 from benchmark.plan.identity import code_digest
 from benchmark.plan.job import Job
 from benchmark.plan.memory import estimate, too_large
 from benchmark.plan.plugins import load_plugins
 from benchmark.plan.recipes import shortening
-from benchmark.plan.scenarios import scenario_of
-from benchmark.records import Declined, Digests, Spec, kind_of
+from benchmark.plan.scenarios import Scenario, ratio_notes, scenarios_of
+from benchmark.records import REALISTIC, Declined, Digests, Spec, kind_of
 from benchmark.suite import Suite
 
 MAX_RUNS = 100_000
@@ -65,18 +66,13 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
         raise InputError("--eager takes plain steps, and --compile compiled ones. Give only one.")
     compile = False if suite.eager else suite.compile
     seeds = list(dict.fromkeys(suite.seeds))
-    if (
-        math.prod(
-            map(
-                len,
-                (entries, suite.datasets or "1", {*suite.labels}, seeds, range(suite.folds or 1)),
-            )
-        )
-        > MAX_RUNS
-    ):
+    axes = entries, suite.datasets or "1", {*suite.labels}, seeds, range(suite.folds or 1)
+    severities = [{*getattr(suite, name)} or "1" for name in REALISTIC]
+    if math.prod(map(len, [*axes, *severities])) > MAX_RUNS:
         raise InputError(f"that is over {MAX_RUNS:,} runs. Split it into several commands.")
 
     revision = open_backbone(entries[0].backbone) if suite.backbone else ""
+    own_budgets = {backbone_named(name): [n] for name, n in suite.backbone_labels.items()}
     grid = Grid([], [])
     for dataset in datasets or load_datasets(suite, _note, progress):
         on_own_rows = dataset.intake and dataset.edges is None  # a graph's step sees every node
@@ -88,17 +84,26 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
                 + ". --scale multiplies them."
             )
         said: set[str] = set()
-        for budget in label_budgets(suite, dataset, _note):
-            target = Target.of(dataset, budget)
-            entries = choose_entries(
-                choose_methods(suite.methods, target), suite, target, shortened
-            )
+        usual = label_budgets(suite, dataset, _note)
+        for budget in dict.fromkeys([*usual, *chain(*own_budgets.values())]):
+            target = Target.of(dataset, budget)._replace(long_tailed=bool(suite.imbalance))
+            chosen = choose_methods(suite.methods, target)
+            entries = [
+                entry
+                for entry in choose_entries(chosen, suite, target, shortened)
+                if budget in own_budgets.get(entry.backbone, usual)
+            ]
             borrowed = {e.method.name: (e.borrowed,) for e in entries if e.borrowed}
             for remark in chain(*(entry.notes for entry in entries), *borrowed.values()):
                 if remark not in said:
                     said.add(remark)
                     _note(remark)
-            for run in _column(suite, dataset, budget, seeds, entries, device, revision):
+            columns = (
+                _column(suite, dataset, budget, scenario, seeds, entries, device, revision)
+                for scenario in scenarios_of(dataset, suite)
+                if entries
+            )
+            for run in chain(*columns):
                 if isinstance(run, Declined):
                     grid.declined.append(run)
                 else:
@@ -142,13 +147,13 @@ def _column(
     suite: Suite,
     dataset: Dataset,
     budget: int,
+    scenario: Scenario,
     seeds: list[int],
     entries: list[Entry],
     device: str,
     revision: str,
 ) -> Iterator[Job | Declined]:
     folds = [Fold(index, suite.folds) for index in range(suite.folds)] if suite.folds else [None]
-    scenario = scenario_of(dataset, suite)
     split_digests = {
         (seed, fold.index if fold else 0): make_split(
             dataset, budget, seed, suite.split, fold, scenario
@@ -158,6 +163,9 @@ def _column(
     }
     first = make_split(dataset, budget, seeds[0], suite.split, None, scenario)
     task, draw = make_train_data(dataset, first).task, kind_of_draw(dataset, first, scenario)
+    rare = rare_classes(dataset) if "imbalance" in scenario else ()
+    for remark in ratio_notes(dataset, first, scenario):
+        _note(remark)
     in_use: set[str] = set()
     for entry in entries:
         run_info = entry.run_info(suite, dataset, budget)
@@ -184,6 +192,7 @@ def _column(
                     control_replaces=entry.replaces,
                     tuning=entry.tuning,
                     draw=draw,
+                    rare_classes=rare,
                     backbone_revision=revision,
                     digests=Digests(data=dataset.digest, split=split_digest, code=code),
                 )

@@ -1,16 +1,30 @@
 """A suite's task and scenario on each of its datasets: what supervises, and what is scored."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import product
 
-from benchmark.data.dataset import Dataset, has_label
+import numpy as np
+
+from benchmark.data.dataset import Dataset, has_label, numbered
+from benchmark.data.scenarios import with_unknown_classes
 from benchmark.data.sources import SOURCES
+from benchmark.data.splits import Split
 from benchmark.errors import InputError
 from benchmark.names import plain
-from benchmark.records import ALL_LABELS, CLASSIFICATION, CLUSTERING, PUBLIC_GRAPH, REGRESSION
+from benchmark.records import (
+    ALL_LABELS,
+    CLASSIFICATION,
+    CLUSTERING,
+    PUBLIC_GRAPH,
+    REALISTIC,
+    REGRESSION,
+    UNBALANCED,
+)
 from benchmark.suite import Suite
 from methods.augment.weak import added_augmentations
 
-Scenario = dict[str, str | int]
+Scenario = dict[str, str | int | float]
 
 
 def require_coherent(suite: Suite) -> None:
@@ -18,6 +32,12 @@ def require_coherent(suite: Suite) -> None:
     for name in ("constraints", "clusters"):
         if getattr(suite, name) and suite.task != CLUSTERING:
             raise InputError(f"--{name} is for clustering. Add --task clustering.")
+    if suite.unlabelled_ratio and not suite.imbalance:
+        raise InputError("--unlabelled-ratio is for long-tailed classes. Add --imbalance.")
+    if 1 in suite.mismatch and suite.score == "unlabelled":
+        raise InputError(
+            "--mismatch 1 leaves no unlabelled row of a known class. Leave out --score."
+        )
     if suite.constraints and suite.folds:
         raise InputError("--folds divides labels, not pairs. Leave it out.")
     if suite.edges and suite.task not in (None, CLASSIFICATION):
@@ -53,11 +73,58 @@ def for_task(dataset: Dataset, suite: Suite) -> Dataset:
     return replace(dataset, task=task, classes=clusters)
 
 
-def scenario_of(dataset: Dataset, suite: Suite) -> Scenario:
+def for_scenario(dataset: Dataset, suite: Suite, note: Callable[[str], None]) -> Dataset:
+    """Refuses the realistic scenarios that do not apply, and hides the unknown classes."""
+    name = dataset.name
+    for key in (key for key in REALISTIC if getattr(suite, key)):
+        flag = f"--{key.replace('_', '-')}"
+        if dataset.edges is not None:
+            raise InputError(f"{name} is a graph, all of whose nodes train. Leave out {flag}.")
+        if dataset.task == CLUSTERING or (dataset.task == REGRESSION and key != "unlabelled_rows"):
+            raise InputError(f"{flag} does not apply to {dataset.task}. Leave it out.")
+
+    if (suite.imbalance or suite.mismatch) and (left_out := (~has_label(dataset.y_train)).sum()):
+        note(
+            f"{name}: the {left_out:,} rows without a label are left out, as this scenario needs "
+            "the class of each unlabelled row."
+        )
+    if not suite.mismatch:
+        return dataset
+    known = with_unknown_classes(dataset)
+    classes = dataset.intake.classes if dataset.intake else numbered(dataset.classes)
+    unknown = classes[known.classes :]
+    listed = ", ".join(unknown) if len(unknown) <= 6 else f"{unknown[0]} to {unknown[-1]}"
+    note(f"{name}: the unknown classes, which have no labels and are not scored, are {listed}.")
+    return known
+
+
+def scenarios_of(dataset: Dataset, suite: Suite) -> Iterator[Scenario]:
+    """One for each combination of the suite's severities."""
+    severities = {key: dict.fromkeys(given) for key in REALISTIC if (given := getattr(suite, key))}
+    for values in product(*severities.values()):
+        whole = (int(value) if value == int(value) else value for value in values)
+        yield _usual(dataset, suite) | dict(zip(severities, whole, strict=True))
+
+
+def ratio_notes(dataset: Dataset, split: Split, scenario: Scenario) -> Iterator[str]:
+    """Few labels cannot have a high ratio, since each class gets one."""
+    if "imbalance" in scenario:
+        counts = np.bincount(dataset.y_train[split.labelled])
+        most, fewest, ratio = counts.max(), counts[counts > 0].min(), float(scenario["imbalance"])
+        if not 1 / UNBALANCED <= most / fewest / ratio <= UNBALANCED:
+            yield (
+                f"{dataset.name}: of {len(split.labelled):,} labels the classes have {most} to "
+                f"{fewest}, which is not a ratio of {ratio:g}. More --labels come closer."
+            )
+
+
+def _usual(dataset: Dataset, suite: Suite) -> Scenario:
     scenario = _inputs(dataset)
     if dataset.edges is not None:
         is_public = dataset.public and "labels" not in suite.model_fields_set
         scenario["graph"] = PUBLIC_GRAPH if is_public else "transductive"
+    if suite.unlabelled_ratio in ("flat", "reversed"):
+        scenario["unlabelled_ratio"] = suite.unlabelled_ratio
     if suite.clusters:
         scenario["clusters"] = suite.clusters
     if dataset.pairs is not None:

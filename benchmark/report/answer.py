@@ -93,11 +93,11 @@ def _verdict(gain: Gain, cell: Cell, comparisons: int) -> str:
 
 
 def answer(sheet: Sheet, column: Column) -> Table:
-    """Without rows for a built-in dataset, or where there is nothing to compare."""
+    """Without rows for a built-in dataset, with nothing to compare, or where accuracy misleads."""
     cells = {
         row: cell
         for row, cell in sheet.present(column).items()
-        if cell.values and all(run.hits for run in cell.ok_runs)
+        if cell.values and all(run.hits and not run.rare_classes for run in cell.ok_runs)
     }
     pairs = _pairs(cells)
     gains = {row: _gain(cells[row], found, len(pairs)) for row, found in pairs.items()}

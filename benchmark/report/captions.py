@@ -10,6 +10,7 @@ from benchmark.report.metrics import is_unbalanced
 DRAWS = {
     "balanced": "a seed fixes one class-balanced draw of labels, the same for every method",
     "uneven": "a seed fixes one draw of labels for every method, unbalanced where a class ran out",
+    "long-tailed": "a seed fixes one long-tailed draw of labels, the same for every method",
     "all": "every seed has all the training labels, however unbalanced, and only starts otherwise",
     "all values": "every seed has all the training labels, and only starts otherwise",
     "random": "a seed fixes one random draw of labels, the same for every method",
@@ -17,6 +18,16 @@ DRAWS = {
     "pairs": "a seed fixes one random draw of pairs of training rows, the same for every method",
     "given pairs": "every seed has the given pairs, and only starts otherwise",
     "": "a seed fixes one draw of labels for every method, as class-balanced as the data allows",
+}
+SCENARIOS = {
+    "imbalance": (
+        "Imbalance is the commonest class's rows over the rarest's, among the labels and, unless "
+        "unlabelled_ratio says otherwise, among the unlabelled rows."
+    ),
+    "mismatch": (
+        "Mismatch is the share of the unlabelled rows whose classes have no labels. Only the "
+        "other classes are scored."
+    ),
 }
 MAX_NAMED = 6
 
@@ -55,6 +66,7 @@ def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
         )
     if any("graph" in run.scenario for run in runs):
         sentences.append("A graph is transductive: training sees the scored nodes and their edges.")
+    sentences += [text for name, text in SCENARIOS.items() if any(name in r.scenario for r in runs)]
     if protocol.task == CLUSTERING and "pairs" not in protocol.split:
         sentences.append("Accuracy is under the best one-to-one matching of clusters to classes.")
     if protocol.task == REGRESSION and any(run.classes and not run.folds for run in runs):
@@ -64,7 +76,7 @@ def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
         )
     if any(run.init_seed != run.seed for run in runs):
         sentences.append("Training was initialised by --init-seed, not by those seeds.")
-    if unbalanced := {run.dataset for run in runs if is_unbalanced(run)}:
+    if unbalanced := {run.dataset for run in runs if is_unbalanced(run) and not run.rare_classes}:
         sentences.append(
             f"The classes of {_named(unbalanced)} are unbalanced, so go by balanced accuracy "
             "(bench report --metric balanced_accuracy)."

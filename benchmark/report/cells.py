@@ -1,5 +1,6 @@
 """The rows, columns and cells of a table of results."""
 
+import re
 import statistics
 from collections import Counter
 from collections.abc import Collection
@@ -14,6 +15,11 @@ from benchmark.report.metrics import Metric
 FAMILY_ORDER = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
 UNLABELLED_ROWS = "unlabelled"
 """What stands for the split under --score unlabelled."""
+SCENARIO_TITLES = {
+    "imbalance": "class imbalance",
+    "mismatch": "class mismatch",
+    "unlabelled_rows": "fewer unlabelled rows",
+}
 
 
 class Protocol(NamedTuple):
@@ -24,6 +30,8 @@ class Protocol(NamedTuple):
     device_kind: str = "cpu"
     precision: str = "fp32"
     task: str = CLASSIFICATION
+    realistic: str = ""
+    """The first of the realistic scenarios that its runs are in, if any."""
 
     @property
     def title(self) -> str:
@@ -39,7 +47,8 @@ class Protocol(NamedTuple):
             if self.split == UNLABELLED_ROWS
             else f"{self.split} split"
         )
-        return f"{task}{rows}, {budget}{device}{precision}{warning}"
+        scenario = f"{SCENARIO_TITLES[self.realistic]}, " if self.realistic else ""
+        return f"{task}{scenario}{rows}, {budget}{device}{precision}{warning}"
 
 
 class Column(NamedTuple):
@@ -213,7 +222,12 @@ class Sheet:
 
     @cached_property
     def columns(self) -> list[Column]:
-        return sorted({c for _, c in self.cells}, key=lambda c: (c._replace(labels=0), c.labels))
+        def place(c: Column) -> tuple[Any, ...]:
+            parts = re.split(r"(?<==)(\d+(?:\.\d+)?)", c.scenario)  # values sort as numbers
+            scenario = [float(part) if index % 2 else part for index, part in enumerate(parts)]
+            return c.dataset, c.copy, scenario, c.draw, c.labels
+
+        return sorted({column for _, column in self.cells}, key=place)
 
     def at(self, row: Row, column: Column) -> Cell:
         return self.cells.get((row, column)) or Cell(self.metric)

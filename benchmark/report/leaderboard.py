@@ -89,7 +89,9 @@ def _rounded(value: float, metric: Metric) -> float:
 
 
 def _beside(sheet: Sheet) -> list[Metric]:
-    """The further scores of regression and clustering."""
+    """The further scores of regression, clustering and long-tailed classes."""
+    if sheet.protocol.realistic == "imbalance":
+        return [METRICS["rare_recall"]]
     if sheet.protocol.task == CLASSIFICATION:
         return []
     return [metric for metric in metrics_for(sheet.metric.scorings[0]) if metric != sheet.metric]

@@ -7,10 +7,11 @@ from typing import Literal
 
 from benchmark.errors import InputError
 from benchmark.names import look_up
-from benchmark.records import CLASSIFICATION, CLUSTERING, REGRESSION, Record, RunInfo
+from benchmark.records import CLASSIFICATION, CLUSTERING, REGRESSION, UNBALANCED, Record, RunInfo
 
-UNBALANCED = 1.5  # the ratio of the commonest class to the rarest
 PAIRS = "held-out pairs"
+LONG_TAILED = "long-tailed classes"
+CLASSES = (CLASSIFICATION, LONG_TAILED)
 SIGNIFICANT = 4  # digits of a score in a target's own units
 
 
@@ -57,7 +58,9 @@ class Metric:
 
 
 def scoring_of(run: RunInfo) -> str:
-    """Its task, unless it has only pairs to be scored on."""
+    """Its task, unless it has only pairs to be scored on, or long-tailed classes."""
+    if "imbalance" in run.scenario:
+        return LONG_TAILED
     return PAIRS if run.scenario.get("score") == "pairs" else run.task
 
 
@@ -70,12 +73,19 @@ def accuracy(record: Record) -> float | None:
     return None if record.error is None else 100 - record.error
 
 
+def _mean_recall(record: Record, classes: Collection[int]) -> float | None:
+    """Over those of them that occur."""
+    rows = enumerate(record.confusion or [])
+    recalls = [row[k] / sum(row) for k, row in rows if k in classes and any(row)]
+    return 100 * sum(recalls) / len(recalls) if recalls else None
+
+
 def balanced_accuracy(record: Record) -> float | None:
-    """Mean recall over the classes that occur."""
-    if record.confusion is None:
-        return None
-    recalls = [row[k] / sum(row) for k, row in enumerate(record.confusion) if any(row)]
-    return 100 * sum(recalls) / len(recalls)
+    return _mean_recall(record, range(len(record.confusion or [])))
+
+
+def rare_recall(record: Record) -> float | None:
+    return _mean_recall(record, record.rare_classes)
 
 
 def is_unbalanced(record: Record) -> bool:
@@ -100,12 +110,13 @@ METRICS = {
     metric.name: metric
     for metric in (
         Metric("error", "error", -1, lambda record: record.error),
-        Metric("balanced_accuracy", "balanced accuracy", 1, balanced_accuracy),
-        Metric("macro_f1", "macro F1", 1, macro_f1),
+        Metric("balanced_accuracy", "balanced accuracy", 1, balanced_accuracy, CLASSES),
+        Metric("rare_recall", "rare classes' recall", 1, rare_recall, (LONG_TAILED,)),
+        Metric("macro_f1", "macro F1", 1, macro_f1, CLASSES),
         Metric(
-            "calibration_error", "calibration error", -1, lambda record: record.calibration_error
+            "calibration_error", "calibration error", -1, lambda r: r.calibration_error, CLASSES
         ),
-        Metric("accuracy", "accuracy", 1, accuracy, (CLUSTERING, CLASSIFICATION)),
+        Metric("accuracy", "accuracy", 1, accuracy, (CLUSTERING, *CLASSES)),
         Metric("nmi", "NMI", 1, _score("nmi"), (CLUSTERING,), "fraction"),
         Metric("ari", "ARI", 1, _score("ari"), (CLUSTERING,), "fraction"),
         Metric("pair_accuracy", "pair accuracy", 1, _score("pair_accuracy"), (PAIRS,)),

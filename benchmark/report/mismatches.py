@@ -69,7 +69,7 @@ def _command(
     from_files = {"graph", "constraints", "score"} if run.draw == "given pairs" else {"graph"}
     scenario = {name: value for name, value in run.scenario.items() if name not in from_files}
     for name, value in (changed | scenario | {"device": run.device_kind}).items():
-        words += [f"--{name}", str(value)]
+        words += [f"--{name.replace('_', '-')}", str(value)]
     lacking = ["the path and flags of your data"] if run.classes else []
     is_ours = backbone in ("mlp", "cnn", "wrn") or run.backbone_revision
     if not backbones.keys() >= set(methods) or not is_ours:

@@ -24,6 +24,7 @@ from benchmark.report.figures import (
     tidy,
     with_spread,
 )
+from benchmark.report.severity import AXES, Severities, plotted_metric, severities
 from benchmark.report.sweeps import Sweep, baseline_name, baseline_of, sweeps, value_text
 from benchmark.text import one_line
 
@@ -45,7 +46,13 @@ def pictures(sheets: list[Sheet]) -> list[Plot | Samples]:
     found: list[Plot | Samples] = []
     for sheet in sheets:
         metric = sheet.metric.title
-        for data, group in groupby(sheet.columns, key=lambda column: column.data):
+        apart = sheet.columns
+        for joined in severities(sheet):
+            name = f"{joined.shared.data}-{joined.shared.labels}-{joined.scenario}"
+            title = f"{joined.shared.title}: {plotted_metric(sheet).title}, ± sd"
+            found.append(_plot(name, title, sheet, _by_severity, joined))
+            apart = [column for column in apart if column not in joined.columns.values()]
+        for data, group in groupby(apart, key=lambda column: column.data):
             if not (columns := [column for column in group if _scored(sheet, column)]):
                 continue
             main = max(columns, key=lambda column: len(_scored(sheet, column)))
@@ -79,9 +86,9 @@ def _scored(sheet: Sheet, column: Column) -> dict[Row, Cell]:
     return {row: cell for row, cell in sheet.present(column).items() if cell.values}
 
 
-def panels(rows: list[Row]) -> list[tuple[str, list[Row]]]:
+def panels(rows: list[Row], by_family: bool = False) -> list[tuple[str, list[Row]]]:
     """One, or else one for each family and backbone, with the baseline on that backbone."""
-    if len(rows) <= MAX_SERIES:
+    if len(rows) <= MAX_SERIES and not by_family:
         return [("", rows)]
     groups = defaultdict(list)
     for row in rows:
@@ -100,8 +107,10 @@ def panels(rows: list[Row]) -> list[tuple[str, list[Row]]]:
     return found[:MAX_PANELS]
 
 
-def _small_multiples(rows: list[Row], series: Series, x_label: str, y_label: str) -> Figure:
-    found = panels(rows)
+def _small_multiples(
+    rows: list[Row], series: Series, x_label: str, y_label: str, by_family: bool = False
+) -> Figure:
+    found = panels(rows, by_family)
     across = 1 if len(found) == 1 else 2 if len(found) <= 4 else 3
     down = math.ceil(len(found) / across)
     figure = new_figure(6.4, 3.6) if len(found) == 1 else new_figure(4.3 * across, 0.8 + 2.1 * down)
@@ -152,6 +161,29 @@ def _by_labels(sheet: Sheet, columns: list[Column]) -> Figure:
     axes.minorticks_off()
     if _spans_decades(sheet):
         axes.set_ylim(bottom=0)
+    return figure
+
+
+def _by_severity(sheet: Sheet, joined: Severities) -> Figure:
+    """A method is hurt by its unlabelled rows where it crosses the baseline's dashed line."""
+    metric = plotted_metric(sheet)
+
+    def scores(row: Row) -> list[tuple[float, float | None, float]]:
+        cells = {x: Cell(metric, sheet.at(row, c).runs) for x, c in joined.columns.items()}
+        return [(x, cell.mean, cell.sd or 0) for x, cell in cells.items() if cell.values]
+
+    def series(axes: Axes, row: Row, style: dict[str, Any]) -> None:
+        x, y, sd = zip(*scores(row), strict=True)
+        with_spread(axes, x, y, sd, style)
+
+    rows = list(filter(scores, sheet.rows))
+    by_family = not all(row.is_baseline for row in rows)
+    figure = _small_multiples(rows, series, AXES[joined.scenario], metric.axis, by_family)
+    axes = figure.axes[0]
+    if joined.scenario != "mismatch":
+        axes.set_xscale("log")
+    axes.set_xticks(list(joined.columns), [f"{x:,g}" for x in joined.columns])
+    axes.minorticks_off()
     return figure
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from benchmark.migrations import migrations_since
-from benchmark.records import CLASSIFICATION, Declined, Record, RunInfo
+from benchmark.records import CLASSIFICATION, REALISTIC, Declined, Record, RunInfo
 from benchmark.report.cells import UNLABELLED_ROWS, Cell, Column, Protocol, Row, Sheet
 from benchmark.report.metrics import Metric, metrics_for, scoring_of
 
@@ -34,6 +34,7 @@ def make_sheets(
             p.budget == "smoke",
             p.split != "test",
             p.task != CLASSIFICATION,
+            bool(p.realistic),
             -len(groups[p][0]),
             p,
         )
@@ -52,7 +53,8 @@ def _protocol(run: RunInfo) -> Protocol:
     if score := run.scenario.get("score"):
         split = UNLABELLED_ROWS if score == "unlabelled" else f"{split} {score}"
     arithmetic = run.device_kind, run.precision
-    return Protocol(split, run.budget, run.scale, run.shortened, *arithmetic, run.task)
+    realistic = next((name for name in REALISTIC if name in run.scenario), "")
+    return Protocol(split, run.budget, run.scale, run.shortened, *arithmetic, run.task, realistic)
 
 
 def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> Sheet:
@@ -87,11 +89,12 @@ def _scenario(run: RunInfo) -> str:
 
 
 def _source(run: RunInfo) -> tuple[str, object]:
-    """An encoder, edges or pairs make other data of a dataset, and the scenario already says so."""
+    """What makes other data of a dataset, where the scenario already says so."""
     return run.dataset, (
         run.scenario.get("encoder"),
         run.scenario.get("constraints"),
         "graph" in run.scenario,
+        "mismatch" in run.scenario,
     )
 
 

@@ -5,13 +5,17 @@ from dataclasses import replace
 from benchmark.data.dataset import Dataset, no_labels
 from benchmark.data.splits import available_labels, make_split
 from benchmark.errors import InputError
-from benchmark.records import BASELINE, CLUSTERING, REGRESSION, TABLE_BASELINES
+from benchmark.records import BASELINE, CLUSTERING, REALISTIC, REGRESSION, TABLE_BASELINES
 from benchmark.suite import Suite, load_suite
 
 FOR_VECTORS = ("label_propagation", "poisson", "gmm_em", "vat")
 FOR_IMAGES = ("poisson", "fixmatch")
 REGRESSION_BASELINES = ("ridge", "extra_trees", "boosting")
 FOR_VALUES = ("mean_teacher", "rankup", "ssdkl")
+FOR_BENCHMARKS = (
+    "split", "sweep", "ablate", "controls", "no_supervised", "reference", "score",
+    "backbone_labels", "unlabelled_ratio",
+)  # fmt: skip
 FOLDS = 5
 ONE_REPEAT_FROM = 500  # labels, at which the luck of the folds matters little
 
@@ -20,7 +24,7 @@ def require_one_question(request: Suite) -> None:
     given = request.model_fields_set
     if len(request.datasets or ()) != 1 or len(request.labels) != 1:
         raise InputError("bench select takes one dataset, and at most one value of --labels.")
-    for name in ("split", "sweep", "ablate", "controls", "no_supervised", "reference", "score"):
+    for name in (*FOR_BENCHMARKS, *REALISTIC):
         if name in given and getattr(request, name):
             raise InputError(
                 f"bench select has no use for --{name.replace('_', '-')}. Leave it out."
