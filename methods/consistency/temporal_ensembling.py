@@ -8,7 +8,7 @@ after its e-th visit: Z_i <- alpha * Z_i + (1 - alpha) * p(a(v_i)), and T_i = Z_
 from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -26,16 +26,19 @@ from methods.networks.classifier import build_classifier
 from methods.registry import register
 from methods.schedules import gaussian_ramp
 from methods.search import Search
-from methods.settings import AS_PUBLISHED, ON_MLP, Backbone, Batch, Rate, RegularisedSettings
+from methods.settings import AS_PUBLISHED, ON_MLP, Backbone, Batch, Rate, RegularisedSettings, Share
 
 
 class TemporalEnsemblingSettings(RegularisedSettings):
     steps: PositiveInt = 4400
+    lr: PositiveFloat = 6e-3
+    weight_decay: NonNegativeFloat = 0.03
+    ramp_end: Share = 0.2
     dropout: Rate = 0.2
     labelled_batch: Batch = 16
     unlabelled_batch: Batch = 128
     weight: NonNegativeFloat = 30.0
-    alpha: Annotated[Rate, Search(0.2, 0.8)] = 0.6
+    alpha: Annotated[Rate, Search(0.2, 0.8)] = 0.3
     """The share of Z that each visit keeps."""
 
 
@@ -51,6 +54,7 @@ class TemporalEnsembling(Method):
             SHORT_RUN_NOTE,
             "Z is updated at each visit of an example, not after each epoch. An example has no "
             "target on its first visit.",
+            "quick: an example of MNIST is visited ten times, not 300, so alpha is lower.",
             "The labelled term is a mean over labelled examples, so the weight has no factor L/N.",
             PIXEL_NOISE_NOTE,
             AUTHORS_CODE_NOTE,

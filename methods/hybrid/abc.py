@@ -20,7 +20,7 @@ from methods.data import TrainData, label_counts
 from methods.hybrid._heads import MultiHeadMatch
 from methods.info import USB_NOTE, Info, cite
 from methods.losses import masked_cross_entropy
-from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES, FixMatchSettings
+from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES, MATCH_ON_VECTORS, FixMatchSettings
 from methods.networks.heads import MultiHead
 from methods.registry import register
 from methods.search import Search
@@ -59,6 +59,7 @@ class ABC(MultiHeadMatch):
         | {"steps": 2**18, "unlabelled_batch": 128, "average": 1000 / 2**18},
     }
     paper_recipes = {"cifar10": {}}
+    vector_recipe = MATCH_ON_VECTORS
     controls = {
         "no_unlabelled": {"weight": 0.0, "balanced_unlabelled": False},
         "no_balancing": {"balance": False},

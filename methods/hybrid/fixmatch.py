@@ -17,6 +17,7 @@ from methods.match import (
     FIXMATCH_BUDGETS,
     MATCH_FINE_TUNING,
     MATCH_NOTES,
+    MATCH_ON_VECTORS,
     FixMatchSettings,
     MatchMethod,
 )
@@ -46,11 +47,7 @@ class FixMatch(MatchMethod):
     budgets = FIXMATCH_BUDGETS
     paper_recipes = {"cifar10": {}, "svhn": {}}
     fine_tuning_recipe = MATCH_FINE_TUNING | {"threshold": 0.8}
-    vector_recipe = {
-        "steps": 1000, "unlabelled_batch": 96, "threshold": 0.753, "swap_noise": 0.0525,
-        "input_noise": 0.321, "hidden_noise": 0.14, "weight_decay": 0.0187, "lr": 0.00334,
-        "weight": 0.789,
-    }  # fmt: skip
+    vector_recipe = MATCH_ON_VECTORS
     embedding_recipe = {
         "steps": 700, "swap_noise": 0.3, "input_noise": 1.0, "threshold": 0.97, "weight": 2.0,
     }  # fmt: skip

@@ -25,16 +25,19 @@ from methods.optim import Optimiser
 from methods.registry import register
 from methods.schedules import gaussian_ramp
 from methods.search import Search
-from methods.settings import ON_MLP, Backbone, Batch, RegularisedSettings, Share
+from methods.settings import ON_MLP, Backbone, Batch, Rate, RegularisedSettings, Share
 
 
 class ICTSettings(RegularisedSettings, EMASettings, AnnealedSettings):
     steps: PositiveInt = 4800
     labelled_batch: Batch = 16
     unlabelled_batch: Batch = 80
-    weight: NonNegativeFloat = 30.0
-    average: Share = 0.01
-    alpha: Annotated[PositiveFloat, Search(times=3)] = 0.3
+    lr: PositiveFloat = 6e-3
+    weight_decay: NonNegativeFloat = 0.03
+    dropout: Rate = 0.3
+    weight: NonNegativeFloat = 10.0
+    average: Share = 0.05
+    alpha: Annotated[PositiveFloat, Search(times=3)] = 1.0
     """Mixing shares are drawn from Beta(alpha, alpha)."""
     mixup: bool = True
     """Mix each example with a partner. If false, m is 1."""
@@ -75,10 +78,10 @@ class ICT(EMAMethod):
     settings: ICTSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {
-        "smoke": {"steps": 80, "unlabelled_batch": 32, "weight": 10.0},
+        "smoke": {"steps": 80, "unlabelled_batch": 32},
         "paper": ANNEALED_RECIPE | {
             "steps": 200_000, "labelled_batch": 100, "unlabelled_batch": 100, "weight": 100.0,
-            "alpha": 1.0, "ramp_end": 0.25, "average": 1000 / 200_000,
+            "alpha": 1.0, "ramp_end": 0.25, "average": 1000 / 200_000, "dropout": 0.0,
         },
     }  # fmt: skip
     backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 112}}

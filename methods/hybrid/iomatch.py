@@ -23,7 +23,7 @@ from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, Running
 from methods.hybrid._heads import MultiHeadMatch
 from methods.info import AUTHORS_CODE_NOTE, Info, cite
 from methods.losses import masked_cross_entropy
-from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES
+from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES, MATCH_ON_VECTORS
 from methods.networks.classifier import forward_concat
 from methods.networks.layers import mlp, one_hot
 from methods.registry import register
@@ -89,6 +89,7 @@ class IOMatch(MultiHeadMatch):
         },
     }  # fmt: skip
     paper_recipes = {"cifar10": {}}
+    vector_recipe = MATCH_ON_VECTORS
     controls = {
         "no_unlabelled": {"weight": 0.0, "open_weight": 0.0},
         "no_open_set": {"binary_weight": 0.0, "open_weight": 0.0, "filter_outliers": False},

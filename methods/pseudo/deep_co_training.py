@@ -38,10 +38,10 @@ class DeepCoTrainingSettings(TwinSettings):
     dropout: Rate = 0.2
     labelled_batch: Batch = 12
     unlabelled_batch: Batch = 40
-    weight: NonNegativeFloat = 10.0
-    difference: Annotated[NonNegativeFloat, Search(times=3)] = 0.5
+    weight: NonNegativeFloat = 3.0
+    difference: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
     """Final weight of the view difference term, L_dif."""
-    epsilon: Annotated[PositiveFloat, Search(times=3)] = 0.05
+    epsilon: Annotated[PositiveFloat, Search(times=3)] = 0.1
     """Size of the adversarial change of each feature."""
 
 

@@ -9,7 +9,7 @@ with `turned_labels`, the first term is a mean over the four R_j a(x)
 from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -33,12 +33,13 @@ from methods.settings import AS_PUBLISHED, Backbone, Batch, ClassifierSettings, 
 
 class S4LSettings(ClassifierSettings):
     steps: PositiveInt = 3600
+    lr: PositiveFloat = 6e-3
     dropout: Rate = 0.2
     weight_decay: NonNegativeFloat = 0.03
     labelled_batch: Batch = 16
     unlabelled_batch: Batch = 24
     """Unlabelled examples per step, each in four turns."""
-    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    weight: Annotated[NonNegativeFloat, Search(times=3)] = 3.0
     """Weight of the rotation loss."""
     turned_labels: bool = False
     """Classify the turned copies too, as the paper does. That confuses a 6 with a 9."""
@@ -73,7 +74,7 @@ class S4L(Method):
     settings: S4LSettings
     backbones = ("cnn", "wrn")
     budgets = {
-        "smoke": {"steps": 60, "unlabelled_batch": 4},
+        "smoke": {"steps": 60, "unlabelled_batch": 4, "weight": 1.0},
         "paper": AS_PUBLISHED | {
             "steps": 100_000, "lr": 1e-3, "decay": 0.3, "weight_decay": 1e-3, "weight": 1.0,
             "labelled_batch": 256, "unlabelled_batch": 256, "turned_labels": True, "dropout": 0.0,

@@ -41,7 +41,7 @@ from methods.settings import (
 class SimCLRv2Settings(StrongSettings):
     steps: PositiveInt = 300
     """Updates of the fine-tuning."""
-    lr: PositiveFloat = 3e-4
+    lr: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.03
     pretrain_steps: NonNegativeInt = 2400
     """Updates of the contrastive stage."""
@@ -51,7 +51,7 @@ class SimCLRv2Settings(StrongSettings):
     """Peak learning rate of the contrastive stage, and of the student."""
     unlabelled_batch: Batch = 96
     """B, the unlabelled examples per step of those two stages."""
-    temperature: Annotated[PositiveFloat, Search(0.1, 1.0, log=True)] = 0.5
+    temperature: Annotated[PositiveFloat, Search(0.1, 1.0, log=True)] = 0.25
     """tau, which divides the cosines."""
     projection: PositiveInt = 64
     """Size of z."""

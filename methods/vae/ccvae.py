@@ -56,23 +56,26 @@ class CCVAESettings(PriorSettings):
     decay: Share = 0.7
     weight_decay: NonNegativeFloat = 0.03
     activation: Activation = "silu"
-    input_dropout: Rate = 0.2
+    lr: PositiveFloat = 5e-3
+    widths: Widths = (512, 256)
+    input_noise: NonNegativeFloat = 0.3
+    input_dropout: Rate = 0.3
     labelled_batch: Batch = 16
     unlabelled_batch: Batch = 112
     """Unlabelled examples per step."""
-    z_class: PositiveInt = 10
+    z_class: PositiveInt = 12
     """Size of z_c, which holds what is characteristic of the class."""
-    z_style: PositiveInt = 8
+    z_style: PositiveInt = 2
     """Size of z_s, which holds the rest."""
     decoder: Widths = (128, 256)
     """Hidden layers of p(x|z)."""
     draws: PositiveInt = 100
     """Samples of z_c from which q(y|x) is estimated."""
-    kl_weight: Annotated[PositiveFloat, Search(times=2)] = 1.5
+    kl_weight: Annotated[PositiveFloat, Search(times=2)] = 2.5
     """Weight of the log-densities of z, and of the terms in y, beside log p(x|z)."""
     labelled_weight: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
     """Weight of the labelled examples' mean L(x,y)."""
-    alpha: Annotated[NonNegativeFloat, Search(times=3)] = 20.0
+    alpha: Annotated[NonNegativeFloat, Search(times=3)] = 5.0
     """Weight of their mean -log q(y|x)."""
     conditional_prior: bool = True
     """If false, p(z_c|y) is N(0,I) for every class."""
@@ -110,7 +113,10 @@ class CCVAE(Method):
     settings_type = CCVAESettings
     settings: CCVAESettings
     budgets = {
-        "smoke": {"steps": 200, "draws": 10, "unlabelled_batch": 32, "labelled_weight": 1.0},
+        "smoke": {
+            "steps": 200, "draws": 10, "unlabelled_batch": 32, "labelled_weight": 1.0,
+            "alpha": 50.0, "widths": (128,), "decoder": (64,),
+        },
         "paper": AS_PUBLISHED | NO_NOISE | {
             "steps": 160_000, "lr": 1e-4, "labelled_batch": 200, "unlabelled_batch": 200,
             "z_class": 18, "z_style": 27, "kl_weight": 1.0, "labelled_weight": 0.06,
