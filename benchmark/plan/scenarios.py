@@ -34,6 +34,8 @@ def require_coherent(suite: Suite) -> None:
             raise InputError(f"--{name} is for clustering. Add --task clustering.")
     if suite.unlabelled_ratio and not suite.imbalance:
         raise InputError("--unlabelled-ratio is for long-tailed classes. Add --imbalance.")
+    if suite.imbalance and suite.folds:
+        raise InputError("a fold of long-tailed labels lacks the rare classes. Leave out --folds.")
     if 1 in suite.mismatch and suite.score == "unlabelled":
         raise InputError(
             "--mismatch 1 leaves no unlabelled row of a known class. Leave out --score."
@@ -83,7 +85,13 @@ def for_scenario(dataset: Dataset, suite: Suite, note: Callable[[str], None]) ->
         if dataset.task == CLUSTERING or (dataset.task == REGRESSION and key != "unlabelled_rows"):
             raise InputError(f"{flag} does not apply to {dataset.task}. Leave it out.")
 
-    if (suite.imbalance or suite.mismatch) and (left_out := (~has_label(dataset.y_train)).sum()):
+    hides_labels = suite.imbalance or suite.mismatch
+    if hides_labels and dataset.intake and "labels" not in suite.model_fields_set:
+        raise InputError(
+            f"this scenario makes its unlabelled rows by hiding labels of {name}. Say how many to "
+            "keep, as with --labels 10%."
+        )
+    if hides_labels and (left_out := (~has_label(dataset.y_train)).sum()):
         note(
             f"{name}: the {left_out:,} rows without a label are left out, as this scenario needs "
             "the class of each unlabelled row."

@@ -22,7 +22,8 @@ DRAWS = {
 SCENARIOS = {
     "imbalance": (
         "Imbalance is the commonest class's rows over the rarest's, among the labels and, unless "
-        "unlabelled_ratio says otherwise, among the unlabelled rows."
+        "unlabelled_ratio says otherwise, among the unlabelled rows. By default supervised has "
+        "logit adjustment here, and a gain over it counts the lack of that against a method."
     ),
     "mismatch": (
         "Mismatch is the share of the unlabelled rows whose classes have no labels. Only the "

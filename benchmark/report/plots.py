@@ -165,7 +165,7 @@ def _by_labels(sheet: Sheet, columns: list[Column]) -> Figure:
 
 
 def _by_severity(sheet: Sheet, joined: Severities) -> Figure:
-    """A method is hurt by its unlabelled rows where it crosses the baseline's dashed line."""
+    """Above the baseline's dashed line, a method is worse than labels alone."""
     metric = plotted_metric(sheet)
 
     def scores(row: Row) -> list[tuple[float, float | None, float]]:

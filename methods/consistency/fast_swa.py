@@ -62,7 +62,8 @@ class FastSWA(MeanTeacher):
             ANNEALED_NOTE,
             "quick: the first cycle takes most of the run, where the authors' takes 15%.",
             "The student has one head, where the authors' has a second for the consistency term.",
-            "paper: the authors' network is a 13-layer convnet.",
+            "paper: their code divides the labelled sum by the whole batch. The rate and weights "
+            "here give the same terms with means. Their network is a 13-layer convnet.",
             AUTHORS_CODE_NOTE,
             SAMPLING_NOTE,
         ),
@@ -78,7 +79,8 @@ class FastSWA(MeanTeacher):
     budgets = {
         "smoke": {"steps": 80},
         "paper": ANNEALED_RECIPE | {
-            "steps": 1200 * 920, "labelled_batch": 50, "unlabelled_batch": 50, "weight": 100.0,
+            "steps": 1200 * 920, "labelled_batch": 50, "unlabelled_batch": 50, "weight": 200.0,
+            "lr": 0.05, "weight_decay": 2e-4,
             "ramp_end": 5 / 1200, "schedule_end": 180 / 210, "first_cycle": 180 / 1200,
             "cycle": 30 / 1200, "interval": 3 / 1200, "dropout": 0.5,
             "average": 33 / (1200 * 920),  # an EMA decay of 0.97

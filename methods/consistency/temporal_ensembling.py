@@ -23,6 +23,7 @@ from methods.info import (
     cite,
 )
 from methods.networks.classifier import build_classifier
+from methods.networks.layers import write_rows
 from methods.registry import register
 from methods.schedules import gaussian_ramp
 from methods.search import Search
@@ -116,8 +117,8 @@ class TemporalEnsembling(Method):
         self.log("mask_rate", has_target)
 
         # This pass joins the ensemble.
-        self.ensemble.index_copy_(0, rows, p.detach().lerp(ensemble, s.alpha))
-        self.visits.index_copy_(0, rows, visits + 1)
+        write_rows(self.ensemble, rows, p.detach().lerp(ensemble, s.alpha))
+        write_rows(self.visits, rows, visits + 1)
 
         weight = s.weight * gaussian_ramp(progress, s.ramp_end)
         return {

@@ -24,7 +24,7 @@ from methods.info import USB_NOTE, Info, cite
 from methods.losses import masked_cross_entropy
 from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES
 from methods.networks.classifier import forward_concat
-from methods.networks.layers import mlp, one_hot
+from methods.networks.layers import mlp, one_hot, write_rows
 from methods.registry import register
 from methods.search import Search
 from methods.settings import Rate, Share
@@ -44,7 +44,7 @@ class SimMatchSettings(AlignmentSettings):
     bank_momentum: Rate = 0.7
     """The share of an entry that an update keeps."""
     bank_start: Share = 0.02
-    """Progress before which the bank is filled, but not used."""
+    """Progress from which the bank is used. An entry is zero until its example is first drawn."""
 
 
 @register
@@ -89,8 +89,8 @@ class SimMatch(MultiHeadMatch):
 
     def stages(self, data: TrainData) -> list[Stage]:
         s, task = self.settings, self.task
-        bank = torch.randn(task.n_labelled, s.projection, device=data.device)
-        self.register_buffer("bank", F.normalize(bank))
+        bank = torch.zeros(task.n_labelled, s.projection, device=data.device)
+        self.register_buffer("bank", bank)
         self.bank_classes = one_hot(data.y_labelled, task.classes)
         self.mean_q = RunningMean(bank.new_full((task.classes,), 1 / task.classes), s)
         return super().stages(data)
@@ -120,7 +120,7 @@ class SimMatch(MultiHeadMatch):
 
             # This batch's labelled examples move their entries.
             entries = self.embed(weak_x).lerp(bank[rows], s.bank_momentum)
-            self.bank.index_copy_(0, rows, F.normalize(entries))
+            write_rows(self.bank, rows, F.normalize(entries))
 
         features_x, features_u = self.training_features(x, u)
         bank_logits = self.embed(features_u) @ bank.T / s.temperature

@@ -166,3 +166,9 @@ def halved(size: Sequence[int], times: int) -> list[int]:
 def unit_norm(x: Tensor) -> Tensor:
     """Each example scaled to length 1."""
     return F.normalize(x.flatten(1), eps=1e-20).view_as(x)
+
+
+def write_rows(table: Tensor, rows: Tensor, values: Tensor) -> None:
+    """In place. A row that is named twice gets its first value; a GPU would mix the two."""
+    first = (rows[:, None] == rows).int().argmax(1)
+    table.index_copy_(0, rows, values[first])

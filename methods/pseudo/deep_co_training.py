@@ -111,13 +111,15 @@ class DeepCoTraining(TwinMethod):
         log_sum = torch.logaddexp(logits1[n:].log_softmax(1), logits2[n:].log_softmax(1))
         jensen_shannon = entropy(log_sum) - (entropy(logits1[n:]) + entropy(logits2[n:])) / 2
 
+        rise = gaussian_ramp(progress, s.ramp_end)
+        terms = {
+            "cross_entropy": F.cross_entropy(logits1[:n], y1) + F.cross_entropy(logits2[:n], y2),
+            "agreement": s.weight * rise * jensen_shannon.mean(),
+        }
+        if not s.difference:  # adversarial passes would still move the batch statistics
+            return terms
+
         # L_dif: neither is fooled by the other's adversarial examples.
         second_resists = F.cross_entropy(second.forward_preaugmented(g1), logits1.softmax(1))
         first_resists = F.cross_entropy(first.forward_preaugmented(g2), logits2.softmax(1))
-
-        rise = gaussian_ramp(progress, s.ramp_end)
-        return {
-            "cross_entropy": F.cross_entropy(logits1[:n], y1) + F.cross_entropy(logits2[:n], y2),
-            "agreement": s.weight * rise * jensen_shannon.mean(),
-            "view_difference": s.difference * rise * (first_resists + second_resists),
-        }
+        return terms | {"view_difference": s.difference * rise * (first_resists + second_resists)}

@@ -32,6 +32,7 @@ from methods.optim import Adam
 from methods.registry import register
 from methods.search import Search
 from methods.settings import (
+    AS_PUBLISHED,
     ON_MLP,
     Backbone,
     Batch,
@@ -106,7 +107,8 @@ class SimCLRv2(Method):
             "pretrain_steps": 20, "steps": 50, "distil_steps": 50, "unlabelled_batch": 32,
             "lr": 6e-3,
         },
-        "paper": {
+        "paper": AS_PUBLISHED | {
+            "warmup": 0.01, "decay": 1.0, "weight_decay": 1e-4, "decoupled": True,
             "pretrain_steps": 98_000, "steps": 2000, "distil_steps": 40_000, "pretrain_lr": 1e-3,
             "lr": 3e-4, "unlabelled_batch": 512, "labelled_batch": 64, "temperature": 0.5,
             "projection": 128, "operations": 2, "geometry": 1.0, "cutout": 0.5,

@@ -133,6 +133,7 @@ def test_a_backbone_can_have_its_own_label_budget():
         ({"unlabelled_ratio": "flat"}, "Add --imbalance"),
         ({"imbalance": 100, "labels": 1000}, "runs out at"),
         ({"mismatch": 0.5, "labels": "100%"}, "0 rows to be unlabelled with --mismatch 0.5"),
+        ({"imbalance": 5, "folds": 3}, "Leave out --folds"),
         ({"mismatch": 1, "score": "unlabelled"}, "Leave out --score"),
         ({"mismatch": 0.5, "task": "clustering"}, "does not apply to clustering"),
     ],
@@ -153,6 +154,13 @@ def table(path, names):
 def test_two_classes_leave_none_to_be_unknown(tmp_path):
     with pytest.raises(benchmark.InputError, match="two known classes and an unknown one"):
         jobs(datasets=table(tmp_path / "two.csv", ["no", "yes"]), mismatch=0.5, labels=20)
+
+
+def test_own_data_needs_a_label_budget_and_the_one_suggested_works(tmp_path):
+    options = {"datasets": table(tmp_path / "two.csv", ["no", "yes"]), "imbalance": 5}
+    with pytest.raises(benchmark.InputError, match="--labels 10%"):
+        jobs(**options)
+    assert jobs(**options, labels="10%")[0].spec.labels == 43
 
 
 def test_own_data_is_scored_and_predicted_in_its_known_classes(tmp_path, caplog, in_this_process):

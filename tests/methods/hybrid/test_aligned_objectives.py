@@ -145,8 +145,8 @@ def test_simmatch(monkeypatch):
     }
     assert_terms(run.terms, expected)
 
-    entry = 0.7 * bank[run.rows[-1]] + 0.3 * embedding(run.batch.x)[-1]
-    torch.testing.assert_close(run.method.bank[run.rows[-1]], entry / entry.norm())
+    entry = 0.7 * bank[run.rows[0]] + 0.3 * embedding(run.batch.x)[0]
+    torch.testing.assert_close(run.method.bank[run.rows[0]], entry / entry.norm())
     assert set((run.method.bank != bank).any(1).nonzero()[:, 0].tolist()) == set(run.rows)
 
 

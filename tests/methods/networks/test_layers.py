@@ -5,7 +5,14 @@ import torch
 from support import training_data
 from torch import nn
 
-from methods.networks.layers import Noise, Pixels, Softplus, WeightNormLinear, fit_weight_norm
+from methods.networks.layers import (
+    Noise,
+    Pixels,
+    Softplus,
+    WeightNormLinear,
+    fit_weight_norm,
+    write_rows,
+)
 
 pytestmark = pytest.mark.usefixtures("seeded_torch")
 
@@ -45,3 +52,9 @@ def test_softplus_and_its_derivatives():
     middle = x[1:-1].double().requires_grad_()
     assert torch.autograd.gradcheck(Softplus(), middle)
     assert torch.autograd.gradgradcheck(Softplus(), middle)
+
+
+def test_a_row_that_is_written_twice_gets_its_first_value():
+    table = torch.zeros(4, 1)
+    write_rows(table, torch.tensor([2, 0, 2]), torch.tensor([[1.0], [2.0], [3.0]]))
+    assert table[:, 0].tolist() == [2, 0, 1, 0]

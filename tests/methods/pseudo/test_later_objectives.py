@@ -126,3 +126,8 @@ def test_meta_pseudo_labels():
     }
     assert_terms(terms, expected)
     assert reach(terms, {"teacher": teacher, "student": method.student})["feedback"] == {"teacher"}
+
+
+def test_without_view_difference_no_adversarial_example_is_seen():
+    small, large = (ready("deep_co_training", difference=0, epsilon=e)[0] for e in (1e-6, 0.5))
+    torch.testing.assert_close(small.state_dict(), large.state_dict(), rtol=0, atol=0)

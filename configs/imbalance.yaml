@@ -1,0 +1,7 @@
+description: Each family, with ever longer tails of classes
+methods: [m2, improved_gan, vat, label_propagation, pseudo_label, fixmatch, abc]
+datasets: pendigits
+labels: 500
+imbalance: [1, 10, 100]
+unlabelled_rows: 1400
+seeds: 0-2
