@@ -18,6 +18,15 @@ from methods.registry import registered
 
 RUN = {"datasets": "digits", "budget": "smoke", "labels": 50, "ablate": True, "no_supervised": True}
 PLUGIN = (ROOT / "docs/own-method.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
+AT_WORK = {
+    "mean_teacher": {"set": {"average": 0.5}},
+    "rankup": {"set": {"threshold": 0.5}},
+    "uda": {"set": {"threshold": 0.0}},
+    "dual_student": {"set": {"threshold": 0.0}},
+    "adamatch": {"scale": 0.3},
+    "abc": {"imbalance": 5},
+}
+"""What lets each part act within a few steps: a slow EMA, an open mask, more steps or unbalanced labels."""
 
 
 def jobs(data=None, **options):
@@ -35,9 +44,7 @@ def predictions(job):
     "name", [name for name, kind in registered().items() if kind.info.family != "baseline"]
 )
 def test_every_control_trains_and_changes_the_result(name):
-    slow_ema = {"average": 0.5} if name == "mean_teacher" else {}  # or it would last one step
-    no_threshold = {"threshold": 0.5} if name == "rankup" else {}  # or no pair would pass it
-    method, *controls = jobs(posed(name), methods=name, scale=0.1, set=slow_ema | no_threshold)
+    method, *controls = jobs(posed(name), methods=name, **{"scale": 0.1} | AT_WORK.get(name, {}))
     assert [job.spec.control for job in controls] == list(benchmark.describe(name)["controls"])
     assert controls[0].spec.control == "no_unlabelled"
     usual = predictions(method)

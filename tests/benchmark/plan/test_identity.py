@@ -44,8 +44,8 @@ def test_what_cannot_change_a_result_changes_no_digest(edit):
         ("methods/registry.py", '"classical")', '"classical", "new")'),
         ("benchmark/records.py", "    init_seed: int\n", "    init_seed: int\n    new: int = 0\n"),
         (FIXMATCH, "Sohn, Kihyuk", "Sohn, K."),
-        (FIXMATCH, "strongly augmented too.", "strongly augmented."),
-        (FIXMATCH, '"cutout": 0.5', '"cutout": 0.6'),
+        ("methods/match.py", "strongly augmented too.", "strongly augmented."),
+        ("methods/match.py", '"cutout": 0.5', '"cutout": 0.6'),
     )
 
 

@@ -73,7 +73,8 @@ def test_flags_override_a_suite(tmp_path):
 def test_shipped_suites_resolve(name, monkeypatch):
     """Without downloading a pretrained backbone."""
     monkeypatch.setattr(sys.modules[build_grid.__module__], "open_backbone", lambda name: "")
-    assert specs(name, labels=100, seeds=0)
+    fewer = {"unlabelled_rows": 100} if name in ("imbalance", "unlabelled-rows") else {}
+    assert specs(name, labels=100, seeds=0, **fewer)
 
 
 def test_names_are_forgiving_and_never_run_twice():
@@ -83,7 +84,11 @@ def test_names_are_forgiving_and_never_run_twice():
         "improved_gan",
         "pseudo_label",
         "entropy_min",
+        "deep_co_training",
+        "s4l",
         "noisy_student",
+        "simclr_v2",
+        "meta_pseudo_labels",
         "scarf",
     ]
     assert len(specs(methods="supervised", seeds="0,0-1", labels="20,20")) == 2
