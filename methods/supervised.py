@@ -73,7 +73,8 @@ class Supervised(Method):
         "steps": 200, "widths": (64,), "input_noise": 0.0, "input_dropout": 0.5, "dropout": 0.5,
         "lr": 0.01, "weight_decay": 0.002,
     }  # fmt: skip
-    imbalance_recipe = {"logit_adjustment": 1.0}
+    # Under the heavy weight decay for tables, a class with few labels is never learned.
+    imbalance_recipe = {"logit_adjustment": 1.0, "weight_decay": 1e-3}
     uses_unlabelled = False
 
     def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:
