@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
 from support import ROOT
 
 GUIDE = (ROOT / "docs/benchmark-your-method.md").read_text("utf-8")
@@ -15,6 +16,7 @@ def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL)
 
 
+@pytest.mark.slow
 def test_from_a_plugin_to_a_pdf(bench, own_plugins, in_this_process):
     Path("mine.py").write_text(blocks("python")[0])
     Path("paper.tex").write_text(blocks("latex")[0])

@@ -91,7 +91,7 @@ def _rounded(value: float, metric: Metric) -> float:
 def _beside(sheet: Sheet) -> list[Metric]:
     """The further scores of regression, clustering and long-tailed classes."""
     if sheet.protocol.realistic == "imbalance":
-        return [METRICS["rare_recall"]]
+        return [METRICS["rare_recall"], METRICS["error"]]
     if sheet.protocol.task == CLASSIFICATION:
         return []
     return [metric for metric in metrics_for(sheet.metric.scorings[0]) if metric != sheet.metric]

@@ -136,7 +136,8 @@ class SoundNetwork(Network):
     def pooled(self, inputs: Sequence[np.ndarray]) -> Tensor:
         (clip,) = inputs
         clip = np.pad(clip, (0, max(0, round(SHORTEST_SECONDS * self.rate) - len(clip))))
-        features = self.extractor(clip, sampling_rate=self.rate, return_tensors="pt")
+        with torch.autocast("cpu", enabled=False):  # it hands its spectrogram to NumPy
+            features = self.extractor(clip, sampling_rate=self.rate, return_tensors="pt")
         frames = self.model(**features.to(self.model.device)).last_hidden_state.float()
 
         # Whisper pads every clip to one length. The frames of that silence are left out.

@@ -10,7 +10,7 @@ import pytest
 import torch
 from support import EVERY_METHOD, METHODS, blobs, build, fit, training_data
 
-from benchmark.contract.clauses import CLAUSES, Trial
+from benchmark.contract.clauses import CLAUSES, Trial, runs_on_a_pretend_gpu
 from benchmark.contract.trials import handed_over, trial_split
 from benchmark.data.handover import make_train_data
 from benchmark.plan.catalogue import description
@@ -45,7 +45,10 @@ def trial(name, problem=None):
 
 
 @every_problem
-@pytest.mark.parametrize("clause", CLAUSES)
+@pytest.mark.parametrize(
+    "clause",
+    [pytest.param(c, marks=pytest.mark.slow) if c is runs_on_a_pretend_gpu else c for c in CLAUSES],
+)
 def test_contract(name, problem, clause):
     clause(trial(name, problem))
 

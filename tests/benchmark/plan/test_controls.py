@@ -26,7 +26,7 @@ AT_WORK = {
     "adamatch": {"scale": 0.3},
     "abc": {"imbalance": 5},
 }
-"""What lets each part act within a few steps: a slow EMA, an open mask, more steps or unbalanced labels."""
+"""What lets each part act in a brief run: a slow EMA, an open mask, or unbalanced labels."""
 
 
 def jobs(data=None, **options):

@@ -59,6 +59,7 @@ def test_the_estimate_holds_a_real_steps_tensors():
     assert real.peak < job.memory - memory.INTERPRETER_BYTES < 2 * real.peak + 10**8
 
 
+@pytest.mark.slow
 def test_every_method_can_be_followed_on_the_meta_device(monkeypatch):
     followed = []
     monkeypatch.setattr(

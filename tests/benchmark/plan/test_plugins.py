@@ -25,6 +25,7 @@ def bench(command, **environment):
     return subprocess.run(call, capture_output=True, text=True, env=os.environ | environment)
 
 
+@pytest.mark.slow
 def test_the_example_meets_the_contract_and_faults_are_named():
     Path("my_method.py").write_text(METHOD)
     done = bench("contract confident --plugin my_method.py")

@@ -20,8 +20,8 @@ def test_another_split_of_a_seed_replaces_nothing():
 
 
 def test_a_scenario_has_its_own_column_and_format(tmp_path):
-    records = [record(error=2), record(error=30, scenario={"imbalance": 50})]
-    assert shown(records) == [("mnist", "", 2, 1), ("mnist [imbalance=50]", "", 30, 1)]
+    records = [record(error=2), record(error=30, scenario={"mismatch": 0.5})]
+    assert shown(records) == [("mnist", "", 2, 1), ("mnist [mismatch=0.5]", "", 30, 1)]
     stored(tmp_path, records)
     files = [json.loads((made.folder / "result.json").read_text()) for made in records]
     assert [file["format_version"] for file in files] == [1, 2]

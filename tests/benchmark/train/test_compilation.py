@@ -38,6 +38,7 @@ def graphs(monkeypatch):
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs a C++ compiler")
+@pytest.mark.slow
 def test_a_compiled_run_resumes_exactly_and_another_seed_finds_its_code(monkeypatch):
     from torch._dynamo.utils import counters
 

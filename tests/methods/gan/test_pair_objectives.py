@@ -122,6 +122,7 @@ def test_every_layer_of_the_generator_sees_the_label():
     torch.testing.assert_close(m.generator.pixels(t.x_g), h)
 
 
+@pytest.mark.slow
 def test_the_generator_learns_varied_digits_of_each_class():
     """Judged by a logistic regression that has all the labels."""
     method = fit("triple_gan", training_data("triple_gan"), backbone="mlp", steps=800).eval()

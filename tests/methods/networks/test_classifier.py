@@ -28,10 +28,13 @@ def test_wrn_is_wrn_28_2():
 def test_a_named_backbone_is_the_same_network_for_every_method(backbone, budget):
     data, found = training_data("m2"), set()
     for kind in registered().values():
-        if len(kind.backbones) == 3 and kind.name != "rankup":  # which has two outputs
+        if len(kind.backbones) == 3:
             settings = resolve(kind, budget, backbone, shared=True)
-            classifier = kind(settings, data.task, backbone).classifier
-            shapes = [p.shape for p in classifier.parameters() if p.ndim > 1 and p.shape[1] > 1]
+            method = kind(settings, data.task, backbone)
+            classifier = method.encoder if kind.name == "ccvae" else method.classifier
+            top = classifier.top[0] if kind.name == "simclr_v2" else classifier.top
+            below_the_heads = [*classifier.trunk.parameters(), *top.parameters()]
+            shapes = [p.shape for p in below_the_heads if p.ndim > 1 and p.shape[1] > 1]
             policies = [m.policy for m in classifier.modules() if isinstance(m, RandomWarp)]
             found.add((*shapes, *policies))
     assert len(found) == 1

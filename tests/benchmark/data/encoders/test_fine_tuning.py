@@ -70,12 +70,13 @@ def test_each_layer_moves_at_its_own_rate(method):
 
 
 @pytest.mark.parametrize("model", [image_model, resnet_model])
-def test_training_starts_from_the_frozen_encoders_vectors(model):
+def test_training_starts_from_the_frozen_encoders_vectors(model, monkeypatch):
+    monkeypatch.setattr("benchmark.data.encoders.networks.has_bf16", lambda device: False)
     method, _ = built(job(model))
     images = np.random.RandomState(0).randint(256, size=(4, 3, 8, 8), dtype=np.uint8)
     frozen = encode(choose_encoder(method.backbone, "images"), images, "cpu")
     features = method.classifier.eval().features(torch.from_numpy(images) / 255)
-    np.testing.assert_allclose(features.detach(), frozen, atol=0.02)  # a frozen one may be in bf16
+    np.testing.assert_allclose(features.detach(), frozen, atol=0.02)
     assert model is resnet_model or features.min() < -0.1
 
 

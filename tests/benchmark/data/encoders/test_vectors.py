@@ -130,11 +130,19 @@ def test_a_damaged_cache_is_passed_over(caplog, tmp_path):
     assert np.array_equal(vectors("bert", "text", ["cash"]), before) and str(kept) in caplog.text
 
 
-def test_bf16_gives_nearly_the_same_vectors_and_keeps_them_apart(monkeypatch):
-    exact = vectors(text_model(), "text", ["cash bank"])
-    for module in (networks, encoding):
-        monkeypatch.setattr(module, "has_bf16", lambda device: True)
-    rough = vectors("bert", "text", ["cash bank"])
+@pytest.mark.parametrize("kind", ["text", "sound"])
+def test_bf16_gives_nearly_the_same_vectors_and_keeps_them_apart(kind, monkeypatch):
+    soundfile.write("tone.wav", np.sin(np.arange(4000) / 5), 16_000)
+    model, given = (
+        (text_model(), "cash bank") if kind == "text" else (sound_model(), Path("tone.wav"))
+    )
+
+    def encoded(in_bf16):
+        for module in (networks, encoding):
+            monkeypatch.setattr(module, "has_bf16", lambda device: in_bf16)
+        return vectors(model, kind, [given])
+
+    exact, rough = encoded(False), encoded(True)
     assert 0 < np.abs(rough - exact).max() < 0.05
 
 
