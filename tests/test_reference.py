@@ -60,7 +60,16 @@ def target(record):
     embeddings = "encoder" in record.scenario
     graph = "graph" in record.scenario
     vectors = embeddings or graph or record.dataset in TABLES or record.task == "regression"
-    return Target(record.dataset, record.labels, False, vectors, embeddings, record.task, graph)
+    return Target(
+        record.dataset,
+        record.labels,
+        False,
+        vectors,
+        embeddings,
+        record.task,
+        graph,
+        "imbalance" in record.scenario,
+    )
 
 
 def test_no_record_is_stale():
@@ -71,7 +80,8 @@ def test_no_record_is_stale():
         names = {*record.overrides, *record.control_replaces} - retired_settings(record.method)
         overrides = {name: record.settings[name] for name in names}
         if record.tuning and record.dataset in TABLES:
-            overrides = {**tuned(tables, record.method, record.backbone)[0], **overrides}
+            suite = benchmark.load_suite("mismatch") if record.scenario else tables
+            overrides = {**tuned(suite, record.method, record.backbone)[0], **overrides}
         settings = resolve(
             method, record.budget, record.backbone, record.scale, overrides,
             shortened=record.shortened, target=target(record),
@@ -97,6 +107,7 @@ def sections():
     [
         "noiseless-targets",
         "survey",
+        "hundred-labels",
         "kingma2014",
         "core",
         "same-backbone",
@@ -108,24 +119,30 @@ def sections():
 def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
     suite = benchmark.load_suite(name)
     datasets = ["cifar10-jpeg"] if name == "colour" else suite.datasets
+    own_budgets = {backbone: [labels] for backbone, labels in suite.backbone_labels.items()}
     runs = [
         (entry, dataset, labels)
-        for dataset, labels in product(datasets, suite.labels)
+        for dataset, labels in product(datasets, [*suite.labels, *suite.backbone_labels.values()])
         for on in [Target(dataset, labels)]
         for entry in choose_entries(choose_methods(suite.methods, on), suite, on)
+        if labels in own_budgets.get(entry.backbone, suite.labels)
     ]
     (section,) = [part for part in sections() if f"bench run {name} " in part]
+    not_run = section.partition("**Not yet run")[2].partition("\n\n")[0]
     for entry, dataset, labels in runs:
         cell = (entry.method.name, entry.backbone, dataset, labels)
         found = [
             record
             for record in records()
             if (record.method, record.backbone, record.dataset, record.labels) == cell
-            and record.control == entry.control
+            and (record.control, record.scenario) == (entry.control, {})
             and all(
                 entry.settings.get(key, value) == value for key, value in record.settings.items()
             )
         ]
+        if f"`{entry.method.name}`" in not_run:
+            assert not found, cell
+            continue
         assert sorted(record.seed for record in found) == list(suite.seeds), cell
         assert {(record.status, record.split) for record in found} == {("ok", "test")}, cell
         as_methods = [record.model_copy(update={"control": None}) for record in found]
@@ -141,7 +158,9 @@ def test_the_page_on_tables_has_the_records_balanced_errors():
 
     def error(method, table, control=None):
         runs = [
-            r for r in records() if (r.method, r.dataset, r.control) == (method, table, control)
+            r
+            for r in records()
+            if (r.method, r.dataset, r.control) == (method, table, control) and not r.scenario
         ]
         assert sorted(run.seed for run in runs) == list(suite.seeds)
         return 100 - np.mean([balanced_accuracy(run) for run in runs])
@@ -222,3 +241,17 @@ def test_each_tasks_page_shows_every_method_with_all_its_seeds(name):
             shown = " | ".join(cell.score for cell in cells)
         lines = [line for line in section.splitlines() if line.startswith(f"| `{method}` |")]
         assert any(shown in line for line in lines), (method, control, shown)
+
+
+@pytest.mark.parametrize("name", ["imbalance", "mismatch", "unlabelled-rows"])
+def test_the_page_on_scenarios_shows_every_method_at_every_severity(name):
+    suite, key = benchmark.load_suite(name), name.replace("-", "_")
+    page = (ROOT / "docs/scenarios.md").read_text("utf-8")
+    (sheet,) = [sheet for sheet in board().sheets if sheet.protocol.realistic == key]
+    assert {row.method for row in sheet.rows} == {*suite.methods, "supervised"}
+    for row in sheet.rows:
+        cells = [sheet.at(row, column) for column in sheet.columns]
+        assert [cell.ok_runs[0].scenario[key] for cell in cells] == list(getattr(suite, key))
+        cells += [control for cell in cells for control in cell.controls.values()]
+        assert all(sorted(cell.values) == list(suite.seeds) for cell in cells)
+        assert f"| `{row.method}` | {' | '.join(cell.score for cell in cells)} |" in page
