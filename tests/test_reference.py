@@ -39,7 +39,7 @@ def board():
 
 
 def score(row):
-    if "error_mean" not in row:  # of another task
+    if "error_sd" not in row:  # its table has another metric
         return ""
     spread = "" if row["error_sd"] is None else f" ± {row['error_sd']:.2f}"
     return f"{row['error_mean']:.2f}{spread}"
