@@ -16,6 +16,15 @@ def has_label(y: np.ndarray) -> np.ndarray:
     return ~np.isnan(y) if y.dtype.kind == "f" else y != UNLABELLED
 
 
+def rank_in_class(y: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """For each row, how many rows of its class come before it in `order`."""
+    rank = np.empty(len(y), dtype=np.int64)
+    for label in np.unique(y):
+        rows = order[y[order] == label]
+        rank[rows] = np.arange(len(rows))
+    return rank
+
+
 def no_labels(like: np.ndarray) -> np.ndarray:
     return np.full_like(like, np.nan if like.dtype.kind == "f" else UNLABELLED)
 

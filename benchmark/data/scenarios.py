@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmark.data.dataset import UNLABELLED, Dataset, has_label
+from benchmark.data.dataset import UNLABELLED, Dataset, has_label, rank_in_class
 from benchmark.errors import InputError
 from benchmark.records import FEWEST_UNLABELLED, UNBALANCED
 
@@ -43,10 +43,7 @@ def long_tail(y: np.ndarray, weights: np.ndarray, random: np.random.RandomState)
     Each class first gets a row. The rest are dealt by Webster's rule, until a class has run out.
     """
     order, turn = random.permutation(len(y)), random.permutation(len(weights))
-    rank = np.empty(len(y), dtype=np.int64)
-    for label in np.unique(y):
-        rows = order[y[order] == label]
-        rank[rows] = np.arange(len(rows))
+    rank = rank_in_class(y, order)
     due = np.where(rank == 0, 0, (rank + 0.5) / weights[y])
     sizes = np.bincount(y, minlength=len(weights))
     first_missing = ((sizes + 0.5) / weights).min()

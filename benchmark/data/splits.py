@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmark.data.constraints import MAX_PAIRS, NO_PAIRS, draw_pairs
-from benchmark.data.dataset import Dataset, digest_of, has_label
+from benchmark.data.dataset import Dataset, digest_of, has_label, rank_in_class
 from benchmark.data.scenarios import draw_long_tailed, draw_unlabelled
 from benchmark.errors import InputError
 from benchmark.records import PUBLIC_GRAPH, REALISTIC
@@ -80,10 +80,7 @@ def draw_labelled(y: np.ndarray, budget: int, seed: int) -> np.ndarray:
     y, random = _strata(y), np.random.RandomState(seed)
     order = random.permutation(len(y))
     turn = random.permutation(y.max(initial=0) + 1)
-    rank = np.empty(len(y), dtype=np.int64)
-    for label in np.unique(y):
-        rows = order[y[order] == label]
-        rank[rows] = np.arange(len(rows))
+    rank = rank_in_class(y, order)
     return np.sort(np.lexsort((turn[y], rank))[:budget])
 
 
