@@ -45,8 +45,9 @@ def draws(monkeypatch):
     return made
 
 
-@pytest.fixture
-def seeded_torch():
+@pytest.fixture(autouse=True)
+def seeded():
+    """A test's draws do not depend on the tests that ran before it."""
     torch.manual_seed(0)
 
 

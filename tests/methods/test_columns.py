@@ -57,7 +57,7 @@ def test_scaling_keeps_the_order_and_stays_bounded(seen, new):
     assert scaled.abs().max() <= 10 and scaled[:, 0].diff().min() >= -1e-6
 
 
-def test_the_likelihood_is_a_distribution_over_the_possible_rows(seeded_torch):
+def test_the_likelihood_is_a_distribution_over_the_possible_rows():
     columns = Columns.fit(table()[:, 1:6])
     likelihood = ByColumn(columns)
     off, on = columns.scaled[:, 0], columns.scaled[:, -1]
@@ -81,7 +81,7 @@ def test_a_number_has_the_logistic_mass_between_its_ranks():
     np.testing.assert_allclose(found, -np.log(high - low), rtol=1e-4)
 
 
-def test_the_likelihood_stays_finite_for_a_wild_decoder(seeded_torch):
+def test_the_likelihood_stays_finite_for_a_wild_decoder():
     columns = Columns.fit(x := table())
     likelihood = ByColumn(columns)
     output = (200 * torch.randn(len(x), likelihood.outputs)).requires_grad_()
@@ -95,7 +95,7 @@ def swap_for(x):
     return ColumnSwap(task, x.shape[1])
 
 
-def test_a_swap_draws_from_the_same_column_and_keeps_one_category(seeded_torch):
+def test_a_swap_draws_from_the_same_column_and_keeps_one_category():
     x = table(4000)
     swapped = swap_for(x)(x, 0.3)
     assert all(np.isin(swapped[:, j], x[:, j]).all() for j in range(x.shape[1]))
@@ -103,7 +103,7 @@ def test_a_swap_draws_from_the_same_column_and_keeps_one_category(seeded_torch):
     assert (swapped[:, 0] != x[:, 0]).float().mean().item() == pytest.approx(0.3, abs=0.03)
 
 
-def test_each_column_has_a_donor_of_its_own_and_a_share_is_exact(seeded_torch):
+def test_each_column_has_a_donor_of_its_own_and_a_share_is_exact():
     x = torch.arange(5000.0)[:, None].expand(-1, 10)
     swapped = swap_for(x).exactly(x, 0.6)
     assert (swapped != x).sum(1).max() == 6 and (swapped != x).sum(1).float().mean() > 5.98

@@ -15,8 +15,6 @@ from methods import (
 from methods.ema import EMA
 from methods.schedules import trapezoid
 
-pytestmark = pytest.mark.usefixtures("seeded_torch")
-
 
 @pytest.mark.parametrize("max_norm", [None, 0.1])
 def test_adam_is_torchs_even_on_channels_last_weights(max_norm):

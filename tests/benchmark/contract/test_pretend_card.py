@@ -113,7 +113,7 @@ def test_destroying_a_graph_spoils_a_later_one():
             second.replay()
 
 
-def test_a_cards_neighbours_are_those_of_scikit_learn(monkeypatch, seeded_torch):
+def test_a_cards_neighbours_are_those_of_scikit_learn(monkeypatch):
     monkeypatch.setattr(graphs, "NEIGHBOUR_BLOCK", 16)
     z = torch.randn(50, 5)
     distances, indices = graphs.nearest_neighbours(z, 7)

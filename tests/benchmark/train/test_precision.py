@@ -15,7 +15,7 @@ from methods.networks.likelihoods import Bernoulli
 from methods.registry import registered
 
 
-def test_a_likelihood_of_bf16_logits_is_taken_in_float32(seeded_torch):
+def test_a_likelihood_of_bf16_logits_is_taken_in_float32():
     layer, z, x = torch.nn.Linear(20, 784), 5 * torch.randn(8, 20), torch.rand(8, 784)
 
     def step(progress):

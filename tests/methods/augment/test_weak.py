@@ -6,8 +6,6 @@ import torch
 from benchmark.data.sources import SOURCES
 from methods.augment.weak import POLICIES, Policy, RandomWarp
 
-pytestmark = pytest.mark.usefixtures("seeded_torch")
-
 
 def test_augmentation_with_no_change_is_exact_and_mirrors_half():
     x = torch.rand(200, 3, 6, 10)

@@ -133,7 +133,7 @@ def test_seeds_need_not_cover_every_cluster():
     assert method.clusters[0] == data.y_labelled[0]
 
 
-def test_pairs_are_drawn_from_all_of_the_closure_and_nothing_else(seeded_torch):
+def test_pairs_are_drawn_from_all_of_the_closure_and_nothing_else():
     must, cannot = [[0, 1], [1, 2], [5, 6]], [[2, 5], [7, 8]]
     data, (together, apart) = with_pairs(must, cannot), closure(must, cannot)
     drawn = [PairSampler(data).rows(pairs, 500).view(-1, 2).tolist() for pairs in data.pairs]

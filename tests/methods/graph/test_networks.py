@@ -159,7 +159,9 @@ def test_vgae(trained, draws, monkeypatch):
     h = gcn_layer(method.w0)(x, data.edges).relu()
     mean, log_var = gcn_layer(method.w1)(h, data.edges).chunk(2, 1)
     loops = torch.cat([data.edges, torch.arange(90).expand(2, -1)], 1)
-    random_pairs = torch.randint_like(loops, 90)
+    # No node is paired with itself: PyG caps the loss of so large a logit.
+    first = torch.randint_like(loops[0], 90)
+    random_pairs = torch.stack([first, (first + torch.randint_like(first, 1, 90)) % 90])
     monkeypatch.setattr(torch, "randint_like", lambda *_: random_pairs)
 
     terms = method.autoencoder_loss()

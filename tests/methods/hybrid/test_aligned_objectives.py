@@ -105,10 +105,10 @@ def test_without_their_additions_they_have_fixmatchs_term(name, control):
 
 
 def test_adamatch():
-    run = Pass("adamatch", memory=0.1, threshold=0.7)
+    run = Pass("adamatch", memory=0.1, threshold=0.9, labelled=30)
     g = run.aligned(run.running("mean_labelled", run.p_x.mean(0))).detach()
-    kept = g.amax(1) >= 0.7 * run.p_x.amax(1).mean()
-    assert kept.sum() > (g.amax(1) >= 0.7).sum()
+    kept = g.amax(1) >= 0.9 * run.p_x.amax(1).mean()
+    assert kept.sum() > (g.amax(1) >= 0.9).sum()
     unlabelled = on_kept(run.p, hard(g), kept)
     assert_terms(
         run.terms, {"cross_entropy": nll(run.p_x, run.batch.y), "pseudo_label": 2 * unlabelled}

@@ -13,8 +13,6 @@ from methods import ClassifierSettings, backbones, build_classifier, register_ba
 from methods.augment.weak import RandomWarp
 from methods.registry import registered
 
-pytestmark = pytest.mark.usefixtures("seeded_torch")
-
 
 def test_wrn_is_wrn_28_2():
     task = training_data("m2", blobs((3, 32, 32), 10), 10).task

@@ -14,8 +14,6 @@ from methods.networks.layers import (
     write_rows,
 )
 
-pytestmark = pytest.mark.usefixtures("seeded_torch")
-
 
 def test_noise_has_the_stated_distribution_and_differs_by_row():
     x = torch.ones(2000, 50)

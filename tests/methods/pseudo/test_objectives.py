@@ -71,7 +71,7 @@ def test_noisy_student_balances_sure_rows_and_starts_afresh():
 
 @pytest.mark.parametrize("threshold", [0, 0.5])
 @pytest.mark.parametrize("backbone", ["mlp", "cnn"])
-def test_pseudo_label_labels_the_one_pass_that_it_trains(threshold, backbone, seeded_torch):
+def test_pseudo_label_labels_the_one_pass_that_it_trains(threshold, backbone):
     options = {"weight": 3, "ramp_start": 0.2, "ramp_end": 0.6, "threshold": threshold}
     method, data = ready("pseudo_label", backbone=backbone, **options)
     batches, passes = FixedBatches(data, 6, 40), outputs_of(method.classifier.head)
