@@ -2,171 +2,53 @@
 
 import logging
 import os
-import re
 from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import yaml
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PositiveInt,
-    TypeAdapter,
-    ValidationError,
-)
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 
 from benchmark.errors import InputError, explain
 from benchmark.names import look_up, plain
-from benchmark.records import FEWEST_UNLABELLED, TASKS, Tuning
+from benchmark.records import FEWEST_UNLABELLED, Tuning
+from benchmark.spellings import (
+    parse_assignments,
+    parse_backbone,
+    parse_constraints,
+    parse_datasets,
+    parse_items,
+    parse_labels,
+    parse_paths,
+    parse_score,
+    parse_seeds,
+    parse_severities,
+    parse_sweeps,
+    parse_task,
+)
+from benchmark.suite_file import read_keys
 
-MAX_SEEDS = 10_000
-MAX_SUITE_BYTES = 100_000
 RESERVED = ("mnist", "fashion-mnist", "svhn", "cifar10", "cifar100", "mnist-5k", "digits")
 DATA_FILES = ("test_data", "unlabelled_data", "edges", "constraints")
 """The keys that may name a further file of one dataset."""
+WHOLE_COMMAND = {
+    "device", "jobs", "eager", "compile", "precision", "engine", "ray_address", "ray_cpus",
+    "ray_gpus", "ray_retries", "plugin", "data_dir", "out", "dry_run", "force", "reference", "log",
+}  # fmt: skip
+"""The keys that a suite's parts share."""
+FOR_EVERY_PART = {"seeds", "init_seed", "budget", "scale", "split", "no_supervised", "set"}
+"""The other flags that reach the parts. The rest choose what runs, and so leave them out."""
 log = logging.getLogger("benchmark")
 
-
-def _items(value: Any) -> Any:
-    """A list from a list, a single value or comma-separated text."""
-    if value is None or isinstance(value, Mapping):
-        return value
-    items: list[Any] = []
-    for item in value if isinstance(value, list | tuple | range) else [value]:
-        if isinstance(item, str):
-            items += [part.strip() for part in item.split(",") if part.strip()]
-        else:
-            items.append(item)
-    return items
-
-
-def _datasets(value: Any) -> Any:
-    """As `_items`, but a path that exists is kept whole, commas and all."""
-    items: list[Any] = []
-    for item in value if isinstance(value, list | tuple) else [value]:
-        if isinstance(item, Path):
-            items.append(str(item.expanduser().absolute()))
-        elif isinstance(item, str) and not os.path.exists(os.path.expanduser(item)):
-            items += _items(item)
-        else:
-            items.append(item)
-    return items
-
-
-def _labels(value: Any) -> Any:
-    if re.search(r"\d,0\d\d", str(value)):
-        raise ValueError("commas separate budgets; write 1000, not 1,000")
-    items = _items(value)
-    return [_budget(item) for item in items] if isinstance(items, list) else items
-
-
-def _severities(value: Any) -> Any:
-    if re.search(r"\d,0\d\d", str(value)):
-        raise ValueError("commas separate values; write 1000, not 1,000")
-    return _items(value)
-
-
-def _budget(item: Any) -> int | str:
-    """A count, or a share such as `10%`."""
-    if not str(item).endswith("%"):
-        return TypeAdapter(int).validate_python(item)
-    share = str(item).removesuffix("%").strip()
-    if not re.fullmatch(r"\d*\.?\d+", share) or not 0 < float(share) <= 100:
-        raise ValueError("give a share above 0% and up to 100%")
-    return f"{share}%"
-
-
-def _task(value: Any) -> Any:
-    if value is not None and str(value).lower() not in TASKS:
-        raise ValueError(f"give one of {', '.join(TASKS)}")
-    return value and str(value).lower()
-
-
-def _score(value: Any) -> Any:
-    return value.lower().replace("unlabeled", "unlabelled") if isinstance(value, str) else value
-
-
-def _constraints(value: Any) -> Any:
-    """How many pairs to draw, or the file that has them."""
-    if value is None or isinstance(value, Path):
-        return value
-    if not re.fullmatch(r"[-+\d.,_ %]*", str(value)):
-        return Path(str(value))
-    if not re.fullmatch(r"[1-9]\d{0,11}", str(value)):
-        raise ValueError("give a whole number of pairs from 1, such as 6000, or a file of pairs")
-    return int(value)
-
-
-def _seeds(value: Any) -> list[int]:
-    seeds: list[int] = []
-    for item in _items(value) or []:
-        match = re.fullmatch(r"(\d+)(?:\s*-\s*(\d+))?", str(item))
-        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-        if not span:
-            raise ValueError("give whole numbers from 0 or rising ranges, such as 0,1,2 or 0-2")
-        if len(seeds) + span.stop - span.start > MAX_SEEDS:
-            raise ValueError(f"at most {MAX_SEEDS} seeds fit in one command")
-        seeds += span
-    return seeds
-
-
-def _assignments(value: Any, flag: str = "--set") -> dict[str, Any]:
-    """From ["m2.lr=1e-3"], {"m2.lr": 1e-3} or {"m2": {"lr": 1e-3}}."""
-    pairs: list[tuple[str, Any]] = []
-    if isinstance(value, Mapping):
-        for key, item in value.items():
-            nested = isinstance(item, Mapping)
-            pairs += [(f"{key}.{k}", v) for k, v in item.items()] if nested else [(key, item)]
-    else:
-        for item in value if isinstance(value, list | tuple) else [value]:
-            key, equals, text = str(item).partition("=")
-            if not equals:
-                raise ValueError("write METHOD.SETTING=VALUE, such as m2.lr=1e-3")
-            pairs.append((key.strip(), text.strip()))
-
-    last: dict[str, tuple[str, Any]] = {}
-    for key, item in pairs:
-        spelling = plain(str(key))
-        if spelling in last and str(last[spelling][1]) != str(item):
-            log.warning("%s %s is given again, so %s has no effect.", flag, key, last[spelling][1])
-        last[spelling] = key, item
-    return dict(last.values())
-
-
-def _sweeps(value: Any) -> dict[str, list[Any]]:
-    """As `_assignments`, with several values for each. Brackets hold a list that is one value."""
-    sweeps = {}
-    for key, given in _assignments(value, "--sweep").items():
-        values = re.findall(r"\[[^\]]*\]|[^,\s][^,]*", given) if isinstance(given, str) else given
-        if not isinstance(values, list | tuple | range) or not values:
-            raise ValueError("give each setting several values, as in m2.alpha=1,2,4")
-        sweeps[key] = list(values)
-    return sweeps
-
-
-def _backbone(value: Any) -> Any:
-    """Case counts only in a pretrained model's name or folder."""
-    if isinstance(value, Path):
-        return str(value.expanduser().absolute())
-    return value.lower() if isinstance(value, str) and not re.search(r"[/\\]", value) else value
-
-
-def _paths(value: Any) -> Any:
-    return [value] if isinstance(value, str | Path) else value
-
-
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-Names = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_items)]
-Datasets = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_datasets)]
+Names = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(parse_items)]
+Datasets = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(parse_datasets)]
+Labels = Annotated[tuple[int | str, ...], Field(min_length=1), BeforeValidator(parse_labels)]
 Column = Annotated[str, Field(coerce_numbers_to_str=True)]  # by name or by position
-Columns = Annotated[tuple[Column, ...], BeforeValidator(_items)]
+Columns = Annotated[tuple[Column, ...], BeforeValidator(parse_items)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Several = BeforeValidator(_severities)
-Assignments = Annotated[dict[str, Any], BeforeValidator(lambda value: _assignments(value))]
+Several = BeforeValidator(parse_severities)
+Assignments = Annotated[dict[str, Any], BeforeValidator(lambda value: parse_assignments(value))]
 
 
 class Tuned(Tuning):
@@ -187,21 +69,21 @@ class Suite(BaseModel):
     description: str = ""
     methods: Names = ("all",)
     datasets: Datasets | None = None
-    labels: Annotated[tuple[int | str, ...], Field(min_length=1), BeforeValidator(_labels)] = (100,)
+    labels: Labels = (100,)
     backbone_labels: dict[str, PositiveInt] = {}
-    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(_seeds)] = (0,)
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(parse_seeds)] = (0,)
     budget: Annotated[Literal["smoke", "quick", "paper"], Lower] = "quick"
     scale: Annotated[float, Field(gt=0, le=1e6)] = 1.0
-    backbone: Annotated[str | None, BeforeValidator(_backbone)] = None
+    backbone: Annotated[str | None, BeforeValidator(parse_backbone)] = None
     set: Assignments = {}
-    sweep: Annotated[dict[str, list[Any]], BeforeValidator(_sweeps)] = {}
+    sweep: Annotated[dict[str, list[Any]], BeforeValidator(parse_sweeps)] = {}
     tuned: tuple[Tuned, ...] = ()
     split: Annotated[Literal["test", "dev"], Lower] = "test"
     folds: Annotated[int, Field(ge=2, le=100)] | None = None
     init_seed: Seed | None = None
     no_supervised: bool = False
     ablate: bool = False
-    controls: Annotated[tuple[str, ...], BeforeValidator(_items)] = ()
+    controls: Annotated[tuple[str, ...], BeforeValidator(parse_items)] = ()
     device: Annotated[str, Lower] = "auto"
     jobs: PositiveInt | None = None
     eager: bool = False
@@ -212,7 +94,7 @@ class Suite(BaseModel):
     ray_cpus: Annotated[float, Field(ge=0.01)] = 1.0
     ray_gpus: Annotated[float, Field(ge=0.01, le=1)] = 0.25
     ray_retries: Annotated[int, Field(ge=0)] = 3
-    plugin: Annotated[tuple[Path, ...], BeforeValidator(_paths)] = ()
+    plugin: Annotated[tuple[Path, ...], BeforeValidator(parse_paths)] = ()
     data_dir: Path | None = None
     label_column: Column = "label"
     drop_columns: Columns = ()
@@ -221,9 +103,9 @@ class Suite(BaseModel):
     text_column: Columns = ()
     encoder: Annotated[str, Field(min_length=1)] | None = None
     keep_minus_one: bool = False
-    task: Annotated[str | None, BeforeValidator(_task)] = None
-    score: Annotated[Literal["test", "unlabelled"] | None, BeforeValidator(_score)] = None
-    constraints: Annotated[int | Path | None, BeforeValidator(_constraints)] = None
+    task: Annotated[str | None, BeforeValidator(parse_task)] = None
+    score: Annotated[Literal["test", "unlabelled"] | None, BeforeValidator(parse_score)] = None
+    constraints: Annotated[int | Path | None, BeforeValidator(parse_constraints)] = None
     clusters: Annotated[int, Field(ge=2, le=1000)] | None = None
     imbalance: Annotated[tuple[Annotated[float, Field(ge=1, le=1e6)], ...], Several] = ()
     unlabelled_ratio: Annotated[Literal["equal", "flat", "reversed"] | None, Lower] = None
@@ -247,27 +129,51 @@ class Suite(BaseModel):
     force: bool = False
     reference: bool | None = None
     log: Annotated[Literal["tensorboard"] | None, Lower] = None
+    also: tuple["Suite", ...] = ()
+    """Further requests that run with this one, each with its own methods and data."""
 
     _file_set: dict[str, Any] = {}
     """A file's `set`, kept apart: it may name methods that a flag has since left out."""
+    _methods_beside: tuple[str, ...] = ()
+    """Those of the suite's other parts, which `--set` may name too."""
     _trials: dict[tuple[str, str], list[dict[str, Any]]] | None = None
     """A round of `bench tune`: for each method and backbone, the settings of its trials."""
 
 
 def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Suite:
     """A YAML file or a shipped suite, overridden by every option that is not None."""
-    if isinstance(suite, Suite):
-        base, file_set = suite, suite._file_set
-    else:
-        base = Suite() if suite is None else _read(suite)
-        base, file_set = base.model_copy(update={"set": {}}), base.set
+    if not isinstance(suite, Suite):
+        suite = Suite() if suite is None else _read(suite_path(suite))
     given = _validate({key: value for key, value in options.items() if value is not None}, "")
     update = {key: getattr(given, key) for key in given.model_fields_set}
-    if "labels" in update:  # they are then the labels of every backbone
-        update |= {"backbone_labels": given.backbone_labels} if base.backbone_labels else {}
-    merged = base.model_copy(update=update | {"set": base.set | given.set})
-    merged._file_set = file_set
-    return merged
+    if "labels" in update and suite.backbone_labels:  # they are then the labels of every backbone
+        update["backbone_labels"] = given.backbone_labels
+
+    parts = update.pop("also", suite.also)
+    choosing = sorted(update.keys() - WHOLE_COMMAND - FOR_EVERY_PART - {"description"})
+    if parts and choosing and not given.also:
+        flag = choosing[0].replace("_", "-")
+        log.warning("with --%s, the runs under the suite's `also` are left out.", flag)
+        parts = ()
+    if parts or suite.also:
+        shared = {key: update[key] for key in update.keys() & FOR_EVERY_PART}
+        update["also"] = tuple(_overridden(part, shared) for part in parts)
+    return _overridden(suite, update)
+
+
+def _overridden(suite: Suite, update: dict[str, Any]) -> Suite:
+    return suite.model_copy(update=update | {"set": suite.set | update.get("set", {})})
+
+
+def parts_of(suite: Suite) -> list[Suite]:
+    """Its own request, and then those under `also`, as requests that stand alone."""
+    if not suite.also:
+        return [suite]
+    shared = {key: getattr(suite, key) for key in suite.model_fields_set & WHOLE_COMMAND}
+    parts = [part.model_copy(update=shared | {"also": ()}) for part in (suite, *suite.also)]
+    for part in parts:
+        part._methods_beside = tuple(name for other in parts for name in other.methods)
+    return parts
 
 
 def reserved(dataset: str) -> bool:
@@ -294,53 +200,36 @@ def suite_path(suite: str | Path) -> Path:
     return shipped_suites()[look_up(str(suite), shipped_suites(), "suite")]
 
 
-class _Loader(yaml.BaseLoader):
-    """Leaves every value as text, to be read like a flag, and refuses a repeated key."""
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if self.check_event(yaml.AliasEvent):
-            raise yaml.YAMLError(f"aliases (*name) are not supported, line {self.line + 1}")
-        return super().compose_node(parent, index)
-
-    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        seen = [key.value for key, _ in node.value]
-        for index, (key, _) in enumerate(node.value):
-            if key.value in seen[:index]:
-                raise yaml.YAMLError(f"{key.value!r} is repeated on line {key.start_mark.line + 1}")
-        return super().construct_mapping(node, deep)
-
-
-def _read(suite: str | Path) -> Suite:
-    path = suite_path(suite)
-    try:
-        if path.stat().st_size > MAX_SUITE_BYTES:
-            raise InputError(f"{path} is over {MAX_SUITE_BYTES:,} bytes, too large for a suite.")
-        with path.open("rb") as file:
-            content = yaml.load(file, _Loader)
-    except OSError as error:
-        raise InputError(
-            f"cannot read the suite {path}: {error.strerror}. Check the path."
-        ) from None
-    except (yaml.YAMLError, RecursionError) as error:
-        cause = " ".join(str(error).split())
-        raise InputError(f"{path} is not valid YAML: {cause}. Correct it and run again.") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path} must hold `key: value` lines, such as `methods: [m2, adgm]`.")
-    given = {key: value for key, value in content.items() if value not in ("", "null", "~")}
-    read = _validate(given, f"{path}: ")
+def _read(path: Path) -> Suite:
+    read = _validate(_filled(read_keys(path)), f"{path}: ")
     plugins = tuple(path.parent / plugin.expanduser() for plugin in read.plugin)
-    update: dict[str, Any] = {"plugin": plugins}
+    parts = {"also": tuple(_from_file(part, path.parent) for part in read.also)}
+    return _from_file(read, path.parent).model_copy(
+        update={"plugin": plugins} | (parts if read.also else {})
+    )
+
+
+def _filled(keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those that are left empty."""
+    return {key: value for key, value in keys.items() if value not in ("", "null", "~")}
+
+
+def _from_file(read: Suite, folder: Path) -> Suite:
+    """Data that lies beside the file is taken from there."""
+    update: dict[str, Any] = {"set": {}}
     if read.datasets:
         update["datasets"] = tuple(
-            str((path.parent / name).absolute())
-            if not reserved(name) and os.path.exists(path.parent / name)
+            str((folder / name).absolute())
+            if not reserved(name) and os.path.exists(folder / name)
             else name
             for name in read.datasets
         )
     for key in DATA_FILES:
-        if isinstance(part := getattr(read, key), Path) and os.path.exists(path.parent / part):
-            update[key] = (path.parent / part).absolute()
-    return read.model_copy(update=update)
+        if isinstance(file := getattr(read, key), Path) and os.path.exists(folder / file):
+            update[key] = (folder / file).absolute()
+    suite = read.model_copy(update=update)
+    suite._file_set = read.set
+    return suite
 
 
 def _validate(values: Mapping[str, Any], where: str) -> Suite:
@@ -348,8 +237,25 @@ def _validate(values: Mapping[str, Any], where: str) -> Suite:
         named = {look_up(key, Suite.model_fields, "key"): value for key, value in values.items()}
         if len(named) < len(values):
             raise InputError("a key is given twice, in two spellings. Keep one.")
+        if "also" in named:
+            named["also"] = _validate_parts(named["also"])
         return Suite(**named)
     except ValidationError as error:
         raise InputError(f"{where}{explain(error)}.") from None
     except InputError as error:
         raise InputError(f"{where}{error}") from None
+
+
+def _validate_parts(parts: Any) -> list[Suite]:
+    if not isinstance(parts, list | tuple) or not all(isinstance(p, Mapping) for p in parts):
+        raise InputError(
+            "`also` is a list of requests, such as `- {methods: gcn, datasets: cora}`."
+        )
+    validated = []
+    for number, keys in enumerate(parts, 1):
+        where = f"request {number} under `also`: "
+        part = _validate(_filled(keys), where)
+        if misplaced := sorted(part.model_fields_set & {*WHOLE_COMMAND, "also"}):
+            raise InputError(f"{where}`{misplaced[0]}` is for the whole suite. Move it to the top.")
+        validated.append(part)
+    return validated

@@ -1,4 +1,4 @@
-description: The accuracy gate, eight methods trained briefly on mnist-5k
+description: The accuracy gate, eight classifiers trained briefly on mnist-5k and a method for each other task
 methods: [adgm, m2, pseudo_label, improved_gan, triple_gan, m1m2, m1, supervised]
 datasets: mnist-5k
 labels: 100
@@ -13,3 +13,7 @@ set:
   pseudo_label: {steps: 5000, ramp_start: 0.2, ramp_end: 0.9}
   improved_gan.steps: 3500
   triple_gan: {pretrain_steps: 500, steps: 300}
+also:
+- {methods: rankup, datasets: diabetes, labels: 100, no_supervised: true}
+- {methods: gcn, datasets: sbm, labels: 40, no_supervised: true}
+- {methods: dcc, datasets: digits, task: clustering, constraints: 600, scale: 0.2, no_supervised: true}

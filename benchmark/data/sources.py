@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from benchmark.data import measured, planetoid, raw
+from benchmark.data import block_model, measured, planetoid, raw
 from benchmark.data.dataset import Dataset
 from benchmark.data.idx import read_idx
 from benchmark.data.intake import Kind
@@ -112,6 +112,13 @@ def _read_digits(root: Path) -> list[Rows]:
     return [((digits.images[:, None] * 255 / 16).round().astype(np.uint8), digits.target)]
 
 
+def _read_diabetes(root: Path) -> list[Rows]:
+    from sklearn.datasets import load_diabetes
+
+    x, y = load_diabetes(return_X_y=True, scaled=False)
+    return [(x.astype(np.float32), y)]
+
+
 def _table(name: str, summary: str, classes: int, published: str) -> dict[str, Source]:
     table = TABLES[name]
     files = (table.file,)
@@ -199,9 +206,13 @@ SOURCES = {
     **_packaged("parkinsons", "a symptom score, 19 features, 4,700 + 1,175", "8ba3f67f23378287"),
     **_packaged("protein", "a model's deviation, 9 features, 36,584 + 9,146", "cdafc982bed88a69"),
     **_packaged("skillcraft", "a gamer's play, 18 features, 2,670 + 668", "c4da3600b66cb360"),
+    "diabetes": Source(
+        "scikit-learn's diabetes scores, 10 features, 354 + 88", 1, "none", _read_diabetes
+    ),
     **_graph("cora", "a graph of 2,708 papers, 1,433 words", 7, "2e28ab58b05e1367"),
     **_graph("citeseer", "a graph of 3,327 papers, 3,703 words", 6, "d62c070808e55515"),
     **_graph("pubmed", "a graph of 19,717 papers, 500 words", 3, "272c8b7c8dcdcd97"),
+    "sbm": Source("a generated graph of 2,000 nodes, 100 words", 4, "none", block_model.generate),
 }  # fmt: skip
 
 

@@ -1,11 +1,13 @@
 """The gate from end to end."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
 from benchmark.files import require_writable, write_atomically
 from benchmark.gate.baseline import (
+    Key,
     by_cell,
     make_baseline,
     read_baseline,
@@ -14,7 +16,7 @@ from benchmark.gate.baseline import (
 )
 from benchmark.gate.verdict import Verdict, judge, lost
 from benchmark.records import REALISTIC, Record, Spec, kind_of
-from benchmark.suite import Suite, load_suite, suite_path
+from benchmark.suite import Suite, load_suite, parts_of, suite_path
 
 OUT = Path("results/check")
 FIRST_NOISE_SEED = 101
@@ -25,7 +27,27 @@ def specs(suite: Suite) -> list[Spec]:
     """The suite's runs. Bad input is refused here."""
     from benchmark.plan.grid import build_grid
 
-    return [job.spec for job in build_grid(suite).jobs]
+    runs = [job.spec for job in build_grid(suite).jobs]
+    for (key, _), count in Counter((Key.of(run), run.seed) for run in runs).items():
+        if count > 1:
+            raise InputError(
+                f"the gate judges one run a seed, but the suite has {key.title} in {count} forms. "
+                "Keep one; `no_supervised: true` leaves a request's baseline out."
+            )
+    return runs
+
+
+def _require_plain_runs(request: Suite) -> None:
+    if request.ablate or request.controls:
+        raise InputError(
+            "the gate judges methods, not controls. Remove the suite's `ablate` and `controls`."
+        )
+    if request.sweep or request.folds:
+        raise InputError("the gate judges one run a seed. Remove the suite's `sweep` and `folds`.")
+    if several := [name for name in REALISTIC if len({*getattr(request, name)}) > 1]:
+        raise InputError(
+            f"the gate judges one scenario. Give the suite's `{several[0]}` one value."
+        )
 
 
 def _device_for(measured_on: str, suite: Suite) -> str:
@@ -57,16 +79,8 @@ def check(
     unless a run fails. The baseline defaults to SUITE.baseline.json, beside the suite.
     """
     request = load_suite(suite, **options | {"force": True, "dry_run": False})
-    if request.ablate or request.controls:
-        raise InputError(
-            "the gate judges methods, not controls. Remove the suite's `ablate` and `controls`."
-        )
-    if request.sweep or request.folds:
-        raise InputError("the gate judges one run a seed. Remove the suite's `sweep` and `folds`.")
-    if several := [name for name in REALISTIC if len({*getattr(request, name)}) > 1]:
-        raise InputError(
-            f"the gate judges one scenario. Give the suite's `{several[0]}` one value."
-        )
+    for part in parts_of(request):
+        _require_plain_runs(part)
     if "out" not in request.model_fields_set:
         request = load_suite(request, out=OUT)
     path = (

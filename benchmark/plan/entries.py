@@ -126,7 +126,9 @@ def choose_entries(
     # A setting may be for a method that applies to another of the suite's datasets.
     named = [*chosen, *choose_methods(suite.methods)]
     run = list(dict.fromkeys(method.name for method in [*named, *(m for m, _ in pairs)]))
-    from_file, from_flags = assign(suite._file_set, run, False), assign(suite.set, run, True)
+    beside = [method.name for method in choose_methods(suite._methods_beside)]
+    from_file = assign(suite._file_set, run, False)
+    from_flags = assign(suite.set, [*run, *beside], True)
     wanted = wanted_controls(named, suite)
     sweeps = swept(suite, run)
     entries = []

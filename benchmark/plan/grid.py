@@ -24,9 +24,11 @@ from benchmark.plan.plugins import load_plugins
 from benchmark.plan.recipes import shortening
 from benchmark.plan.scenarios import Scenario, ratio_notes, scenarios_of
 from benchmark.records import REALISTIC, Declined, Digests, Spec, kind_of
-from benchmark.suite import Suite
+from benchmark.store import run_key
+from benchmark.suite import Suite, parts_of
 
 MAX_RUNS = 100_000
+TOO_MANY = f"that is over {MAX_RUNS:,} runs. Split it into several commands."
 log = logging.getLogger("benchmark")
 
 
@@ -50,6 +52,18 @@ def _note(text: str) -> None:
 
 def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | None = None) -> Grid:
     """`datasets` are the suite's, if they have been read already."""
+    if not suite.also:
+        return _of_one_request(suite, progress, datasets)
+    grids = [_of_one_request(part, progress, None) for part in parts_of(suite)]
+    jobs: dict[str, Job] = {}
+    for job in chain(*(grid.jobs for grid in grids)):
+        jobs.setdefault(run_key(job.spec, Spec), job)  # parts may share a baseline
+    if len(jobs) > MAX_RUNS:
+        raise InputError(TOO_MANY)
+    return Grid(list(jobs.values()), [declined for grid in grids for declined in grid.declined])
+
+
+def _of_one_request(suite: Suite, progress: bool, datasets: list[Dataset] | None) -> Grid:
     plugins = load_plugins(suite.plugin)
     chosen, device = choose_methods(suite.methods), choose_device(suite.device, suite.engine)
     entries = choose_entries(chosen, suite)  # refuses bad settings before any data is read
@@ -69,7 +83,7 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
     axes = entries, suite.datasets or "1", {*suite.labels}, seeds, range(suite.folds or 1)
     severities = [{*getattr(suite, name)} or "1" for name in REALISTIC]
     if math.prod(map(len, [*axes, *severities])) > MAX_RUNS:
-        raise InputError(f"that is over {MAX_RUNS:,} runs. Split it into several commands.")
+        raise InputError(TOO_MANY)
 
     revision = open_backbone(entries[0].backbone) if suite.backbone else ""
     own_budgets = {backbone_named(name): [n] for name, n in suite.backbone_labels.items()}

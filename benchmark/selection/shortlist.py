@@ -14,7 +14,7 @@ REGRESSION_BASELINES = ("ridge", "extra_trees", "boosting")
 FOR_VALUES = ("mean_teacher", "rankup", "ssdkl")
 FOR_BENCHMARKS = (
     "split", "sweep", "ablate", "controls", "no_supervised", "reference", "score",
-    "backbone_labels", "unlabelled_ratio",
+    "backbone_labels", "unlabelled_ratio", "also",
 )  # fmt: skip
 FOLDS = 5
 ONE_REPEAT_FROM = 500  # labels, at which the luck of the folds matters little

@@ -121,13 +121,16 @@ def _on_the_dev_split(request: Suite, trials: int) -> Suite:
     if request.ablate or request.controls:
         log.warning("controls are not tuned. The suite that is written will train them.")
 
+    if request.also:
+        log.warning("the runs under `also` are not tuned, and the written suite leaves them out.")
+
     # The seeds of a paper's table are kept for the test set.
     seeds = list(dict.fromkeys(seed + FIRST_SEED * (seed < FIRST_SEED) for seed in request.seeds))
     if "seeds" in given and seeds != list(request.seeds):
         log.warning("tuning takes its seeds from %d, so it has %s.", FIRST_SEED, seeds)
     return load_suite(
         request, split="dev", seeds=seeds, ablate=False, controls=(), tuned=(), reference=False,
-        out=request.out if "out" in given else OUT,
+        also=(), out=request.out if "out" in given else OUT,
     )  # fmt: skip
 
 

@@ -13,7 +13,7 @@ TEST_SEEDS = "0-2"
 LEFT_OUT = {
     "description", "split", "seeds", "init_seed", "set", "tuned", "out", "dry_run", "force", "log",
     "reference", "device", "jobs", "eager", "compile", "engine", "ray_address", "ray_cpus",
-    "ray_gpus", "ray_retries",
+    "ray_gpus", "ray_retries", "also",
 }  # fmt: skip
 """What belongs to one command on one machine, or is written otherwise."""
 

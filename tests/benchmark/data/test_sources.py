@@ -159,3 +159,11 @@ def test_files_that_are_not_the_published_data_get_a_note(tmp_path, caplog):
     write_idx(tmp_path)
     plan(methods="supervised", labels=10, data_dir=tmp_path)
     assert "differ from the published data" in caplog.text
+
+
+def test_the_generated_graph_has_mostly_edges_within_a_class():
+    graph = load_dataset("sbm")
+    classes = np.concatenate([graph.y_train, graph.y_test])[graph.edges]
+    # A node has 500 others of its class at a chance of 0.008, and 1,500 of the rest at 0.0008.
+    assert len(graph.edges) == pytest.approx(2000 * (4 + 1.2) / 2, rel=0.05)
+    assert (classes[:, 0] == classes[:, 1]).mean() == pytest.approx(4 / 5.2, abs=0.02)
