@@ -34,6 +34,7 @@ DATA_FILES = ("test_data", "unlabelled_data", "edges", "constraints")
 WHOLE_COMMAND = {
     "device", "jobs", "eager", "compile", "precision", "engine", "ray_address", "ray_cpus",
     "ray_gpus", "ray_retries", "plugin", "data_dir", "out", "dry_run", "force", "reference", "log",
+    "tuned",
 }  # fmt: skip
 """The keys that a suite's parts share."""
 FOR_EVERY_PART = {"seeds", "init_seed", "budget", "scale", "split", "no_supervised", "set"}

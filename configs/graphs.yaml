@@ -3,3 +3,5 @@ methods: all
 datasets: [cora, citeseer, pubmed]
 seeds: 0-2
 controls: [no_edges, no_consistency]
+also:
+- {methods: grand, datasets: [cora, citeseer, pubmed], seeds: 0-2, controls: no_unlabelled}

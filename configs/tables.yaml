@@ -4,6 +4,12 @@ methods: [baseline, m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, 
 datasets: [adult, letter, magic, pendigits, satimage, spambase]
 labels: 100
 seeds: 0-2
+also:
+- methods: [improved_gan, vat, fixmatch, scarf, vime, self_training_trees]
+  controls: [no_unlabelled, no_consistency]
+  datasets: [adult, letter, magic, pendigits, satimage, spambase]
+  labels: 100
+  seeds: 0-2
 # Where no settings are given, the best trial is the method's recipe for vectors.
 tuned:
 - {method: logistic, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374, settings: {c: 0.886}}

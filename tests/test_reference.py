@@ -1,12 +1,8 @@
 """The committed tables and the figures in the docs are those of the committed records."""
 
-import json
 import re
-import shutil
-from collections import defaultdict
 from functools import cache
 from itertools import product
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,41 +15,38 @@ from benchmark.plan.entries import choose_entries, choose_methods
 from benchmark.plan.identity import code_digest
 from benchmark.plan.recipes import resolve
 from benchmark.plan.variants import tuned
-from benchmark.records import load_declined
-from benchmark.report.metrics import balanced_accuracy
 from benchmark.store import Store
+from benchmark.suite import parts_of
+from docs.generate.pages import MARKED_TABLE, texts, with_tables
+from docs.generate.pages import TABLES as TABLE_MAKERS
+from docs.generate.results import REFERENCE, ROOT, everything, records
 from methods.registry import registered
 
-ROOT = Path(__file__).parents[1]
-REFERENCE = ROOT / "results/reference"
+pytestmark = pytest.mark.xdist_group("reference")  # they share what is read once
 
 
-@cache
-def records():
-    return benchmark.load_records(REFERENCE)
+def test_the_generated_tables_are_those_of_the_records():
+    outdated = [str(path) for path, text in texts().items() if path.read_text("utf-8") != text]
+    assert not outdated, "run: python -m docs.generate"
 
 
-@cache
-def board():
-    return benchmark.leaderboard(records(), load_declined(REFERENCE))
+def test_a_marked_table_is_replaced_and_the_text_around_it_kept():
+    page = "Before.\n\n<!-- generated: one_label -->\n| Old |\n|---|\n\n| Other |\n"
+    before, new, other = with_tables(page).split("\n\n")
+    assert (before, other) == ("Before.", "| Other |\n")
+    errors = [r.error for r in records() if (r.method, r.labels) == ("freematch", 10)]
+    assert "Old" not in new and f"| {np.mean(errors):.2f} ± {np.std(errors, ddof=1):.2f} |" in new
 
 
-def score(row):
-    if "error_sd" not in row:  # its table has another metric
-        return ""
-    spread = "" if row["error_sd"] is None else f" ± {row['error_sd']:.2f}"
-    return f"{row['error_mean']:.2f}{spread}"
+def test_every_generated_table_is_on_one_page():
+    marked = [name for text in texts().values() for _, name in MARKED_TABLE.findall(text)]
+    assert sorted(marked) == sorted(TABLE_MAKERS)
 
 
-def test_the_tables_regenerate(tmp_path):
-    """From what is committed: a table points to weights where it finds them, and git has none."""
-    folder = shutil.copytree(
-        REFERENCE, tmp_path / "reference", ignore=shutil.ignore_patterns("*.safetensors")
-    )
-    made = benchmark.leaderboard(benchmark.load_records(folder), load_declined(folder))
-    for format in ("md", "csv"):
-        assert (REFERENCE / f"leaderboard.{format}").read_text("utf-8") == made.render(format)
-    assert (REFERENCE / "report.md").read_text("utf-8") == benchmark.report(folder).render("md")
+def test_the_records_take_under_15_mb():
+    committed = [*REFERENCE.glob("*.*"), *REFERENCE.glob("*/*/result.json")]
+    committed += REFERENCE.glob("*/*/*.png")
+    assert sum(path.stat().st_size for path in committed) < 15e6
 
 
 def target(record):
@@ -97,93 +90,53 @@ def test_no_record_is_stale():
     )
 
 
-def sections():
-    """The parts of the results page, each from its heading to the next."""
-    return (ROOT / "docs/results.md").read_text("utf-8").split("\n## ")
+def not_yet_run():
+    """The paragraph in which the results page owns up to missing runs."""
+    page = (ROOT / "docs/results.md").read_text("utf-8")
+    return page.partition("**Not yet run")[2].partition("\n\n")[0]
+
+
+def entries_of(suite, datasets):
+    own_budgets = {backbone: [labels] for backbone, labels in suite.backbone_labels.items()}
+    for dataset, labels in product(datasets, [*suite.labels, *suite.backbone_labels.values()]):
+        on = Target(dataset, labels, vectors=dataset in TABLES)
+        for entry in choose_entries(choose_methods(suite.methods, on), suite, on):
+            if labels in own_budgets.get(entry.backbone, suite.labels):
+                yield entry, dataset, labels
 
 
 @pytest.mark.parametrize(
     "name",
-    [
-        "noiseless-targets",
-        "survey",
-        "hundred-labels",
-        "kingma2014",
-        "core",
-        "same-backbone",
-        "controls",
-        "colour",
-        "longer",
-    ],
-)
-def test_a_suite_has_every_seed_of_todays_recipes_and_shows_them(name):
-    suite = benchmark.load_suite(name)
-    datasets = ["cifar10-jpeg"] if name == "colour" else suite.datasets
-    own_budgets = {backbone: [labels] for backbone, labels in suite.backbone_labels.items()}
-    runs = [
-        (entry, dataset, labels)
-        for dataset, labels in product(datasets, [*suite.labels, *suite.backbone_labels.values()])
-        for on in [Target(dataset, labels)]
-        for entry in choose_entries(choose_methods(suite.methods, on), suite, on)
-        if labels in own_budgets.get(entry.backbone, suite.labels)
-    ]
-    (section,) = [part for part in sections() if f"bench run {name} " in part]
-    not_run = section.partition("**Not yet run")[2].partition("\n\n")[0]
-    for entry, dataset, labels in runs:
-        cell = (entry.method.name, entry.backbone, dataset, labels)
-        found = [
-            record
-            for record in records()
-            if (record.method, record.backbone, record.dataset, record.labels) == cell
-            and (record.control, record.scenario) == (entry.control, {})
-            and all(
-                entry.settings.get(key, value) == value for key, value in record.settings.items()
-            )
-        ]
-        if f"`{entry.method.name}`" in not_run:
-            assert not found, cell
-            continue
-        assert sorted(record.seed for record in found) == list(suite.seeds), cell
-        assert {(record.status, record.split) for record in found} == {("ok", "test")}, cell
-        as_methods = [record.model_copy(update={"control": None}) for record in found]
-        (row,) = benchmark.leaderboard(as_methods).rows()
-        lines = [line for line in section.splitlines() if f"| `{entry.method.name}` |" in line]
-        assert any(f"| {score(row)} |" in line for line in lines), cell
+    ["noiseless-targets", "survey", "hundred-labels", "kingma2014", "core", "same-backbone",
+     "controls", "colour", "longer", "tables"],
+)  # fmt: skip
+def test_a_suite_has_every_seed_of_todays_recipes(name):
+    for suite in parts_of(benchmark.load_suite(name)):
+        datasets = ["cifar10-jpeg"] if name == "colour" else suite.datasets
+        for entry, dataset, labels in entries_of(suite, datasets):
+            cell = (entry.method.name, entry.backbone, dataset, labels, entry.control)
+            found = [
+                r
+                for r in records()
+                if (r.method, r.backbone, r.dataset, r.labels, r.control) == cell and not r.scenario
+                if all(entry.settings.get(key, value) == value for key, value in r.settings.items())
+            ]
+            missing = name == "survey" and f"`{entry.method.name}`" in not_yet_run()
+            assert sorted(r.seed for r in found) == ([] if missing else list(suite.seeds)), cell
 
 
-def test_the_page_on_tables_has_the_records_balanced_errors():
-    suite, page = benchmark.load_suite("tables"), (ROOT / "docs/tables.md").read_text("utf-8")
-    header, _, *lines = [line.split("|")[1:-1] for line in page.splitlines() if line.count("|") > 8]
-    tables = [name.strip(" `") for name in header[1:7]]
-
-    def error(method, table, control=None):
-        runs = [
-            r
-            for r in records()
-            if (r.method, r.dataset, r.control) == (method, table, control) and not r.scenario
-        ]
-        assert sorted(run.seed for run in runs) == list(suite.seeds)
-        return 100 - np.mean([balanced_accuracy(run) for run in runs])
-
-    shown = {name.strip(" `"): [cell.strip() for cell in cells] for name, *cells in lines}
-    assert set(tables) == set(suite.datasets)
-    assert shown.keys() == {
-        m.name for m in choose_methods(suite.methods, Target("", 100, vectors=True))
-    }
-    for method, (*cells, without) in shown.items():
-        errors = [error(method, table) for table in tables]
-        assert cells == [f"{value:.1f}" for value in (*errors, np.mean(errors))]
-        if without not in ("", "labels alone"):
-            assert without == f"{np.mean([error(method, t, 'no_unlabelled') for t in tables]):.1f}"
+def test_no_seed_is_dropped():
+    assert {(record.status, record.split) for record in records()} == {("ok", "test")}
+    for result in everything():
+        one_seed = result.run.scale == 10 or result.run.dataset == "cifar10-jpeg"
+        assert sorted(result.cell.values) == ([0] if one_seed else [0, 1, 2]), result.row
 
 
-@pytest.mark.parametrize(
-    "page", ["README.md", "docs/results.md", "docs/encoders.md", "docs/fine-tuning.md"]
-)
-def test_no_page_has_a_score_of_its_own(page):
-    shown = re.findall(r"\d+\.\d\d ± \d+\.\d\d", (ROOT / page).read_text("utf-8"))
-    controls = json.loads(benchmark.report(REFERENCE).render("json"))["controls"]
-    assert shown and set(shown) <= set(map(score, [*board().rows(), *controls]))
+def test_no_page_has_a_score_of_its_own():
+    scores = {result.cell.score for result in everything()}
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        prose = MARKED_TABLE.sub("", page.read_text("utf-8"))
+        assert set(re.findall(r"\d+\.\d\d ± \d+\.\d\d", prose)) <= scores, page
 
 
 def test_built_in_datasets_keep_their_augmentation():
@@ -195,63 +148,3 @@ def test_built_in_datasets_keep_their_augmentation():
     }  # fmt: skip
     today = {dataset["name"]: dataset["augmentation"] for dataset in benchmark.list_datasets()}
     assert released.items() <= today.items()
-
-
-def task_rows(suite):
-    """For each method and control of a suite's results, its cells in the order of the columns."""
-    found = defaultdict(dict)
-    for sheet in board().sheets:
-        for column in sheet.columns:
-            for row, cell in sheet.present(column).items():
-                run = next(iter(cell.runs.values()), None)
-                if run and run.problem == PROBLEMS[suite]:
-                    found[row.method, None][column] = cell
-                    for name, control in cell.controls.items():
-                        found[row.method, name][column] = control
-    return {key: list(cells.values()) for key, cells in found.items()}
-
-
-PROBLEMS = {
-    "regression": "regression",
-    "clustering": "clustering constraints",
-    "graphs": "graph",
-    "transductive": "score",
-}
-
-
-@pytest.mark.parametrize("name", PROBLEMS)
-def test_each_tasks_page_shows_every_method_with_all_its_seeds(name):
-    suite, found = benchmark.load_suite(name), task_rows(name)
-    page = (ROOT / f"docs/{name.replace('transductive', 'graphs')}.md").read_text("utf-8")
-    (section,) = [part for part in page.split("\n## ") if f"bench run {name} " in part]
-    assert len(found) > 2
-    for (method, control), cells in found.items():
-        assert len(cells) == len(suite.datasets) * len(suite.labels)
-        assert all(sorted(cell.values) == list(suite.seeds) for cell in cells)
-        if name == "regression" and control:
-            falls = [
-                100 * (1 - a.mean / b.mean) for a, b in zip(found[method, None], cells, strict=True)
-            ]
-            shown = f" {np.median(falls):+z.1f} |"
-        elif name == "regression":
-            shown = " | ".join(f"{cell.mean:#.3g}" for cell in cells)
-        elif name == "graphs" and control:
-            shown = ", ".join(f"{cell.mean:.1f}" for cell in cells)
-        else:
-            shown = " | ".join(cell.score for cell in cells)
-        lines = [line for line in section.splitlines() if line.startswith(f"| `{method}` |")]
-        assert any(shown in line for line in lines), (method, control, shown)
-
-
-@pytest.mark.parametrize("name", ["imbalance", "mismatch", "unlabelled-rows"])
-def test_the_page_on_scenarios_shows_every_method_at_every_severity(name):
-    suite, key = benchmark.load_suite(name), name.replace("-", "_")
-    page = (ROOT / "docs/scenarios.md").read_text("utf-8")
-    (sheet,) = [sheet for sheet in board().sheets if sheet.protocol.realistic == key]
-    assert {row.method for row in sheet.rows} == {*suite.methods, "supervised"}
-    for row in sheet.rows:
-        cells = [sheet.at(row, column) for column in sheet.columns]
-        assert [cell.ok_runs[0].scenario[key] for cell in cells] == list(getattr(suite, key))
-        cells += [control for cell in cells for control in cell.controls.values()]
-        assert all(sorted(cell.values) == list(suite.seeds) for cell in cells)
-        assert f"| `{row.method}` | {' | '.join(cell.score for cell in cells)} |" in page

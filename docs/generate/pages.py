@@ -1,0 +1,32 @@
+"""The text files that the records decide.
+
+In a page, the table under a line such as `<!-- generated: survey_mlp -->` is written by the
+function of that name.
+"""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import benchmark
+from docs.generate import front, images, tasks, vectors
+from docs.generate.results import REFERENCE, ROOT, board
+
+TABLES = {make.__name__: make for part in (front, images, tasks, vectors) for make in part.TABLES}
+MARKED_TABLE = re.compile(r"^(<!-- generated: (\w+) -->\n)(?:\|.*\n)*", re.MULTILINE)
+
+
+def with_tables(page: str) -> str:
+    return MARKED_TABLE.sub(lambda marked: f"{marked[1]}{TABLES[marked[2]]()}\n", page)
+
+
+@cache
+def texts() -> dict[Path, str]:
+    """Each file as it should be."""
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    return {
+        **{page: with_tables(page.read_text("utf-8")) for page in pages},
+        REFERENCE / "leaderboard.md": board().render("md"),
+        REFERENCE / "leaderboard.csv": board().render("csv"),
+        REFERENCE / "report.md": benchmark.report(REFERENCE).render("md"),
+    }

@@ -1,0 +1,125 @@
+"""The reference records as cells, to be looked up by what was run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import benchmark
+from benchmark.records import NO_UNLABELLED, Record, load_declined
+from benchmark.report.cells import Cell, Row
+from benchmark.report.leaderboard import Leaderboard
+from benchmark.report.metrics import METRICS
+
+ROOT = Path(__file__).parents[2]
+REFERENCE = ROOT / "results/reference"
+
+
+@dataclass(frozen=True)
+class Result:
+    """One method's seeds in one column."""
+
+    row: Row
+    cell: Cell
+
+    @property
+    def run(self) -> Record:
+        return self.cell.ok_runs[0]
+
+    @property
+    def name(self) -> str:
+        return f"`{self.row.method}`"
+
+    @property
+    def gain(self) -> str:
+        return gain_text(self.cell)
+
+    @property
+    def without_unlabelled(self) -> Cell | None:
+        return self.cell.controls.get(NO_UNLABELLED)
+
+    def control_score(self, name: str) -> str:
+        return self.cell.controls[name].score if name in self.cell.controls else ""
+
+
+@cache
+def records() -> list[Record]:
+    """Without weights, which git does not have, and to which a table would point."""
+    if weights := next(REFERENCE.glob("*/*/*.safetensors"), None):
+        raise SystemExit(f"{weights} is not committed. Run: git clean -fdX results/reference")
+    return benchmark.load_records(REFERENCE)
+
+
+@cache
+def board() -> Leaderboard:
+    return benchmark.leaderboard(records(), load_declined(REFERENCE))
+
+
+@cache
+def everything() -> list[Result]:
+    return [
+        Result(row, cell)
+        for sheet in board().sheets
+        for column in sheet.columns
+        for row, cell in sheet.present(column).items()
+        if cell.values
+    ]
+
+
+def find(
+    dataset: str,
+    labels: int | None = None,
+    backbone: str | None = None,
+    *,
+    changed: Iterable[str] | None = (),
+    scale: float = 1,
+    **scenario: Any,
+) -> dict[str, Result]:
+    """By method. They have overridden the `changed` settings alone, or any if that is None.
+
+    A key of the scenario that is given as None may have any value.
+    """
+
+    def matches(run: Record) -> bool:
+        return (
+            (run.dataset, run.scale) == (dataset, scale)
+            and labels in (None, run.labels)
+            and backbone in (None, run.backbone)
+            and (changed is None or set(run.overrides) == set(changed))
+            and run.scenario.keys() == scenario.keys()
+            and all(value in (None, run.scenario[key]) for key, value in scenario.items())
+        )
+
+    found = [result for result in everything() if matches(result.run)]
+    by_method = {result.row.method: result for result in found}
+    if not found or len(by_method) < len(found):
+        raise LookupError(f"no single column of {dataset}, {labels}, {backbone}, {scenario}")
+    return by_method
+
+
+def mean(cells: Iterable[Cell], metric: str = "error") -> float:
+    """Over the seeds of all the cells. `balanced_error` is 100 less the balanced accuracy."""
+    if metric == "balanced_error":
+        return 100 - mean(cells, "balanced_accuracy")
+    values = [METRICS[metric].of(run) for cell in cells for run in cell.ok_runs]
+    return fmean(value for value in values if value is not None)
+
+
+def best_first(results: Iterable[Result]) -> list[Result]:
+    return sorted(results, key=lambda result: -result.cell.metric.sign * (result.cell.mean or 0))
+
+
+def gain_text(cell: Cell) -> str:
+    if not (gain := cell.gain):
+        return ""
+    interval = "" if gain.low is None else f" ({gain.low:+z.1f} to {gain.high:+z.1f})"
+    return f"{gain.mean:+z.1f}{interval}"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
+    """In Markdown. The columns after the `text_columns` are numbers."""
+    rule = "|---" * text_columns + "|--:" * (len(header) - text_columns) + "|"
+    first, *rest = (f"| {' | '.join(line)} |" for line in (header, *rows))
+    return "\n".join([first, rule, *rest])

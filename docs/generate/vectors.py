@@ -1,0 +1,66 @@
+"""The tables of the pages on tables, encoders and fine-tuning."""
+
+from benchmark.records import NO_UNLABELLED
+from docs.generate.images import GAIN
+from docs.generate.results import Result, best_first, find, mean, table
+
+UCI_TABLES = ("adult", "pendigits", "spambase", "letter", "magic", "satimage")
+"""The recipes were tuned on the first three."""
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+ENCODED = {
+    "banking77": ("Banking77, 154 labels", MINILM),
+    "ag-news-test": ("AG News's test file, 40", MINILM),
+    "eurosat-2k": ("`eurosat-2k`, 20", "facebook/dinov2-small"),
+    "spoken-digits": ("Spoken digits, 20", "facebook/wav2vec2-base-960h"),
+}
+
+
+def on_tables() -> list[list[Result]]:
+    """For each method, from the best on average, its result on each table."""
+    columns = [find(name, 100) for name in UCI_TABLES]
+    methods = [[column[name] for column in columns] for name in columns[0]]
+    return sorted(methods, key=lambda results: mean((r.cell for r in results), "balanced_error"))
+
+
+def encoded(dataset: str) -> dict[str, Result]:
+    return find(dataset, encoder=ENCODED[dataset][1])
+
+
+def tables() -> str:
+    def row(results: list[Result]) -> list[str]:
+        cells = [result.cell for result in results]
+        errors = [mean(group, "balanced_error") for group in (*([c] for c in cells), cells)]
+        controls = [r.without_unlabelled for r in results if r.without_unlabelled]
+        without = f"{mean(controls, 'balanced_error'):.1f}" if controls else ""
+        last = "labels alone" if results[0].row.is_baseline else without
+        return [results[0].name, *(f"{error:.1f}" for error in errors), last]
+
+    header = ["Method", *(f"`{name}`" for name in UCI_TABLES), "Mean", "Without unlabelled rows"]
+    return table(header, map(row, on_tables()))
+
+
+def encoders() -> str:
+    columns = [encoded(dataset) for dataset in ENCODED]
+    names = sorted(columns[0], key=lambda name: mean(column[name].cell for column in columns))
+    rows = [[f"`{name}`", *(column[name].cell.score for column in columns)] for name in names]
+    rows += [
+        [f"`{name}` without unlabelled rows"]
+        + [column[name].control_score(NO_UNLABELLED) for column in columns]
+        for name in names
+        if columns[0][name].without_unlabelled
+    ]
+    counted = [
+        find(dataset, encoder="tfidf")["logistic"].cell.score if encoder == MINILM else ""
+        for dataset, (_, encoder) in ENCODED.items()
+    ]
+    header = ["Method", *(title for title, _ in ENCODED.values())]
+    return table(header, [*rows, ["`logistic` on `tfidf`", *counted]])
+
+
+def fine_tuning() -> str:
+    found = best_first(find("eurosat-2k", 20).values())
+    rows = [[r.name, r.cell.score, r.gain, f"{r.cell.steps:,}"] for r in found]
+    return table(["Method", "Error %", GAIN, "Steps"], rows)
+
+
+TABLES = (tables, encoders, fine_tuning)
