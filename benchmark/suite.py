@@ -7,11 +7,20 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    SerializationInfo,
+    ValidationError,
+    field_serializer,
+)
 
 from benchmark.errors import InputError, explain
 from benchmark.names import look_up, plain
-from benchmark.records import FEWEST_UNLABELLED, Tuning
+from benchmark.records import FEWEST_UNLABELLED, Tuning, baseline_of
 from benchmark.spellings import (
     parse_assignments,
     parse_backbone,
@@ -135,10 +144,23 @@ class Suite(BaseModel):
 
     _file_set: dict[str, Any] = {}
     """A file's `set`, kept apart: it may name methods that a flag has since left out."""
+    _shipped_datasets: tuple[str, ...] = ()
+    """Those that a shipped suite names. They are the built-in ones, whatever files lie about."""
     _methods_beside: tuple[str, ...] = ()
     """Those of the suite's other parts, which `--set` may name too."""
     _trials: dict[tuple[str, str], list[dict[str, Any]]] | None = None
     """A round of `bench tune`: for each method and backbone, the settings of its trials."""
+
+    @field_serializer("also")
+    def _as_given(self, parts: tuple["Suite", ...], info: SerializationInfo) -> Any:
+        """With the keys that were given alone, so that `load_suite` takes them back."""
+        return [
+            part.model_dump(mode=info.mode, exclude_unset=True) | {"set": part._file_set | part.set}
+            for part in parts
+        ]
+
+    def _is_built_in(self, dataset: str) -> bool:
+        return dataset in self._shipped_datasets or built_in(dataset)
 
 
 def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Suite:
@@ -151,19 +173,25 @@ def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Su
         update["backbone_labels"] = given.backbone_labels
 
     parts = update.pop("also", suite.also)
-    choosing = sorted(update.keys() - WHOLE_COMMAND - FOR_EVERY_PART - {"description"})
+    changed = {key for key, value in update.items() if value != getattr(suite, key)}
+    choosing = sorted(changed - WHOLE_COMMAND - FOR_EVERY_PART - {"description"})
     if parts and choosing and not given.also:
         flag = choosing[0].replace("_", "-")
         log.warning("with --%s, the runs under the suite's `also` are left out.", flag)
         parts = ()
     if parts or suite.also:
-        shared = {key: update[key] for key in update.keys() & FOR_EVERY_PART}
+        # Options that come with their own `also` are its first request, as in a file.
+        reaching = {"set"} if given.also else FOR_EVERY_PART
+        shared = {key: update[key] for key in update.keys() & reaching}
         update["also"] = tuple(_overridden(part, shared) for part in parts)
     return _overridden(suite, update)
 
 
 def _overridden(suite: Suite, update: dict[str, Any]) -> Suite:
-    return suite.model_copy(update=update | {"set": suite.set | update.get("set", {})})
+    merged = suite.model_copy(update=update | {"set": suite.set | update.get("set", {})})
+    if "datasets" in update:
+        merged._shipped_datasets = ()
+    return merged
 
 
 def parts_of(suite: Suite) -> list[Suite]:
@@ -172,8 +200,10 @@ def parts_of(suite: Suite) -> list[Suite]:
         return [suite]
     shared = {key: getattr(suite, key) for key in suite.model_fields_set & WHOLE_COMMAND}
     parts = [part.model_copy(update=shared | {"also": ()}) for part in (suite, *suite.also)]
+    methods = [name for part in parts for name in part.methods]
+    baselines = [baseline_of(part.task) for part in parts if not part.no_supervised]
     for part in parts:
-        part._methods_beside = tuple(name for other in parts for name in other.methods)
+        part._methods_beside = (*methods, *baselines)
     return parts
 
 
@@ -189,9 +219,12 @@ def built_in(dataset: str) -> bool:
     return reserved(dataset) or (known and not os.path.exists(dataset))
 
 
+def _shipped_folder() -> Path:
+    return Path(str(resources.files("benchmark.configs")))
+
+
 def shipped_suites() -> dict[str, Path]:
-    folder = Path(str(resources.files("benchmark.configs")))
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    return {path.stem: path for path in sorted(_shipped_folder().glob("*.yaml"))}
 
 
 def suite_path(suite: str | Path) -> Path:
@@ -229,7 +262,9 @@ def _from_file(read: Suite, folder: Path) -> Suite:
         if isinstance(file := getattr(read, key), Path) and os.path.exists(folder / file):
             update[key] = (folder / file).absolute()
     suite = read.model_copy(update=update)
-    suite._file_set = read.set
+    suite._file_set = read._file_set | read.set
+    if folder == _shipped_folder():
+        suite._shipped_datasets = read.datasets or ()
     return suite
 
 
@@ -248,15 +283,16 @@ def _validate(values: Mapping[str, Any], where: str) -> Suite:
 
 
 def _validate_parts(parts: Any) -> list[Suite]:
-    if not isinstance(parts, list | tuple) or not all(isinstance(p, Mapping) for p in parts):
-        raise InputError(
-            "`also` is a list of requests, such as `- {methods: gcn, datasets: cora}`."
-        )
+    listed = isinstance(parts, list | tuple)
+    if not listed or not all(isinstance(part, Mapping | Suite) for part in parts):
+        raise InputError("`also` is a list of requests, as in `- {methods: gcn, datasets: cora}`.")
     validated = []
-    for number, keys in enumerate(parts, 1):
+    for number, given in enumerate(parts, 1):
         where = f"request {number} under `also`: "
-        part = _validate(_filled(keys), where)
+        part = given if isinstance(given, Suite) else _validate(_filled(given), where)
         if misplaced := sorted(part.model_fields_set & {*WHOLE_COMMAND, "also"}):
             raise InputError(f"{where}`{misplaced[0]}` is for the whole suite. Move it to the top.")
-        validated.append(part)
+        own = part.model_copy(update={"set": {}})  # `set` is kept for the flag, which all share
+        own._file_set = part._file_set | part.set
+        validated.append(own)
     return validated

@@ -3,5 +3,3 @@ methods: [supervised, m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label
 datasets: [mnist, fashion-mnist]
 labels: [100, 1000]
 seeds: 0-2
-also:  # the cnn baseline without strong augmentation, which triple_gan lacks too
-- {methods: supervised, backbone: cnn, set: {strong: 0}, datasets: [mnist, fashion-mnist], labels: [100, 1000], seeds: 0-2}

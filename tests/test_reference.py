@@ -44,9 +44,8 @@ def test_every_generated_table_is_on_one_page():
 
 
 def test_the_records_take_under_15_mb():
-    committed = [*REFERENCE.glob("*.*"), *REFERENCE.glob("*/*/result.json")]
-    committed += REFERENCE.glob("*/*/*.png")
-    assert sum(path.stat().st_size for path in committed) < 15e6
+    patterns = "*.*", "*/*/result.json", "*/*-seed0-*/*.png"
+    assert sum(path.stat().st_size for kind in patterns for path in REFERENCE.glob(kind)) < 15e6
 
 
 def target(record):
@@ -129,7 +128,16 @@ def test_no_seed_is_dropped():
     assert {(record.status, record.split) for record in records()} == {("ok", "test")}
     for result in everything():
         one_seed = result.run.scale == 10 or result.run.dataset == "cifar10-jpeg"
-        assert sorted(result.cell.values) == ([0] if one_seed else [0, 1, 2]), result.row
+        for cell in (result.cell, *result.cell.controls.values()):
+            assert sorted(cell.values) == ([0] if one_seed else [0, 1, 2]), result.row
+
+
+@pytest.mark.parametrize("name", ["imbalance", "mismatch", "unlabelled-rows"])
+def test_a_scenario_has_every_method_at_every_severity(name):
+    suite, key = benchmark.load_suite(name), name.replace("-", "_")
+    ran = [r for r in records() if key in r.scenario and r.labels in suite.labels]
+    expected = product([*suite.methods, "supervised"], getattr(suite, key))
+    assert {(r.method, r.scenario[key]) for r in ran} == set(expected)
 
 
 def test_no_page_has_a_score_of_its_own():

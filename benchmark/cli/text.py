@@ -2,12 +2,12 @@
 
 import json
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from statistics import median
 from typing import Any
 
 from benchmark.api import Planned
-from benchmark.records import REALISTIC
+from benchmark.records import REALISTIC, Spec
 from benchmark.report.controls import control_text
 from benchmark.report.table import TERMINAL_WIDTH, Table, entries, terminal
 from benchmark.text import duration
@@ -43,10 +43,9 @@ def planned(runs: list[Planned]) -> str:
         severities = [f"{key}={spec.scenario[key]}" for key in REALISTIC if key in spec.scenario]
         data = spec.dataset + f" [{', '.join(severities)}]" * bool(severities)
         rows.append(entries(title, spec.backbone, data, spec.supervision, seed, steps, action))
-    first = runs[0]
-    score = first.spec.scenario.get("score")
-    scored = SCORED.get(str(score), f"{first.spec.split} split")
-    title = f"{len(runs)} runs: {scored}, {first.spec.budget} budget, on {first.device}"
+    protocols = Counter(_protocol(run.spec) for run in runs)
+    counts = "; ".join(f"{count} runs: {protocol}" for protocol, count in protocols.items())
+    title = f"{counts}, on {runs[0].device}"
     header = ["method", "backbone", "dataset", "labels", "seed", "steps", "action"]
     note = (
         "Reference: its record is copied from those that ship with semibench, without weights. "
@@ -54,6 +53,11 @@ def planned(runs: list[Planned]) -> str:
     )
     caption = note if any(run.reference for run in runs) else ""
     return terminal([Table(title, header, rows, caption, keys=3, wraps=True)])
+
+
+def _protocol(spec: Spec) -> str:
+    scored = SCORED.get(str(spec.scenario.get("score")), f"{spec.split} split")
+    return f"{scored}, {spec.budget} budget"
 
 
 def speeds(stages: list[dict[str, Any]]) -> str:

@@ -7,7 +7,7 @@ import os
 import socket
 import sys
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -92,7 +92,7 @@ def ray_workers(suite: Suite, resources: dict[str, float], runs: int) -> list["T
             "Add a node, or change --ray-cpus, --ray-gpus or --device."
         )
     request = {"num_cpus": suite.ray_cpus, "num_gpus": suite.ray_gpus if on_gpu else 0}
-    datasets: dict[str, Any] = {}
+    datasets: dict[Hashable, Any] = {}
     count = min(suite.jobs or room, runs)
     return [Task(device, request, suite.ray_retries, datasets) for _ in range(count)]
 
@@ -104,20 +104,22 @@ class Task:
     device: str
     request: dict[str, Any]
     retries: int
-    datasets: dict[str, Any]
-    """In the object store, by digest: each is sent once."""
+    datasets: dict[Hashable, Any]
+    """In the object store, by content and use: each is sent once."""
     stream: Any = field(default=None, init=False)
 
     def run(self, job: Job) -> Generator[Message, None, None]:
         import ray
 
+        data = job.dataset
+        key = data.digest, data.task, data.classes, data.augmentation
         with _SENDING:
-            if job.dataset.digest not in self.datasets:
-                self.datasets[job.dataset.digest] = ray.put(job.dataset)
+            if key not in self.datasets:
+                self.datasets[key] = ray.put(data)
         options: Any = {"max_retries": 0, "max_calls": 1, "runtime_env": {"env_vars": ONE_THREAD}}
         task: Any = ray.remote(**options, **self.request)(_on_a_node)
         fields = vars(replace(job, device=self.device)) | {"dataset": None}
-        self.stream = task.remote(fields, self.datasets[job.dataset.digest])
+        self.stream = task.remote(fields, self.datasets[key])
         message: Message = Lost("the task ended without a result")
         try:
             for reference in self.stream:

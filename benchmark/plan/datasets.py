@@ -13,7 +13,7 @@ from benchmark.errors import InputError
 from benchmark.names import look_up
 from benchmark.plan.scenarios import for_scenario, for_task, require_coherent
 from benchmark.records import REALISTIC
-from benchmark.suite import Suite, built_in, reserved
+from benchmark.suite import Suite, reserved
 from benchmark.text import one_line
 from methods.augment.weak import POLICIES, added_augmentations
 
@@ -36,7 +36,7 @@ def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
 
 
 def _load(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
-    sources = list(dict.fromkeys(map(_source, suite.datasets or ())))
+    sources = list(dict.fromkeys(_source(name, suite) for name in suite.datasets or ()))
     paths, options = (
         [source for source in sources if isinstance(source, Path)],
         ReadOptions.of(suite),
@@ -85,10 +85,11 @@ def _load(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
     return datasets
 
 
-def _source(given: str) -> str | Path:
+def _source(given: str, suite: Suite) -> str | Path:
     """A built-in dataset's name, or a path."""
     path = Path(os.path.expanduser(given))
-    if not built_in(given) and (os.path.exists(path) or path.suffix or os.sep in given):
+    looks_like_a_path = os.path.exists(path) or path.suffix or os.sep in given
+    if looks_like_a_path and not suite._is_built_in(given):
         return path
     return look_up(given, SOURCES, "dataset", f"Give a path, or one of: {', '.join(SOURCES)}.")
 

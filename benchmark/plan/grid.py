@@ -3,7 +3,9 @@
 import importlib.util
 import logging
 import math
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -36,6 +38,8 @@ log = logging.getLogger("benchmark")
 class Grid:
     jobs: list[Job]
     declined: list[Declined]
+    parts: tuple[tuple[Suite, "Grid"], ...] = ()
+    """Each request with its own runs, if the suite has several."""
 
     def on(self, device: str) -> "Grid":
         """The kind of device is part of what a run is."""
@@ -54,13 +58,36 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
     """`datasets` are the suite's, if they have been read already."""
     if not suite.also:
         return _of_one_request(suite, progress, datasets)
-    grids = [_of_one_request(part, progress, None) for part in parts_of(suite)]
+    parts, grids = parts_of(suite), []
+    with _each_note_once():
+        for number, part in enumerate(parts):
+            try:
+                grids.append(_of_one_request(part, progress, None))
+            except InputError as error:
+                where = f"request {number} under `also`: " if number else ""
+                raise InputError(f"{where}{error}") from None
     jobs: dict[str, Job] = {}
     for job in chain(*(grid.jobs for grid in grids)):
         jobs.setdefault(run_key(job.spec, Spec), job)  # parts may share a baseline
     if len(jobs) > MAX_RUNS:
         raise InputError(TOO_MANY)
-    return Grid(list(jobs.values()), [declined for grid in grids for declined in grid.declined])
+    declined = [refusal for grid in grids for refusal in grid.declined]
+    return Grid(list(jobs.values()), declined, tuple(zip(parts, grids, strict=True)))
+
+
+@contextmanager
+def _each_note_once() -> Iterator[None]:
+    said: Counter[str] = Counter()
+
+    def is_new(note: logging.LogRecord) -> bool:
+        said[note.getMessage()] += 1
+        return said[note.getMessage()] == 1
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
 
 
 def _of_one_request(suite: Suite, progress: bool, datasets: list[Dataset] | None) -> Grid:

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from benchmark.plan.entries import backbone_named
-from benchmark.suite import DATA_FILES, Suite, Tuned, built_in
+from benchmark.suite import DATA_FILES, Suite, Tuned
 
 TEST_SEEDS = "0-2"
 LEFT_OUT = {
@@ -29,7 +29,8 @@ def tuned_suite(request: Suite, found: list[Tuned], datasets: list[str], output:
     fields: dict[str, Any] = {"description": "Tuned on the dev split by bench tune"}
     fields |= request.model_dump(mode="json", include=request.model_fields_set - LEFT_OUT)
     fields["datasets"] = [
-        name if built_in(name) else from_output(name) for name in request.datasets or datasets
+        name if request._is_built_in(name) else from_output(name)
+        for name in request.datasets or datasets
     ]
     fields["plugin"] = [from_output(path) for path in request.plugin]
     for key in DATA_FILES:

@@ -8,9 +8,11 @@ import re
 from functools import cache
 from pathlib import Path
 
-import benchmark
+from benchmark.records import load_declined
+from benchmark.report.document import Report
+from benchmark.report.metrics import METRICS
 from docs.generate import front, images, tasks, vectors
-from docs.generate.results import REFERENCE, ROOT, board
+from docs.generate.results import REFERENCE, ROOT, board, records
 
 TABLES = {make.__name__: make for part in (front, images, tasks, vectors) for make in part.TABLES}
 MARKED_TABLE = re.compile(r"^(<!-- generated: (\w+) -->\n)(?:\|.*\n)*", re.MULTILINE)
@@ -28,5 +30,7 @@ def texts() -> dict[Path, str]:
         **{page: with_tables(page.read_text("utf-8")) for page in pages},
         REFERENCE / "leaderboard.md": board().render("md"),
         REFERENCE / "leaderboard.csv": board().render("csv"),
-        REFERENCE / "report.md": benchmark.report(REFERENCE).render("md"),
+        REFERENCE / "report.md": Report(
+            records(), load_declined(REFERENCE), METRICS["error"]
+        ).render("md"),
     }

@@ -46,10 +46,13 @@ class Result:
 
 @cache
 def records() -> list[Record]:
-    """Without weights, which git does not have, and to which a table would point."""
-    if weights := next(REFERENCE.glob("*/*/*.safetensors"), None):
-        raise SystemExit(f"{weights} is not committed. Run: git clean -fdX results/reference")
-    return benchmark.load_records(REFERENCE)
+    """As in a fresh clone. A table points to weights where it finds them, and git has none."""
+    in_no_folder = Path("absent")
+    return [
+        record.model_copy(update={"folder": in_no_folder / record.folder.relative_to(REFERENCE)})
+        for record in benchmark.load_records(REFERENCE)
+        if record.folder
+    ]
 
 
 @cache

@@ -5,7 +5,7 @@ from statistics import median
 
 from benchmark import load_suite
 from benchmark.records import NO_UNLABELLED
-from docs.generate.results import Result, best_first, everything, find, mean, table
+from docs.generate.results import Result, best_first, find, mean, table
 
 GRAPHS = ("citeseer", "cora", "pubmed")
 
@@ -49,7 +49,7 @@ def clustering() -> str:
 
 def on_graphs() -> list[list[Result]]:
     """For each method, from the best on average, its result on each graph."""
-    columns = [{r.name: r for r in everything() if r.run.dataset == name} for name in GRAPHS]
+    columns = [find(name, graph=None) for name in GRAPHS]
     methods = [[column[name] for column in columns] for name in columns[0]]
     return sorted(methods, key=lambda results: mean(r.cell for r in results))
 

@@ -7,6 +7,7 @@ import yaml
 
 import benchmark
 from benchmark import InputError
+from benchmark.suite import parts_of
 
 SUITE = """
 methods: logistic
@@ -51,10 +52,59 @@ def test_flags_for_how_to_run_reach_every_request():
         runs(set="m2.z=3")
 
 
-@pytest.mark.parametrize("flag", [{"methods": "m2"}, {"labels": 30}, {"datasets": "digits"}])
+@pytest.mark.parametrize("flag", [{"methods": "m2"}, {"labels": 30}, {"backbone": "mlp"}])
 def test_a_flag_for_what_to_run_leaves_the_further_requests_out(flag, caplog):
     assert {spec.dataset for spec in runs(**flag)} == {"digits"}
     assert "`also` are left out" in caplog.text
+
+
+def test_a_flag_that_changes_nothing_keeps_them():
+    assert runs(ablate=False, labels=20) == runs()
+
+
+def test_the_budget_and_the_baselines_follow_their_flags_in_every_request():
+    specs = runs(seeds=0, budget="smoke", scale=2, no_supervised=False)
+    assert {(spec.budget, spec.scale) for spec in specs} == {("smoke", 2)}
+    assert [s.dataset for s in specs if s.method == "supervised"] == ["digits", "sbm", "diabetes"]
+
+
+def test_set_may_name_the_baseline_of_one_request():
+    pairs = {"methods": "pck_means", "datasets": "digits", "task": "clustering", "constraints": 50}
+    planned = benchmark.plan(
+        methods="m2", datasets="digits", also=[pairs], set="supervised.steps=9"
+    )
+    assert [run.spec.total_steps for run in planned if run.spec.method == "supervised"] == [9]
+
+
+def test_a_suite_is_taken_back_as_it_gives_itself():
+    suite = benchmark.load_suite("mine.yaml")
+    for keys in (suite.model_dump(), dict(suite)):
+        assert [run.spec for run in benchmark.plan(**keys)] == runs()
+
+
+def test_a_folder_does_not_replace_the_data_of_a_shipped_suite():
+    Path("diabetes").mkdir()
+    regression = parts_of(benchmark.load_suite("ci"))[1]
+    assert [run.spec.dataset for run in benchmark.plan(regression)] == ["diabetes"]
+    with pytest.raises(InputError, match="holds no"):
+        benchmark.plan(regression, datasets="diabetes")
+
+
+def test_notes_and_errors_are_about_their_own_request(caplog):
+    vat = {"methods": "vat", "datasets": "digits"}
+    idle = vat | {"augmentation": "photos", "set": {"m2.z": 3}}
+    benchmark.plan(methods="m2", datasets="digits", no_supervised=False, also=[idle, idle])
+    assert caplog.text.count("--augmentation photos has no effect") == 1
+    assert caplog.text.count("set m2.z has no effect") == 1
+    with pytest.raises(InputError, match="request 2 under `also`: nothing can run"):
+        benchmark.plan(**vat, also=[vat, vat | {"methods": "gcn"}])
+
+
+def test_a_dry_run_counts_the_runs_of_each_protocol(bench):
+    Path("mine.yaml").write_text(f"{SUITE}- {{methods: m2, datasets: digits, split: dev}}")
+    _, printed, notes = bench("run", "mine.yaml", "--dry-run")
+    assert "2 runs: dev split, quick budget" in " ".join(printed.split())
+    assert "no effect" not in notes
 
 
 def test_a_run_that_two_requests_share_is_planned_once():

@@ -6,7 +6,9 @@ import pytest
 from support import build, training_data
 
 from benchmark import InputError, list_suites, load_suite, plan
+from benchmark.plan.entries import choose_entries, choose_methods
 from benchmark.plan.grid import build_grid
+from benchmark.suite import parts_of
 
 CLEAN = "# réglage\nmethods: [m2, adgm]\nseeds: 0-2\ninit-seed: 5\nset:\n  m2.lr: 1e-3\n"
 
@@ -74,7 +76,9 @@ def test_shipped_suites_resolve(name, monkeypatch):
     """Without downloading a pretrained backbone."""
     monkeypatch.setattr(sys.modules[build_grid.__module__], "open_backbone", lambda name: "")
     fewer = {"unlabelled_rows": 100} if name in ("imbalance", "unlabelled-rows") else {}
-    assert specs(name, labels=100, seeds=0, **fewer)
+    assert specs(name, labels=100, seeds=0, also=(), **fewer)
+    for part in parts_of(load_suite(name))[1:]:
+        assert choose_entries(choose_methods(part.methods), part)
 
 
 def test_names_are_forgiving_and_never_run_twice():
