@@ -11,7 +11,7 @@ import copy
 from typing import Annotated
 
 import torch
-from pydantic import Field
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.optim.swa_utils import update_bn
 
@@ -28,14 +28,17 @@ from methods.info import (
 )
 from methods.registry import register
 from methods.search import Search
-from methods.settings import Backbone, Share
+from methods.settings import Backbone, Rate, Share
 
 STATISTICS_BATCHES = 50
 
 
 class FastSWASettings(MeanTeacherSettings, AnnealedSettings):
+    lr: PositiveFloat = 0.0068
+    dropout: Rate = 0.134
+    weight: NonNegativeFloat = 10.9
     decay: Share = 1.0
-    schedule_end: Annotated[Share, Search(0.5, 0.9)] = 0.8
+    schedule_end: Annotated[Share, Search(0.5, 0.9)] = 0.659
     """How far the learning rate's schedule is followed. Below 1, the rate stays above zero."""
     first_cycle: Annotated[Share, Field(gt=0)] = 0.7
     """Share of the run after which that point is first reached."""

@@ -32,14 +32,14 @@ from methods.settings import AS_PUBLISHED, ON_MLP, Backbone, Batch, Rate, Regula
 
 class TemporalEnsemblingSettings(RegularisedSettings):
     steps: PositiveInt = 4400
-    lr: PositiveFloat = 6e-3
-    weight_decay: NonNegativeFloat = 0.03
+    lr: PositiveFloat = 0.0102
+    weight_decay: NonNegativeFloat = 0.00779
     ramp_end: Share = 0.2
-    dropout: Rate = 0.2
+    dropout: Rate = 0.172
     labelled_batch: Batch = 16
     unlabelled_batch: Batch = 128
-    weight: NonNegativeFloat = 30.0
-    alpha: Annotated[Rate, Search(0.2, 0.8)] = 0.3
+    weight: NonNegativeFloat = 14.9
+    alpha: Annotated[Rate, Search(0.2, 0.8)] = 0.646
     """The share of Z that each visit keeps."""
 
 
@@ -55,7 +55,7 @@ class TemporalEnsembling(Method):
             SHORT_RUN_NOTE,
             "Z is updated at each visit of an example, not after each epoch. An example has no "
             "target on its first visit.",
-            "quick: an example of MNIST is visited ten times, not 300, so alpha is lower.",
+            "quick: an example of MNIST is visited ten times, not 300.",
             "The labelled term is a mean over labelled examples, so the weight has no factor L/N.",
             PIXEL_NOISE_NOTE,
             AUTHORS_CODE_NOTE,

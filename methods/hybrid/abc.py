@@ -55,9 +55,17 @@ class ABC(MultiHeadMatch):
     settings: ABCSettings
     budgets = {
         "smoke": FIXMATCH_BUDGETS["smoke"] | {"threshold": 0.8},
-        "paper": FIXMATCH_BUDGETS["paper"]
-        | {"steps": 2**18, "unlabelled_batch": 128, "average": 1000 / 2**18},
-    }
+        "paper": FIXMATCH_BUDGETS["paper"] | {
+            "steps": 2**18, "unlabelled_batch": 128, "average": 1000 / 2**18,
+            "balanced_weight": 1.0,
+        },
+    }  # fmt: skip
+    backbone_recipes = MultiHeadMatch.backbone_recipes | {
+        "cnn": {
+            "lr": 0.0102, "weight_decay": 0.00779, "weight": 1.58, "threshold": 0.753,
+            "balanced_weight": 1.71,
+        },
+    }  # fmt: skip
     paper_recipes = {"cifar10": {}}
     vector_recipe = MATCH_ON_VECTORS
     controls = {

@@ -33,13 +33,13 @@ from methods.settings import AS_PUBLISHED, Backbone, Batch, ClassifierSettings, 
 
 class S4LSettings(ClassifierSettings):
     steps: PositiveInt = 3600
-    lr: PositiveFloat = 6e-3
-    dropout: Rate = 0.2
-    weight_decay: NonNegativeFloat = 0.03
+    lr: PositiveFloat = 0.0162
+    dropout: Rate = 0.364
+    weight_decay: NonNegativeFloat = 0.177
     labelled_batch: Batch = 16
     unlabelled_batch: Batch = 24
     """Unlabelled examples per step, each in four turns."""
-    weight: Annotated[NonNegativeFloat, Search(times=3)] = 3.0
+    weight: Annotated[NonNegativeFloat, Search(times=3)] = 2.49
     """Weight of the rotation loss."""
     turned_labels: bool = False
     """Classify the turned copies too, as the paper does. That confuses a 6 with a 9."""
