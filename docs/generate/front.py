@@ -14,8 +14,8 @@ def _row(data: str, ranked: list[list[Result]], metric: str = "error") -> list[s
     winner = next(results for results in ranked if not results[0].row.is_baseline)
     baseline = next(results for results in ranked if results[0].row.is_baseline)
     controls = [r.without_unlabelled for r in winner if r.without_unlabelled]
-    if len(controls) < len(winner):
-        raise LookupError(f"{winner[0].name} leads on {data}, so run its no_unlabelled control")
+    if not all(r.has_every_seed(r.without_unlabelled) for r in winner):
+        raise LookupError(f"{winner[0].name} leads on {data}: run no_unlabelled on every seed")
 
     error, alone = (mean((r.cell for r in results), metric) for results in (winner, baseline))
     without = mean(controls, metric)

@@ -9,22 +9,34 @@ from docs.generate.results import Result, best_first, everything, find, gain_tex
 
 GAIN = "Gain over labels alone"
 CONDITIONAL_GANS = ("triple_gan", "enhanced_tgan", "triangle_gan", "structured_gan", "r3_cgan")
+RANKED = ("Method", "Family", "Error %", GAIN, "Steps")
+
+
+def _ranked_row(r: Result) -> list[str]:
+    return [r.name, r.row.family, r.cell.score, r.gain, f"{r.cell.steps:,}"]
 
 
 def _ranked(results: Iterable[Result]) -> str:
-    rows = [
-        [r.name, r.row.family, r.cell.score, r.gain, f"{r.cell.steps:,}"]
-        for r in best_first(results)
-    ]
-    return table(["Method", "Family", "Error %", GAIN, "Steps"], rows, 2)
+    return table(RANKED, map(_ranked_row, best_first(results)), 2)
+
+
+def _earned_on_seed_0(result: Result) -> str:
+    control = result.without_unlabelled
+    return f"{control.values[0] - result.cell.values[0]:+z.1f}" if control else ""
+
+
+def _survey(labels: int, backbone: str) -> str:
+    results = best_first(find("mnist", labels, backbone).values())
+    rows = [[*_ranked_row(r), _earned_on_seed_0(r)] for r in results]
+    return table([*RANKED, "Gain from its unlabelled rows, seed 0"], rows, 2)
 
 
 def survey_mlp() -> str:
-    return _ranked(find("mnist", 100, "mlp").values())
+    return _survey(100, "mlp")
 
 
 def survey_cnn() -> str:
-    return _ranked(find("mnist", 20, "cnn").values())
+    return _survey(20, "cnn")
 
 
 def hundred_labels() -> str:
@@ -39,6 +51,7 @@ def controls() -> str:
         for column in columns
         for r in column.values()
         for name, control in sorted(r.cell.controls.items())
+        if r.has_every_seed(control)
     ]
     header = ["Method", "Control", "Labels", "With the part", "Without it", "Gain from the part"]
     return table(header, rows, 2)

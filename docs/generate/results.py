@@ -40,6 +40,9 @@ class Result:
     def without_unlabelled(self) -> Cell | None:
         return self.cell.controls.get(NO_UNLABELLED)
 
+    def has_every_seed(self, control: Cell | None) -> bool:
+        return control is not None and control.values.keys() == self.cell.values.keys()
+
     def control_score(self, name: str) -> str:
         return self.cell.controls[name].score if name in self.cell.controls else ""
 
