@@ -89,12 +89,6 @@ def test_no_record_is_stale():
     )
 
 
-def not_yet_run():
-    """The paragraph in which the results page owns up to missing runs."""
-    page = (ROOT / "docs/results.md").read_text("utf-8")
-    return page.partition("**Not yet run")[2].partition("\n\n")[0]
-
-
 def entries_of(suite, datasets):
     own_budgets = {backbone: [labels] for backbone, labels in suite.backbone_labels.items()}
     for dataset, labels in product(datasets, [*suite.labels, *suite.backbone_labels.values()]):
@@ -120,16 +114,19 @@ def test_a_suite_has_every_seed_of_todays_recipes(name):
                 if (r.method, r.backbone, r.dataset, r.labels, r.control) == cell and not r.scenario
                 if all(entry.settings.get(key, value) == value for key, value in r.settings.items())
             ]
-            missing = name == "survey" and f"`{entry.method.name}`" in not_yet_run()
-            assert sorted(r.seed for r in found) == ([] if missing else list(suite.seeds)), cell
+            assert sorted(r.seed for r in found if r.seed in suite.seeds) == [*suite.seeds], cell
 
 
 def test_no_seed_is_dropped():
+    on_one_seed = next(part for part in benchmark.load_suite("controls").also if part.seeds == (0,))
     assert {(record.status, record.split) for record in records()} == {("ok", "test")}
     for result in everything():
         one_seed = result.run.scale == 10 or result.run.dataset == "cifar10-jpeg"
-        for cell in (result.cell, *result.cell.controls.values()):
-            assert sorted(cell.values) == ([0] if one_seed else [0, 1, 2]), result.row
+        assert sorted(result.cell.values) == ([0] if one_seed else [0, 1, 2]), result.row
+
+        in_short = result.run.dataset == "mnist" and result.row.method in on_one_seed.methods
+        for control in result.cell.controls.values():
+            assert sorted(control.values) == ([0] if in_short else [0, 1, 2]), result.row
 
 
 @pytest.mark.parametrize("name", ["imbalance", "mismatch", "unlabelled-rows"])
