@@ -1,5 +1,5 @@
-description: Nine methods with each of their controls, and other methods without one part
-methods: [m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, vat, fixmatch]
+description: Five methods with each of their controls, and others without one part
+methods: [m2, adgm, triple_gan, pseudo_label, fixmatch]
 ablate: true
 datasets: mnist
 labels: 100
@@ -7,25 +7,24 @@ backbone_labels: {cnn: 20}
 seeds: 0-2
 no_supervised: true
 also:
-# Four GANs without the part that defines them.
-- methods: [triple_gan, goodbad_gan, margin_gan, localized_gan]
-  controls: [no_game, no_complement, no_fake_loss, no_smoothness]
+# Without the part that defines them.
+- methods: [triple_gan, vat, goodbad_gan, margin_gan, localized_gan]
+  controls: [no_game, random_direction, no_complement, no_fake_loss, no_smoothness]
   datasets: mnist
   labels: 100
   seeds: 0-2
   no_supervised: true
-# The survey's winner on each backbone.
-- methods: [goodbad_gan, flexmatch]
+# Without unlabelled rows: the survey's two winners, and four methods that trail the baseline.
+- methods: [goodbad_gan, flexmatch, temporal_ensembling, deep_co_training, s4l, ict]
   controls: no_unlabelled
   datasets: mnist
   labels: 100
   backbone_labels: {cnn: 20}
   seeds: 0-2
   no_supervised: true
-# Others, on one seed.
-- methods: [ccvae, temporal_ensembling, dual_student, fast_swa, uda, deep_co_training, s4l,
-            simclr_v2, meta_pseudo_labels, ict, remixmatch, abc, adamatch, simmatch, iomatch,
-            softmatch]
+# The same for others, on one seed.
+- methods: [ccvae, dual_student, fast_swa, uda, simclr_v2, meta_pseudo_labels, remixmatch, abc,
+            adamatch, simmatch, iomatch, softmatch]
   controls: no_unlabelled
   datasets: mnist
   labels: 100
