@@ -81,7 +81,7 @@ def test_no_record_is_stale():
         digests = record.digests.model_copy(update={"code": digest(method, record.backbone)})
         today = {"settings": settings.model_dump(mode="json"), "digests": digests}
         found = Store(REFERENCE).finished(record.model_copy(update=today))
-        if not found or found.folder != record.folder:
+        if not found or found.folder.name != record.folder.name:
             stale.add(f"{record.method} ({record.backbone})")
     assert not stale, (
         f"the reference records of {', '.join(sorted(stale))} are not of today's code. If their "
