@@ -124,9 +124,9 @@ def test_no_seed_is_dropped():
         one_seed = result.run.scale == 10 or result.run.dataset == "cifar10-jpeg"
         assert sorted(result.cell.values) == ([0] if one_seed else [0, 1, 2]), result.row
 
-        in_short = result.run.dataset == "mnist" and result.row.method in on_one_seed.methods
+        seed_0_only = result.run.dataset == "mnist" and result.row.method in on_one_seed.methods
         for control in result.cell.controls.values():
-            assert sorted(control.values) == ([0] if in_short else [0, 1, 2]), result.row
+            assert sorted(control.values) == ([0] if seed_0_only else [0, 1, 2]), result.row
 
 
 @pytest.mark.parametrize("name", ["imbalance", "mismatch", "unlabelled-rows"])
