@@ -145,7 +145,7 @@ class Suite(BaseModel):
     _file_set: dict[str, Any] = {}
     """A file's `set`, kept apart: it may name methods that a flag has since left out."""
     _shipped_datasets: tuple[str, ...] = ()
-    """Those that a shipped suite names. They are the built-in ones, whatever files lie about."""
+    """Those that a shipped suite names without `./`: built-in ones, whatever files lie about."""
     _methods_beside: tuple[str, ...] = ()
     """Those of the suite's other parts, which `--set` may name too."""
     _trials: dict[tuple[str, str], list[dict[str, Any]]] | None = None
@@ -264,7 +264,8 @@ def _from_file(read: Suite, folder: Path) -> Suite:
     suite = read.model_copy(update=update)
     suite._file_set = read._file_set | read.set
     if folder == _shipped_folder():
-        suite._shipped_datasets = read.datasets or ()
+        names = read.datasets or ()
+        suite._shipped_datasets = tuple(name for name in names if not name.startswith("./"))
     return suite
 
 

@@ -29,6 +29,14 @@ def require_augmentation(name: str | None) -> None:
         )
 
 
+def require_datasets(suite: Suite) -> None:
+    """Each is a built-in one or is there. Nothing is read."""
+    for name in suite.datasets or ():
+        source = _source(name, suite)
+        if isinstance(source, Path) and not os.path.exists(source):
+            raise InputError(f"{source} does not exist. Check the path.")
+
+
 def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
     require_coherent(suite)
     datasets = [for_task(dataset, suite) for dataset in _load(suite, note, progress)]

@@ -16,7 +16,12 @@ from benchmark.data.scenarios import rare_classes
 from benchmark.data.splits import Fold, kind_of_draw, make_split
 from benchmark.errors import InputError
 from benchmark.plan.adaptation import Target
-from benchmark.plan.datasets import label_budgets, load_datasets, require_augmentation
+from benchmark.plan.datasets import (
+    label_budgets,
+    load_datasets,
+    require_augmentation,
+    require_datasets,
+)
 from benchmark.plan.devices import choose_device
 from benchmark.plan.entries import Entry, backbone_named, choose_entries, choose_methods
 from benchmark.plan.identity import code_digest
@@ -59,13 +64,13 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
     if not suite.also:
         return _of_one_request(suite, progress, datasets)
     parts, grids = parts_of(suite), []
+    for number, part in enumerate(parts):  # before any is read, since encoding takes minutes
+        with _naming_request(number):
+            require_datasets(part)
     with _each_note_once():
         for number, part in enumerate(parts):
-            try:
+            with _naming_request(number):
                 grids.append(_of_one_request(part, progress, None))
-            except InputError as error:
-                where = f"request {number} under `also`: " if number else ""
-                raise InputError(f"{where}{error}") from None
     jobs: dict[str, Job] = {}
     for job in chain(*(grid.jobs for grid in grids)):
         jobs.setdefault(run_key(job.spec, Spec), job)  # parts may share a baseline
@@ -73,6 +78,15 @@ def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | N
         raise InputError(TOO_MANY)
     declined = [refusal for grid in grids for refusal in grid.declined]
     return Grid(list(jobs.values()), declined, tuple(zip(parts, grids, strict=True)))
+
+
+@contextmanager
+def _naming_request(number: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        where = f"request {number} under `also`: " if number else ""
+        raise InputError(f"{where}{error}") from None
 
 
 @contextmanager
