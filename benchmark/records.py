@@ -1,4 +1,4 @@
-"""The stored formats that reports read: `result.json` and `declined.json`."""
+"""The stored formats that reports read, `result.json` and `declined.json`, and their terms."""
 
 import base64
 import contextlib

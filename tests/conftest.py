@@ -54,11 +54,11 @@ def seeded():
 @pytest.fixture
 def own_plugins():
     """Plugins that a test loads into this process are gone after it."""
-    from benchmark.plan import sources
+    from benchmark.plan import plugin_files
 
     yield
-    for snapshot in list(sources._IMPORTER.snapshots):
-        sources.withdraw(snapshot)
+    for snapshot in list(plugin_files._IMPORTER.snapshots):
+        plugin_files.withdraw(snapshot)
 
 
 @pytest.fixture

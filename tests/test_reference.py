@@ -17,9 +17,9 @@ from benchmark.plan.recipes import resolve
 from benchmark.plan.variants import tuned
 from benchmark.store import Store
 from benchmark.suite import parts_of
+from docs.generate.lookup import REFERENCE, ROOT, everything, records
 from docs.generate.pages import MARKED_TABLE, texts, with_tables
 from docs.generate.pages import TABLES as TABLE_MAKERS
-from docs.generate.results import REFERENCE, ROOT, everything, records
 from methods.registry import registered
 
 pytestmark = pytest.mark.xdist_group("reference")  # they share what is read once
@@ -72,7 +72,8 @@ def test_no_record_is_stale():
         names = {*record.overrides, *record.control_replaces} - retired_settings(record.method)
         overrides = {name: record.settings[name] for name in names}
         if record.tuning and record.dataset in TABLES:
-            suite = benchmark.load_suite("mismatch") if record.scenario else tables
+            name = "mismatch" if "mismatch" in record.scenario else "unlabelled-rows"
+            suite = benchmark.load_suite(name) if record.scenario else tables
             overrides = {**tuned(suite, record.method, record.backbone)[0], **overrides}
         settings = resolve(
             method, record.budget, record.backbone, record.scale, overrides,

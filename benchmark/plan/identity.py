@@ -12,9 +12,9 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from benchmark.plan.plugin_files import Source, is_semibench, loaded_sources, source_under
 from benchmark.plan.plugins import user_modules
 from benchmark.plan.scope import problems_of
-from benchmark.plan.sources import Source, is_semibench, loaded_sources, source_under
 from benchmark.plan.syntax import Module, Statement, parse_module
 from methods import Method
 from methods.backbones import is_pretrained

@@ -6,8 +6,8 @@ import numpy as np
 
 from benchmark.data.dataset import Dataset, has_label
 from benchmark.data.splits import Fold, Split, make_split
+from benchmark.plan.plugin_files import Snapshot
 from benchmark.plan.plugins import importable
-from benchmark.plan.sources import Snapshot
 from benchmark.records import ALL_LABELS, NO_UNLABELLED, Spec
 from methods import Method
 from methods.registry import registered

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
-from benchmark.plan.sources import (
+from benchmark.plan.plugin_files import (
     Snapshot,
     edited_since_import,
     imports_of,

@@ -20,7 +20,7 @@ from benchmark.report.compare import gain_text
 from benchmark.report.document import present, save_pictures
 from benchmark.report.intervals import LEVEL, MIN_SEEDS, Pair, Pool, gains
 from benchmark.report.metrics import Metric
-from benchmark.report.mismatches import Place, mismatch
+from benchmark.report.not_comparable import Place, mismatch
 from benchmark.report.sorting import make_sheets
 from benchmark.report.survey import methods_in
 from benchmark.report.table import Entry, Table, entries

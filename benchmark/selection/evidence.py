@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmark.data.splits import deal_folds
 from benchmark.problems.calibration import Blend, fit_sharpness, tempered, with_shares
-from benchmark.report.metrics import UNBALANCED
+from benchmark.records import UNBALANCED
 
 LEVEL = 0.95
 KEPT_WITHIN = 1.5  # standard errors of the best Brier score

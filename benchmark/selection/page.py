@@ -8,6 +8,7 @@ from typing import Any
 from benchmark.data.own.cells import listed
 from benchmark.names import look_up
 from benchmark.problems.calibration import Blend
+from benchmark.records import UNBALANCED
 from benchmark.report.metrics import METRICS
 from benchmark.report.table import Table, entries, markdown, terminal
 from benchmark.selection.evidence import Estimate, Verdict
@@ -187,7 +188,7 @@ class ClassSelection(Selection):
 
         trained, shares = self.blend.trained_shares, self.blend.shares
         said = [f"An accuracy of {text(self.accuracy)} on new rows like these."]
-        if self.unbalanced or max(shares) > 1.5 * min(shares):
+        if self.unbalanced or max(shares) > UNBALANCED * min(shares):
             said.append(f"The mean over the classes is {text(self.balanced_accuracy)}.")
         if self.unscored:
             said.append(

@@ -1,6 +1,6 @@
 """The README's table: which family wins on which kind of data."""
 
-from docs.generate.results import Result, best_first, find, mean, table
+from docs.generate.lookup import Result, best_first, find, mean, table
 from docs.generate.tasks import on_graphs
 from docs.generate.vectors import encoded, on_tables
 

@@ -10,7 +10,7 @@ from PIL import Image
 from benchmark.report.figures import Plot
 from benchmark.report.plots import critical_difference, pictures
 from benchmark.report.ranks import Ranking
-from docs.generate.results import REFERENCE, board, mean
+from docs.generate.lookup import REFERENCE, board, mean
 from docs.generate.vectors import UCI_TABLES, on_tables
 
 FROM_THE_REPORT = {

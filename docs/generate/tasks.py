@@ -5,7 +5,7 @@ from statistics import median
 
 from benchmark import load_suite
 from benchmark.records import NO_UNLABELLED
-from docs.generate.results import Result, best_first, find, mean, table
+from docs.generate.lookup import Result, best_first, find, mean, table
 
 GRAPHS = ("citeseer", "cora", "pubmed")
 

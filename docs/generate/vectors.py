@@ -1,8 +1,7 @@
 """The tables of the pages on tables, encoders and fine-tuning."""
 
 from benchmark.records import NO_UNLABELLED
-from docs.generate.images import GAIN
-from docs.generate.results import Result, best_first, find, mean, table
+from docs.generate.lookup import GAIN, Result, best_first, find, mean, table
 
 UCI_TABLES = ("adult", "pendigits", "spambase", "letter", "magic", "satimage")
 """The recipes were tuned on the first three."""

@@ -14,10 +14,10 @@ from torch import Tensor
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import Info, cite
-from methods.networks.components import random_state
 from methods.networks.layers import one_hot
-from methods.networks.trees import Trees, labelled_arrays
+from methods.networks.trees import Trees
 from methods.registry import register
+from methods.scikit import labelled_arrays, random_state
 from methods.search import Search
 from methods.settings import Backbone, BareSettings
 

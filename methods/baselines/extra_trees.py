@@ -9,8 +9,9 @@ from torch import Tensor
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import Info, cite
-from methods.networks.trees import MAX_LEAVES, Forest, ForestSettings, labelled_arrays
+from methods.networks.trees import MAX_LEAVES, Forest, ForestSettings
 from methods.registry import register
+from methods.scikit import labelled_arrays
 from methods.settings import Backbone
 
 

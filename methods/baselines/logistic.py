@@ -13,9 +13,8 @@ from torch import Tensor, nn
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import Info
-from methods.networks.components import copy_logistic
-from methods.networks.trees import labelled_arrays
 from methods.registry import register
+from methods.scikit import copy_logistic, labelled_arrays
 from methods.search import Search
 from methods.settings import Backbone, BareSettings
 

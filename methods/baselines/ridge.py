@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import Info
-from methods.networks.trees import labelled_arrays
 from methods.registry import register
+from methods.scikit import labelled_arrays
 from methods.settings import Backbone, BareSettings
 
 ALPHA_RANGE = (1e-3, 1e5)

@@ -16,15 +16,9 @@ from torch import Tensor, nn
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.networks.components import (
-    PCA_NOTE,
-    Components,
-    ComponentSettings,
-    copy_logistic,
-    score_table_bytes,
-    training_labels,
-)
+from methods.networks.components import PCA_NOTE, Components, ComponentSettings, score_table_bytes
 from methods.registry import register
+from methods.scikit import copy_logistic, training_labels
 from methods.search import Search
 from methods.settings import Backbone
 

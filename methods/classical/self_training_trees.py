@@ -15,8 +15,9 @@ from torch import Tensor, nn
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.networks.trees import Forest, ForestSettings, labelled_arrays
+from methods.networks.trees import Forest, ForestSettings
 from methods.registry import register
+from methods.scikit import labelled_arrays
 from methods.search import Search
 from methods.settings import Backbone, Share
 

@@ -10,8 +10,9 @@ from torch import Tensor
 
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
-from methods.networks.components import Components, ComponentSettings, random_state
+from methods.networks.components import Components, ComponentSettings
 from methods.networks.layers import one_hot
+from methods.scikit import random_state
 from methods.settings import Backbone
 
 CENTRE_BUDGETS = {"smoke": {"steps": 30}, "paper": {"steps": 1000}}

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from methods.base import Method, Stage, Terms
 from methods.clustering._constraints import NO_PAIRS, PairSampler, has_pairs
 from methods.data import Task, TrainData
-from methods.networks.components import random_state
 from methods.networks.layers import Pixels, one_hot
 from methods.optim import Adam
+from methods.scikit import random_state
 from methods.search import Search
 from methods.settings import MIN_SD, Activation, Backbone, Batch, OptimiserSettings, Widths
 

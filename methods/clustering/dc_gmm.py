@@ -23,7 +23,7 @@ from methods.clustering._deep import (
     DeepSettings,
 )
 from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import entropy
 from methods.networks.layers import mlp
 from methods.networks.likelihoods import Normal, likelihood_for
@@ -54,9 +54,10 @@ class DCGMM(DeepClustering):
             START_NOTE,
             "The networks are pretrained as a plain VAE, where the authors use an autoencoder, and "
             "the Gaussians start at k-means of its latents, all with one variance.",
-            "paper: the sizes and alpha are theirs. Its 500 epochs are recalled, not checked.",
+            "paper: the sizes and alpha are theirs. Its 500 epochs have no checked source.",
             "Pairs are drawn from the constraints' transitive closure.",
             SAMPLING_NOTE,
+            AUTHORS_CODE_NOTE,
         ),
         **cite(
             "Manduchi, Laura; Chin-Cheong, Kieran; Michel, Holger; Wellmann, Sven; Vogt, Julia E.",

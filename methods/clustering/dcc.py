@@ -24,7 +24,7 @@ from methods.clustering._deep import (
     DeepSettings,
 )
 from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import forward_concat
 from methods.networks.layers import Noise, mlp
 from methods.registry import register
@@ -64,6 +64,7 @@ class DCC(DeepClustering):
             "paper: the pairs' weights are theirs, times the pairs' share of an epoch's updates on "
             "MNIST with 6,000 pairs. They stop when few examples move; this takes 100 epochs.",
             SAMPLING_NOTE,
+            AUTHORS_CODE_NOTE,
         ),
         **cite(
             "Zhang, Hongjing; Basu, Sugato; Davidson, Ian",

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from methods.data import Task
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
-from methods.info import Info, cite
+from methods.info import AUTHORS_CODE_NOTE, Info, cite
 from methods.optim import Optimiser
 from methods.registry import register
 from methods.settings import Backbone
@@ -28,6 +28,7 @@ class GCN(NodeMethod):
         departures=(
             LAST_STEP_NOTE,
             "quick is the authors' recipe, and so the same as paper.",
+            AUTHORS_CODE_NOTE,
         ),
         **cite(
             "Kipf, Thomas N.; Welling, Max",

@@ -18,7 +18,7 @@ from methods.base import Terms
 from methods.data import Task, TrainData
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
-from methods.info import Info, cite
+from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.registry import register
 from methods.search import Search
 from methods.settings import Backbone, Rate
@@ -57,6 +57,7 @@ class GRAND(NodeMethod):
             "features sparse. So its input dropout also comes before, and the samples share it.",
             "paper: on PubMed they also normalise batches and use a far higher rate, which this "
             "does not.",
+            SECONDARY_SOURCE_NOTE,
         ),
         **cite(
             "Feng, Wenzheng; Zhang, Jie; Dong, Yuxiao; Han, Yu; Luan, Huanbo; Xu, Qian; "

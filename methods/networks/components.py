@@ -1,13 +1,13 @@
 """Principal components, the features of the classical methods."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from methods.data import Task, TrainData
+from methods.scikit import random_state, training_inputs
 from methods.search import Search
 from methods.settings import BareSettings
 
@@ -21,21 +21,6 @@ PCA_NOTE = (
 class ComponentSettings(BareSettings):
     components: Annotated[PositiveInt, Search(times=2)] = 50
     """Principal components to keep, if there are that many."""
-
-
-def random_state() -> int:
-    """For scikit-learn, from the run's own random state."""
-    return int(torch.randint(2**31, ()))
-
-
-def training_inputs(data: TrainData) -> Tensor:
-    """Every training example as stored, the labelled ones first."""
-    return torch.cat([data.x_labelled, data.x_unlabelled])
-
-
-def training_labels(data: TrainData) -> np.ndarray:
-    """The labels of `training_inputs` as scikit-learn takes them, with -1 where there is none."""
-    return np.concatenate([data.y_labelled.cpu().numpy(), np.full(data.task.n_unlabelled, -1)])
 
 
 def score_table_bytes(task: Task) -> int:
@@ -77,11 +62,3 @@ class Components(nn.Module):
         self.mean.copy_(torch.from_numpy(pca.mean_))
         self.axes[:, : axes.shape[1]] = torch.from_numpy(axes.copy())
         return data.mapped(self, stored)
-
-
-def copy_logistic(fitted: Any, into: nn.Linear) -> None:
-    """From scikit-learn's LogisticRegression, which for two classes has the second's logit only."""
-    with torch.no_grad():
-        for parameter, values in ((into.weight, fitted.coef_), (into.bias, fitted.intercept_)):
-            parameter.zero_()
-            parameter[-len(values) :] = torch.from_numpy(values.copy())

@@ -9,19 +9,13 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.data import Task, TrainData
-from methods.networks.components import random_state
+from methods.data import Task
+from methods.scikit import random_state
 from methods.search import Search
 from methods.settings import BareSettings
 
 LEAF = -1  # scikit-learn's child of a leaf
 MAX_LEAVES = 4096
-
-
-def labelled_arrays(data: TrainData) -> tuple[np.ndarray, np.ndarray]:
-    """The flattened inputs and the labels, for scikit-learn."""
-    x = data.mapped(nn.Flatten(), data.x_labelled)
-    return x.cpu().numpy(), data.y_labelled.cpu().numpy()
 
 
 class Trees(nn.Module):

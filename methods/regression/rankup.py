@@ -22,7 +22,7 @@ from methods.augment.swap import ColumnSwap
 from methods.base import Terms
 from methods.data import Task, TrainData
 from methods.ema import EMAMethod, EMASettings
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import Classifier, build_classifier, forward_concat
 from methods.registry import register
 from methods.search import Search
@@ -71,6 +71,7 @@ class RankUp(EMAMethod):
             "paper: their weights and threshold with Adam, for 262,144 steps. The rest is quick's.",
             STRONG_AUGMENT_NOTE,
             SAMPLING_NOTE,
+            AUTHORS_CODE_NOTE,
         ),
         **cite(
             "Huang, Pin-Yen; Fu, Szu-Wei; Tsao, Yu",

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
-from methods.info import Info, cite
+from methods.info import AUTHORS_CODE_NOTE, Info, cite
 from methods.networks.layers import mlp
 from methods.optim import Adam, Optimiser
 from methods.registry import register
@@ -90,6 +90,7 @@ class SSDKL(Method):
             "Here the last step counts, and alpha is the recipe's. paper takes 1, and 1,000 steps.",
             "quick: few steps and a strong weight decay stand in for their early stopping.",
             "The kernel's parameters are learned as logarithms. Its length starts from the data.",
+            AUTHORS_CODE_NOTE,
         ),
         **cite(
             "Jean, Neal; Xie, Sang Michael; Ermon, Stefano",

@@ -1,5 +1,6 @@
 """A suite with further requests under `also`."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import yaml
 
 import benchmark
 from benchmark import InputError
+from benchmark.plan.grid import build_grid
 from benchmark.suite import parts_of
 
 SUITE = """
@@ -88,6 +90,18 @@ def test_a_folder_does_not_replace_the_data_of_a_shipped_suite():
     assert [run.spec.dataset for run in benchmark.plan(regression)] == ["diabetes"]
     with pytest.raises(InputError, match="holds no"):
         benchmark.plan(regression, datasets="diabetes")
+
+
+def test_a_shipped_suite_reads_its_paths_from_the_current_folder(monkeypatch):
+    """And names a missing one before it reads or encodes any data."""
+    monkeypatch.delattr(sys.modules[build_grid.__module__], "load_datasets")
+    with pytest.raises(
+        InputError, match=r"request 1 under `also`: ag-news-test\.csv does not exist"
+    ):
+        benchmark.plan("encoders")
+    Path("ag-news-test.csv").touch()
+    with pytest.raises(InputError, match="request 2 under `also`: eurosat-2k does not exist"):
+        benchmark.plan("encoders")
 
 
 def test_notes_and_errors_are_about_their_own_request(caplog):

@@ -3,11 +3,13 @@
 import copy
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from benchmark.contract.trials import CPU, blobs, build, digits, fit, training_data
 from benchmark.plan.scope import problems_of
 from methods.registry import registered
+from methods.scikit import training_inputs
 
 __all__ = ["CPU", "blobs", "build", "digits", "fit", "training_data"]
 
@@ -22,6 +24,14 @@ def ready(name, data=None, **options):
     """A briefly trained method and its data, to take losses from."""
     data = data or training_data(name)
     return fit(name, data, **{"scale": 0.1} | options), data
+
+
+def solved(name, dataset=None, labels=50, **options):
+    """A fitted method, all its training inputs, and their labels with -1 for none."""
+    data = training_data(name, dataset, labels)
+    method = fit(name, data, **options)
+    y = np.concatenate([data.y_labelled, np.full(data.task.n_unlabelled, -1)])
+    return method, data.task.scale(training_inputs(data)), y
 
 
 def reached(term, module):

@@ -15,22 +15,14 @@ from support import (
     assert_terms,
     blobs,
     build,
-    fit,
     ready,
     results_of,
+    solved,
     training_data,
 )
 
 from methods.classical.co_training import most_confident
 from methods.classical.self_training_trees import surest_of_each_class
-from methods.networks.components import training_inputs
-
-
-def solved(name, dataset=None, labels=50, **options):
-    data = training_data(name, dataset, labels)
-    method = fit(name, data, **options)
-    y = np.concatenate([data.y_labelled, np.full(data.task.n_unlabelled, -1)])
-    return method, data.task.scale(training_inputs(data)), y
 
 
 @pytest.mark.parametrize(("dataset", "labels"), [(None, 50), (blobs((4,), 2), 6)])

@@ -12,23 +12,15 @@ from support import (
     FixedBatches,
     assert_terms,
     blobs,
-    fit,
     nll,
     ready,
     results_of,
+    solved,
     training_data,
 )
 
 from methods.graph.deep_label_propagation import diffuse
-from methods.networks.components import training_inputs
 from methods.registry import registered
-
-
-def solved(name, dataset=None, labels=50, **options):
-    data = training_data(name, dataset, labels)
-    method = fit(name, data, **options)
-    y = np.concatenate([data.y_labelled, np.full(data.task.n_unlabelled, -1)])
-    return method, data.task.scale(training_inputs(data)), y
 
 
 def dense_graph(z, k, weigh):

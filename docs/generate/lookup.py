@@ -15,6 +15,7 @@ from benchmark.report.metrics import METRICS
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "results/reference"
+GAIN = "Gain over labels alone"
 
 
 @dataclass(frozen=True)

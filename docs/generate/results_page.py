@@ -5,9 +5,8 @@ from statistics import fmean
 
 from benchmark import load_suite
 from benchmark.report.survey import published
-from docs.generate.results import Result, best_first, everything, find, gain_text, table
+from docs.generate.lookup import GAIN, Result, best_first, everything, find, gain_text, table
 
-GAIN = "Gain over labels alone"
 CONDITIONAL_GANS = ("triple_gan", "enhanced_tgan", "triangle_gan", "structured_gan", "r3_cgan")
 RANKED = ("Method", "Family", "Error %", GAIN, "Steps")
 
