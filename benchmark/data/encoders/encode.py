@@ -16,7 +16,7 @@ from rich.progress import track
 from benchmark.data.dataset import Dataset
 from benchmark.data.encoders import hub, tfidf
 from benchmark.data.encoders.cache import VectorCache
-from benchmark.data.encoders.networks import has_bf16, load_network
+from benchmark.data.encoders.networks import NETWORKS, load_network
 from benchmark.data.encoders.sound import MAX_SECONDS, read_sound
 from benchmark.data.intake import MAX_BYTES, Encoder, Kind, Range, require_within
 from benchmark.data.own.images import picture
@@ -108,7 +108,8 @@ def _through_the_cache(
     console = Console(stderr=True, quiet=not progress or len(inputs) < QUIET_BELOW)
     contents = [_content(given) for given in inputs]
     distinct = dict(zip(contents, inputs, strict=True))
-    with VectorCache((VERSION, encoder.revision, encoder.kind, has_bf16(device), deep)) as cache:
+    in_bf16 = NETWORKS[encoder.kind].in_bf16(device)
+    with VectorCache((VERSION, encoder.revision, encoder.kind, in_bf16, deep)) as cache:
         found = {key: vector for key in distinct if (vector := cache.get(key)) is not None}
         if missing := [key for key in distinct if key not in found]:
             folder, revision = hub.locate(encoder.name, encoder.revision)

@@ -32,6 +32,7 @@ class Network:
     """A subclass writes `pooled`."""
 
     batch = 1
+    takes_bf16 = True
 
     def __init__(self, folder: Path, model: Any, untrained: set[str]) -> None:
         self.model = model
@@ -39,9 +40,13 @@ class Network:
     def pooled(self, inputs: Sequence[Any]) -> Tensor:
         raise NotImplementedError
 
+    @classmethod
+    def in_bf16(cls, device: str) -> bool:
+        return cls.takes_bf16 and has_bf16(device)
+
     def __call__(self, inputs: Sequence[Any]) -> np.ndarray:
-        device = self.model.device
-        with torch.no_grad(), torch.autocast(device.type, torch.bfloat16, has_bf16(device.type)):
+        device = self.model.device.type
+        with torch.no_grad(), torch.autocast(device, torch.bfloat16, self.in_bf16(device)):
             return self.pooled(inputs).float().cpu().numpy()
 
 
@@ -126,6 +131,8 @@ class ImageNetwork(Network):
 class SoundNetwork(Network):
     """The mean of the last layer's frames. One clip at a time, as padding would change them."""
 
+    takes_bf16 = False  # it moves wav2vec2's vectors by a third of their spread
+
     def __init__(self, folder: Path, model: Any, untrained: set[str]) -> None:
         from transformers import AutoFeatureExtractor
 
@@ -136,8 +143,7 @@ class SoundNetwork(Network):
     def pooled(self, inputs: Sequence[np.ndarray]) -> Tensor:
         (clip,) = inputs
         clip = np.pad(clip, (0, max(0, round(SHORTEST_SECONDS * self.rate) - len(clip))))
-        with torch.autocast("cpu", enabled=False):  # it hands its spectrogram to NumPy
-            features = self.extractor(clip, sampling_rate=self.rate, return_tensors="pt")
+        features = self.extractor(clip, sampling_rate=self.rate, return_tensors="pt")
         frames = self.model(**features.to(self.model.device)).last_hidden_state.float()
 
         # Whisper pads every clip to one length. The frames of that silence are left out.

@@ -12,7 +12,6 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from tiny_encoders import image_model, messages, photos, sound_model, text_model, tone
 
 from benchmark import InputError
-from benchmark.data.encoders import encode as encoding
 from benchmark.data.encoders import networks
 from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.data.encoders.sound import read_sound
@@ -130,20 +129,20 @@ def test_a_damaged_cache_is_passed_over(caplog, tmp_path):
     assert np.array_equal(vectors("bert", "text", ["cash"]), before) and str(kept) in caplog.text
 
 
-@pytest.mark.parametrize("kind", ["text", "sound"])
-def test_bf16_gives_nearly_the_same_vectors_and_keeps_them_apart(kind, monkeypatch):
-    soundfile.write("tone.wav", np.sin(np.arange(4000) / 5), 16_000)
-    model, given = (
-        (text_model(), "cash bank") if kind == "text" else (sound_model(), Path("tone.wav"))
-    )
+def test_bf16_gives_nearly_the_same_vectors_and_keeps_them_apart(monkeypatch):
+    model = text_model()
+    exact = vectors(model, "text", ["cash bank"])
+    monkeypatch.setattr(networks, "has_bf16", lambda device: True)
+    assert 0 < np.abs(vectors(model, "text", ["cash bank"]) - exact).max() < 0.05
 
-    def encoded(in_bf16):
-        for module in (networks, encoding):
-            monkeypatch.setattr(module, "has_bf16", lambda device: in_bf16)
-        return vectors(model, kind, [given])
 
-    exact, rough = encoded(False), encoded(True)
-    assert 0 < np.abs(rough - exact).max() < 0.05
+def test_sound_stays_in_float32(monkeypatch):
+    for name in ("first.wav", "second.flac"):  # the same tone, which the cache cannot know
+        soundfile.write(name, (9000 * np.sin(np.arange(4000) / 5)).astype("int16"), 16_000)
+    model = sound_model()
+    exact = vectors(model, "sound", [Path("first.wav")])
+    monkeypatch.setattr(networks, "has_bf16", lambda device: True)
+    assert np.array_equal(vectors(model, "sound", [Path("second.flac")]), exact)
 
 
 def edit_config(**changes):
