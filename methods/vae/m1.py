@@ -81,6 +81,7 @@ class M1(Method):
         "m1_steps": 1000, "steps": 500, "m1_widths": (128,), "m1_z": 12, "landmarks": 300,
         "sharpness": 0.445, "unlabelled_weight": 1.81, "m1_lr": 0.00117, "lr": 0.07, "l2": 0.00804,
     }  # fmt: skip
+    embedding_recipe = {"m1_z": 48}
     controls = {
         "no_unlabelled": {"unlabelled_weight": 0.0},
         "no_transduction": {"unlabelled_weight": 0.0},

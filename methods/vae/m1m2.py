@@ -93,6 +93,7 @@ class M1M2(Method):
         "decoder": (64,), "alpha": 2.85, "unlabelled_batch": 64, "m1_lr": 0.00538, "lr": 0.00225,
         "input_noise": 0.341, "hidden_noise": 0.35, "kl_weight": 0.507, "labelled_weight": 0.0196,
     }  # fmt: skip
+    embedding_recipe = {"m1_z": 48}
 
     def __init__(self, settings: M1M2Settings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
