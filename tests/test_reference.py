@@ -17,9 +17,10 @@ from benchmark.plan.recipes import resolve
 from benchmark.plan.variants import tuned
 from benchmark.store import Store
 from benchmark.suite import parts_of
-from docs.generate.lookup import REFERENCE, ROOT, everything, records
+from docs.generate.lookup import REFERENCE, ROOT, everything, find, records
 from docs.generate.pages import MARKED_TABLE, texts, with_tables
 from docs.generate.pages import TABLES as TABLE_MAKERS
+from docs.generate.vectors import ENCODED, encoded
 from methods.registry import registered
 
 pytestmark = pytest.mark.xdist_group("reference")  # they share what is read once
@@ -126,8 +127,22 @@ def test_no_seed_is_dropped():
         assert sorted(result.cell.values) == ([0] if one_seed else [0, 1, 2]), result.row
 
         seed_0_only = result.run.dataset == "mnist" and result.row.method in on_one_seed.methods
-        for control in result.cell.controls.values():
-            assert sorted(control.values) == ([0] if seed_0_only else [0, 1, 2]), result.row
+        for name, control in result.cell.controls.items():
+            seeds = [0] if seed_0_only and name in on_one_seed.controls else [0, 1, 2]
+            assert sorted(control.values) == seeds, result.row
+
+
+def test_every_method_of_the_survey_has_run_without_unlabelled_rows():
+    survey = [*find("mnist", 100, "mlp").values(), *find("mnist", 20, "cnn").values()]
+    assert [r.name for r in survey if r.row.is_baseline == bool(r.without_unlabelled)] == []
+
+
+def test_the_encoders_suite_has_every_method_on_each_dataset():
+    names = set(benchmark.load_suite("encoders").methods)
+    for dataset in ENCODED:
+        assert set(encoded(dataset)) == names, dataset
+        vectors = {run.digests.data for r in encoded(dataset).values() for run in r.cell.ok_runs}
+        assert len(vectors) == 1, dataset
 
 
 @pytest.mark.parametrize("name", ["imbalance", "mismatch", "unlabelled-rows"])

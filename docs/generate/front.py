@@ -9,7 +9,7 @@ def _one_dataset(column: dict[str, Result]) -> list[list[Result]]:
     return [[result] for result in best_first(column.values())]
 
 
-def _row(data: str, ranked: list[list[Result]], metric: str = "error") -> list[str]:
+def _row(data: str, labels: str, ranked: list[list[Result]], metric: str = "error") -> list[str]:
     """`ranked` has each method's results, from the best method on."""
     winner = next(results for results in ranked if not results[0].row.is_baseline)
     baseline = next(results for results in ranked if results[0].row.is_baseline)
@@ -21,23 +21,23 @@ def _row(data: str, ranked: list[list[Result]], metric: str = "error") -> list[s
     without = mean(controls, metric)
     figures = [f"{value:.1f}" for value in (alone, error, without)]
     method = f"{winner[0].row.family} ({winner[0].name})"
-    return [data, method, *figures, f"{1 - error / without:.0%}"]
+    return [data, method, labels, *figures, f"{1 - error / without:.0%}"]
 
 
 def winners() -> str:
     rows = [
-        _row("MNIST, no augmentation; 100", _one_dataset(find("mnist", 100, "mlp"))),
-        _row("MNIST, augmented; 20", _one_dataset(find("mnist", 20, "cnn"))),
-        _row("Six tables; 100", on_tables(), "balanced_error"),
-        _row("Text, 77 classes; 154", _one_dataset(encoded("banking77"))),
-        _row("Text, 4 classes; 40", _one_dataset(encoded("ag-news-test"))),
-        _row("Satellite photos; 20", _one_dataset(encoded("eurosat-2k"))),
-        _row("Spoken digits; 20", _one_dataset(encoded("spoken-digits"))),
-        _row("Three citation graphs; 20 a class", on_graphs()),
+        _row("MNIST, on an MLP", "100", _one_dataset(find("mnist", 100, "mlp"))),
+        _row("MNIST, on a CNN with augmentation", "20", _one_dataset(find("mnist", 20, "cnn"))),
+        _row("Six tabular datasets", "100", on_tables(), "balanced_error"),
+        _row("Text, 77 classes", "154", _one_dataset(encoded("banking77"))),
+        _row("Text, 4 classes", "40", _one_dataset(encoded("ag-news-test"))),
+        _row("Satellite photos", "20", _one_dataset(encoded("eurosat-2k"))),
+        _row("Spoken digits", "20", _one_dataset(encoded("spoken-digits"))),
+        _row("Three citation graphs", "20 a class", on_graphs()),
     ]
     header = [
-        "Data; labels", "Best family (method)", "Best on labels alone", "The method",
-        "Without its unlabelled rows", "Errors that those rows remove",
+        "Data", "Best family (method)", "Labels", "Best supervised baseline", "The method",
+        "The method without unlabelled data", "Errors that unlabelled data removes",
     ]  # fmt: skip
     return table(header, rows, 2)
 

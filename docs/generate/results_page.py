@@ -19,15 +19,18 @@ def _ranked(results: Iterable[Result]) -> str:
     return table(RANKED, map(_ranked_row, best_first(results)), 2)
 
 
-def _earned_on_seed_0(result: Result) -> str:
-    control = result.without_unlabelled
-    return f"{control.values[0] - result.cell.values[0]:+z.1f}" if control else ""
+def _earned(result: Result) -> str:
+    """Over the seeds on which the control ran."""
+    if not (control := result.without_unlabelled):
+        return ""
+    rises = [error - result.cell.values[seed] for seed, error in control.values.items()]
+    return f"{fmean(rises):+z.1f}" + f" ({len(rises)} seeds)" * (len(rises) > 1)
 
 
 def _survey(labels: int, backbone: str) -> str:
     results = best_first(find("mnist", labels, backbone).values())
-    rows = [[*_ranked_row(r), _earned_on_seed_0(r)] for r in results]
-    return table([*RANKED, "Gain from its unlabelled rows, seed 0"], rows, 2)
+    rows = [[*_ranked_row(r), _earned(r)] for r in results]
+    return table([*RANKED, "Gain from unlabelled data"], rows, 2)
 
 
 def survey_mlp() -> str:

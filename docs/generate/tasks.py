@@ -28,7 +28,7 @@ def regression() -> str:
         return [f"`{name}`", *(f"{r.cell.mean:#.3g}" for r in results), last]
 
     names = next(iter(columns.values()))
-    return table(["Method", *columns, "Fall from its control, %"], map(row, names))
+    return table(["Method", *columns, "Reduction from unlabelled data, %"], map(row, names))
 
 
 def clustering() -> str:
@@ -55,7 +55,7 @@ def on_graphs() -> list[list[Result]]:
 
 
 def graphs() -> str:
-    controls = ("no_edges", "no_consistency")
+    controls = ("no_edges", "no_consistency", NO_UNLABELLED)
 
     def row(results: list[Result]) -> list[str]:
         without = [
