@@ -21,10 +21,11 @@ def _ranked(results: Iterable[Result]) -> str:
 
 def _earned(result: Result) -> str:
     """Over the seeds on which the control ran."""
-    if not (control := result.without_unlabelled):
+    control = result.without_unlabelled
+    if not (control and control.gain):
         return ""
-    rises = [error - result.cell.values[seed] for seed, error in control.values.items()]
-    return f"{fmean(rises):+z.1f}" + f" ({len(rises)} seeds)" * (len(rises) > 1)
+    seeds = len(control.values)
+    return f"{control.gain.mean:+z.1f}" + (f" ({seeds} seeds)" if seeds > 1 else "")
 
 
 def _survey(labels: int, backbone: str) -> str:
