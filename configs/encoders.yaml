@@ -26,7 +26,7 @@ also:
   encoder: facebook/wav2vec2-base-960h
   labels: 20
   seeds: 0-2
-# Those that lead somewhere, without unlabelled rows.
+# The best method of each dataset, without unlabelled rows.
 - {methods: [label_propagation, poisson, vat, m1], controls: no_unlabelled, seeds: 0-2,
    datasets: banking77, labels: 154}
 - {methods: [label_propagation, poisson, vat, m1], controls: no_unlabelled, seeds: 0-2,
