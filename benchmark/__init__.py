@@ -5,9 +5,6 @@ The names in `__all__` are the public API; see docs/api.md. Importing them does 
 
 from typing import TYPE_CHECKING, Any
 
-# Python binds a package's name here when it is first imported. That must come before the function
-# `plan` takes the name, and not after.
-import benchmark.plan as _plan  # noqa: F401
 from benchmark.api import (
     Planned,
     check_method,
@@ -28,9 +25,9 @@ from benchmark.api import (
 )
 from benchmark.errors import InputError
 from benchmark.gate.check import check
-from benchmark.records import Record, load_records
 from benchmark.report.leaderboard import leaderboard
-from benchmark.suite import Suite, load_suite
+from benchmark.storage.records import Record, load_records
+from benchmark.suite.model import Suite, load_suite
 
 if TYPE_CHECKING:
     from benchmark.estimator import SemiSupervisedClassifier, SemiSupervisedRegressor

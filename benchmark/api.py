@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
-from benchmark.names import look_up
-from benchmark.records import Point, Record, Spec, load_declined, load_records
-from benchmark.reference import reference_folder
 from benchmark.report.document import Report, table_kinds
 from benchmark.report.filters import filtered, names_in
 from benchmark.report.head_to_head import Comparison, with_reference
 from benchmark.report.metrics import metric_named
-from benchmark.store import Store
-from benchmark.suite import Suite, load_suite, shipped_suites, suite_path
+from benchmark.storage.records import Point, Record, Spec, load_declined, load_records
+from benchmark.storage.reference import reference_folder
+from benchmark.storage.store import Store
+from benchmark.suite.model import Suite, load_suite, shipped_suites, suite_path
+from benchmark.util.names import look_up
 
 LOCAL = Path("results/local")
 
@@ -36,9 +36,13 @@ def plan(
 ) -> list[Planned]:
     """Checks a request as `run` would, and lists its runs. Writes no results."""
     suite = load_suite(suite, **options)
-    from benchmark.plan.grid import build_grid
-    from benchmark.plan.idle import note_idle_flags
-    from benchmark.plan.rivals import finished_here, reference_records, takes_reference
+    from benchmark.planning.grid import build_grid
+    from benchmark.planning.reference_lookup import (
+        finished_here,
+        reference_records,
+        takes_reference,
+    )
+    from benchmark.planning.unused_flags import note_idle_flags
     from benchmark.train.reuse import is_current
 
     store, grid = Store(suite.out), build_grid(suite, progress)
@@ -134,7 +138,7 @@ def select(
 
 def load_model(folder: str | Path, *, plugin: Iterable[str | Path] = ()) -> Any:
     """From a finished run's folder or that of `select`, to predict with many times."""
-    from benchmark.plan.plugins import load_plugins
+    from benchmark.plugins.loading import load_plugins
     from benchmark.train.model import Model
 
     load_plugins(plugin)
@@ -172,7 +176,7 @@ def classify(
 def check_method(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, str | None]:
     """Runs the contract that every method must meet. Gives each clause's fault, or None."""
     from benchmark.contract.clauses import faults
-    from benchmark.plan.plugins import load_plugins
+    from benchmark.plugins.loading import load_plugins
     from methods.registry import registered
 
     load_plugins(plugin)
@@ -180,8 +184,8 @@ def check_method(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, st
 
 
 def list_methods(plugin: Iterable[str | Path] = ()) -> list[dict[str, Any]]:
-    from benchmark.plan.catalogue import entry
-    from benchmark.plan.plugins import load_plugins
+    from benchmark.plugins.loading import load_plugins
+    from benchmark.recipes.catalogue import entry
     from methods.registry import registered
 
     load_plugins(plugin)
@@ -190,8 +194,8 @@ def list_methods(plugin: Iterable[str | Path] = ()) -> list[dict[str, Any]]:
 
 def describe(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, Any]:
     """A method's citation, objective, settings in each budget and departures from its paper."""
-    from benchmark.plan.catalogue import description
-    from benchmark.plan.plugins import load_plugins
+    from benchmark.plugins.loading import load_plugins
+    from benchmark.recipes.catalogue import description
 
     load_plugins(plugin)
     return description(method)

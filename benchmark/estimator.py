@@ -17,7 +17,6 @@ from benchmark.data.dataset import UNLABELLED, Dataset, has_label
 from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.data.intake import Intake, Layout
 from benchmark.data.own import arrays, columns, features
-from benchmark.data.own.account import column_remarks
 from benchmark.data.own.from_tables import text_columns, with_text
 from benchmark.data.own.images import deep_ranges
 from benchmark.data.own.in_memory import is_raw, kind_of, raw_inputs
@@ -25,11 +24,12 @@ from benchmark.data.own.labels import label_names
 from benchmark.data.own.load import DEFAULT_AUGMENTATION
 from benchmark.data.own.new_rows import new_rows
 from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.summary import column_remarks
 from benchmark.data.own.tables import Table, from_frame
 from benchmark.data.own.targets import TARGET, read_values, require_values, value_remarks
 from benchmark.errors import InputError
-from benchmark.records import CLASSIFICATION, REGRESSION
-from benchmark.suite import Suite, load_suite
+from benchmark.storage.records import CLASSIFICATION, REGRESSION
+from benchmark.suite.model import Suite, load_suite
 
 log = logging.getLogger("benchmark")
 
@@ -97,7 +97,7 @@ class _Estimator(BaseEstimator):
         self.weights_, self.intake_ = fit(suite, dataset), intake
 
     def _predict(self, X: Any) -> np.ndarray:
-        from benchmark.plan.plugins import load_plugins
+        from benchmark.plugins.loading import load_plugins
         from benchmark.train.loop import predict_rows
         from benchmark.train.packing import unpack
 

@@ -5,10 +5,8 @@ The names below are the public API for writing a method; see docs/interface.md.
 
 from methods.augment.strong import StrongAugment, StrongSettings
 from methods.augment.weak import WeakAugment, register_augmentation
-from methods.backbones import register_backbone
 from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
-from methods.ema import EMA, EMAMethod, EMASettings
 from methods.info import Info, cite
 from methods.losses import (
     bce_fake,
@@ -18,12 +16,13 @@ from methods.losses import (
     feature_matching,
     labelled_term,
 )
+from methods.networks.backbones import register_backbone
 from methods.networks.classifier import build_classifier, eval_mode, forward_concat
-from methods.optim import SGD, Adam
 from methods.registry import register
-from methods.schedules import gaussian_ramp, ramp
-from methods.search import Search
-from methods.settings import ClassifierSettings, Settings
+from methods.settings import ClassifierSettings, Search, Settings
+from methods.training.ema import EMA, EMAMethod, EMASettings
+from methods.training.optim import SGD, Adam
+from methods.training.schedules import gaussian_ramp, ramp
 
 __all__ = [
     "EMA",

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from methods.backbones import is_pretrained, like
 from methods.data import Task, TrainData
 from methods.info import Info
+from methods.networks.backbones import is_pretrained, like
 from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, weight_norm_layers
-from methods.optim import Adam, Optimiser
 from methods.settings import Backbone, BareSettings, Settings
+from methods.training.optim import Adam, Optimiser
 
 Terms = dict[str, Tensor]
 """Named scalar loss terms, already weighted: their sum is what gets minimised."""

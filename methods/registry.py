@@ -7,9 +7,9 @@ from functools import cache
 from typing import TypeVar
 
 from methods.augment.weak import forget_augmentations
-from methods.backbones import forget_backbones
 from methods.base import Method
 from methods.info import Info
+from methods.networks.backbones import forget_backbones
 from methods.origins import origin, record_origin, restore_origin
 
 FAMILIES = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")

@@ -54,11 +54,11 @@ def seeded():
 @pytest.fixture
 def own_plugins():
     """Plugins that a test loads into this process are gone after it."""
-    from benchmark.plan import plugin_files
+    from benchmark.plugins import snapshots
 
     yield
-    for snapshot in list(plugin_files._IMPORTER.snapshots):
-        plugin_files.withdraw(snapshot)
+    for snapshot in list(snapshots._IMPORTER.snapshots):
+        snapshots.withdraw(snapshot)
 
 
 @pytest.fixture

@@ -9,14 +9,14 @@ import pytest
 
 import benchmark
 from benchmark.data.uci import TABLES
-from benchmark.migrations import retired_settings
-from benchmark.plan.adaptation import Target
-from benchmark.plan.entries import choose_entries, choose_methods
-from benchmark.plan.identity import code_digest
-from benchmark.plan.recipes import resolve
-from benchmark.plan.variants import tuned
-from benchmark.store import Store
-from benchmark.suite import parts_of
+from benchmark.planning.entries import choose_entries, choose_methods
+from benchmark.planning.identity import code_digest
+from benchmark.planning.variants import tuned
+from benchmark.recipes.adaptation import RunContext
+from benchmark.recipes.resolve import resolve
+from benchmark.storage.migrations import retired_settings
+from benchmark.storage.store import Store
+from benchmark.suite.model import parts_of
 from docs.generate.lookup import REFERENCE, ROOT, everything, find, records
 from docs.generate.pages import MARKED_TABLE, texts, with_tables
 from docs.generate.pages import TABLES as TABLE_MAKERS
@@ -53,7 +53,7 @@ def target(record):
     embeddings = "encoder" in record.scenario
     graph = "graph" in record.scenario
     vectors = embeddings or graph or record.dataset in TABLES or record.task == "regression"
-    return Target(
+    return RunContext(
         record.dataset,
         record.labels,
         False,
@@ -94,7 +94,7 @@ def test_no_record_is_stale():
 def entries_of(suite, datasets):
     own_budgets = {backbone: [labels] for backbone, labels in suite.backbone_labels.items()}
     for dataset, labels in product(datasets, [*suite.labels, *suite.backbone_labels.values()]):
-        on = Target(dataset, labels, vectors=dataset in TABLES)
+        on = RunContext(dataset, labels, vectors=dataset in TABLES)
         for entry in choose_entries(choose_methods(suite.methods, on), suite, on):
             if labels in own_budgets.get(entry.backbone, suite.labels):
                 yield entry, dataset, labels

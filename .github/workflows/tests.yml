@@ -43,4 +43,4 @@ jobs:
       - run: bench run smoke --methods m2,improved_gan --jobs 2
       - run: bench report --output report.html
       - run: bench contract m2
-      - run: pytest tests/methods tests/benchmark/test_store.py tests/benchmark/plan/test_devices.py
+      - run: pytest tests/methods tests/benchmark/storage/test_store.py tests/benchmark/planning/test_devices.py

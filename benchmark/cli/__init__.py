@@ -7,7 +7,7 @@ import sys
 
 from benchmark.cli.commands import app
 from benchmark.errors import InputError
-from benchmark.text import one_line
+from benchmark.util.text import one_line
 
 
 class _Notes(logging.Handler):

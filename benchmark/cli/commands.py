@@ -43,9 +43,9 @@ from benchmark.cli.flags import (
 )
 from benchmark.cli.output import deliver, deliver_report, for_predictions, format_of
 from benchmark.cli.suite_flags import with_suite_flags
-from benchmark.names import look_up
 from benchmark.report.document import TABLES
-from benchmark.text import csv_text, one_line
+from benchmark.util.names import look_up
+from benchmark.util.text import csv_text, one_line
 
 log = logging.getLogger("benchmark")
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
-from benchmark.files import Outputs, require_writable
-from benchmark.records import RESULT_FILE
+from benchmark.storage.records import RESULT_FILE
+from benchmark.util.files import Outputs, require_writable
 
 FORMATS = {
     ".md": "md", ".csv": "csv", ".json": "json", ".tex": "latex", ".html": "html", ".bib": "bib",

@@ -7,10 +7,10 @@ from statistics import median
 from typing import Any
 
 from benchmark.api import Planned
-from benchmark.records import REALISTIC, Spec
 from benchmark.report.controls import control_text
 from benchmark.report.table import TERMINAL_WIDTH, Table, entries, terminal
-from benchmark.text import duration
+from benchmark.storage.records import REALISTIC, Spec
+from benchmark.util.text import duration
 
 LISTED = {
     "methods": ["name", "family", "backbones", "for", "idea"],

@@ -13,26 +13,26 @@ from unittest import mock
 import numpy as np
 import torch
 
-from benchmark.contract.pretend_card import pretend_card
+from benchmark.contract.fake_cuda import fake_gpu
 from benchmark.contract.shares import negligible_terms
 from benchmark.contract.trials import (
     CPU,
+    as_task,
     blobs,
     build,
     fit,
-    handed_over,
-    posed,
+    to_train_data,
     trial_split,
     unmasked,
 )
 from benchmark.data.dataset import Dataset
-from benchmark.plan.scope import GRAPH, inputs_of, problems_of
 from benchmark.problems import regression
-from benchmark.records import REGRESSION
+from benchmark.recipes.scope import GRAPH, inputs_of, problems_of
+from benchmark.storage.records import REGRESSION
 from benchmark.train.checkpoint import Header, UntrackedState, dump_checkpoint, restore_checkpoint
 from benchmark.train.cuda_graphs import CaptureError, graph_stepper
 from benchmark.train.loop import (
-    Position,
+    TrainState,
     ends,
     evaluating,
     predict_examples,
@@ -44,9 +44,9 @@ from benchmark.train.packing import pack, unpack
 from benchmark.train.scoring import PROBLEMS
 from benchmark.train.static import static_faults
 from methods import Method, Terms, TrainData
-from methods.backbones import like
-from methods.optim import Optimiser
+from methods.networks.backbones import like
 from methods.registry import registered
+from methods.training.optim import Optimiser
 
 BRIEF = 0.04
 SHAPES = (((1, 9, 6), 2), ((3, 10, 12), 13), ((5,), 3))
@@ -63,14 +63,14 @@ def require(holds: object, fault: str) -> None:
         raise BreachError(fault)
 
 
-class Trial:
+class Subject:
     """A method's runs on the 8x8 digits, as one of its problems, which the clauses share."""
 
     def __init__(self, name: str, problem: str | None = None) -> None:
         self.name, self.kind = name, registered()[name]
         self.problem = problem or problems_of(self.kind)[0]
-        self.dataset = posed(name, problem=self.problem)
-        self.x, self.data = self.dataset.x_test, handed_over(name, self.dataset)
+        self.dataset = as_task(name, problem=self.problem)
+        self.x, self.data = self.dataset.x_test, to_train_data(name, self.dataset)
         backbones = [backbone for backbone in self.kind.backbones if backbone != "wrn"]
         self.backbones = [b for b in backbones if like(b) == "mlp" or self.problem != GRAPH]
         self.backbone = (self.backbones or self.kind.backbones)[0]
@@ -94,10 +94,10 @@ class Trial:
         return np.concatenate([predict_rows(method, self.x), *([] if own is None else [own])])
 
     def blobs(self, shape: tuple[int, ...] = (1, 6, 6), classes: int = 3) -> Dataset:
-        return posed(self.name, blobs(shape, classes), self.problem)
+        return as_task(self.name, blobs(shape, classes), self.problem)
 
 
-def learns(t: Trial) -> None:
+def learns(t: Subject) -> None:
     # A graph's test nodes are the last of its examples.
     predicted, y = t.predictions(t.trained), t.dataset.y_test
     predicted = predicted[-len(y) :] if t.problem == GRAPH else predicted[: len(y)]
@@ -110,9 +110,9 @@ def learns(t: Trial) -> None:
     require(accuracy > 0.6, f"the smoke budget gets {accuracy:.0%} of the digits right, not 60%")
 
 
-def repeats_and_resumes_exactly(t: Trial) -> None:
+def repeats_and_resumes_exactly(t: Subject) -> None:
     """From within and between stages. The run that is cut is also evaluated."""
-    cuts, whole = {}, Position()
+    cuts, whole = {}, TrainState()
     with seeded(0, CPU):
         method = build(t.name, t.data, t.backbone, scale=BRIEF)
         stages, untracked = method.stages(t.data), UntrackedState(method)
@@ -141,7 +141,7 @@ def repeats_and_resumes_exactly(t: Trial) -> None:
         )
 
 
-def predicts_each_row_on_its_own(t: Trial) -> None:
+def predicts_each_row_on_its_own(t: Subject) -> None:
     together = predict_rows(t.trained, t.x)
     for rows in ([5], [300, 2, 17]):
         apart = predict_rows(t.trained, t.x[rows])
@@ -149,12 +149,12 @@ def predicts_each_row_on_its_own(t: Trial) -> None:
         require(np.allclose(apart, together[rows], atol=1e-5 * unit), "a row depends on its batch")
 
 
-def uses_unlabelled_rows_as_declared(t: Trial) -> None:
+def uses_unlabelled_rows_as_declared(t: Subject) -> None:
     x, rows = t.dataset.x_train.copy(), trial_split(t.dataset).unlabelled
     rows = rows[rows < len(x)]  # not a graph's test nodes
     x[rows] = np.flip(x[rows], 2 if x.ndim > 2 else 1)
     edges = None if t.dataset.edges is None else t.dataset.edges[::2]
-    other = handed_over(t.name, replace(t.dataset, x_train=x, edges=edges))
+    other = to_train_data(t.name, replace(t.dataset, x_train=x, edges=edges))
     if t.kind.uses_unlabelled:
         # The statistics stay, so that pixel selection alone cannot pass for using the rows.
         other = replace(other, task=t.data.task)
@@ -166,7 +166,7 @@ def uses_unlabelled_rows_as_declared(t: Trial) -> None:
         require(np.array_equal(t.brief(other), t.usual), "unlabelled rows change its predictions")
 
 
-def every_loss_term_has_a_gradient(t: Trial) -> None:
+def every_loss_term_has_a_gradient(t: Subject) -> None:
     """Of the terms given to `minimise`, with a `threshold` setting at 0 so that it masks none."""
     moved: Counter[str] = Counter()
     minimise = Optimiser.minimise
@@ -188,7 +188,7 @@ def every_loss_term_has_a_gradient(t: Trial) -> None:
     require(not idle, f"the gradient is always zero for {', '.join(idle)}")
 
 
-def weights_open_again(t: Trial) -> None:
+def weights_open_again(t: Subject) -> None:
     again = unpack(*pack(t.trained, build(t.name, t.data, t.backbone).state_dict()))
     require(
         np.array_equal(predict_rows(again, t.x), predict_rows(t.trained, t.x)),
@@ -196,11 +196,11 @@ def weights_open_again(t: Trial) -> None:
     )
 
 
-def takes_any_shape_or_declines(t: Trial) -> None:
+def takes_any_shape_or_declines(t: Subject) -> None:
     for backbone in t.backbones:
         for shape, classes in SHAPES:
             dataset = t.blobs(shape, classes)
-            data = handed_over(t.name, dataset, labels=classes)
+            data = to_train_data(t.name, dataset, labels=classes)
             in_scope = dataset.inputs in inputs_of(t.kind)
             if in_scope and not t.kind.declines(data.task, backbone):
                 method = fit(t.name, data, backbone=backbone, scale=0.02)
@@ -213,8 +213,8 @@ def takes_any_shape_or_declines(t: Trial) -> None:
                 require("samples" in pictures or not generates, "its generator gives no samples")
 
 
-def static_steps_are_static(t: Trial) -> None:
-    data = handed_over(t.name, t.blobs(), labels=6)
+def static_steps_are_static(t: Subject) -> None:
+    data = to_train_data(t.name, t.blobs(), labels=6)
     for backbone in t.backbones:
         method = build(t.name, data, backbone)
         for stage in method.stages(data):
@@ -225,14 +225,14 @@ def static_steps_are_static(t: Trial) -> None:
                 stage.step(torch.tensor(0.5))
 
 
-def runs_on_a_pretend_gpu(t: Trial) -> None:
+def runs_on_a_pretend_gpu(t: Subject) -> None:
     """By the path of a real one: graphs, predictions, pictures, a checkpoint and weights."""
     dataset = t.blobs()
     for backbone in t.backbones:
-        with pretend_card() as card, seeded(0, card):
-            data = handed_over(t.name, dataset, labels=6, device=str(card))
+        with fake_gpu() as card, seeded(0, card):
+            data = to_train_data(t.name, dataset, labels=6, device=str(card))
             method = build(t.name, data, backbone, scale=1e-6)
-            keys, position = list(method.state_dict()), Position()
+            keys, position = list(method.state_dict()), TrainState()
             list(train(method, method.stages(data), position, stepper=graph_stepper))
             predict_rows(method, dataset.x_test)
             predict_examples(method, data)
@@ -242,7 +242,7 @@ def runs_on_a_pretend_gpu(t: Trial) -> None:
             pack(method, keys)
 
 
-CLAUSES: tuple[Callable[[Trial], None], ...] = (
+CLAUSES: tuple[Callable[[Subject], None], ...] = (
     learns,
     repeats_and_resumes_exactly,
     predicts_each_row_on_its_own,
@@ -258,7 +258,7 @@ CLAUSES: tuple[Callable[[Trial], None], ...] = (
 def faults(name: str) -> dict[str, str | None]:
     """The clauses on each of the method's problems. Those of the later ones say which."""
     first, *others = problems_of(registered()[name])
-    found = _faults(Trial(name, first))
+    found = _faults(Subject(name, first))
 
     # A warning, not a fault: a term that is slight in so short a run may matter in a long one.
     if not (found["learns"] or found["every loss term has a gradient"]):
@@ -268,16 +268,16 @@ def faults(name: str) -> dict[str, str | None]:
                 "nothing. Raise its weight, or train a control without it.", term, 100 * share,
             )  # fmt: skip
     for problem in others:
-        on_it = _faults(Trial(name, problem))
+        on_it = _faults(Subject(name, problem))
         found |= {f"{clause} ({problem})": fault for clause, fault in on_it.items()}
     return found
 
 
-def _faults(trial: Trial) -> dict[str, str | None]:
+def _faults(trial: Subject) -> dict[str, str | None]:
     return {clause.__name__.replace("_", " "): _fault(clause, trial) for clause in CLAUSES}
 
 
-def _fault(clause: Callable[[Trial], None], trial: Trial) -> str | None:
+def _fault(clause: Callable[[Subject], None], trial: Subject) -> str | None:
     try:
         clause(trial)
     except BreachError as breach:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from benchmark.contract.trials import fit, training_data, unmasked
 from methods import Terms
-from methods.optim import Optimiser
+from methods.training.optim import Optimiser
 
 NEGLIGIBLE = 0.002
 EVERY = 4  # an optimiser's updates between measurements

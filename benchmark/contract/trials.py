@@ -12,12 +12,12 @@ from benchmark.data.graphs import undirected
 from benchmark.data.handover import make_train_data
 from benchmark.data.sources import load_dataset
 from benchmark.data.splits import Split, make_split
-from benchmark.plan.adaptation import Target, vector_recipe
-from benchmark.plan.recipes import resolve
-from benchmark.plan.scope import GRAPH, inputs_of, problems_of
-from benchmark.records import CLUSTERING, REGRESSION
+from benchmark.recipes.adaptation import RunContext, vector_recipe
+from benchmark.recipes.resolve import resolve
+from benchmark.recipes.scope import GRAPH, inputs_of, problems_of
+from benchmark.storage.records import CLUSTERING, REGRESSION
 from benchmark.train.build import build_method
-from benchmark.train.loop import Position, seeded, train
+from benchmark.train.loop import TrainState, seeded, train
 from methods import Method, TrainData
 from methods.registry import registered
 
@@ -48,7 +48,7 @@ def blobs(shape: tuple[int, ...], classes: int = 3, rows: int = 90) -> Dataset:
     return Dataset("blobs", x[:n], y[:n], x[n:], y[n:], indices[:n], indices[n:], classes, "photos")
 
 
-def posed(name: str, dataset: Dataset | None = None, problem: str | None = None) -> Dataset:
+def as_task(name: str, dataset: Dataset | None = None, problem: str | None = None) -> Dataset:
     """The digits or other classes, as a problem that the method takes: by default, its first."""
     dataset, kind = dataset or digits(), registered()[name]
     problem = problem or problems_of(kind)[0]
@@ -78,7 +78,7 @@ def trial_split(dataset: Dataset, labels: int = LABELS) -> Split:
     return make_split(dataset, labels, 0, "test", scenario=scenario)
 
 
-def handed_over(
+def to_train_data(
     name: str, dataset: Dataset, labels: int = LABELS, device: str = "cpu"
 ) -> TrainData:
     kind = registered()[name]
@@ -94,7 +94,7 @@ def training_data(
     device: str = "cpu",
     problem: str | None = None,
 ) -> TrainData:
-    return handed_over(name, posed(name, dataset, problem), labels, device)
+    return to_train_data(name, as_task(name, dataset, problem), labels, device)
 
 
 def unmasked(name: str) -> dict[str, Any]:
@@ -115,7 +115,7 @@ def build(
     task = data.task
     target = None
     if task.is_regression or task.is_graph:  # these have recipes of their own at every budget
-        target = Target("", task.n_labelled, task=task.goal, graph=task.is_graph)
+        target = RunContext("", task.n_labelled, task=task.goal, graph=task.is_graph)
     settings = resolve(kind, budget, backbone, scale, overrides, target=target)
     return build_method(kind, dict(settings), data.task, backbone)
 
@@ -123,5 +123,5 @@ def build(
 def fit(name: str, data: TrainData, seed: int = 0, **options: Any) -> Method:
     with seeded(seed, data.device):
         method = build(name, data, **options)
-        list(train(method, method.stages(data), Position()))
+        list(train(method, method.stages(data), TrainState()))
     return method

@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmark.data.dependence import Dependence
 from benchmark.data.intake import Encoder, Intake
+from benchmark.problems.tasks import Problem, problem_of
 
 UNLABELLED = -1
 
@@ -78,6 +79,10 @@ class Dataset:
     """What was decided against leaks, and what a given test set shares with the training rows."""
 
     @property
+    def problem(self) -> Problem:
+        return problem_of(self.task)
+
+    @property
     def inputs(self) -> str:
         if self.edges is not None:
             return "graph"
@@ -102,7 +107,7 @@ class Dataset:
         intake = self.intake
         if self.encoder and not intake:
             return Intake(classes=numbered(self.classes), encoder=self.encoder)
-        if intake and self.task == "clustering":  # a cluster need not be any class
+        if intake and self.problem.takes_pairs:  # a cluster need not be any class
             return intake.model_copy(update={"classes": numbered(self.classes)})
         return intake
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmark.data.dataset import UNLABELLED, Dataset, has_label, rank_in_class
 from benchmark.errors import InputError
-from benchmark.records import FEWEST_UNLABELLED, UNBALANCED
+from benchmark.storage.records import FEWEST_UNLABELLED, UNBALANCED
 
 UNKNOWN_SHARE = 0.4  # of the classes, as in Oliver and others (2018)
 RARE_SHARE = 1 / 3

@@ -23,7 +23,7 @@ from benchmark.data.intake import Kind
 from benchmark.data.splits import TEST_SHARE, hold_out
 from benchmark.data.uci import TABLES
 from benchmark.errors import InputError
-from benchmark.files import offline, write_atomically
+from benchmark.util.files import offline, write_atomically
 
 Rows = tuple[np.ndarray, np.ndarray]
 DOWNLOAD_TIMEOUT_SECONDS = 20

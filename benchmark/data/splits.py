@@ -16,7 +16,7 @@ from benchmark.data.dependence import SEED, Dependence, deal_groups, forward_fol
 from benchmark.data.pair_splits import not_implied
 from benchmark.data.scenarios import draw_long_tailed, draw_unlabelled
 from benchmark.errors import InputError
-from benchmark.records import PUBLIC_GRAPH, REALISTIC
+from benchmark.storage.records import PUBLIC_GRAPH, REALISTIC
 
 DEV_SHARE = 0.1
 TEST_SHARE = 0.2

@@ -15,10 +15,10 @@ from urllib.parse import urlsplit
 from benchmark.data.dataset import Dataset
 from benchmark.engines.local import ONE_THREAD
 from benchmark.errors import InputError
-from benchmark.plan.identity import code_digest
-from benchmark.plan.job import Job
-from benchmark.plan.plugins import import_plugins
-from benchmark.suite import Suite
+from benchmark.planning.identity import code_digest
+from benchmark.planning.job import Job
+from benchmark.plugins.loading import import_plugins
+from benchmark.suite.model import Suite
 from benchmark.train.execute import execute, make_record
 from benchmark.train.messages import Ending, Lost, Message, Outcome
 from methods.registry import registered
@@ -80,7 +80,7 @@ def cluster_device(suite: Suite, resources: dict[str, float]) -> str:
     return suite.device
 
 
-def ray_workers(suite: Suite, resources: dict[str, float], runs: int) -> list["Task"]:
+def ray_workers(suite: Suite, resources: dict[str, float], runs: int) -> list["RayRun"]:
     """As many as the cluster has room for."""
     cpus, gpus = resources.get("CPU", 0), resources.get("GPU", 0)
     device = cluster_device(suite, resources)
@@ -94,11 +94,11 @@ def ray_workers(suite: Suite, resources: dict[str, float], runs: int) -> list["T
     request = {"num_cpus": suite.ray_cpus, "num_gpus": suite.ray_gpus if on_gpu else 0}
     datasets: dict[Hashable, Any] = {}
     count = min(suite.jobs or room, runs)
-    return [Task(device, request, suite.ray_retries, datasets) for _ in range(count)]
+    return [RayRun(device, request, suite.ray_retries, datasets) for _ in range(count)]
 
 
 @dataclass
-class Task:
+class RayRun:
     """One run at a time, wherever Ray places it. Retries are ours, so that they can resume."""
 
     device: str

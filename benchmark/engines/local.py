@@ -17,8 +17,8 @@ from typing import Any
 import joblib
 import torch
 
-from benchmark.plan.job import Job
-from benchmark.plan.memory import runs_that_fit
+from benchmark.planning.job import Job
+from benchmark.planning.memory import runs_that_fit
 from benchmark.train.execute import execute
 from benchmark.train.messages import Ending, Lost, Message, Outcome
 

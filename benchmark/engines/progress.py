@@ -8,8 +8,8 @@ from typing import Self
 from rich import progress as bars
 from rich.console import Console
 
-from benchmark.records import CLUSTERING, REGRESSION, Record, Spec
-from benchmark.text import duration, one_line
+from benchmark.storage.records import CLUSTERING, REGRESSION, Record, Spec
+from benchmark.util.text import duration, one_line
 
 LOG_EVERY_SECONDS = 30
 log = logging.getLogger("benchmark")

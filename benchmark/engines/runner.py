@@ -14,17 +14,22 @@ from benchmark.engines.progress import Progress
 from benchmark.engines.scheduler import Scheduler
 from benchmark.engines.watching import Callback, Watcher, require_tensorboard
 from benchmark.errors import InputError
-from benchmark.files import Outputs, require_writable, write_atomically
-from benchmark.plan.grid import Grid, build_grid
-from benchmark.plan.idle import note_idle_flags
-from benchmark.plan.job import Job
-from benchmark.plan.rivals import as_copy, finished_here, reference_records, takes_reference
-from benchmark.records import Record, Spec, load_declined, load_records
+from benchmark.planning.grid import Grid, build_grid
+from benchmark.planning.job import Job
+from benchmark.planning.reference_lookup import (
+    as_copy,
+    finished_here,
+    reference_records,
+    takes_reference,
+)
+from benchmark.planning.unused_flags import note_idle_flags
 from benchmark.report.leaderboard import Leaderboard, leaderboard
-from benchmark.store import Store
-from benchmark.suite import Suite
+from benchmark.storage.records import Record, Spec, load_declined, load_records
+from benchmark.storage.store import Store
+from benchmark.suite.model import Suite
 from benchmark.train.cost import forecast
 from benchmark.train.reuse import is_current
+from benchmark.util.files import Outputs, require_writable, write_atomically
 
 LEADERBOARD_OPENING = rb"dataset,labels,method,family,|## .*\n\n\| method \| backbone \||\n\Z"
 log = logging.getLogger("benchmark")

@@ -11,9 +11,9 @@ from typing import Protocol
 
 from benchmark.engines.progress import Progress
 from benchmark.engines.watching import Watcher
-from benchmark.plan.job import Job
-from benchmark.records import Record, Spec
-from benchmark.store import Store
+from benchmark.planning.job import Job
+from benchmark.storage.records import Record, Spec
+from benchmark.storage.store import Store
 from benchmark.train.execute import make_record
 from benchmark.train.messages import Checkpoint, Lost, Message, Note, Outcome, Steps, Uncaptured
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
-from benchmark.records import Point, Record, Spec
-from benchmark.store import Store
+from benchmark.storage.records import Point, Record, Spec
+from benchmark.storage.store import Store
 
 Callback = Callable[[Spec, Point], None]
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import BaseModel, Field, NonNegativeFloat, PositiveInt, model_validator
 
 from benchmark.errors import InputError
-from benchmark.records import CLASSIFICATION, REGRESSION, Record, Spec, kind_of, parse
+from benchmark.storage.records import CLASSIFICATION, REGRESSION, Record, Spec, kind_of, parse
 
 FORMAT_VERSION = 2  # the latest; a baseline of classifiers alone is written in format 1
 CONFIDENCE = 0.995

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
-from benchmark.files import Outputs
 from benchmark.gate.baseline import (
     Key,
     by_cell,
@@ -16,8 +15,9 @@ from benchmark.gate.baseline import (
     require_same_data,
 )
 from benchmark.gate.verdict import Verdict, judge, lost
-from benchmark.records import REALISTIC, Record, Spec, kind_of
-from benchmark.suite import Suite, load_suite, parts_of, suite_path
+from benchmark.storage.records import REALISTIC, Record, Spec, kind_of
+from benchmark.suite.model import Suite, load_suite, parts_of, suite_path
+from benchmark.util.files import Outputs
 
 OUT = Path("results/check")
 FIRST_NOISE_SEED = 101
@@ -29,7 +29,7 @@ SUMMARY_OPENING = rb'## Accuracy check |<\?xml.*\s*<testsuites>\s*<testsuite [^>
 
 def specs(suite: Suite) -> list[Spec]:
     """The suite's runs. Bad input is refused here."""
-    from benchmark.plan.grid import build_grid
+    from benchmark.planning.grid import build_grid
 
     runs = [job.spec for job in build_grid(suite).jobs]
     for (key, _), count in Counter((Key.of(run), run.seed) for run in runs).items():

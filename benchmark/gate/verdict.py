@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
-from benchmark.carried import equivalent_code
 from benchmark.gate.baseline import Baseline, Expectation, Key, by_cell, mean_error
-from benchmark.names import look_up
-from benchmark.records import CLASSIFICATION, REGRESSION, Record
 from benchmark.report.table import Table, entries, markdown, markdown_text, terminal
-from benchmark.text import one_line
+from benchmark.storage.equivalent_code import equivalent_code
+from benchmark.storage.records import CLASSIFICATION, REGRESSION, Record
+from benchmark.util.names import look_up
+from benchmark.util.text import one_line
 
 Status = Literal["ok", "improved", "new", "regressed", "missing", "diverged", "failed"]
 PASSING = ("ok", "improved", "new")

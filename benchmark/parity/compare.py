@@ -9,19 +9,19 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
-from benchmark.carried import Carried, dump_carried, read_carried, recipe_digest
 from benchmark.data.encoders.backbone import open_backbone
 from benchmark.errors import InputError
-from benchmark.files import write_atomically
-from benchmark.migrations import retired_settings
 from benchmark.parity.trees import ROOT, Request, Runs, probe_commit, probe_tree, resolve_commit
-from benchmark.plan.entries import choose_methods
-from benchmark.plan.scope import problems_of
-from benchmark.records import CLASSIFICATION, Record, load_records
+from benchmark.planning.entries import choose_methods
+from benchmark.recipes.scope import problems_of
 from benchmark.report.table import Table, entries, terminal
+from benchmark.storage.equivalent_code import Carried, dump_carried, read_carried, recipe_digest
+from benchmark.storage.migrations import retired_settings
+from benchmark.storage.records import CLASSIFICATION, Record, load_records
+from benchmark.util.files import write_atomically
 from methods import Method
 from methods.augment.weak import POLICIES
-from methods.backbones import is_pretrained, like
+from methods.networks.backbones import is_pretrained, like
 
 CARRIED_FILE = ROOT / "configs/parity.json"
 REFERENCE = ROOT / "results/reference"
@@ -113,7 +113,7 @@ def _requests(method: type[Method], records: list[Record]) -> list[Request]:
             names = {*record.overrides, *record.control_replaces, *record.adapted}
             names -= retired_settings(method.name)
             overrides = {n: record.settings[n] for n in sorted(names) if not n.endswith("steps")}
-            variant = request(record.budget, record.backbone, overrides, record.problem)
+            variant = request(record.budget, record.backbone, overrides, record.setting)
             if variant not in requests:
                 requests.append(variant)
     return requests

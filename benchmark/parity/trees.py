@@ -18,8 +18,8 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from benchmark.errors import InputError
-from benchmark.files import write_atomically
 from benchmark.train.environment import versions
+from benchmark.util.files import write_atomically
 
 ROOT = Path(__file__).parents[2]
 PROBE = Path(__file__).with_name("probe.py")

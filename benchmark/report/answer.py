@@ -7,12 +7,12 @@ import math
 from pathlib import Path
 from statistics import NormalDist
 
-from benchmark.records import TABLE_BASELINES, WEIGHTS_FILE, Record
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
 from benchmark.report.compare import gain_text
 from benchmark.report.intervals import LEVEL, MIN_SEEDS, Pair, Pool
 from benchmark.report.intervals import gains as paired_gains
 from benchmark.report.table import Entry, Table, entries
+from benchmark.storage.records import TABLE_BASELINES, WEIGHTS_FILE, Record
 
 MAJORITY = 0.8
 

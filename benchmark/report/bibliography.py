@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from importlib import resources
 from typing import Any
 
 from benchmark.report.table import Table
+from benchmark.util.shipped import CONFIGS
 
 
 def citation_key(entry: str) -> str:
@@ -19,7 +19,7 @@ def published_papers() -> dict[str, str]:
 
     It repeats the entries of methods, since a report has only those of its own records.
     """
-    text = (resources.files("benchmark.configs") / "published.bib").read_text("utf-8")
+    text = (CONFIGS / "published.bib").read_text("utf-8")
     return {citation_key(entry): entry for entry in re.findall(r"^@.*?^\}", text, re.M | re.S)}
 
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from benchmark.records import CLUSTERING, REGRESSION, Record, Tuning
 from benchmark.report.cells import UNLABELLED_ROWS, Cell, Protocol
 from benchmark.report.metrics import is_unbalanced
+from benchmark.storage.records import CLUSTERING, REGRESSION, Record, Tuning
 
 DRAWS = {
     "balanced": "a seed fixes one class-balanced draw of labels, the same for every method",

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from benchmark.carried import equivalent_code
-from benchmark.records import BASELINE, BASELINE_FAMILY, CLASSIFICATION, About, Record
 from benchmark.report.metrics import Metric
+from benchmark.storage.equivalent_code import equivalent_code
+from benchmark.storage.records import BASELINE, BASELINE_FAMILY, CLASSIFICATION, About, Record
 
 FAMILY_ORDER = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
 UNLABELLED_ROWS = "unlabelled"

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from math import comb
 
-from benchmark.records import CLUSTERING, Declined, Record
 from benchmark.report.blocks import blocks
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
+from benchmark.report.grouping import make_sheets
 from benchmark.report.intervals import LEVEL, MIN_SEEDS, Pair, Pool, gains
 from benchmark.report.metrics import Metric
-from benchmark.report.sorting import make_sheets
+from benchmark.storage.records import CLUSTERING, Declined, Record
 
 
 def compared_sheets(

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from benchmark.records import ALL_LABELS, NO_UNLABELLED
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet, footnotes
 from benchmark.report.compare import gain_text
 from benchmark.report.intervals import LEVEL, MIN_SEEDS
 from benchmark.report.table import Entry, Table, entries
+from benchmark.storage.records import ALL_LABELS, NO_UNLABELLED
 
 
 def control_text(name: str, recipe: Mapping[str, Any]) -> str:

@@ -11,9 +11,6 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from benchmark.files import write_atomically
-from benchmark.names import look_up
-from benchmark.records import CLASSIFICATION, About, Declined, Record
 from benchmark.report import survey
 from benchmark.report.answer import answer
 from benchmark.report.bibliography import bibtex
@@ -28,7 +25,10 @@ from benchmark.report.metrics import METRICS, Metric, metrics_for, scoring_of
 from benchmark.report.published import published, reproduction_tables, reproductions
 from benchmark.report.sweeps import sweep_table, sweeps
 from benchmark.report.table import Entry, Table, entries, markdown, terminal
-from benchmark.text import csv_text, header_of, one_line, without_control_codes
+from benchmark.storage.records import CLASSIFICATION, About, Declined, Record
+from benchmark.util.files import write_atomically
+from benchmark.util.names import look_up
+from benchmark.util.text import csv_text, header_of, one_line, without_control_codes
 
 FORMATS = ("table", "md", "csv", "json", "latex", "html", "bib")
 TABLES = ("answer", "results", "gains", "sweeps", "controls", "compute", "reproduction", "taxonomy")

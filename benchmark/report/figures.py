@@ -14,7 +14,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 
-from benchmark.text import one_line
+from benchmark.util.text import one_line
 
 MAX_LABEL = 40
 DPI = 130

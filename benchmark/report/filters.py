@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
-from benchmark.names import look_up
-from benchmark.records import BASELINE_FAMILY, Declined, Record, RunInfo
+from benchmark.storage.records import BASELINE_FAMILY, Declined, Record, RunInfo
+from benchmark.util.names import look_up
 
 
 def names_in(given: Any) -> list[str]:
@@ -59,7 +59,7 @@ def filtered(
         return named and all(str(getattr(run, f)) in kept for f, kept in filters.items() if kept)
 
     def place(run: RunInfo) -> tuple[object, ...]:
-        return run.dataset, run.labels, run.backbone, run.split, run.budget, run.scale, run.problem
+        return run.dataset, run.labels, run.backbone, run.split, run.budget, run.scale, run.setting
 
     places = {place(run) for run in records if is_asked_for(run)}
     if not places:

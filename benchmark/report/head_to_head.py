@@ -11,20 +11,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmark.errors import InputError
-from benchmark.names import look_up
-from benchmark.records import Record
-from benchmark.reference import NOTE
 from benchmark.report.captions import tuning_sentences
 from benchmark.report.cells import Cell, Gain, Row, Sheet, footnotes
 from benchmark.report.compare import gain_text
 from benchmark.report.document import present, save_pictures
+from benchmark.report.grouping import make_sheets
 from benchmark.report.intervals import LEVEL, MIN_SEEDS, Pair, Pool, gains
 from benchmark.report.metrics import Metric
 from benchmark.report.not_comparable import Place, mismatch
-from benchmark.report.sorting import make_sheets
 from benchmark.report.survey import methods_in
 from benchmark.report.table import Entry, Table, entries
-from benchmark.text import csv_text
+from benchmark.storage.records import Record
+from benchmark.storage.reference import NOTE
+from benchmark.util.names import look_up
+from benchmark.util.text import csv_text
 
 log = logging.getLogger("benchmark")
 

@@ -13,7 +13,7 @@ from benchmark.report.blocks import by_backbone
 from benchmark.report.cells import Row
 from benchmark.report.latex_text import escape, without_other_scripts
 from benchmark.report.table import Entry, Table
-from benchmark.text import one_line
+from benchmark.util.text import one_line
 
 WIDTH = 90  # characters of \footnotesize text that fit a line
 HEIGHT = 47  # and lines of it that fit a page, beside a title and a header

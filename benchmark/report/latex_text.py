@@ -4,7 +4,7 @@ import unicodedata
 
 from anyascii import anyascii
 
-from benchmark.text import one_line
+from benchmark.util.text import one_line
 
 ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

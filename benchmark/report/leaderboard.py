@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from benchmark.names import look_up
-from benchmark.records import CLASSIFICATION, Declined, Record
 from benchmark.report.answer import answer
 from benchmark.report.captions import statement
 from benchmark.report.cells import Cell, Column, Gain, Row, Sheet, footnotes
@@ -14,7 +12,9 @@ from benchmark.report.controls import controls_table
 from benchmark.report.metrics import METRICS, Metric, metrics_for
 from benchmark.report.sweeps import sweep_table, sweeps
 from benchmark.report.table import Table, entries, markdown, terminal
-from benchmark.text import csv_text, duration, header_of
+from benchmark.storage.records import CLASSIFICATION, Declined, Record
+from benchmark.util.names import look_up
+from benchmark.util.text import csv_text, duration, header_of
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from benchmark.errors import InputError
-from benchmark.names import look_up
-from benchmark.records import CLASSIFICATION, CLUSTERING, REGRESSION, UNBALANCED, Record, RunInfo
+from benchmark.storage.records import (
+    CLASSIFICATION,
+    CLUSTERING,
+    REGRESSION,
+    UNBALANCED,
+    Record,
+    RunInfo,
+)
+from benchmark.util.names import look_up
 
 PAIRS = "held-out pairs"
 LONG_TAILED = "long-tailed classes"

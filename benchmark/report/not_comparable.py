@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmark.records import CLASSIFICATION, PUBLIC_GRAPH
 from benchmark.report.cells import Cell, Column, Row, Sheet
+from benchmark.storage.records import CLASSIFICATION, PUBLIC_GRAPH
 
 
 class Place(NamedTuple):

@@ -12,7 +12,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from benchmark.records import BASELINE, CLUSTERING_BASELINE, REGRESSION
 from benchmark.report.cells import Cell, Column, Row, Sheet
 from benchmark.report.figures import (
     Plot,
@@ -26,7 +25,8 @@ from benchmark.report.figures import (
 )
 from benchmark.report.severity import AXES, Severities, plotted_metric, severities
 from benchmark.report.sweeps import Sweep, baseline_name, baseline_of, sweeps, value_text
-from benchmark.text import one_line
+from benchmark.storage.records import BASELINE, CLUSTERING_BASELINE, REGRESSION
+from benchmark.util.text import one_line
 
 GRIDS = {
     "samples": "samples, one class to a row where the model takes one",

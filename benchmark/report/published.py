@@ -2,11 +2,11 @@
 
 import csv
 from collections.abc import Iterator
-from importlib import resources
 
-from benchmark.records import BASELINE, PUBLIC_GRAPH
 from benchmark.report.cells import Cell, Row, Sheet
 from benchmark.report.table import Entry, Table, entries
+from benchmark.storage.records import BASELINE, PUBLIC_GRAPH
+from benchmark.util.shipped import CONFIGS
 
 AS_PUBLISHED = ("", "score=unlabelled", PUBLIC_GRAPH)
 """The scenarios that published figures stand beside."""
@@ -20,7 +20,7 @@ Figure = dict[str, str]
 
 def published() -> list[Figure]:
     """The rows of published.csv."""
-    with (resources.files("benchmark.configs") / "published.csv").open(encoding="utf-8") as file:
+    with (CONFIGS / "published.csv").open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
 

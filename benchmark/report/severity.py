@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from benchmark.records import REALISTIC
 from benchmark.report.cells import Column, Sheet
 from benchmark.report.metrics import Metric, balanced_accuracy
+from benchmark.storage.records import REALISTIC
 
 AXES = {
     "imbalance": "imbalance: the commonest class over the rarest",

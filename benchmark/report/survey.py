@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchmark.records import About
 from benchmark.report.blocks import Block, by_backbone
 from benchmark.report.captions import statement
 from benchmark.report.cells import Cell, Row, Sheet, footnotes
 from benchmark.report.compare import gain_note, gain_text
 from benchmark.report.intervals import LEVEL, MIN_SEEDS
 from benchmark.report.table import Entry, Table, entries
-from benchmark.text import duration
+from benchmark.storage.records import About
+from benchmark.util.text import duration
 
 ROW_HEADER = ["family", "method", "backbone"]
 

@@ -4,10 +4,10 @@ import json
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from benchmark.records import CLUSTERING
 from benchmark.report.captions import statement
 from benchmark.report.cells import Cell, Column, Row, Sheet, footnotes
 from benchmark.report.table import Entry, Table, entries
+from benchmark.storage.records import CLUSTERING
 
 
 class Sweep(NamedTuple):

@@ -12,7 +12,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from benchmark.report.cells import Row
-from benchmark.text import one_line
+from benchmark.util.text import one_line
 
 TERMINAL_WIDTH = 80
 

@@ -21,9 +21,9 @@ from benchmark.data.dataset import UNLABELLED
 from benchmark.data.sources import load_dataset
 from benchmark.data.splits import draw_labelled
 from benchmark.data.uci import TABLES
-from benchmark.selection.page import ClassSelection
 from benchmark.selection.selector import select
-from benchmark.suite import load_suite
+from benchmark.selection.summary import ClassSelection
+from benchmark.suite.model import load_suite
 from benchmark.train.model import Model
 
 ROWS = 5000

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmark.problems.calibration import Blend, fit_sharpness, tempered
-from benchmark.records import UNBALANCED
 from benchmark.selection.clusters import Clusterings, design_effect
+from benchmark.storage.records import UNBALANCED
 
 LEVEL = 0.95
 KEPT_WITHIN = 1.5  # standard errors of the best Brier score

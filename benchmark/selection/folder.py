@@ -12,12 +12,12 @@ from pathlib import Path
 from benchmark.data.dataset import Dataset
 from benchmark.data.intake import Intake, Layout
 from benchmark.errors import InputError
-from benchmark.files import Outputs, write_atomically
-from benchmark.records import Spec
-from benchmark.store import run_key
-from benchmark.suite import DATA_FILES, Suite
+from benchmark.storage.records import Spec
+from benchmark.storage.store import run_key
+from benchmark.suite.model import DATA_FILES, Suite
 from benchmark.train.model import MODEL_FILE, Source, StoredModel
 from benchmark.train.weights import read_weights, stored_intake
+from benchmark.util.files import Outputs, write_atomically
 
 ROOT = Path("results/selection")
 PREDICTIONS_FILE, PAGE_FILE, SUMMARY_FILE = "predictions.csv", "selection.md", "selection.json"

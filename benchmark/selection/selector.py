@@ -14,18 +14,15 @@ from benchmark.data.dataset import Dataset, has_label
 from benchmark.data.splits import FEW_PER_CLASS
 from benchmark.engines.runner import Runner
 from benchmark.errors import InputError
-from benchmark.files import write_atomically
-from benchmark.plan.datasets import label_budgets, load_datasets
-from benchmark.plan.grid import Grid, build_grid
-from benchmark.plan.idle import note_idle_flags
-from benchmark.plan.job import Job
-from benchmark.plan.plugins import load_plugins
+from benchmark.planning.datasets import label_budgets, load_datasets
+from benchmark.planning.grid import Grid, build_grid
+from benchmark.planning.job import Job
+from benchmark.planning.unused_flags import note_idle_flags
+from benchmark.plugins.loading import load_plugins
 from benchmark.problems.regression import rmse
-from benchmark.records import NO_UNLABELLED, REGRESSION, WEIGHTS_FILE, Record, Spec
 from benchmark.selection.clusters import clusterings
 from benchmark.selection.evidence import Evidence, HeldOut, Verdict
 from benchmark.selection.folder import ROOT, Folder
-from benchmark.selection.page import ClassSelection, Selection, ValueSelection
 from benchmark.selection.shares import with_estimated_shares
 from benchmark.selection.shortlist import (
     FOLDS,
@@ -34,15 +31,18 @@ from benchmark.selection.shortlist import (
     shortlist,
     with_labels,
 )
+from benchmark.selection.summary import ClassSelection, Selection, ValueSelection
 from benchmark.selection.value_evidence import ValueEvidence
-from benchmark.store import Store
-from benchmark.suite import Suite, load_suite
-from benchmark.text import csv_text
+from benchmark.storage.records import NO_UNLABELLED, REGRESSION, WEIGHTS_FILE, Record, Spec
+from benchmark.storage.store import Store
+from benchmark.suite.model import Suite, load_suite
 from benchmark.train.build import conditions, set_up
-from benchmark.train.loop import Position, predict_rows, train
+from benchmark.train.loop import TrainState, predict_rows, train
 from benchmark.train.model import Model, StoredModel
 from benchmark.train.reuse import is_current
 from benchmark.train.weights import dump_weights, is_whole, load_weights
+from benchmark.util.files import write_atomically
+from benchmark.util.text import csv_text
 
 log = logging.getLogger("benchmark")
 
@@ -282,7 +282,7 @@ def _refit(job: Job, folder: Folder, force: bool) -> str:
         with conditions(whole):
             method, data = set_up(whole)
             keys = list(method.state_dict())
-            for _ in train(method, method.stages(data), Position()):
+            for _ in train(method, method.stages(data), TrainState()):
                 pass
         write_atomically(path, dump_weights(method, keys, job.dataset.stored_intake))
     return path.name

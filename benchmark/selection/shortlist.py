@@ -5,8 +5,8 @@ from dataclasses import replace
 from benchmark.data.dataset import Dataset, no_labels
 from benchmark.data.splits import available_labels, make_split
 from benchmark.errors import InputError
-from benchmark.records import BASELINE, CLUSTERING, REALISTIC, REGRESSION, TABLE_BASELINES
-from benchmark.suite import Suite, load_suite
+from benchmark.storage.records import BASELINE, CLUSTERING, REALISTIC, REGRESSION, TABLE_BASELINES
+from benchmark.suite.model import Suite, load_suite
 
 FOR_VECTORS = ("label_propagation", "poisson", "gmm_em", "vat")
 FOR_IMAGES = ("poisson", "fixmatch")

@@ -14,10 +14,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from benchmark.plan.grid import build_grid
+from benchmark.planning.grid import build_grid
 from benchmark.speed.clock import rates
 from benchmark.speed.steps import step_to_time
-from benchmark.suite import load_suite
+from benchmark.suite.model import load_suite
 from benchmark.train.build import conditions, set_up
 from benchmark.train.environment import device_name
 from benchmark.train.loop import eager_stepper

@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import Any
 from unittest.mock import patch
 
-from benchmark.plan.grid import build_grid
-from benchmark.suite import load_suite
+from benchmark.planning.grid import build_grid
+from benchmark.suite.model import load_suite
 from benchmark.train import execute
 from benchmark.train.loop import eager_stepper
 from benchmark.train.steppers import Stepper

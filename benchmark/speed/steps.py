@@ -13,10 +13,10 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmark.engines.local import Process
-from benchmark.plan.grid import build_grid
-from benchmark.plan.job import Job
+from benchmark.planning.grid import build_grid
+from benchmark.planning.job import Job
 from benchmark.speed.clock import matrix_product, rates
-from benchmark.suite import Suite
+from benchmark.suite.model import Suite
 from benchmark.train.build import conditions, set_up
 from benchmark.train.compilation import CompileError
 from benchmark.train.environment import device_name

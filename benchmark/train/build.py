@@ -8,8 +8,8 @@ import torch
 
 from benchmark.data.encoders.backbone import open_backbone
 from benchmark.data.handover import data_options, make_train_data
-from benchmark.plan.job import Job
-from benchmark.plan.plugins import import_plugins
+from benchmark.planning.job import Job
+from benchmark.plugins.loading import import_plugins
 from benchmark.train.loop import seeded
 from methods import Method, Task, TrainData
 

@@ -13,8 +13,8 @@ from safetensors.torch import load, save
 from torch import Tensor
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from benchmark.migrations import lineage, migrate_state
-from benchmark.train.loop import Position
+from benchmark.storage.migrations import lineage, migrate_state
+from benchmark.train.loop import TrainState
 from methods import Method
 
 FORMAT_VERSION = 2
@@ -24,7 +24,7 @@ class Header(BaseModel):
     format_version: int = FORMAT_VERSION
     revision: int = 1
     """Of the method. Format 1 had none."""
-    position: Position = Position()
+    position: TrainState = TrainState()
     cpu_seconds: float = 0.0
     wall_seconds: float = 0.0
     resumed: list[int] = []

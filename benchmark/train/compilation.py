@@ -13,8 +13,8 @@ from torch import Tensor
 from torch.fx import GraphModule, Node
 
 from benchmark.train.loop import StepFunction, StepOutput, as_step, eager_stepper, step_function
-from benchmark.train.rehearsal import rehearse, undone
 from benchmark.train.static import static_faults
+from benchmark.train.step_check import rehearse, restoring_state
 from methods import Method, Stage
 
 OPTIONS = {
@@ -29,17 +29,17 @@ class CompileError(RuntimeError):
 
 
 def compiled_step(method: Method, stage: Stage, float32: Stage | None = None) -> StepFunction:
-    """The steps that it takes to trace and compare are all undone.
+    """The steps that it takes to trace and compare are all restoring_state.
 
     With a stage in bf16 comes its `float32` form, which shows how much rounding is to be expected.
     """
     try:
-        with undone(method):
+        with restoring_state(method):
             if faults := static_faults(method, stage):
                 raise ValueError(f"it is not static: {'; '.join(sorted(faults))}")
         expected = rehearse(method, eager_stepper(method, stage))
         exact = rehearse(method, eager_stepper(method, float32)) if float32 else None
-        with undone(method):
+        with restoring_state(method):
             function = _compile(step_function(method, stage), method.task.mean.device)
         if not rehearse(method, as_step(method, function)).matches(expected, exact):
             raise ValueError("its compiled steps do not match its eager ones")

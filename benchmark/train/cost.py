@@ -4,13 +4,13 @@ import json
 import time
 from collections.abc import Iterable
 
-from benchmark.plan.job import Job
-from benchmark.plan.plugins import is_built_in
-from benchmark.text import duration
+from benchmark.planning.job import Job
+from benchmark.plugins.loading import is_built_in
 from benchmark.train.build import conditions, set_up
 from benchmark.train.loop import eager_stepper
 from benchmark.train.precision import in_bf16
 from benchmark.train.steppers import LONG_STAGE
+from benchmark.util.text import duration
 from methods import Method, Stage
 
 TIMED_SECONDS = 0.3  # for each stage

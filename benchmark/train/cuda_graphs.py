@@ -3,8 +3,8 @@
 import torch
 
 from benchmark.train.loop import Step, StepFunction, StepOutput, eager_stepper, step_function
-from benchmark.train.rehearsal import rehearse, undone
 from benchmark.train.static import static_faults
+from benchmark.train.step_check import rehearse, restoring_state
 from methods import Method, Stage
 
 
@@ -13,10 +13,10 @@ class CaptureError(RuntimeError):
 
 
 def graph_stepper(method: Method, stage: Stage, compiled: StepFunction | None = None) -> Step:
-    """The steps that it takes to warm up, record and compare are all undone."""
+    """The steps that it takes to warm up, record and compare are all restoring_state."""
     if not stage.static:
         return eager_stepper(method, stage)
-    with undone(method):
+    with restoring_state(method):
         if faults := static_faults(method, stage):
             raise CaptureError(f"stage {stage.name!r} is not static: {'; '.join(sorted(faults))}")
     expected = rehearse(method, eager_stepper(method, stage))
@@ -25,7 +25,7 @@ def graph_stepper(method: Method, stage: Stage, compiled: StepFunction | None = 
     progress = torch.zeros((), device=method.task.mean.device)
     graph = torch.cuda.CUDAGraph()
     try:
-        with undone(method), torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
+        with restoring_state(method), torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
             output = function(progress)
 
         def step(at: float) -> StepOutput:

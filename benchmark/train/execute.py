@@ -12,9 +12,8 @@ from typing import Any
 import torch
 from PIL import Image
 
-from benchmark.plan.job import Job
-from benchmark.records import WEIGHTS_FILE, Point, Record
-from benchmark.text import csv_text
+from benchmark.planning.job import Job
+from benchmark.storage.records import WEIGHTS_FILE, Point, Record
 from benchmark.train.build import conditions, set_up
 from benchmark.train.checkpoint import (
     Header,
@@ -31,6 +30,7 @@ from benchmark.train.messages import Checkpoint, Message, Note, Outcome, Steps, 
 from benchmark.train.scoring import Scorer
 from benchmark.train.steppers import Stepper, uses_graphs
 from benchmark.train.weights import dump_weights
+from benchmark.util.text import csv_text
 from methods import Method, Stage
 
 CHECKPOINT_SECONDS = 20.0

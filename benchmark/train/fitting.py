@@ -9,17 +9,17 @@ from benchmark.data.encoders.backbone import open_backbone
 from benchmark.data.handover import data_options, make_train_data
 from benchmark.data.splits import available_labels, make_split
 from benchmark.errors import InputError
-from benchmark.names import look_up
-from benchmark.plan.adaptation import Target
-from benchmark.plan.datasets import require_augmentation
-from benchmark.plan.devices import choose_device
-from benchmark.plan.entries import choose_entries
-from benchmark.plan.plugins import load_plugins
-from benchmark.plan.recipes import shortening
-from benchmark.suite import Suite
+from benchmark.planning.datasets import require_augmentation
+from benchmark.planning.devices import choose_device
+from benchmark.planning.entries import choose_entries
+from benchmark.plugins.loading import load_plugins
+from benchmark.recipes.adaptation import RunContext
+from benchmark.recipes.resolve import shortening
+from benchmark.suite.model import Suite
 from benchmark.train.build import build_method
-from benchmark.train.loop import Position, seeded, train
+from benchmark.train.loop import TrainState, seeded, train
 from benchmark.train.packing import Packed, pack
+from benchmark.util.names import look_up
 from methods.registry import registered
 
 log = logging.getLogger("benchmark")
@@ -32,7 +32,7 @@ def fit(suite: Suite, dataset: Dataset) -> Packed:
     seed, device = suite.seeds[0], choose_device(suite.device)
     shortened = shortening(suite.budget, len(dataset.y_train))
     labels = available_labels(dataset, "test")
-    (entry,) = choose_entries([kind], suite, Target.of(dataset, labels), shortened)
+    (entry,) = choose_entries([kind], suite, RunContext.of(dataset, labels), shortened)
     for note in filter(None, [*entry.notes, entry.borrowed]):
         log.warning("%s", note)
     split = make_split(dataset, labels, seed, "test")
@@ -46,6 +46,6 @@ def fit(suite: Suite, dataset: Dataset) -> Packed:
     with seeded(seed, torch.device(device), kind.tf32):
         method = build_method(kind, entry.settings, data.task, entry.backbone)
         keys = list(method.state_dict())
-        for _ in train(method, method.stages(data), Position()):
+        for _ in train(method, method.stages(data), TrainState()):
             pass
     return pack(method, keys)

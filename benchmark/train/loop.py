@@ -12,7 +12,7 @@ import torch
 from pydantic import BaseModel
 from torch import Tensor
 
-from benchmark.records import Point
+from benchmark.storage.records import Point
 from methods import Method, Stage, Task, TrainData, eval_mode
 
 CURVE_POINTS = 20
@@ -39,7 +39,7 @@ class DivergedError(ArithmeticError):
     """A loss or a prediction is not finite."""
 
 
-class Position(BaseModel):
+class TrainState(BaseModel):
     """Where training stands. A run resumes from this, the method's state and the random state."""
 
     step: int = 0
@@ -175,7 +175,7 @@ def ends(stages: list[Stage]) -> list[int]:
 def train(
     method: Method,
     stages: list[Stage],
-    position: Position,
+    position: TrainState,
     measure: Callable[[], float | None] = lambda: None,
     stepper: Callable[[Method, Stage], Step] = eager_stepper,
     read_every: int = READ_EVERY,
@@ -207,7 +207,7 @@ def train(
         del step
 
 
-def _read(outputs: list[StepOutput], stage: Stage, position: Position) -> None:
+def _read(outputs: list[StepOutput], stage: Stage, position: TrainState) -> None:
     """Adds up one step at a time, so that the sums do not depend on when they are read."""
     values = iter(torch.cat([output.values for output in outputs]).tolist())
     for step, output in enumerate(outputs, position.step + 1):
@@ -225,7 +225,7 @@ def _read(outputs: list[StepOutput], stage: Stage, position: Position) -> None:
     position.summed += len(outputs)
 
 
-def _add_point(stage: Stage, position: Position, measure: Callable[[], float | None]) -> None:
+def _add_point(stage: Stage, position: TrainState, measure: Callable[[], float | None]) -> None:
     sums, counts = position.diagnostic_sums, position.diagnostic_counts
     if position.sums or sums or stage.predicts:
         position.curve.append(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from benchmark.records import Point, Record
+from benchmark.storage.records import Point, Record
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from benchmark.data.intake import Intake
 from benchmark.data.own.new_rows import new_rows
 from benchmark.data.own.options import ReadOptions
 from benchmark.errors import InputError
-from benchmark.names import look_up
 from benchmark.problems.calibration import Blend
-from benchmark.records import WEIGHTS_FILE, parse
-from benchmark.suite import load_suite
+from benchmark.storage.records import WEIGHTS_FILE, parse
+from benchmark.suite.model import load_suite
 from benchmark.train.graph_model import predict_graph
 from benchmark.train.loop import predict_rows
 from benchmark.train.weights import load_weights
+from benchmark.util.names import look_up
 from methods import Method
 
 FORMAT_VERSION = 2  # the latest; a model is written in the earliest that can hold it

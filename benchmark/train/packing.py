@@ -9,7 +9,10 @@ import torch
 
 from benchmark.data.encoders.backbone import open_backbone
 from benchmark.errors import InputError
-from benchmark.migrations import (
+from benchmark.planning.datasets import require_augmentation
+from benchmark.planning.identity import plugin_digest
+from benchmark.plugins.loading import is_built_in, user_modules
+from benchmark.storage.migrations import (
     ADDED_TO_ALL,
     OPTIONAL_IN_FORMAT_1,
     lineage,
@@ -17,15 +20,12 @@ from benchmark.migrations import (
     migrate_state,
     migrations_since,
 )
-from benchmark.names import look_up
-from benchmark.plan.datasets import require_augmentation
-from benchmark.plan.identity import plugin_digest
-from benchmark.plan.plugins import is_built_in, user_modules
 from benchmark.train.build import build_method
 from benchmark.train.loop import evaluating, forked
+from benchmark.util.names import look_up
 from methods import Method, Task
-from methods.backbones import backbone_names, pretrained_backbones
 from methods.columns import Columns
+from methods.networks.backbones import backbone_names, pretrained_backbones
 from methods.registry import registered
 
 PROBE_ROWS = 32

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from benchmark.data.dataset import Dataset
 from benchmark.errors import InputError
-from benchmark.records import WEIGHTS_FILE, Record
-from benchmark.text import csv_text
+from benchmark.storage.records import WEIGHTS_FILE, Record
 from benchmark.train.weights import read_weights, stored_intake
+from benchmark.util.text import csv_text
 
 TRAINING_ROWS_FILE = "training_rows.csv"
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from benchmark.plan.job import Job
+from benchmark.planning.job import Job
 from benchmark.train.compilation import compiled_step
 from benchmark.train.cuda_graphs import graph_stepper
 from benchmark.train.loop import Step, as_step, eager_stepper

@@ -14,7 +14,7 @@ from safetensors.torch import save
 
 from benchmark.data.intake import Intake, Numbers
 from benchmark.errors import InputError
-from benchmark.records import RESULT_FILE, WEIGHTS_FILE
+from benchmark.storage.records import RESULT_FILE, WEIGHTS_FILE
 from benchmark.train.checkpoint import checksum
 from benchmark.train.packing import Packed, pack, unpack
 from methods import Method, Task

@@ -10,18 +10,18 @@ from pathlib import Path
 
 from benchmark.engines.runner import Runner
 from benchmark.errors import InputError
-from benchmark.files import Outputs
-from benchmark.plan.grid import MAX_RUNS, Grid, build_grid
-from benchmark.plan.idle import note_idle_flags
-from benchmark.plan.job import Job
-from benchmark.plan.ranges import search_space
-from benchmark.plan.recipes import idle_settings
-from benchmark.records import REGRESSION, Record, Spec
+from benchmark.planning.grid import MAX_RUNS, Grid, build_grid
+from benchmark.planning.job import Job
+from benchmark.planning.unused_flags import note_idle_flags
+from benchmark.recipes.ranges import search_space
+from benchmark.recipes.resolve import idle_settings
 from benchmark.report.metrics import balanced_accuracy, is_unbalanced
 from benchmark.report.table import Table, entries, terminal
-from benchmark.suite import Suite, Tuned, load_suite
+from benchmark.storage.records import REGRESSION, Record, Spec
+from benchmark.suite.model import Suite, Tuned, load_suite
 from benchmark.tuning.study import Study, Trial, round_sizes
-from benchmark.tuning.written import OPENING, require_same_data, tuned_suite
+from benchmark.tuning.suite_writer import OPENING, require_same_data, tuned_suite
+from benchmark.util.files import Outputs
 
 FIRST_SEED = 1000
 OUT = Path("results/tuning")

@@ -18,7 +18,7 @@ from benchmark.data.dataset import Dataset
 from benchmark.data.handover import make_train_data
 from benchmark.data.sources import load_dataset
 from benchmark.data.splits import make_split
-from benchmark.train.loop import Position, predict_rows, seeded, train
+from benchmark.train.loop import TrainState, predict_rows, seeded, train
 from methods import TrainData
 from methods.networks.likelihoods import Normal
 from methods.vae._pairs import ClassPairs
@@ -71,7 +71,7 @@ def errors(mnist: Dataset, seed: int, is_sorted: bool, is_mixed: bool) -> list[f
 
     with seeded(seed, torch.device("cpu")):
         model = (MixedADGM if is_mixed else ADGM)(SETTINGS, data.task, "mlp")
-        for _ in train(model, model.stages(data), Position()):
+        for _ in train(model, model.stages(data), TrainState()):
             pass
         return [
             100 * np.mean(predict_rows(model, mnist.x_train[rows]).argmax(1) != mnist.y_train[rows])

@@ -8,11 +8,11 @@ from statistics import fmean
 from typing import Any
 
 import benchmark
-from benchmark.records import NO_UNLABELLED, Record, load_declined
 from benchmark.report.cells import Cell, Row
 from benchmark.report.leaderboard import Leaderboard
 from benchmark.report.metrics import METRICS
 from benchmark.report.published import published
+from benchmark.storage.records import NO_UNLABELLED, Record, load_declined
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "results/reference"

@@ -8,9 +8,9 @@ import re
 from functools import cache
 from pathlib import Path
 
-from benchmark.records import load_declined
 from benchmark.report.document import Report
 from benchmark.report.metrics import METRICS
+from benchmark.storage.records import load_declined
 from docs.generate import front, reproduction, results_page, tasks, vectors
 from docs.generate.lookup import REFERENCE, ROOT, board, records
 

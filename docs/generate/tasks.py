@@ -4,7 +4,7 @@ from itertools import product
 from statistics import median
 
 from benchmark import load_suite
-from benchmark.records import NO_UNLABELLED
+from benchmark.storage.records import NO_UNLABELLED
 from docs.generate.lookup import Result, best_first, find, mean, table
 
 GRAPHS = ("citeseer", "cora", "pubmed")

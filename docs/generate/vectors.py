@@ -1,6 +1,6 @@
 """The tables of the pages on tables, encoders and fine-tuning."""
 
-from benchmark.records import NO_UNLABELLED
+from benchmark.storage.records import NO_UNLABELLED
 from docs.generate.lookup import GAIN, Result, best_first, find, mean, table
 
 UCI_TABLES = ("adult", "pendigits", "spambase", "letter", "magic", "satimage")

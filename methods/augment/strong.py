@@ -13,8 +13,8 @@ from torch.nn import functional as F
 
 from methods.augment.mixing import boxes
 from methods.augment.weak import POLICIES
-from methods.backbones import like
 from methods.data import Task
+from methods.networks.backbones import like
 from methods.settings import Backbone, ClassifierSettings, Share
 
 COLOUR = (

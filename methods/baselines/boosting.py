@@ -17,9 +17,8 @@ from methods.info import Info, cite
 from methods.networks.layers import one_hot
 from methods.networks.trees import Trees
 from methods.registry import register
-from methods.scikit import labelled_arrays, random_state
-from methods.search import Search
-from methods.settings import Backbone, BareSettings
+from methods.settings import Backbone, BareSettings, Search
+from methods.training.scikit import labelled_arrays, random_state
 
 MAX_CLASSES = 100
 

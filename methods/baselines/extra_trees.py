@@ -11,8 +11,8 @@ from methods.data import Task, TrainData
 from methods.info import Info, cite
 from methods.networks.trees import MAX_LEAVES, Forest, ForestSettings
 from methods.registry import register
-from methods.scikit import labelled_arrays
 from methods.settings import Backbone
+from methods.training.scikit import labelled_arrays
 
 
 @register

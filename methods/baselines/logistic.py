@@ -14,9 +14,8 @@ from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import Info
 from methods.registry import register
-from methods.scikit import copy_logistic, labelled_arrays
-from methods.search import Search
-from methods.settings import Backbone, BareSettings
+from methods.settings import Backbone, BareSettings, Search
+from methods.training.scikit import copy_logistic, labelled_arrays
 
 
 class LogisticSettings(BareSettings):

@@ -14,8 +14,8 @@ from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import Info
 from methods.registry import register
-from methods.scikit import labelled_arrays
 from methods.settings import Backbone, BareSettings
+from methods.training.scikit import labelled_arrays
 
 ALPHA_RANGE = (1e-3, 1e5)
 

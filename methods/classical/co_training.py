@@ -18,9 +18,8 @@ from methods.data import Task, TrainData
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings, score_table_bytes
 from methods.registry import register
-from methods.scikit import copy_logistic, training_labels
-from methods.search import Search
-from methods.settings import Backbone
+from methods.settings import Backbone, Search
+from methods.training.scikit import copy_logistic, training_labels
 
 
 class CoTrainingSettings(ComponentSettings):

@@ -18,8 +18,7 @@ from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings, score_table_bytes
 from methods.networks.layers import one_hot
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone
+from methods.settings import Backbone, Search
 
 
 class GMMSettings(ComponentSettings):

@@ -17,9 +17,8 @@ from methods.data import Task, TrainData
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.networks.trees import Forest, ForestSettings
 from methods.registry import register
-from methods.scikit import labelled_arrays
-from methods.search import Search
-from methods.settings import Backbone, Share
+from methods.settings import Backbone, Search, Share
+from methods.training.scikit import labelled_arrays
 
 
 class SelfTrainingTreesSettings(ForestSettings):

@@ -15,9 +15,9 @@ from methods.data import Task, TrainData
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings
 from methods.networks.svm import SVMSettings, TransductiveSVM
-from methods.optim import Adam, Optimiser
 from methods.registry import register
 from methods.settings import Backbone
+from methods.training.optim import Adam, Optimiser
 
 
 class TSVMSettings(SVMSettings, ComponentSettings):

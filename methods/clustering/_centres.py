@@ -12,8 +12,8 @@ from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.networks.components import Components, ComponentSettings
 from methods.networks.layers import one_hot
-from methods.scikit import random_state
 from methods.settings import Backbone
+from methods.training.scikit import random_state
 
 CENTRE_BUDGETS = {"smoke": {"steps": 30}, "paper": {"steps": 1000}}
 CENTRE_NOTES = (

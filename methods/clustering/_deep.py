@@ -11,10 +11,9 @@ from methods.base import Method, Stage, Terms
 from methods.clustering._constraints import NO_PAIRS, PairSampler, has_pairs
 from methods.data import Task, TrainData
 from methods.networks.layers import Pixels, one_hot
-from methods.optim import Adam
-from methods.scikit import random_state
-from methods.search import Search
-from methods.settings import MIN_SD, Activation, Backbone, Batch, OptimiserSettings, Widths
+from methods.settings import MIN_SD, Activation, Backbone, Batch, OptimiserSettings, Search, Widths
+from methods.training.optim import Adam
+from methods.training.scikit import random_state
 
 START_RATE = 0.1  # in sds of the latents
 START_BATCH = 256

@@ -27,10 +27,9 @@ from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info,
 from methods.losses import entropy
 from methods.networks.layers import mlp
 from methods.networks.likelihoods import Normal, likelihood_for
-from methods.pictures import class_rows, grid
+from methods.networks.pictures import class_rows, grid
 from methods.registry import register
-from methods.search import Search
-from methods.settings import AS_PUBLISHED, Backbone
+from methods.settings import AS_PUBLISHED, Backbone, Search
 
 
 class DCGMMSettings(DeepSettings):

@@ -28,8 +28,7 @@ from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info,
 from methods.networks.classifier import forward_concat
 from methods.networks.layers import Noise, mlp
 from methods.registry import register
-from methods.search import Search
-from methods.settings import AS_PUBLISHED, Backbone, Rate
+from methods.settings import AS_PUBLISHED, Backbone, Rate, Search
 
 TINY = 1e-7  # keeps a logarithm finite
 

@@ -25,8 +25,7 @@ from methods.clustering._constraints import NO_PAIRS, Neighbourhoods, has_pairs
 from methods.data import Task, TrainData
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone
+from methods.settings import Backbone, Search
 
 
 class PCKSettings(CentreSettings):

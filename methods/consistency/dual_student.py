@@ -15,7 +15,6 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.annealing import ANNEALED_NOTE, ANNEALED_RECIPE
 from methods.base import Terms
 from methods.data import TrainData
 from methods.info import (
@@ -27,10 +26,10 @@ from methods.info import (
 )
 from methods.networks.classifier import forward_concat
 from methods.registry import register
-from methods.schedules import gaussian_ramp
-from methods.search import Search
-from methods.settings import ON_MLP, Batch, Rate
-from methods.twins import FIRST_PREDICTS_NOTE, TwinMethod, TwinSettings
+from methods.settings import ON_MLP, Batch, Rate, Search
+from methods.training.annealing import ANNEALED_NOTE, ANNEALED_RECIPE
+from methods.training.schedules import gaussian_ramp
+from methods.training.two_networks import FIRST_PREDICTS_NOTE, TwinMethod, TwinSettings
 
 
 class DualStudentSettings(TwinSettings):

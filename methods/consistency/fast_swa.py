@@ -15,7 +15,6 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.optim.swa_utils import update_bn
 
-from methods.annealing import ANNEALED_NOTE, ANNEALED_RECIPE, AnnealedSettings, annealed_optimiser
 from methods.base import Stage, Terms
 from methods.consistency.mean_teacher import MeanTeacher, MeanTeacherSettings
 from methods.data import Task, TrainData
@@ -27,8 +26,13 @@ from methods.info import (
     cite,
 )
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone, Rate, Share
+from methods.settings import Backbone, Rate, Search, Share
+from methods.training.annealing import (
+    ANNEALED_NOTE,
+    ANNEALED_RECIPE,
+    AnnealedSettings,
+    annealed_optimiser,
+)
 
 STATISTICS_BATCHES = 50
 

@@ -20,8 +20,16 @@ from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.initial import normal_weights
 from methods.networks.layers import CALIBRATION_BATCH, Noise, Pixels
 from methods.registry import register
-from methods.search import Search
-from methods.settings import AS_PUBLISHED, MIN_SD, SHARED_MLP, Backbone, Batch, Settings, Widths
+from methods.settings import (
+    AS_PUBLISHED,
+    MIN_SD,
+    SHARED_MLP,
+    Backbone,
+    Batch,
+    Search,
+    Settings,
+    Widths,
+)
 
 
 class LadderSettings(Settings):

@@ -13,12 +13,12 @@ from torch.nn import functional as F
 
 from methods.base import Terms
 from methods.data import TrainData
-from methods.ema import EMAMethod, EMASettings
 from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import labelled_term
 from methods.registry import register
-from methods.schedules import gaussian_ramp
 from methods.settings import AS_PUBLISHED, ON_MLP, Batch, Rate, RegularisedSettings, Share
+from methods.training.ema import EMAMethod, EMASettings
+from methods.training.schedules import gaussian_ramp
 
 
 class MeanTeacherSettings(RegularisedSettings, EMASettings):

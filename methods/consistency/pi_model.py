@@ -16,8 +16,8 @@ from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, 
 from methods.losses import labelled_term
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
-from methods.schedules import gaussian_ramp
 from methods.settings import AS_PUBLISHED, ON_MLP, Backbone, Batch, Rate, RegularisedSettings
+from methods.training.schedules import gaussian_ramp
 
 
 class PiModelSettings(RegularisedSettings):

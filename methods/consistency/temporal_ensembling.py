@@ -25,9 +25,17 @@ from methods.info import (
 from methods.networks.classifier import build_classifier
 from methods.networks.layers import write_rows
 from methods.registry import register
-from methods.schedules import gaussian_ramp
-from methods.search import Search
-from methods.settings import AS_PUBLISHED, ON_MLP, Backbone, Batch, Rate, RegularisedSettings, Share
+from methods.settings import (
+    AS_PUBLISHED,
+    ON_MLP,
+    Backbone,
+    Batch,
+    Rate,
+    RegularisedSettings,
+    Search,
+    Share,
+)
+from methods.training.schedules import gaussian_ramp
 
 
 class TemporalEnsemblingSettings(RegularisedSettings):

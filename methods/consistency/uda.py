@@ -20,10 +20,9 @@ from methods.info import (
     cite,
 )
 from methods.losses import masked_cross_entropy, sharpen
-from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod, MatchSettings
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Rate
+from methods.settings import Rate, Search
+from methods.training.fixmatch_base import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod, MatchSettings
 
 
 class UDASettings(MatchSettings):

@@ -23,8 +23,6 @@ from methods.networks.classifier import build_classifier, forward_concat, frozen
 from methods.networks.initial import normal_weights
 from methods.networks.layers import same_noise, unit_norm
 from methods.registry import register
-from methods.schedules import ramp
-from methods.search import Search
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
@@ -33,8 +31,10 @@ from methods.settings import (
     Batch,
     Norm,
     RegularisedSettings,
+    Search,
     Share,
 )
+from methods.training.schedules import ramp
 
 VAT_COLOUR_RECIPE: Recipe = {
     "lr": 1e-3, "labelled_batch": 32, "unlabelled_batch": 128, "dropout": 0.5, "augment": True,

@@ -21,10 +21,17 @@ from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import build_classifier
 from methods.networks.layers import Pixels
-from methods.optim import Adam
 from methods.registry import register
-from methods.search import Search
-from methods.settings import AS_PUBLISHED, NO_NOISE, Backbone, Batch, ClassifierSettings, Share
+from methods.settings import (
+    AS_PUBLISHED,
+    NO_NOISE,
+    Backbone,
+    Batch,
+    ClassifierSettings,
+    Search,
+    Share,
+)
+from methods.training.optim import Adam
 
 
 class VIMESettings(ClassifierSettings):

@@ -7,10 +7,7 @@ from torch import Tensor, nn
 
 from methods.base import Method, Recipe, Stage, Terms
 from methods.data import Task, TrainData
-from methods.ema import EMA, EMASettings
 from methods.networks.classifier import Classifier
-from methods.optim import Adam
-from methods.search import Search
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
@@ -19,9 +16,12 @@ from methods.settings import (
     Batch,
     ClassifierSettings,
     Rate,
+    Search,
     Settings,
     Widths,
 )
+from methods.training.ema import EMA, EMASettings
+from methods.training.optim import Adam
 
 Losses = dict[str, Terms]
 """The terms that each optimiser minimises, by the name of its group."""

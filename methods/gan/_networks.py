@@ -21,7 +21,7 @@ from methods.networks.layers import (
     halved,
     one_hot,
 )
-from methods.pictures import COLUMNS, class_rows, grid
+from methods.networks.pictures import COLUMNS, class_rows, grid
 
 
 class Generator(nn.Module):

@@ -18,9 +18,8 @@ from methods.info import SAMPLING_NOTE
 from methods.losses import consistency_loss
 from methods.networks.classifier import Classifier, forward_concat, frozen_statistics
 from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, one_hot
-from methods.schedules import gaussian_ramp
-from methods.search import Search
-from methods.settings import ON_MLP, Batch, Rate, Share
+from methods.settings import ON_MLP, Batch, Rate, Search, Share
+from methods.training.schedules import gaussian_ramp
 
 PENALTY_BATCH = 32  # real pairs in the gradient penalty, and as many generated ones
 

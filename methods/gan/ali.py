@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from methods.data import Task, TrainData
-from methods.ema import EMA
 from methods.gan._base import (
     GAN_NOTES,
     GAN_PAPER_RECIPE,
@@ -28,10 +27,10 @@ from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Inf
 from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import build_classifier
 from methods.networks.likelihoods import Normal
-from methods.pictures import COLUMNS, grid
+from methods.networks.pictures import COLUMNS, grid
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone, Batch, Norm, Widths
+from methods.settings import Backbone, Batch, Norm, Search, Widths
+from methods.training.ema import EMA
 
 
 class ALISettings(GanSettings):

@@ -35,8 +35,7 @@ from methods.losses import bce_fake, bce_real, feature_matching
 from methods.networks.classifier import eval_mode, eval_no_grad, forward_concat
 from methods.networks.layers import unit_norm
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone, Batch, Widths
+from methods.settings import Backbone, Batch, Search, Widths
 
 LATENT_STEP = 0.01  # sd of the finite difference that finds a tangent
 

@@ -13,7 +13,6 @@ from torch.nn import functional as F
 
 from methods.base import Stage
 from methods.data import Task, TrainData
-from methods.ema import EMA
 from methods.gan._base import (
     GAN_NOTES,
     DiscriminatorSettings,
@@ -28,6 +27,7 @@ from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import Classifier
 from methods.registry import register
 from methods.settings import AS_PUBLISHED, MIN_SD, Backbone, Share, Widths
+from methods.training.ema import EMA
 
 
 class BiGANSettings(GeneratorSettings, DiscriminatorSettings):

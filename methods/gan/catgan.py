@@ -11,7 +11,6 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from methods.data import Task, TrainData
-from methods.ema import EMA
 from methods.gan._base import (
     GAN_NOTES,
     GAN_PAPER_RECIPE,
@@ -25,9 +24,9 @@ from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, I
 from methods.losses import entropy, log_marginal
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
-from methods.schedules import ramp
-from methods.search import Search
-from methods.settings import ON_CNN, Backbone, Batch, Norm, Rate, Share, Widths
+from methods.settings import ON_CNN, Backbone, Batch, Norm, Rate, Search, Share, Widths
+from methods.training.ema import EMA
+from methods.training.schedules import ramp
 
 
 class CatGANSettings(GanSettings):

@@ -14,16 +14,15 @@ from torch.nn import functional as F
 
 from methods.augment.mixing import boxes
 from methods.data import Task, TrainData
-from methods.ema import EMA, EMASettings
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
 from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.networks.layers import Pixels, mlp
-from methods.pictures import COLUMNS, grid
+from methods.networks.pictures import COLUMNS, grid
 from methods.registry import register
-from methods.search import Search
-from methods.settings import AS_PUBLISHED, Backbone, Batch, Rate, Share, Widths
+from methods.settings import AS_PUBLISHED, Backbone, Batch, Rate, Search, Share, Widths
+from methods.training.ema import EMA, EMASettings
 
 
 class CCGANSettings(EMASettings):

@@ -22,7 +22,7 @@ from methods.gan.improved_gan import (
 )
 from methods.info import Info, cite
 from methods.registry import register
-from methods.search import Search
+from methods.settings import Search
 
 
 class CTGANSettings(ImprovedGANSettings):

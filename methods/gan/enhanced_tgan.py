@@ -28,9 +28,8 @@ from methods.losses import entropy
 from methods.networks.classifier import eval_mode, forward_concat
 from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, one_hot, weight_norm_layers
 from methods.registry import register
-from methods.schedules import ramp
-from methods.search import Search
-from methods.settings import ON_MLP, Backbone, Batch
+from methods.settings import ON_MLP, Backbone, Batch, Search
+from methods.training.schedules import ramp
 
 
 class EnhancedSettings(TripleGANSettings):

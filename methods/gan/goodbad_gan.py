@@ -29,10 +29,9 @@ from methods.gan.improved_gan import (
 from methods.info import Info, cite
 from methods.losses import entropy
 from methods.networks.layers import Pixels, unit_norm
-from methods.optim import Adam
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone, Rate, Share
+from methods.settings import Backbone, Rate, Search, Share
+from methods.training.optim import Adam
 
 DENSITY_BATCH = 30  # generated examples in the density term, as in the authors' code
 THRESHOLD_BATCH = 2000  # unlabelled examples from which epsilon is set

@@ -15,7 +15,6 @@ from torch.nn import functional as F
 
 from methods.base import Recipe, Terms
 from methods.data import Task, TrainData
-from methods.ema import EMA, EMASettings
 from methods.gan._base import (
     GAN_NOTES,
     GAN_PAPER_RECIPE,
@@ -30,8 +29,8 @@ from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import Classifier, build_classifier
 from methods.registry import register
-from methods.search import Search
-from methods.settings import NO_NOISE, Backbone, Batch, Norm, Share, Widths
+from methods.settings import NO_NOISE, Backbone, Batch, Norm, Search, Share, Widths
+from methods.training.ema import EMA, EMASettings
 
 IMPROVED_GAN_PAPER_RECIPE: Recipe = GAN_PAPER_RECIPE | {
     "steps": 180_000, "lr": 3e-3, "widths": (1000, 500, 250, 250, 250), "fake_batch": 100,

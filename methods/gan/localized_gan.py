@@ -16,7 +16,6 @@ from torch.nn import functional as F
 
 from methods.base import Recipe
 from methods.data import Task, TrainData
-from methods.ema import EMA
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
 from methods.gan.improved_gan import (
     IMPROVED_GAN_CNN_RECIPE,
@@ -30,10 +29,10 @@ from methods.gan.improved_gan import (
 from methods.info import ADAPTED_RECIPE_NOTE, Info, cite
 from methods.networks.classifier import build_classifier, eval_mode
 from methods.networks.layers import Pixels, after_first_layer, one_hot
-from methods.pictures import COLUMNS, grid
+from methods.networks.pictures import COLUMNS, grid
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone
+from methods.settings import Backbone, Search
+from methods.training.ema import EMA
 
 LOCALIZED_GAN_PAPER_RECIPE: Recipe = {
     name: value

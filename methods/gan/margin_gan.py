@@ -15,7 +15,6 @@ from torch.nn import functional as F
 
 from methods.base import Stage, Terms
 from methods.data import Task, TrainData
-from methods.ema import EMA
 from methods.gan._base import (
     DISCRIMINATOR_PAPER_RECIPE,
     GAN_NOTES,
@@ -31,9 +30,9 @@ from methods.info import ADAM_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import build_classifier, eval_mode, forward_concat
 from methods.registry import register
-from methods.schedules import ramp
-from methods.search import Search
-from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
+from methods.settings import ON_MLP, Backbone, Batch, Rate, Search, Share
+from methods.training.ema import EMA
+from methods.training.schedules import ramp
 
 
 class MarginSettings(GanSettings, DiscriminatorSettings):

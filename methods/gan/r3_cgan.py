@@ -26,8 +26,7 @@ from methods.gan.triangle_gan import TriangleGAN, TriangleSettings
 from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.layers import one_hot
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone
+from methods.settings import Backbone, Search
 
 
 class R3Settings(TriangleSettings):

@@ -15,7 +15,6 @@ from torch.nn import functional as F
 
 from methods.base import Stage, Terms
 from methods.data import Task, TrainData
-from methods.ema import EMA
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
 from methods.gan._conditional import build_discriminator, build_generator, forward_pairs
 from methods.gan._networks import Discriminator, Encoder, centre_latent
@@ -36,6 +35,7 @@ from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import build_classifier, eval_mode, forward_concat
 from methods.registry import register
 from methods.settings import Backbone
+from methods.training.ema import EMA
 
 
 class StructuredSettings(PairConsistencySettings):

@@ -19,7 +19,6 @@ from torch.nn import functional as F
 
 from methods.base import Stage, Terms
 from methods.data import Task, TrainData
-from methods.ema import EMA
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
 from methods.gan._conditional import build_discriminator, build_generator, forward_pairs
 from methods.gan._pairs import (
@@ -39,8 +38,8 @@ from methods.info import SHORT_RUN_NOTE, Info, cite
 from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone
+from methods.settings import Backbone, Search
+from methods.training.ema import EMA
 
 
 class TriangleSettings(PairConsistencySettings):

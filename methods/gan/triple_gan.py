@@ -20,7 +20,6 @@ from torch.nn import functional as F
 
 from methods.base import Recipe, Stage, Terms
 from methods.data import Task, TrainData
-from methods.ema import EMA
 from methods.gan._base import GAN_NOTES, GANMethod, Losses, OptimiserGroup
 from methods.gan._conditional import build_discriminator, build_generator, forward_pairs
 from methods.gan._convnet import mnist_convnet
@@ -39,11 +38,11 @@ from methods.gan._pairs import (
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.losses import bce_fake, bce_real, entropy, log_marginal
 from methods.networks.classifier import Classifier, build_classifier, forward_concat
-from methods.optim import Adam
 from methods.registry import register
-from methods.schedules import ramp
-from methods.search import Search
-from methods.settings import NO_NOISE, Backbone, Batch, Share
+from methods.settings import NO_NOISE, Backbone, Batch, Search, Share
+from methods.training.ema import EMA
+from methods.training.optim import Adam
+from methods.training.schedules import ramp
 
 TRIPLE_GAN_PAPER_RECIPE: Recipe = PAIR_PAPER_RECIPE | {
     "authors_cnn": True, "adversarial": 1.0, "entropy": 0.3, "entropy_ramp": 0.0, "balance": 1e-3,

@@ -11,8 +11,7 @@ from torch import Tensor
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.networks.components import Components, ComponentSettings
-from methods.search import Search
-from methods.settings import Backbone
+from methods.settings import Backbone, Search
 from methods.vae._autoencoder import AUTOENCODER_PAPER_RECIPE, Autoencoder, AutoencoderSettings
 
 MAX_NODES = 100_000

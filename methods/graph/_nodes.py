@@ -10,9 +10,8 @@ from torch.nn import functional as F
 from methods.base import Method, Stage, Terms
 from methods.data import TrainData
 from methods.graph._sparse import Graph
-from methods.optim import Adam, Optimiser
-from methods.search import Search
-from methods.settings import OptimiserSettings, Rate, Share
+from methods.settings import OptimiserSettings, Rate, Search, Share
+from methods.training.optim import Adam, Optimiser
 
 LAST_STEP_NOTE = "The authors stop or select by 500 validation labels. Here the last step counts."
 NO_EDGES: dict[str, dict[str, Any]] = {"no_edges": {"edges": False}}

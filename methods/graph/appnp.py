@@ -15,10 +15,9 @@ from methods.data import Task
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.optim import Optimiser
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone, Rate, Share
+from methods.settings import Backbone, Rate, Search, Share
+from methods.training.optim import Optimiser
 
 
 class APPNPSettings(NodeSettings):

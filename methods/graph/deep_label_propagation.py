@@ -22,11 +22,10 @@ from methods.graph._base import conjugate_gradients, nearest_neighbours, symmetr
 from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import build_classifier, eval_no_grad, forward_concat
 from methods.networks.layers import unit_norm
-from methods.optim import Adam
 from methods.registry import register
-from methods.schedules import in_rounds
-from methods.search import Search
-from methods.settings import ON_MLP, Backbone, Batch, ClassifierSettings, Rate
+from methods.settings import ON_MLP, Backbone, Batch, ClassifierSettings, Rate, Search
+from methods.training.optim import Adam
+from methods.training.schedules import in_rounds
 
 CG_ITERATIONS = 20
 

@@ -12,9 +12,9 @@ from methods.data import Task
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
 from methods.info import AUTHORS_CODE_NOTE, Info, cite
-from methods.optim import Optimiser
 from methods.registry import register
 from methods.settings import Backbone
+from methods.training.optim import Optimiser
 
 
 @register

@@ -20,8 +20,7 @@ from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSetti
 from methods.graph._sparse import Graph
 from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone, Rate
+from methods.settings import Backbone, Rate, Search
 
 
 class GRANDSettings(NodeSettings):

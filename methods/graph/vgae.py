@@ -22,10 +22,9 @@ from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
 from methods.losses import bce_fake, bce_real
 from methods.networks.classifier import eval_no_grad
 from methods.networks.likelihoods import Normal
-from methods.optim import Adam
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone, Rate
+from methods.settings import Backbone, Rate, Search
+from methods.training.optim import Adam
 
 
 class VGAESettings(NodeSettings):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from methods.match import MatchMethod
 from methods.networks.classifier import eval_no_grad
 from methods.networks.heads import MultiHead, feature_width
+from methods.training.fixmatch_base import MatchMethod
 
 
 class MultiHeadMatch(MatchMethod):

@@ -20,10 +20,15 @@ from methods.data import TrainData, label_counts
 from methods.hybrid._heads import MultiHeadMatch
 from methods.info import USB_NOTE, Info, cite
 from methods.losses import masked_cross_entropy
-from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES, MATCH_ON_VECTORS, FixMatchSettings
 from methods.networks.heads import MultiHead
 from methods.registry import register
-from methods.search import Search
+from methods.settings import Search
+from methods.training.fixmatch_base import (
+    FIXMATCH_BUDGETS,
+    MATCH_NOTES,
+    MATCH_ON_VECTORS,
+    FixMatchSettings,
+)
 
 
 class ABCSettings(FixMatchSettings):

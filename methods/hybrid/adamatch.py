@@ -17,11 +17,10 @@ from methods.data import TrainData
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
 from methods.info import USB_NOTE, Info, cite
 from methods.losses import masked_cross_entropy
-from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod
 from methods.networks.classifier import forward_concat
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Rate
+from methods.settings import Rate, Search
+from methods.training.fixmatch_base import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod
 
 
 class AdaMatchSettings(AlignmentSettings):

@@ -13,7 +13,8 @@ from torch.nn import functional as F
 from methods.base import Terms
 from methods.data import TrainData
 from methods.info import Info, cite
-from methods.match import (
+from methods.registry import register
+from methods.training.fixmatch_base import (
     FIXMATCH_BUDGETS,
     MATCH_FINE_TUNING,
     MATCH_NOTES,
@@ -21,7 +22,6 @@ from methods.match import (
     FixMatchSettings,
     MatchMethod,
 )
-from methods.registry import register
 
 
 @register

@@ -13,14 +13,14 @@ from torch.nn import functional as F
 from methods.base import Stage, Terms
 from methods.data import TrainData
 from methods.info import Info, cite
-from methods.match import (
+from methods.registry import register
+from methods.training.fixmatch_base import (
     FIXMATCH_BUDGETS,
     MATCH_FINE_TUNING,
     MATCH_NOTES,
     FixMatchSettings,
     MatchMethod,
 )
-from methods.registry import register
 
 
 class FlexMatchSettings(FixMatchSettings):

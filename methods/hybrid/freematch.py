@@ -16,7 +16,10 @@ from torch.nn import functional as F
 from methods.base import Stage, Terms
 from methods.data import TrainData
 from methods.info import Info, cite
-from methods.match import (
+from methods.networks.layers import one_hot
+from methods.registry import register
+from methods.settings import Rate, Share
+from methods.training.fixmatch_base import (
     FIXMATCH_BUDGETS,
     MATCH_FINE_TUNING,
     MATCH_NOTES,
@@ -24,9 +27,6 @@ from methods.match import (
     MatchSettings,
     without_threshold,
 )
-from methods.networks.layers import one_hot
-from methods.registry import register
-from methods.settings import Rate, Share
 
 
 class FreeMatchSettings(MatchSettings):

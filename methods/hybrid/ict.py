@@ -13,19 +13,23 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.annealing import ANNEALED_NOTE, ANNEALED_RECIPE, AnnealedSettings, annealed_optimiser
 from methods.augment.mixing import Beta
 from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.ema import EMAMethod, EMASettings
 from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import Classifier, forward_concat
 from methods.networks.layers import one_hot
-from methods.optim import Optimiser
 from methods.registry import register
-from methods.schedules import gaussian_ramp
-from methods.search import Search
-from methods.settings import ON_MLP, Backbone, Batch, Rate, RegularisedSettings, Share
+from methods.settings import ON_MLP, Backbone, Batch, Rate, RegularisedSettings, Search, Share
+from methods.training.annealing import (
+    ANNEALED_NOTE,
+    ANNEALED_RECIPE,
+    AnnealedSettings,
+    annealed_optimiser,
+)
+from methods.training.ema import EMAMethod, EMASettings
+from methods.training.optim import Optimiser
+from methods.training.schedules import gaussian_ramp
 
 
 class ICTSettings(RegularisedSettings, EMASettings, AnnealedSettings):

@@ -17,14 +17,13 @@ from torch.nn import functional as F
 from methods.augment.mixing import Beta, random_permutation
 from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.ema import EMAMethod, EMASettings
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import eval_no_grad, forward_concat
 from methods.networks.layers import one_hot
 from methods.registry import register
-from methods.schedules import ramp
-from methods.search import Search
-from methods.settings import ON_MLP, Backbone, Batch, Rate, RegularisedSettings, Share
+from methods.settings import ON_MLP, Backbone, Batch, Rate, RegularisedSettings, Search, Share
+from methods.training.ema import EMAMethod, EMASettings
+from methods.training.schedules import ramp
 
 
 class MixMatchSettings(RegularisedSettings, EMASettings):

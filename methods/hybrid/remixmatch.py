@@ -18,20 +18,19 @@ from torch.nn import functional as F
 from methods.augment.mixing import Beta, random_permutation
 from methods.augment.rotation import TURNS, turn_quarters
 from methods.augment.strong import STRONG_AUGMENT_NOTE
-from methods.backbones import like
 from methods.base import Stage, Terms
 from methods.data import Task, TrainData, label_counts
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
 from methods.hybrid._heads import MultiHeadMatch
 from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, Info, cite
 from methods.losses import sharpen
-from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES, without_threshold
+from methods.networks.backbones import like
 from methods.networks.classifier import forward_concat
 from methods.networks.layers import one_hot
 from methods.registry import register
-from methods.schedules import ramp
-from methods.search import Search
-from methods.settings import ON_MLP, Backbone, Batch, Share
+from methods.settings import ON_MLP, Backbone, Batch, Search, Share
+from methods.training.fixmatch_base import FIXMATCH_BUDGETS, MATCH_NOTES, without_threshold
+from methods.training.schedules import ramp
 
 
 class ReMixMatchSettings(AlignmentSettings):

@@ -22,12 +22,11 @@ from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, Running
 from methods.hybrid._heads import MultiHeadMatch
 from methods.info import USB_NOTE, Info, cite
 from methods.losses import masked_cross_entropy
-from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES
 from methods.networks.classifier import forward_concat
 from methods.networks.layers import mlp, one_hot, write_rows
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Rate, Share
+from methods.settings import Rate, Search, Share
+from methods.training.fixmatch_base import FIXMATCH_BUDGETS, MATCH_NOTES
 
 
 class SimMatchSettings(AlignmentSettings):

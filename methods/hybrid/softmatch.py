@@ -15,9 +15,14 @@ from methods.data import TrainData
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
 from methods.info import USB_NOTE, Info, cite
 from methods.losses import masked_cross_entropy
-from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod, without_threshold
 from methods.registry import register
 from methods.settings import Rate
+from methods.training.fixmatch_base import (
+    FIXMATCH_BUDGETS,
+    MATCH_NOTES,
+    MatchMethod,
+    without_threshold,
+)
 
 
 class SoftMatchSettings(AlignmentSettings):

@@ -11,9 +11,9 @@ from torch.nn.modules.batchnorm import _BatchNorm
 
 from methods.augment.swap import ColumnSwap
 from methods.augment.weak import WeakAugment
-from methods.backbones import added_backbones, is_pretrained, like
 from methods.data import Task
 from methods.networks.architectures import cnn, wrn
+from methods.networks.backbones import added_backbones, is_pretrained, like
 from methods.networks.layers import ACTIVATIONS, Noise, Pixels, WeightNormLinear
 from methods.networks.pretrained import pretrained
 from methods.settings import Backbone, ClassifierSettings

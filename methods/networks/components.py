@@ -7,9 +7,8 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from methods.data import Task, TrainData
-from methods.scikit import random_state, training_inputs
-from methods.search import Search
-from methods.settings import BareSettings
+from methods.settings import BareSettings, Search
+from methods.training.scikit import random_state, training_inputs
 
 PCA_SAMPLE = 10_000
 PCA_NOTE = (

@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.backbones import pretrained_backbones
 from methods.data import Task
-from methods.optim import set_own_lr
+from methods.networks.backbones import pretrained_backbones
 from methods.settings import Backbone, ClassifierSettings
+from methods.training.optim import set_own_lr
 
 
 class AsPhoto(nn.Module):

@@ -14,9 +14,8 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from methods.networks.layers import one_hot
-from methods.schedules import ramp
-from methods.search import Search
-from methods.settings import Batch, OptimiserSettings
+from methods.settings import Batch, OptimiserSettings, Search
+from methods.training.schedules import ramp
 
 MIN_EIGENVALUE = 1e-3  # of the landmarks' kernel matrix; directions below it are dropped
 KERNEL_BATCH = 2000

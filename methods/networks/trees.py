@@ -10,9 +10,8 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from methods.data import Task
-from methods.scikit import random_state
-from methods.search import Search
-from methods.settings import BareSettings
+from methods.settings import BareSettings, Search
+from methods.training.scikit import random_state
 
 LEAF = -1  # scikit-learn's child of a leaf
 MAX_LEAVES = 4096

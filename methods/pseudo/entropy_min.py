@@ -13,8 +13,8 @@ from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, I
 from methods.losses import entropy
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
-from methods.schedules import ramp
 from methods.settings import AS_PUBLISHED, ON_CNN, Backbone, Batch, Norm, RegularisedSettings, Share
+from methods.training.schedules import ramp
 
 
 class EntropyMinSettings(RegularisedSettings):

@@ -22,13 +22,12 @@ from methods.info import (
     cite,
 )
 from methods.losses import masked_cross_entropy, sharpen
-from methods.match import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod, MatchSettings
 from methods.networks.classifier import eval_no_grad
 from methods.registry import register
-from methods.schedules import ramp
-from methods.search import Search
-from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
-from methods.twins import calibration_of
+from methods.settings import ON_MLP, Backbone, Batch, Rate, Search, Share
+from methods.training.fixmatch_base import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod, MatchSettings
+from methods.training.schedules import ramp
+from methods.training.two_networks import calibration_of
 
 BASELINE_RATE = 0.01  # of the running mean of h
 

@@ -20,11 +20,10 @@ from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import build_classifier, eval_no_grad, forward_concat
-from methods.optim import Adam
 from methods.registry import register
-from methods.schedules import in_rounds
-from methods.search import Search
-from methods.settings import ON_MLP, Backbone, Batch, Rate, Share
+from methods.settings import ON_MLP, Backbone, Batch, Rate, Search, Share
+from methods.training.optim import Adam
+from methods.training.schedules import in_rounds
 
 
 class NoisyStudentSettings(StrongSettings):

@@ -16,8 +16,6 @@ from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.registry import register
-from methods.schedules import ramp
-from methods.search import Search
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
@@ -26,8 +24,10 @@ from methods.settings import (
     ClassifierSettings,
     Norm,
     Rate,
+    Search,
     Share,
 )
+from methods.training.schedules import ramp
 
 OLIVER_RECIPE: Recipe = NO_NOISE | {
     "steps": 500_000, "labelled_batch": 50, "unlabelled_batch": 50, "threshold": 0.95,

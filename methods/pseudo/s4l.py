@@ -27,8 +27,7 @@ from methods.info import (
 from methods.networks.classifier import build_classifier
 from methods.networks.heads import MultiHead, feature_width
 from methods.registry import register
-from methods.search import Search
-from methods.settings import AS_PUBLISHED, Backbone, Batch, ClassifierSettings, Rate
+from methods.settings import AS_PUBLISHED, Backbone, Batch, ClassifierSettings, Rate, Search
 
 
 class S4LSettings(ClassifierSettings):

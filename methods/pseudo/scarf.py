@@ -20,17 +20,17 @@ from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import build_classifier, forward_concat
 from methods.networks.layers import mlp
-from methods.optim import Adam
 from methods.registry import register
-from methods.search import Search
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
     Backbone,
     Batch,
     ClassifierSettings,
+    Search,
     Share,
 )
+from methods.training.optim import Adam
 
 
 class SCARFSettings(ClassifierSettings):

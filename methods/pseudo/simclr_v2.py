@@ -28,15 +28,15 @@ from methods.info import (
 )
 from methods.networks.classifier import build_classifier, eval_no_grad
 from methods.networks.heads import MultiHead, feature_width
-from methods.optim import Adam
 from methods.registry import register
-from methods.search import Search
 from methods.settings import (
     AS_PUBLISHED,
     ON_MLP,
     Backbone,
     Batch,
+    Search,
 )
+from methods.training.optim import Adam
 
 
 class SimCLRv2Settings(StrongSettings):

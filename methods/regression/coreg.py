@@ -16,8 +16,7 @@ from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.info import Info, cite
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone, BareSettings
+from methods.settings import Backbone, BareSettings, Search
 
 MAX_LABELS = 5000
 Order = Annotated[float, Field(ge=1)]

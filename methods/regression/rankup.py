@@ -21,12 +21,11 @@ from methods.augment.strong import STRONG_AUGMENT_NOTE, StrongAugment, StrongSet
 from methods.augment.swap import ColumnSwap
 from methods.base import Terms
 from methods.data import Task, TrainData
-from methods.ema import EMAMethod, EMASettings
 from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import Classifier, build_classifier, forward_concat
 from methods.registry import register
-from methods.search import Search
-from methods.settings import ON_CNN, Backbone, Batch, Rate, Share
+from methods.settings import ON_CNN, Backbone, Batch, Rate, Search, Share
+from methods.training.ema import EMAMethod, EMASettings
 
 VALUE, RANK = 0, 1
 

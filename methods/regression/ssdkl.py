@@ -18,10 +18,9 @@ from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.info import AUTHORS_CODE_NOTE, Info, cite
 from methods.networks.layers import mlp
-from methods.optim import Adam, Optimiser
 from methods.registry import register
-from methods.search import Search
-from methods.settings import Backbone, Batch, OptimiserSettings, Widths
+from methods.settings import Backbone, Batch, OptimiserSettings, Search, Widths
+from methods.training.optim import Adam, Optimiser
 
 MAX_LABELS = 1000
 JITTER = 1e-4  # on K's diagonal, so that it can be factorised

@@ -15,9 +15,16 @@ from methods.data import Task, TrainData
 from methods.networks.initial import normal_weights
 from methods.networks.layers import Pixels, mlp
 from methods.networks.likelihoods import Normal, active_units, likelihood_for
-from methods.optim import Adam
-from methods.search import Search
-from methods.settings import AS_PUBLISHED, MIN_SD, Activation, Batch, OptimiserSettings, Widths
+from methods.settings import (
+    AS_PUBLISHED,
+    MIN_SD,
+    Activation,
+    Batch,
+    OptimiserSettings,
+    Search,
+    Widths,
+)
+from methods.training.optim import Adam
 
 ACTIVE_SD = 0.1  # a latent dimension is active if its posterior mean varies this much
 ENCODE_BATCH = 2000

@@ -21,8 +21,8 @@ from methods.networks.initial import glorot_weights, last_layer, normal_weights
 from methods.networks.layers import after_first_layer, mlp
 from methods.networks.likelihoods import Normal, active_units
 from methods.registry import register
-from methods.schedules import ramp
 from methods.settings import Backbone, Share, Widths
+from methods.training.schedules import ramp
 from methods.vae._pairs import ClassPairs, top_k
 from methods.vae.m2 import (
     ELBO_NOTES,

@@ -31,9 +31,8 @@ from methods.info import (
 from methods.networks.classifier import build_classifier
 from methods.networks.layers import Pixels, mlp
 from methods.networks.likelihoods import LOG_2PI, Normal, active_units, likelihood_for
-from methods.pictures import COLUMNS, class_rows, grid
+from methods.networks.pictures import COLUMNS, class_rows, grid
 from methods.registry import register
-from methods.search import Search
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
@@ -42,10 +41,11 @@ from methods.settings import (
     Backbone,
     Batch,
     Rate,
+    Search,
     Share,
     Widths,
 )
-from methods.twins import calibration_of
+from methods.training.two_networks import calibration_of
 from methods.vae._prior import ClassPrior, PriorSettings
 
 

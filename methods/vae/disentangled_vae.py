@@ -20,7 +20,7 @@ from methods.losses import entropy
 from methods.networks.layers import one_hot
 from methods.networks.likelihoods import Normal, active_units
 from methods.registry import register
-from methods.search import Search
+from methods.settings import Search
 from methods.vae.m2 import (
     ELBO_PAPER_RECIPE,
     KL_WEIGHT_NOTE,

@@ -19,13 +19,12 @@ from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
 from methods.networks.classifier import eval_no_grad
 from methods.networks.layers import Pixels
 from methods.networks.likelihoods import likelihood_for
-from methods.optim import Adam
-from methods.pictures import COLUMNS, MAX_ROWS, grid
+from methods.networks.pictures import COLUMNS, MAX_ROWS, grid
 from methods.registry import register
-from methods.schedules import in_rounds
-from methods.scikit import random_state
-from methods.search import Search
-from methods.settings import AS_PUBLISHED, Backbone, Batch, Settings, Widths
+from methods.settings import AS_PUBLISHED, Backbone, Batch, Search, Settings, Widths
+from methods.training.optim import Adam
+from methods.training.schedules import in_rounds
+from methods.training.scikit import random_state
 from methods.vae._bank import StackedMLP, VAEBank
 
 EXPERT_LR_FACTOR = 10  # the experts' learning rate, as a multiple of the VAEs'

@@ -18,11 +18,11 @@ from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.networks.likelihoods import Normal
+from methods.networks.pictures import COLUMNS, grid
 from methods.networks.svm import SVMSettings, TransductiveSVM
-from methods.optim import Adam, Optimiser
-from methods.pictures import COLUMNS, grid
 from methods.registry import register
 from methods.settings import Backbone
+from methods.training.optim import Adam, Optimiser
 from methods.vae._autoencoder import (
     AUTOENCODER_NOTES,
     AUTOENCODER_PAPER_RECIPE,

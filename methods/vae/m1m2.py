@@ -16,7 +16,7 @@ from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
 from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm
-from methods.pictures import COLUMNS, grid
+from methods.networks.pictures import COLUMNS, grid
 from methods.registry import register
 from methods.settings import Backbone, Rate, Share, Widths
 from methods.vae._autoencoder import (

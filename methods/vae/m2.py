@@ -21,9 +21,8 @@ from methods.networks.classifier import build_classifier
 from methods.networks.initial import last_layer, normal_weights
 from methods.networks.layers import Pixels, after_first_layer, mlp, one_hot
 from methods.networks.likelihoods import Normal, active_units, likelihood_for
-from methods.pictures import COLUMNS, class_rows, grid
+from methods.networks.pictures import COLUMNS, class_rows, grid
 from methods.registry import register
-from methods.search import Search
 from methods.settings import (
     AS_PUBLISHED,
     NO_NOISE,
@@ -33,6 +32,7 @@ from methods.settings import (
     Batch,
     ClassifierSettings,
     Rate,
+    Search,
     Share,
     Widths,
 )

@@ -12,7 +12,7 @@ from support import digits
 import benchmark
 from benchmark.data.constraints import draw_pairs
 from benchmark.data.handover import make_train_data
-from benchmark.plan.grid import build_grid
+from benchmark.planning.grid import build_grid
 
 pytestmark = pytest.mark.usefixtures("in_this_process")
 OWN = {"task": "clustering", "datasets": "rows.csv", "constraints": "pairs.csv", "budget": "smoke"}

@@ -13,7 +13,7 @@ from sklearn.model_selection import cross_val_score
 
 import benchmark
 from benchmark.data.sources import load_dataset
-from benchmark.plan.datasets import load_datasets
+from benchmark.planning.datasets import load_datasets
 from benchmark.selection.value_evidence import ValueEvidence
 
 pytestmark = pytest.mark.usefixtures("in_this_process")

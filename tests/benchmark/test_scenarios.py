@@ -12,7 +12,7 @@ from support import blobs, digits
 import benchmark
 from benchmark.data.scenarios import long_tail, rare_classes, with_unknown_classes
 from benchmark.data.splits import make_split
-from benchmark.plan.grid import build_grid
+from benchmark.planning.grid import build_grid
 from benchmark.report.plots import pictures
 
 LARGE = blobs((2,), 10, 15_000)

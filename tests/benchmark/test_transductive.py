@@ -9,7 +9,7 @@ from support import ROOT, digits
 
 import benchmark
 from benchmark.data.handover import make_train_data
-from benchmark.plan.grid import build_grid
+from benchmark.planning.grid import build_grid
 from benchmark.train.weights import load_weights
 
 pytestmark = pytest.mark.usefixtures("in_this_process")
@@ -71,7 +71,7 @@ def test_from_a_graph_to_predictions(counts, bench):
         ",source,target\n0,0.0,5.0\n1,2.0,7.0\n",
         '"","from","to"\n"1",0,5\n"2",2,7\n',
         ",0,1\n0,0,5\n1,2,7\n",
-        "edge_id,Source,Target\n8,0,5\n9,2,7\n",
+        "edge_id,Source,RunContext\n8,0,5\n9,2,7\n",
         "Citations,,\nfrom,,to\n0,,5\n2,,7\n",
         "0 5 {}\n2 7 {}\n",
         "# Edges from paper to paper\n# Nodes: 120\n0 5\n# more\n2 7\n",
@@ -176,7 +176,7 @@ def test_all_takes_what_applies_and_an_old_plugin_declines(own_plugins, caplog):
         (ROOT / "docs/own-method.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
     )
     child = (
-        "from methods.supervised import Supervised\n"
+        "from methods.baselines.supervised import Supervised\n"
         "@register\nclass Child(Supervised): name = 'child'"
     )
     Path("mine.py").write_text(f"{example}\n{child}\n")

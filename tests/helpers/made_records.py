@@ -4,7 +4,7 @@ import itertools
 from datetime import UTC, datetime, timedelta
 
 from benchmark import Record
-from benchmark.store import Store
+from benchmark.storage.store import Store
 
 FAMILIES = dict.fromkeys(("supervised", "logistic", "extra_trees", "boosting"), "baseline")
 FAMILIES["improved_gan"] = "gan"

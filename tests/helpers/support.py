@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from benchmark.contract.trials import CPU, blobs, build, digits, fit, training_data
-from benchmark.plan.scope import problems_of
+from benchmark.recipes.scope import problems_of
 from methods.registry import registered
-from methods.scikit import training_inputs
+from methods.training.scikit import training_inputs
 
 __all__ = ["CPU", "blobs", "build", "digits", "fit", "training_data"]
 

@@ -24,7 +24,7 @@ from torch import nn
 from torch.distributions import Categorical, kl_divergence
 
 import benchmark
-from benchmark.plan.grid import build_grid
+from benchmark.planning.grid import build_grid
 from benchmark.train.build import set_up
 from benchmark.train.static import static_faults
 from docs.experiments.adgm_batches import mixed

@@ -12,8 +12,8 @@ from methods import (
     Adam,
     Settings,
 )
-from methods.ema import EMA
-from methods.schedules import trapezoid
+from methods.training.ema import EMA
+from methods.training.schedules import trapezoid
 
 
 @pytest.mark.parametrize("max_norm", [None, 0.1])

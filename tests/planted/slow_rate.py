@@ -1,6 +1,6 @@
 """Every learning rate 100 times too small: bench check --plugin tests/planted/slow_rate.py"""
 
-from methods import optim
+from methods.training import optim
 
 schedule = optim.trapezoid
 optim.trapezoid = lambda *arguments: schedule(*arguments) / 100

@@ -11,7 +11,7 @@ from sklearn.datasets import load_sample_images
 from benchmark.data.encoders import networks
 from benchmark.data.encoders.backbone import open_backbone
 from benchmark.data.encoders.encode import choose_encoder, encode
-from methods.backbones import pretrained_backbones
+from methods.networks.backbones import pretrained_backbones
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from torch.nn import functional as F
 from benchmark.data.encoders.hub import locate, require_extra
 from benchmark.data.encoders.networks import ImageNetwork, load_network
 from benchmark.errors import InputError
-from methods.backbones import Pretrained, is_pretrained, pretrained_backbones
+from methods.networks.backbones import Pretrained, is_pretrained, pretrained_backbones
 
 WHAT = "backbone"
 

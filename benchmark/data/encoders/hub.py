@@ -5,7 +5,7 @@ import importlib.util
 from pathlib import Path
 
 from benchmark.errors import InputError
-from benchmark.files import offline
+from benchmark.util.files import offline
 
 WANTED = ["*.json", "*.txt", "*.model", "model.safetensors", "model-*.safetensors"]
 UNWANTED = ["onnx/*", "openvino/*"]

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from benchmark.data.intake import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, Intake, require_within
-from benchmark.data.own import ranges, roles
+from benchmark.data.own import ranges
 from benchmark.data.own.images import KEPT_SIDE, SMALLER, pixels, working_size
+from benchmark.data.own.split_names import TRAIN, role_of, words_of
 from benchmark.data.own.tables import FEWER_COLUMNS, Table
 from benchmark.errors import InputError
 
@@ -31,7 +32,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
             size = sum(member.file_size for member in archive.infolist())
         require_within(path, size, MAX_UNPACKED, "bytes when unpacked")
         with np.load(path) as stored:
-            has_x = any("x" in roles.words_of(name) for name in stored.files)
+            has_x = any("x" in words_of(name) for name in stored.files)
             names = {name: _usual_name(name, {} if has_x else SYNONYMS) for name in stored.files}
             if len(set(names.values())) < len(names):
                 raise InputError(f"{path} has two arrays for one purpose: {list(names)}. Keep one.")
@@ -49,10 +50,10 @@ def _usual_name(name: str, synonyms: dict[str, str]) -> str:
     words = [synonyms.get(word, word) for word in name.lower().split("_")]
     kinds = [word for word in words if word in ("x", "y")]
     others = [word for word in words if word not in kinds]
-    role = roles.role_of(others[0]) if others and others[0].isalpha() else None
+    role = role_of(others[0]) if others and others[0].isalpha() else None
     if len(kinds) != 1 or len(others) > 1 or (others and (not role or others == ["pred"])):
         return name
-    return kinds[0] if role in (None, roles.TRAIN) else f"{kinds[0]}_{role}"
+    return kinds[0] if role in (None, TRAIN) else f"{kinds[0]}_{role}"
 
 
 def require_rows(source: str, x: np.ndarray) -> None:

@@ -10,9 +10,16 @@ from pathlib import Path
 
 from benchmark.data.encoders.sound import SOUND_ENDINGS
 from benchmark.data.intake import MAX_ROWS, require_within
-from benchmark.data.own import roles
 from benchmark.data.own.cells import listed
 from benchmark.data.own.images import IMAGE_ENDINGS
+from benchmark.data.own.split_names import (
+    TEST,
+    TRAIN,
+    UNLABELLED,
+    is_only_a_role,
+    role_of,
+    words_of,
+)
 from benchmark.errors import InputError
 
 LITTER = ("__macosx", "thumbs.db", "desktop.ini")
@@ -77,16 +84,16 @@ def read_folder(root: Path, role: str, class_depth: int | None) -> Folder:
     _require_no_lost_folder(images, others)
     places: Places = {path: path.parts[len(root.parts) : -1] for path in images}
     folder = Folder(skipped=others)
-    if role == roles.UNLABELLED:
+    if role == UNLABELLED:
         _add(folder, role, dict.fromkeys(places, ()))
     elif class_depth:
         inner = {path: _below(place, class_depth) for path, place in _unwrapped(places).items()}
         _add(folder, role, inner)
-    elif role == roles.TEST:
+    elif role == TEST:
         _add(folder, role, _unwrapped(places))
     else:
         _add_divided(folder, _with_roles_on_top(root, _unwrapped(places)))
-    if role == roles.TRAIN and len(set(folder.labels[role].values()) - {""}) < 2:
+    if role == TRAIN and len(set(folder.labels[role].values()) - {""}) < 2:
         raise InputError(f"{root} has files in fewer than two class folders. {LAYOUT}.")
     return folder
 
@@ -108,7 +115,7 @@ def _below(place: tuple[str, ...], class_depth: int) -> tuple[str, ...]:
 
 
 def _is_unlabelled(name: str) -> bool:
-    return any(word in UNLABELLED_FOLDERS for word in roles.words_of(name))
+    return any(word in UNLABELLED_FOLDERS for word in words_of(name))
 
 
 def _with_roles_on_top(root: Path, places: Places) -> Places:
@@ -120,14 +127,14 @@ def _with_roles_on_top(root: Path, places: Places) -> Places:
     def moved(place: tuple[str, ...]) -> tuple[str, ...]:
         if not place or place[0] not in within or place[0] in sets:
             return place
-        return (place[1], place[0]) if roles_within else (roles.TRAIN, *place)
+        return (place[1], place[0]) if roles_within else (TRAIN, *place)
 
     # CLASS/train/ and CLASS/test/; or the classes on top, perhaps beside test/CLASS/.
-    roles_within = all(roles.is_only_a_role(name) for inner in within.values() for name in inner)
-    sets = {top for top, inner in within.items() if roles.role_of(top) and inner <= within.keys()}
+    roles_within = all(is_only_a_role(name) for inner in within.values() for name in inner)
+    sets = {top for top, inner in within.items() if role_of(top) and inner <= within.keys()}
     if not roles_within:
         _require_classes_on_top(root, within)
-    for top in filter(roles.is_only_a_role, within.keys() - sets):
+    for top in filter(is_only_a_role, within.keys() - sets):
         log.warning("%s is taken for a class. If it is none, move it out of %s.", root / top, root)
     return {path: moved(place) for path, place in places.items()}
 
@@ -149,11 +156,11 @@ def _subfolders(places: Places) -> dict[str, set[str]]:
 
 def _is_divided(within: dict[str, set[str]]) -> bool:
     """Trains, train stations and test tubes may be classes too."""
-    with_roles = [top for top in within if roles.role_of(top)]
+    with_roles = [top for top in within if role_of(top)]
     for top in with_roles:
-        if roles.role_of(top) == roles.TRAIN:
+        if role_of(top) == TRAIN:
             nested = bool(within[top] - {""})
-            if len(with_roles) == len(within) > 1 or (nested and roles.is_only_a_role(top)):
+            if len(with_roles) == len(within) > 1 or (nested and is_only_a_role(top)):
                 return True
             if any(within[top] & within[other] - {""} for other in with_roles if other != top):
                 return True
@@ -165,11 +172,11 @@ def _add_divided(folder: Folder, places: Places) -> None:
     for path, place in places.items():
         tops[place[0] if place else ""][path] = place[1:]
     for top, inner in tops.items():
-        role = roles.role_of(top)
+        role = role_of(top)
         if role is None:
             folder.skipped += inner
-        elif role == roles.UNLABELLED:
-            _add(folder, roles.TRAIN, dict.fromkeys(inner, UNLABELLED_FOLDERS))
+        elif role == UNLABELLED:
+            _add(folder, TRAIN, dict.fromkeys(inner, UNLABELLED_FOLDERS))
         else:
             folder.names[role].add(f"{top}/")
             _add(folder, role, _unwrapped(inner))
@@ -177,7 +184,7 @@ def _add_divided(folder: Folder, places: Places) -> None:
 
 def _add(folder: Folder, role: str, places: Places) -> None:
     """A test set that is not sorted into classes has no labels."""
-    unsorted = role != roles.TRAIN and not any(places.values())
+    unsorted = role != TRAIN and not any(places.values())
     for path, place in places.items():
         if not place and not unsorted:
             raise InputError(f"{path} is in no class's folder. {LAYOUT}; or in unlabelled/.")

@@ -21,10 +21,11 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from benchmark.data.intake import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, require_within
-from benchmark.data.own import exports, header, roles
+from benchmark.data.own import exports, header
 from benchmark.data.own.cells import MISSING
 from benchmark.data.own.delimited import read_delimited
 from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.split_names import TRAIN, role_of
 from benchmark.data.own.tables import FEWER_COLUMNS, Table, from_frame, name_key
 from benchmark.data.own.totals import without_totals
 from benchmark.errors import InputError
@@ -245,7 +246,7 @@ def _workbook(path: Path, file: Any, wanted: Collection[str], has_header: bool) 
 
     def merit(name: str) -> tuple[int, bool, int]:
         named = max(header.names_found(row, wanted) for row in tops[name])
-        return named, roles.role_of(name) == roles.TRAIN, sheets[name].size
+        return named, role_of(name) == TRAIN, sheets[name].size
 
     name = max(sheets, key=merit)
     sheet, top = sheets.pop(name), tops[name]

@@ -9,13 +9,14 @@ import pandas as pd
 from benchmark.data.dependence import equal_rows
 from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.data.intake import Intake, Layout
-from benchmark.data.own import arrays, ranges, roles, screening
-from benchmark.data.own.account import size_remarks
+from benchmark.data.own import arrays, ranges, screening
 from benchmark.data.own.cells import listed
 from benchmark.data.own.from_tables import encoded
 from benchmark.data.own.identifiers import find_identifiers, named
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.rows import Part, Rows
+from benchmark.data.own.split_names import ROLES, TRAIN
+from benchmark.data.own.summary import size_remarks
 from benchmark.data.own.tables import joined
 from benchmark.errors import InputError
 
@@ -67,10 +68,10 @@ def from_arrays(
 def _read(path: Path, role: str, options: ReadOptions, remarks: list[str]) -> Inputs:
     """The training file may hold every role. Another has one pair of arrays, for its own."""
     found = arrays.read_arrays(path)
-    if role == roles.TRAIN:
+    if role == TRAIN:
         if "x" not in found or ("y" not in found and not options.pairs_file):
             raise InputError(f"{path} needs the arrays x and y, and has {list(found)}.")
-        suffixes = {r: "" if r == roles.TRAIN else f"_{r}" for r in roles.ROLES}
+        suffixes = {r: "" if r == TRAIN else f"_{r}" for r in ROLES}
     else:
         found = {"x": found.popitem()[1]} if len(found) == 1 else found
         suffixes = {role: f"_{role}" if f"x_{role}" in found else ""}
@@ -105,7 +106,7 @@ def _pixels(
     x = np.concatenate(parts)
 
     # The other parts must not widen the range, or they could not be found to be in other units.
-    arrays.fit_range(x[np.intersect1d(rows.train, rows.of_role(roles.TRAIN))], intake)
+    arrays.fit_range(x[np.intersect1d(rows.train, rows.of_role(TRAIN))], intake)
     for (part, _), images in zip(inputs[1:], parts[1:], strict=True):
         ranges.require_range(part.name, images, intake.ranges)
 

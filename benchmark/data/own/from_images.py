@@ -9,8 +9,7 @@ import pandas as pd
 from benchmark.data.dependence import equal_rows
 from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.data.intake import Intake, Layout
-from benchmark.data.own import roles, screening
-from benchmark.data.own.account import size_remarks
+from benchmark.data.own import screening
 from benchmark.data.own.cells import listed
 from benchmark.data.own.folders import read_folder
 from benchmark.data.own.from_tables import add_remarks, name_rows, read_further_table
@@ -21,6 +20,8 @@ from benchmark.data.own.listing import listed_files
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.ranges import range_text
 from benchmark.data.own.rows import Part, Rows
+from benchmark.data.own.split_names import ROLES, TRAIN
+from benchmark.data.own.summary import size_remarks
 from benchmark.data.own.tables import Table
 from benchmark.errors import InputError
 
@@ -39,7 +40,7 @@ class Images:
         self.cells: list[Table] = []
         """Each part's subjects and times, which a folder lacks."""
 
-    def add_listing(self, table: Table, layout: Layout, role: str = roles.TRAIN) -> None:
+    def add_listing(self, table: Table, layout: Layout, role: str = TRAIN) -> None:
         assert layout.file_column
         self.layout = layout
         self.tables.append(table)
@@ -63,7 +64,7 @@ class Images:
     def _add_folder(self, root: Path, given_role: str) -> None:
         folder = read_folder(root, given_role, self.options.class_depth)
         self.skipped += [str(file.relative_to(root)) for file in folder.skipped]
-        for role in filter(folder.labels.__contains__, roles.ROLES):
+        for role in filter(folder.labels.__contains__, ROLES):
             labels = folder.labels[role]
             name = listed(sorted(folder.names[role])) or str(root)
             self.files += labels

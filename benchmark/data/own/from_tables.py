@@ -9,14 +9,15 @@ import numpy as np
 from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.data.graphs import are_counts
 from benchmark.data.intake import MAX_ROWS, Intake, Layout, Numbers, require_within
-from benchmark.data.own import columns, exports, features, roles, screening, vectors
-from benchmark.data.own.account import column_remarks
+from benchmark.data.own import columns, exports, features, screening, vectors
 from benchmark.data.own.cells import listed
 from benchmark.data.own.formats import read_table
 from benchmark.data.own.identifiers import find_identifiers, named
 from benchmark.data.own.links import id_column, ids_of, numberings
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.rows import Part, Rows
+from benchmark.data.own.split_names import TRAIN
+from benchmark.data.own.summary import column_remarks
 from benchmark.data.own.tables import Table, joined
 from benchmark.errors import InputError
 
@@ -113,7 +114,7 @@ def from_tables(
     tables += [read_further_table(p, layout, needed, options, found.splitting) for _, p in further]
     parts = [
         Part.of_table(table, role, layout.label, options, plain, words)
-        for table, role in zip(tables, [roles.TRAIN, *(r for r, _ in further)], strict=True)
+        for table, role in zip(tables, [TRAIN, *(r for r, _ in further)], strict=True)
     ]
     table = joined([replace(table, cells=table.cells[names]) for table in tables])
     require_within(table.source, len(table.cells), MAX_ROWS, "rows")

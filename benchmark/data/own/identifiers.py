@@ -11,7 +11,7 @@ from benchmark.data.own import columns
 from benchmark.data.own.cells import Text, as_names, as_text, distinct_sample
 from benchmark.data.own.dates import ISO, LIKE_A_DATE, days_of, read_dates
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.roles import words_of
+from benchmark.data.own.split_names import words_of
 from benchmark.data.own.tables import Table
 from benchmark.errors import InputError
 

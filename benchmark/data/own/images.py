@@ -19,7 +19,7 @@ from rich.progress import track
 from benchmark.data.intake import MAX_BYTES, Range, require_within
 from benchmark.data.own import bands, ranges
 from benchmark.errors import InputError
-from benchmark.files import write_atomically
+from benchmark.util.files import write_atomically
 
 IMAGE_ENDINGS = (
     ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm", ".tif", ".tiff",

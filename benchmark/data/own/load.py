@@ -12,8 +12,7 @@ import numpy as np
 from benchmark.data.dataset import Dataset
 from benchmark.data.graphs import renumbered, undirected
 from benchmark.data.intake import Intake
-from benchmark.data.own import leaks, roles
-from benchmark.data.own.account import account
+from benchmark.data.own import leaks
 from benchmark.data.own.arrays import ARRAY_ENDINGS
 from benchmark.data.own.cells import listed
 from benchmark.data.own.folders import list_files
@@ -28,6 +27,8 @@ from benchmark.data.own.metadata import metadata_parts
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.pairs import read_pairs
 from benchmark.data.own.rows import Rows
+from benchmark.data.own.split_names import ROLES, TEST, TRAIN, UNLABELLED, role_of, words_of
+from benchmark.data.own.summary import account
 from benchmark.errors import InputError
 
 DEFAULT_AUGMENTATION = "house-numbers"  # shifts alone, which keep the class of most images
@@ -123,12 +124,12 @@ def _with_links(dataset: Dataset, rows: Rows, options: ReadOptions) -> tuple[Dat
 
 
 def _parts(path: Path, options: ReadOptions) -> tuple[Parts, list[str]]:
-    parts, remarks = _within(path, options) if path.is_dir() else ([(roles.TRAIN, path)], [])
-    flagged = {roles.UNLABELLED: options.unlabelled_data, roles.TEST: options.test_data}
+    parts, remarks = _within(path, options) if path.is_dir() else ([(TRAIN, path)], [])
+    flagged = {UNLABELLED: options.unlabelled_data, TEST: options.test_data}
     for role, given in flagged.items():
         if given:
             (given := given.expanduser()).stat()
-            labelled = role == roles.TEST and given.is_dir()
+            labelled = role == TEST and given.is_dir()
             tables = metadata_parts(given, *list_files(given), options) if labelled else []
             parts += [(role, part) for _, part in tables or [(role, given)]]
     if len({part.resolve() for _, part in parts}) < len(parts):
@@ -140,21 +141,21 @@ def _within(folder: Path, options: ReadOptions) -> tuple[Parts, list[str]]:
     """The files such as train.csv and test.csv, unless it is a folder of images in classes."""
     images, others = list_files(folder)
     on_top = [file for file in others if file.parent == folder]
-    found = [(role, f) for role in roles.ROLES for f in on_top if roles.role_of(f.name) == role]
+    found = [(role, f) for role in ROLES for f in on_top if role_of(f.name) == role]
     counts = Counter(role for role, _ in found)
-    found = [(r, f) for r, f in found if counts[r] == 1 or not ANSWERS & {*roles.words_of(f.name)}]
-    training = [file.name for role, file in found if role == roles.TRAIN]
-    in_classes = len({image.parent for image in images if not roles.role_of(image.parent.name)}) > 1
+    found = [(r, f) for r, f in found if counts[r] == 1 or not ANSWERS & {*words_of(f.name)}]
+    training = [file.name for role, file in found if role == TRAIN]
+    in_classes = len({image.parent for image in images if not role_of(image.parent.name)}) > 1
     if images and not training and (tables := metadata_parts(folder, images, others, options)):
         shown = listed([str(part.relative_to(folder)) for _, part in tables], 5)
-        if tables[0][0] != roles.TRAIN or tables[0][1].is_dir():
+        if tables[0][0] != TRAIN or tables[0][1].is_dir():
             raise InputError(
                 f"of {shown} in {folder}, no table lists the training files. Add one, or move the "
                 "others away."
             )
         return tables, [f"the files and their labels are those of {shown}."]
     if images and (not training or (in_classes and not options.file_column)):
-        return [(roles.TRAIN, folder)], []
+        return [(TRAIN, folder)], []
 
     if len(training) != 1:
         holds = f"the training files {listed(training)}" if training else "no images or train.csv"

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmark.data.own import roles
 from benchmark.data.own.cells import listed
 from benchmark.data.own.formats import read_table
 from benchmark.data.own.labels import label_names
 from benchmark.data.own.listing import is_metadata, names_files
 from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.split_names import ROLES, TRAIN, role_of
 from benchmark.errors import InputError
 
 TABLE_ENDINGS = (".csv", ".tsv", ".jsonl", ".parquet")
@@ -33,12 +33,12 @@ def metadata_parts(
     if parts and all(table.parent != root for table in tables):
         tops = {root / file.relative_to(root).parts[0] for file in inputs if file.parent != root}
         bare = [top for top in sorted(tops) if not any(top in t.parents for t in tables)]
-        parts += [(role, top) for top in bare if (role := roles.role_of(top.name))]
-    return sorted(parts, key=lambda part: roles.ROLES.index(part[0]))
+        parts += [(role, top) for top in bare if (role := role_of(top.name))]
+    return sorted(parts, key=lambda part: ROLES.index(part[0]))
 
 
 def _role(folder: Path) -> str:
-    return next(filter(None, map(roles.role_of, folder.parts)), roles.TRAIN)
+    return next(filter(None, map(role_of, folder.parts)), TRAIN)
 
 
 def _has_the_labels(path: Path, inputs: Sequence[Path], options: ReadOptions) -> bool:
@@ -53,7 +53,7 @@ def _has_the_labels(path: Path, inputs: Sequence[Path], options: ReadOptions) ->
     found = table.matches(options.file_column) if options.file_column else []
     if not (files := found or [n for n in table.cells.columns if names_files(table, n)]):
         return False
-    in_folders = len({file.parent for file in inputs if not roles.role_of(file.parent.name)}) > 1
+    in_folders = len({file.parent for file in inputs if not role_of(file.parent.name)}) > 1
     if not in_folders or options.label_column or options.file_column:
         return True
 

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from benchmark.data.dataset import has_label, no_labels
-from benchmark.data.own import roles
 from benchmark.data.own.cells import listed
 from benchmark.data.own.independence import Column, Decision, decide, overlap_notes
 from benchmark.data.own.labels import (
@@ -23,6 +22,7 @@ from benchmark.data.own.labels import (
     written_labels,
 )
 from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.split_names import TEST, TRAIN, UNLABELLED, VALIDATION
 from benchmark.data.own.tables import Table
 from benchmark.data.own.targets import TARGET, read_values, require_values, value_remarks
 from benchmark.data.splits import TEST_SHARE, held_rows, strata
@@ -102,7 +102,7 @@ class Rows:
             classes = [TARGET]
         else:
             parts = _without_markers(source, parts, options, remarks)
-            trained = {name for p in parts if p.role == roles.TRAIN for name in set(p.labels)}
+            trained = {name for p in parts if p.role == TRAIN for name in set(p.labels)}
             names = np.concatenate([_as_in_training(part, trained, remarks) for part in parts])
             classes, y = read_labels(source, names, place, options)
         return cls(
@@ -121,13 +121,13 @@ class Rows:
     @cached_property
     def tested_role(self) -> str:
         """A labelled test set, or else a validation set, or else a share of the training rows."""
-        given = (roles.TEST, roles.VALIDATION)
-        return next((r for r in given if has_label(self.y[self.of_role(r)]).any()), roles.TRAIN)
+        given = (TEST, VALIDATION)
+        return next((r for r in given if has_label(self.y[self.of_role(r)]).any()), TRAIN)
 
     @cached_property
     def _given_test(self) -> np.ndarray:
         rows = self.of_role(self.tested_role)
-        return rows[:0] if self.tested_role == roles.TRAIN else rows[has_label(self.y[rows])]
+        return rows[:0] if self.tested_role == TRAIN else rows[has_label(self.y[rows])]
 
     @cached_property
     def decision(self) -> Decision:
@@ -142,10 +142,10 @@ class Rows:
     def _division(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows that may train, and the test rows."""
         dependence, held = self.decision.dependence, np.zeros(len(self.y), bool)
-        if self.tested_role != roles.TRAIN or self.keep_all:
+        if self.tested_role != TRAIN or self.keep_all:
             held[self._given_test] = True
             return np.flatnonzero(~held), self._given_test
-        rows = self.of_role(roles.TRAIN)
+        rows = self.of_role(TRAIN)
         held[rows] = held_rows(self.y[rows], TEST_SHARE, dependence[rows])
         return dependence.separate(strata(self.y), held)
 
@@ -202,7 +202,7 @@ class Rows:
 
 
 def _values(part: Part, remarks: list[str]) -> np.ndarray:
-    if part.role != roles.UNLABELLED:
+    if part.role != UNLABELLED:
         remarks += [f"in the targets of {part.name}, {part.example}."] if part.example else []
         return part.labels
     if labelled := int(has_label(part.labels).sum()):
@@ -214,8 +214,8 @@ def _without_markers(
     source: str, parts: Sequence[Part], options: ReadOptions, remarks: list[str]
 ) -> list[Part]:
     """A label that means none becomes empty."""
-    counts = Counter(name for p in parts if p.role != roles.UNLABELLED for name in p.labels)
-    training = Counter(name for p in parts if p.role == roles.TRAIN for name in p.labels)
+    counts = Counter(name for p in parts if p.role != UNLABELLED for name in p.labels)
+    training = Counter(name for p in parts if p.role == TRAIN for name in p.labels)
     markers = no_label_markers(source, training, set(counts), options)
     if shown := [f"{name!r} ({counts[name]} rows)" for name in sorted(markers - {""})]:
         remarks.append(f"taken for no label: {listed(shown)}.")
@@ -224,7 +224,7 @@ def _without_markers(
 
 def _as_in_training(part: Part, trained: set[str], remarks: list[str]) -> np.ndarray:
     """A test set may spell a class with a full stop, or in other letters."""
-    if part.role == roles.UNLABELLED:
+    if part.role == UNLABELLED:
         if labelled := int((~np.isin(label_names(pd.Series(part.labels)), ["", "-1"])).sum()):
             remarks.append(f"{part.name} has {labelled} labels, which are not used.")
         return np.full(len(part.labels), "", object)

@@ -4,13 +4,14 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from benchmark.data.own import leaks, roles
+from benchmark.data.own import leaks
 from benchmark.data.own.cells import listed
 from benchmark.data.own.columns import Columns
 from benchmark.data.own.identifiers import Identifiers, codes_of, times_of
 from benchmark.data.own.independence import Column
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.rows import Rows
+from benchmark.data.own.split_names import TRAIN
 from benchmark.data.own.tables import Table, joined
 
 
@@ -62,7 +63,7 @@ def note_identifiers(rows: Rows, taken: Collection[str], found: Identifiers) -> 
 
 def screened(parsed: Columns, texts: Sequence[str], rows: Rows) -> tuple[Columns, Rows]:
     """The columns whose values give nothing away, and the rows with their copies known."""
-    y = rows.y[rows.of_role(roles.TRAIN)]  # the training part comes first
+    y = rows.y[rows.of_role(TRAIN)]  # the training part comes first
     for find, why in (
         (leaks.label_twins, "the label under another name"),
         (leaks.row_numbers, "a numbering of the rows"),

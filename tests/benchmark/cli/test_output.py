@@ -9,7 +9,7 @@ import pytest
 from made_records import record, stored
 from own_data import frame, saved, trained
 
-from benchmark.files import write_atomically
+from benchmark.util.files import write_atomically
 
 
 @pytest.fixture

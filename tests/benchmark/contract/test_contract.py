@@ -10,13 +10,13 @@ import pytest
 import torch
 from support import EVERY_METHOD, METHODS, blobs, build, fit, training_data
 
-from benchmark.contract.clauses import CLAUSES, Trial, runs_on_a_pretend_gpu
-from benchmark.contract.trials import handed_over, trial_split
+from benchmark.contract.clauses import CLAUSES, Subject, runs_on_a_pretend_gpu
+from benchmark.contract.trials import to_train_data, trial_split
 from benchmark.data.handover import make_train_data
-from benchmark.plan.catalogue import description
-from benchmark.plan.recipes import resolve, unused_settings
-from benchmark.plan.scope import problems_of
-from benchmark.train.loop import Position, predict_rows, train
+from benchmark.recipes.catalogue import description
+from benchmark.recipes.resolve import resolve, unused_settings
+from benchmark.recipes.scope import problems_of
+from benchmark.train.loop import TrainState, predict_rows, train
 from methods.registry import registered
 from methods.settings import BareSettings
 
@@ -37,7 +37,7 @@ every_problem = pytest.mark.parametrize(
     ],
 )
 FITTED = ("baseline", "classical", "graph")  # families with methods that take no gradient steps
-trial_of = cache(Trial)
+trial_of = cache(Subject)
 
 
 def trial(name, problem=None):
@@ -108,7 +108,7 @@ def test_the_paper_recipe_runs_and_is_longer(name):
     smoke, quick, paper = (resolve(kind, b).steps for b in ("smoke", "quick", "paper"))
     assert smoke < quick < paper or (smoke < quick == paper and name in ("gcn", "coreg"))
     dataset = trial(name).blobs()
-    method = fit(name, handed_over(name, dataset, labels=6), budget="paper", scale=1e-6)
+    method = fit(name, to_train_data(name, dataset, labels=6), budget="paper", scale=1e-6)
     assert np.isfinite(predict_rows(method, dataset.x_test)).all()
 
 
@@ -150,7 +150,7 @@ def test_every_setting_is_read(name, monkeypatch):
             with monkeypatch.context() as patch:
                 patch.setattr(BareSettings, "__getattribute__", spy)
                 method = kind(settings, data.task, backbone)
-                list(train(method, method.stages(data), Position()))
+                list(train(method, method.stages(data), TrainState()))
     assert sorted(unread - read) == []
 
 

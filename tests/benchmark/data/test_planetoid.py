@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 import benchmark
 from benchmark.data import planetoid
 from benchmark.data.sources import load_dataset
-from benchmark.plan.grid import build_grid
+from benchmark.planning.grid import build_grid
 
 FOLDER = Path("data/graph/planetoid")
 LISTED = [29, 20, 25, 21, 28, 22, 26, 23, 27]  # node 24 is in no file

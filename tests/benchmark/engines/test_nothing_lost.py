@@ -11,15 +11,15 @@ from made_records import record
 from own_data import trained
 
 import benchmark
-from benchmark.files import write_atomically
 from benchmark.problems.classification import scores
-from benchmark.store import Store
+from benchmark.storage.store import Store
 from benchmark.train import execute
 from benchmark.train.scoring import Scorer
+from benchmark.util.files import write_atomically
 
 KILLED = """
 import os, pathlib
-from benchmark.files import write_atomically
+from benchmark.util.files import write_atomically
 os.fsync = lambda file: os._exit(9)
 write_atomically(pathlib.Path("out/leaderboard.md"), b"half")
 """

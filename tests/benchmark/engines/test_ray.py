@@ -15,7 +15,7 @@ import pytest
 import benchmark
 from benchmark.engines import runner
 from benchmark.engines.cluster import _on_a_node, ray_workers
-from benchmark.plan.grid import build_grid
+from benchmark.planning.grid import build_grid
 from benchmark.train.execute import execute
 
 RUN = {"methods": "supervised", "datasets": "digits", "budget": "smoke", "seeds": "0-1"}
@@ -32,7 +32,7 @@ main()
 WAITING = """
 import itertools, os, time
 from benchmark.train import execute
-from methods.supervised import Supervised
+from methods.baselines.supervised import Supervised
 
 execute.CHECKPOINT_SECONDS = 0
 

@@ -17,12 +17,12 @@ from support import BRISK, build, training_data
 import benchmark
 from benchmark.engines import progress, runner
 from benchmark.engines.local import ThisProcess, local_workers
-from benchmark.plan.grid import build_grid
-from benchmark.store import Store
+from benchmark.planning.grid import build_grid
+from benchmark.storage.store import Store
 from benchmark.train import checkpoint, execute
 from benchmark.train.cuda_graphs import CaptureError
 from benchmark.train.messages import Checkpoint, Note
-from methods.supervised import Supervised
+from methods.baselines.supervised import Supervised
 
 RUN = {"methods": "supervised", "datasets": "digits", "budget": "smoke"}
 START = "import signal as s; s.signal(2, s.default_int_handler); import benchmark.__main__"

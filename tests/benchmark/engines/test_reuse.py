@@ -7,8 +7,8 @@ from made_records import record, stored
 from own_data import frame, saved, trained
 
 import benchmark
-from benchmark.records import About
 from benchmark.report.document import Report
+from benchmark.storage.records import About
 
 
 def test_a_run_is_reused_only_while_its_file_is_read_alike():

@@ -20,7 +20,7 @@ SMOKE = {"datasets": "digits", "budget": "smoke", "labels": 50}
 FAULTY = """
 import os
 from methods import register
-from methods.supervised import Supervised
+from methods.baselines.supervised import Supervised
 
 @register
 class Raises(Supervised):

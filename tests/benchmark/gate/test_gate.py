@@ -7,7 +7,7 @@ from made_records import record
 import benchmark
 from benchmark.gate.baseline import Key, make_baseline, read_baseline, require_same_data
 from benchmark.gate.verdict import judge
-from benchmark.suite import suite_path
+from benchmark.suite.model import suite_path
 
 SUITE = "methods: supervised\ndatasets: digits\nlabels: 100\nbudget: smoke\njobs: 1\n"
 

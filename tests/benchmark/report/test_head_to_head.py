@@ -10,8 +10,8 @@ from scipy import stats
 
 import benchmark
 from benchmark import InputError
-from benchmark.reference import reference_folder
 from benchmark.report.ranks import Ranking
+from benchmark.storage.reference import reference_folder
 
 MINE, M2 = [5, 6, 5.4], [8, 9.5, 8.6]
 

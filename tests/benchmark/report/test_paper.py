@@ -12,8 +12,8 @@ from own_data import frame, saved
 
 import benchmark
 from benchmark import InputError
-from benchmark.reference import reference_folder
 from benchmark.report.plots import pictures
+from benchmark.storage.reference import reference_folder
 
 
 @pytest.fixture(scope="module")

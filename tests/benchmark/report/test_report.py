@@ -19,11 +19,11 @@ from scipy import stats
 from sklearn import metrics
 
 import benchmark
-from benchmark.records import Declined
 from benchmark.report.latex_text import escape
 from benchmark.report.metrics import balanced_accuracy, macro_f1
 from benchmark.report.table import Table, entries, markdown
-from benchmark.store import Store
+from benchmark.storage.records import Declined
+from benchmark.storage.store import Store
 
 BASE, M2, ADGM, GAN = [20, 22, 19.5], [8, 9, 8.5], [7, 9.5, 8], [12, 13.2, 12.4]
 STUDY = [

@@ -13,7 +13,7 @@ import benchmark
 from benchmark import InputError
 from benchmark.selection import selector, shortlist
 from benchmark.selection.folder import Folder
-from benchmark.store import Store
+from benchmark.storage.store import Store
 
 BRIEF = {"budget": "smoke", "folds": 2, "seeds": 0, "device": "cpu", "methods": "logistic"}
 

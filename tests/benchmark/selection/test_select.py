@@ -17,7 +17,7 @@ from scipy import stats
 import benchmark
 from benchmark import InputError
 from benchmark.data.splits import deal_folds
-from benchmark.plan.grid import build_grid
+from benchmark.planning.grid import build_grid
 from benchmark.selection import selector, shortlist
 
 pytestmark = pytest.mark.usefixtures("in_this_process")

@@ -8,12 +8,12 @@ import torch
 from support import CPU, METHODS, build, training_data
 
 import benchmark
-from benchmark.plan.grid import build_grid
-from benchmark.plan.recipes import resolve
+from benchmark.planning.grid import build_grid
+from benchmark.recipes.resolve import resolve
 from benchmark.train import compilation, execute, steppers
 from benchmark.train.loop import as_step, eager_stepper, seeded
 from benchmark.train.messages import Checkpoint
-from benchmark.train.rehearsal import Rehearsal, rehearse
+from benchmark.train.step_check import Rehearsal, rehearse
 from methods.registry import registered
 
 COMPILER = "torch._inductor.standalone_compile"
@@ -144,7 +144,7 @@ def test_no_quick_stage_is_long(name):
 NOT_STATIC = """
 import torch
 from methods import Stage, register
-from methods.supervised import Supervised
+from methods.baselines.supervised import Supervised
 
 @register
 class NotStatic(Supervised):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import torch
 
 import benchmark
-from benchmark.plan.grid import build_grid
+from benchmark.planning.grid import build_grid
 from benchmark.train import cost
 
 LONG = {"m1m2.m1_steps": 30_000, "m1m2.steps": 60_000}

@@ -8,13 +8,13 @@ from support import METHODS, build, digits, training_data
 import benchmark
 from benchmark.train.checkpoint import Header, dump_checkpoint, restore_checkpoint
 from benchmark.train.cuda_graphs import graph_stepper
-from benchmark.train.loop import Position, eager_stepper, predict_rows, seeded, train
+from benchmark.train.loop import TrainState, eager_stepper, predict_rows, seeded, train
 from methods.registry import registered
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 SYNCS = """
 from methods import register
-from methods.supervised import Supervised
+from methods.baselines.supervised import Supervised
 
 @register
 class Syncs(Supervised):
@@ -31,7 +31,7 @@ def predictions(name, stepper, scale=1.0, checkpoint=None):
         data = training_data(name, device="cuda")
         method = build(name, data, scale=scale)
         stages = method.stages(data)
-        position = restore_checkpoint(method, checkpoint).position if checkpoint else Position()
+        position = restore_checkpoint(method, checkpoint).position if checkpoint else TrainState()
         cuts = [
             dump_checkpoint(method, Header(position=position))
             for resumable in train(method, stages, position, stepper=stepper)

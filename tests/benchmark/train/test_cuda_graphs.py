@@ -10,28 +10,28 @@ import torch
 from support import build, digits, fit, training_data
 
 import benchmark
-from benchmark.contract import pretend_card as pretence
-from benchmark.contract.pretend_card import pretend_card
-from benchmark.plan.grid import build_grid
+from benchmark.contract import fake_cuda
+from benchmark.contract.fake_cuda import fake_gpu
+from benchmark.planning.grid import build_grid
 from benchmark.train import static
 from benchmark.train.cuda_graphs import CaptureError, graph_stepper
 from benchmark.train.execute import execute
-from benchmark.train.loop import Position, predict_rows, seeded, step_function, train
+from benchmark.train.loop import TrainState, predict_rows, seeded, step_function, train
 
 
 @pytest.fixture
 def card():
-    with pretend_card() as device, seeded(0, device):
+    with fake_gpu() as device, seeded(0, device):
         yield device
 
 
 @pytest.mark.parametrize("name", ["m1m2", "improved_gan", "triple_gan", "infinite_vae"])
 def test_a_replayed_run_ends_as_an_eager_one(name):
     """infinite_vae has two static stages in a row, whose graphs must not overlap."""
-    with pretend_card() as card, seeded(0, card):
+    with fake_gpu() as card, seeded(0, card):
         data = training_data(name, device=str(card))
         method = build(name, data, scale=0.05)
-        list(train(method, method.stages(data), Position(), stepper=graph_stepper))
+        list(train(method, method.stages(data), TrainState(), stepper=graph_stepper))
         replayed = predict_rows(method, digits().x_test)
     eager = fit(name, training_data(name), scale=0.05)
     np.testing.assert_allclose(replayed, predict_rows(eager, digits().x_test), atol=1e-3)
@@ -43,7 +43,7 @@ def test_a_whole_run_on_the_card(precision):
         methods="m2", datasets="digits", budget="smoke", no_supervised=True, precision=precision
     )
     (job,) = build_grid(suite).on("cuda:0").jobs
-    with pretend_card():
+    with fake_gpu():
         *_, outcome = execute(job)
     record = outcome.record
     assert (record.failure, record.graphs, record.device_kind) == (None, True, "cuda")
@@ -55,7 +55,7 @@ def test_a_programs_own_precision_flags_are_put_back(request, owner):
     flags = attrgetter(owner)(torch.backends)
     request.addfinalizer(partial(setattr, flags, "fp32_precision", flags.fp32_precision))
     flags.fp32_precision = "tf32"
-    with pretend_card() as card, seeded(0, card, tf32=False):
+    with fake_gpu() as card, seeded(0, card, tf32=False):
         assert torch.backends.cuda.matmul.fp32_precision == "ieee"
         assert torch.backends.cudnn.conv.fp32_precision == "ieee"
     assert flags.fp32_precision == "tf32" and not torch.backends.cudnn.deterministic
@@ -105,11 +105,11 @@ def test_a_step_that_is_not_static_is_refused(card, fault, found):
 
 @pytest.mark.parametrize("frozen", ["randint", "adam", "clamp"])
 def test_a_graph_that_freezes_its_draws_updates_or_schedule_is_refused(card, monkeypatch, frozen):
-    def replay(graph, whole=pretence.PretendGraph.replay):
+    def replay(graph, whole=fake_cuda.PretendGraph.replay):
         graph.recorder.calls = [call for call in graph.recorder.calls if frozen not in str(call[0])]
         whole(graph)
 
-    monkeypatch.setattr(pretence.PretendGraph, "replay", replay)
+    monkeypatch.setattr(fake_cuda.PretendGraph, "replay", replay)
     with pytest.raises(CaptureError, match="does not match"):
         graph_stepper(*supervised())
 
@@ -130,7 +130,7 @@ def test_a_small_wrong_buffer_is_not_hidden_by_large_right_ones(card):
 
 
 def test_precision_flags_still_inherit_after_a_run(request):
-    with pretend_card() as card, seeded(0, card):
+    with fake_gpu() as card, seeded(0, card):
         pass
     request.addfinalizer(partial(setattr, torch.backends, "fp32_precision", "none"))
     torch.backends.fp32_precision = "ieee"

@@ -8,15 +8,15 @@ import torch
 from support import CPU, build, training_data
 
 import benchmark
-from benchmark.plan.grid import build_grid
+from benchmark.planning.grid import build_grid
 from benchmark.train.execute import execute
-from benchmark.train.loop import Position, seeded, train
-from methods.supervised import Supervised
+from benchmark.train.loop import TrainState, seeded, train
+from methods.baselines.supervised import Supervised
 
 
 def trained():
     with seeded(0, CPU):
-        data, position = training_data("supervised"), Position()
+        data, position = training_data("supervised"), TrainState()
         method = build("supervised", data, steps=40)
         list(train(method, method.stages(data), position))
     return method.state_dict(), position.curve

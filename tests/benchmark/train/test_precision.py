@@ -5,11 +5,11 @@ import torch
 from support import CPU, METHODS, build, training_data
 
 import benchmark
-from benchmark.plan.grid import build_grid
+from benchmark.planning.grid import build_grid
 from benchmark.train.execute import execute
 from benchmark.train.loop import eager_stepper, seeded
 from benchmark.train.precision import in_bf16
-from benchmark.train.rehearsal import rehearse
+from benchmark.train.step_check import rehearse
 from methods import Stage
 from methods.networks.likelihoods import Bernoulli
 from methods.registry import registered

@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from support import ROOT, build, digits, fit, training_data
 
 import benchmark
-from benchmark.plan.plugins import load_plugins
+from benchmark.plugins.loading import load_plugins
 from benchmark.train.packing import pack, unpack
 from benchmark.train.weights import WEIGHTS_FILE, dump_weights
 

@@ -10,9 +10,9 @@ from own_data import frame, saved
 
 import benchmark
 from benchmark import InputError
-from benchmark.plan.ranges import search_space
-from benchmark.plan.recipes import resolve
-from benchmark.plan.syntax import parse_module
+from benchmark.plugins.syntax import parse_module
+from benchmark.recipes.ranges import search_space
+from benchmark.recipes.resolve import resolve
 from benchmark.tuning.study import Study, round_sizes
 from methods import Search
 from methods.registry import registered
@@ -23,7 +23,7 @@ FRAGILE = """
 from typing import Annotated
 from pydantic import Field
 from methods import Search, register
-from methods.supervised import Supervised, SupervisedSettings
+from methods.baselines.supervised import Supervised, SupervisedSettings
 
 class FragileSettings(SupervisedSettings):
     risk: Annotated[float, Field(le=1), Search(0, 1.5)] = 0.9

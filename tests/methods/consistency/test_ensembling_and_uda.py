@@ -18,8 +18,8 @@ from support import (
     training_data,
 )
 
-from methods.annealing import annealed_optimiser
 from methods.consistency.uda import annealed_cross_entropy
+from methods.training.annealing import annealed_optimiser
 
 
 def test_temporal_ensembling(monkeypatch):

@@ -7,10 +7,11 @@ import torch
 from support import blobs, build, training_data
 from torch import nn
 
-from benchmark.plan.recipes import resolve
-from benchmark.train.loop import Position, train
-from methods import ClassifierSettings, backbones, build_classifier, register_backbone
+from benchmark.recipes.resolve import resolve
+from benchmark.train.loop import TrainState, train
+from methods import ClassifierSettings, build_classifier, register_backbone
 from methods.augment.weak import RandomWarp
+from methods.networks import backbones
 from methods.registry import registered
 
 
@@ -51,6 +52,6 @@ def test_a_frozen_backbone_stays_frozen(name, monkeypatch):
     method = build(name, data, "frozen", scale=0.05, weight_decay=0.1)
     encoder = method.classifier.trunk[1][1]
     before = copy.deepcopy(encoder.state_dict())
-    list(train(method, method.stages(data), Position()))
+    list(train(method, method.stages(data), TrainState()))
     assert not encoder[1].training and method.classifier.top.training
     torch.testing.assert_close(encoder.state_dict(), before, rtol=0, atol=0)

@@ -14,15 +14,15 @@ from tiny_encoders import image_model, photos, resnet_model, text_model
 import benchmark
 from benchmark import InputError, SemiSupervisedClassifier
 from benchmark.data.encoders.encode import choose_encoder, encode
-from benchmark.plan.grid import build_grid
-from benchmark.plan.ranges import search_space
-from benchmark.plan.recipes import resolve, unused_settings
+from benchmark.planning.grid import build_grid
+from benchmark.recipes.ranges import search_space
+from benchmark.recipes.resolve import resolve, unused_settings
 from benchmark.train import execute
 from benchmark.train.build import conditions, set_up
 from benchmark.train.messages import Checkpoint
+from methods.baselines.supervised import Supervised, SupervisedSettings
 from methods.networks.pretrained import layer_numbers
-from methods.optim import Adam
-from methods.supervised import Supervised, SupervisedSettings
+from methods.training.optim import Adam
 
 pytestmark = [pytest.mark.xdist_group("encoders"), pytest.mark.usefixtures("in_this_process")]
 SMALL = {"min_side": 8, "steps": 6}

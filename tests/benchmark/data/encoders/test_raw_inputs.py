@@ -19,7 +19,7 @@ from benchmark.data import raw
 from benchmark.data.handover import make_train_data
 from benchmark.data.sources import SOURCES, load_dataset
 from benchmark.data.splits import make_split
-from benchmark.plan.datasets import load_datasets
+from benchmark.planning.datasets import load_datasets
 
 pytestmark = [pytest.mark.xdist_group("encoders"), pytest.mark.usefixtures("in_this_process")]
 LOGISTIC = {"methods": "logistic", "budget": "smoke", "no_supervised": True}

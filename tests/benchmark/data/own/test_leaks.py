@@ -10,8 +10,8 @@ from own_data import bar, frame, put, read, saved, trained
 import benchmark
 from benchmark import InputError
 from benchmark.data.splits import hold_out
-from benchmark.records import Spec
-from benchmark.store import run_key
+from benchmark.storage.records import Spec
+from benchmark.storage.store import run_key
 
 ROWS = np.arange(120)
 SUBJECTS = np.random.RandomState(0).permutation(ROWS // 4)

@@ -1,0 +1,283 @@
+"""A suite becomes a list of runs. Every refusal happens here, before any training."""
+
+import importlib.util
+import logging
+import math
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain, product
+
+from benchmark.data.dataset import Dataset
+from benchmark.data.encoders.backbone import open_backbone
+from benchmark.data.handover import make_train_data
+from benchmark.data.scenarios import rare_classes
+from benchmark.data.splits import Fold, kind_of_draw, make_split
+from benchmark.errors import InputError
+from benchmark.planning.datasets import (
+    label_budgets,
+    load_datasets,
+    require_augmentation,
+    require_datasets,
+)
+from benchmark.planning.devices import choose_device
+from benchmark.planning.entries import MethodConfig, backbone_named, choose_entries, choose_methods
+from benchmark.planning.identity import code_digest
+from benchmark.planning.job import Job
+from benchmark.planning.memory import estimate, too_large
+from benchmark.planning.scenarios import Scenario, ratio_notes, scenarios_of
+from benchmark.plugins.loading import load_plugins
+from benchmark.recipes.adaptation import RunContext
+from benchmark.recipes.resolve import shortening
+from benchmark.storage.records import REALISTIC, Declined, Digests, NotedSpec, Spec, kind_of
+from benchmark.storage.store import run_key
+from benchmark.suite.model import Suite, parts_of
+from methods.graph._nodes import NodeMethod
+
+MAX_RUNS = 100_000
+TOO_MANY = f"that is over {MAX_RUNS:,} runs. Split it into several commands."
+log = logging.getLogger("benchmark")
+
+
+@dataclass(frozen=True)
+class Grid:
+    jobs: list[Job]
+    declined: list[Declined]
+    parts: tuple[tuple[Suite, "Grid"], ...] = ()
+    """Each request with its own runs, if the suite has several."""
+
+    def on(self, device: str) -> "Grid":
+        """The kind of device is part of what a run is."""
+        kind = {"device_kind": kind_of(device)}
+        return Grid(
+            [replace(j, device=device, spec=j.spec.model_copy(update=kind)) for j in self.jobs],
+            [declined.model_copy(update=kind) for declined in self.declined],
+        )
+
+
+def _note(text: str) -> None:
+    log.warning("%s", text)
+
+
+def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | None = None) -> Grid:
+    """`datasets` are the suite's, if they have been read already."""
+    if not suite.also:
+        return _of_one_request(suite, progress, datasets)
+    parts, grids = parts_of(suite), []
+    for number, part in enumerate(parts):  # before any is read, since encoding takes minutes
+        with _naming_request(number):
+            require_datasets(part)
+    with _each_note_once():
+        for number, part in enumerate(parts):
+            with _naming_request(number):
+                grids.append(_of_one_request(part, progress, None))
+    jobs: dict[str, Job] = {}
+    for job in chain(*(grid.jobs for grid in grids)):
+        jobs.setdefault(run_key(job.spec, Spec), job)  # parts may share a baseline
+    if len(jobs) > MAX_RUNS:
+        raise InputError(TOO_MANY)
+    declined = [refusal for grid in grids for refusal in grid.declined]
+    return Grid(list(jobs.values()), declined, tuple(zip(parts, grids, strict=True)))
+
+
+@contextmanager
+def _naming_request(number: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        where = f"request {number} under `also`: " if number else ""
+        raise InputError(f"{where}{error}") from None
+
+
+@contextmanager
+def _each_note_once() -> Iterator[None]:
+    said: Counter[str] = Counter()
+
+    def is_new(note: logging.LogRecord) -> bool:
+        said[note.getMessage()] += 1
+        return said[note.getMessage()] == 1
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
+
+
+def _of_one_request(suite: Suite, progress: bool, datasets: list[Dataset] | None) -> Grid:
+    plugins = load_plugins(suite.plugin)
+    chosen, device = choose_methods(suite.methods), choose_device(suite.device, suite.engine)
+    entries = choose_entries(chosen, suite)  # refuses bad settings before any data is read
+    require_augmentation(suite.augmentation)
+    if suite.engine == "ray" and importlib.util.find_spec("ray") is None:
+        raise InputError("--engine ray needs Ray. Install semibench's `ray` extra.")
+    if suite.engine != "ray" and suite.ray_address:
+        raise InputError("--ray-address has no effect on the local engine. Add --engine ray.")
+    if suite.folds and "split" in suite.model_fields_set:
+        raise InputError(
+            "--folds scores on folds of the labels, not on a split. Leave out --split."
+        )
+    if suite.eager and suite.compile:
+        raise InputError("--eager takes plain steps, and --compile compiled ones. Give only one.")
+    compile = False if suite.eager else suite.compile
+    seeds = list(dict.fromkeys(suite.seeds))
+    axes = entries, suite.datasets or "1", {*suite.labels}, seeds, range(suite.folds or 1)
+    severities = [{*getattr(suite, name)} or "1" for name in REALISTIC]
+    if math.prod(map(len, [*axes, *severities])) > MAX_RUNS:
+        raise InputError(TOO_MANY)
+
+    revision = open_backbone(entries[0].backbone) if suite.backbone else ""
+    own_budgets = {backbone_named(name): [n] for name, n in suite.backbone_labels.items()}
+    grid = Grid([], [])
+    for dataset in datasets or load_datasets(suite, _note, progress):
+        on_own_rows = dataset.intake and dataset.edges is None  # a graph's step sees every node
+        shortened = shortening(suite.budget, len(dataset.y_train)) if on_own_rows else 1.0
+        if shortened < 1:
+            _note(
+                f"{dataset.name}: quick takes {shortened:g} of its steps on so few rows"
+                + (", where a method has no length for tables" * (dataset.x_train.ndim == 2))
+                + ". --scale multiplies them."
+            )
+        said: set[str] = set()
+        usual = label_budgets(suite, dataset, _note)
+        for budget in dict.fromkeys([*usual, *chain(*own_budgets.values())]):
+            target = RunContext.of(dataset, budget)._replace(long_tailed=bool(suite.imbalance))
+            chosen = choose_methods(suite.methods, target)
+            entries = [
+                entry
+                for entry in choose_entries(chosen, suite, target, shortened)
+                if budget in own_budgets.get(entry.backbone, usual)
+            ]
+            borrowed = {e.method.name: (e.borrowed,) for e in entries if e.borrowed}
+            for remark in chain(*(entry.notes for entry in entries), *borrowed.values()):
+                if remark not in said:
+                    said.add(remark)
+                    _note(remark)
+            columns = (
+                _column(suite, dataset, budget, scenario, seeds, entries, device, revision)
+                for scenario in scenarios_of(dataset, suite)
+                if entries
+            )
+            for run in chain(*columns):
+                if isinstance(run, Declined):
+                    grid.declined.append(run)
+                else:
+                    job = replace(run, plugins=plugins, eager=suite.eager, compile=compile)
+                    grid.jobs.append(replace(job, notes=borrowed.get(job.spec.method, ())))
+    _check(grid, suite)
+    return grid.on(device)
+
+
+def _check(grid: Grid, suite: Suite) -> None:
+    refusals = [
+        f"{d.method} declines {d.dataset} with {d.supervision}{' labels' * bool(d.labels)}: "
+        f"{d.reason}"
+        for d in grid.declined
+    ]
+    if not grid.jobs:
+        raise InputError(f"nothing can run. {refusals[0]}. Change that, or choose other methods.")
+    for refusal in refusals:
+        _note(refusal)
+
+    in_float32 = dict.fromkeys(job.spec.method for job in grid.jobs if not job.method.tf32)
+    if suite.precision == "bf16" and in_float32:
+        _note(
+            f"--precision bf16 has no effect on {', '.join(in_float32)}, where small differences "
+            "of large numbers need float32."
+        )
+    for budget in {found.budget for found in suite.tuned} - {suite.budget}:
+        _note(f"the suite was tuned under {budget}, and those settings override {suite.budget}'s.")
+    if suite.engine == "ray":
+        for job in {
+            (j.spec.method, j.spec.backbone, j.spec.dataset): j for j in grid.jobs
+        }.values():
+            if not job.portable:
+                raise InputError(
+                    f"{job.spec.method}, its backbone or its augmentation is defined in this "
+                    "program, so Ray cannot send it. Put it in a file and give that as a plugin."
+                )
+
+
+def _splits(
+    suite: Suite, dataset: Dataset, budget: int, scenario: Scenario, seeds: list[int]
+) -> dict[tuple[int, int], str]:
+    """The digest of each seed's and fold's split. Few groups or times make fewer folds."""
+    if not suite.folds:
+        return {
+            (seed, 0): make_split(dataset, budget, seed, suite.split, None, scenario).digest
+            for seed in seeds
+        }
+    for count in range(suite.folds, 1, -1):
+        digests = {}
+        for seed, index in product(seeds, range(count)):
+            split = make_split(dataset, budget, seed, suite.split, Fold(index, count), scenario)
+            if not len(split.scored):
+                break
+            digests[seed, index] = split.digest
+        else:
+            if count < suite.folds:
+                _note(f"{dataset.name}: its labels' groups or times allow only {count} folds.")
+            return digests
+    raise InputError(
+        f"the {budget} labels of {dataset.name} have too few subjects, times or different inputs "
+        "for two folds. Give more labels or, if the rows are independent, --group-column none "
+        "and --time-column none."
+    )
+
+
+def _column(
+    suite: Suite,
+    dataset: Dataset,
+    budget: int,
+    scenario: Scenario,
+    seeds: list[int],
+    entries: list[MethodConfig],
+    device: str,
+    revision: str,
+) -> Iterator[Job | Declined]:
+    splits = _splits(suite, dataset, budget, scenario, seeds)
+    folds = len(splits) // len(seeds) if suite.folds else 0
+    leak_notes = dataset.leak_notes
+    dependent = dataset.dependence.groups is not None or dataset.dependence.times is not None
+    if dependent and scenario.get("score") == "unlabelled":
+        leak_notes += ("hidden labels are scored whatever their group or time.",)
+    first = make_split(dataset, budget, seeds[0], suite.split, None, scenario)
+    task, draw = make_train_data(dataset, first).task, kind_of_draw(dataset, first, scenario)
+    rare = rare_classes(dataset) if "imbalance" in scenario else ()
+    for remark in ratio_notes(dataset, first, scenario):
+        _note(remark)
+    in_use: set[str] = set()
+    for entry in entries:
+        run_info = entry.run_info(suite, dataset, budget)
+        run_info |= {"scenario": scenario, "folds": folds}
+        reason = entry.declines(task)
+        if dataset.lacks_features and issubclass(entry.method, NodeMethod):
+            reason = reason or "it learns from the nodes' features, and these have none"
+        on_this_cpu = (device, suite.engine) == ("cpu", "local")
+        memory = estimate(entry, task, dataset) if on_this_cpu and not reason else 0
+        if reason := reason or too_large(memory, task):
+            if not entry.control and (not entry.added or entry.backbone in in_use):
+                yield Declined(**run_info, reason=reason)
+        elif not entry.added or entry.backbone in in_use:
+            in_use.add(entry.backbone)
+            code = code_digest(entry.method, entry.backbone, dataset.augmentation)
+            for (seed, index), split_digest in splits.items():
+                spec = NotedSpec(
+                    **run_info,
+                    seed=seed,
+                    fold=index,
+                    init_seed=seed if suite.init_seed is None else suite.init_seed,
+                    settings=entry.settings,
+                    overrides=entry.overrides,
+                    adapted=entry.adapted,
+                    control=entry.control,
+                    control_replaces=entry.replaces,
+                    tuning=entry.tuning,
+                    draw=draw,
+                    rare_classes=rare,
+                    backbone_revision=revision,
+                    leak_notes=leak_notes,
+                    digests=Digests(data=dataset.digest, split=split_digest, code=code),
+                )
+                yield Job(spec, dataset, device, memory=memory, variant=entry.variant)

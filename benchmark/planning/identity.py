@@ -1,0 +1,152 @@
+"""The digest of the code that decides a run's result.
+
+It covers the definitions that the method reaches, by following names, and the files that train and
+score it. So it is blind to which file a definition is in, and to whatever the method does not use.
+A user's files count whole, since they may do their work in any statement.
+"""
+
+import hashlib
+import sys
+import uuid
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from benchmark.plugins.loading import user_modules
+from benchmark.plugins.snapshots import SourceFile, is_semibench, loaded_sources, source_under
+from benchmark.plugins.syntax import Module, Statement, parse_module
+from benchmark.recipes.scope import problems_of
+from methods import Method
+from methods.networks.backbones import is_pretrained
+from methods.origins import content_as_imported
+
+ROOT = Path(__file__).parents[2]
+RUNNER = (
+    "benchmark.data.handover",
+    "benchmark.train.build",
+    "benchmark.train.execute",
+    "benchmark.train.loop",
+    "benchmark.train.precision",
+    "benchmark.train.scoring",
+    "benchmark.train.steppers",
+    "benchmark.problems.classification",
+)
+FOR_PROBLEMS = {
+    "regression": ("benchmark.problems.regression",),
+    "clustering": ("benchmark.problems.clustering", "benchmark.data.constraints"),
+    "graph": ("benchmark.data.graphs",),
+}
+PRETRAINED = ("benchmark.data.encoders.backbone", "benchmark.data.encoders.networks")
+REGISTRY = "methods.registry"  # it only lists the methods
+
+
+def code_digest(method: type[Method], backbone: str = "", augmentation: str = "") -> str:
+    """Code without a file, as in a notebook, is equal to no other."""
+    digest = _digest(method, backbone, augmentation, with_semibench=True)
+    return digest or uuid.uuid4().hex[:16]
+
+
+def plugin_digest(method: type[Method], backbone: str, augmentation: str) -> str | None:
+    """Of the user's code alone, so that it outlasts an upgrade. None if that code has no file."""
+    return _digest(method, backbone, augmentation, with_semibench=False)
+
+
+def _digest(
+    method: type[Method], backbone: str, augmentation: str, with_semibench: bool
+) -> str | None:
+    users = user_modules(method, backbone, augmentation)
+    runner = [*RUNNER, *PRETRAINED] if is_pretrained(backbone) else [*RUNNER]
+    runner += [name for problem in problems_of(method) for name in FOR_PROBLEMS.get(problem, ())]
+    walk = _Walk({name.partition(".")[0] for name in users}, runner, with_semibench)
+    if not all(map(walk.module, users)):
+        return None
+    bases = [base for base in method.__mro__ if is_semibench(base.__module__)]
+    ours = [f"{base.__module__}.{base.__qualname__}" for base in bases]
+    return walk.digest([*users, *ours, *runner] if with_semibench else users)
+
+
+class _Walk:
+    """Writes down each statement that it reaches, with what the statement's names stand for."""
+
+    def __init__(self, packages: set[str], runner: list[str], with_semibench: bool) -> None:
+        self.packages = packages
+        self.with_semibench = with_semibench
+        self.runner = runner
+        self.module = cache(self._module)
+        self.reached: list[tuple[str, Statement]] = []
+        self.places: dict[tuple[str, Statement], int] = {}
+        self.entered: set[str] = set()
+
+    def _module(self, name: str) -> Module | None:
+        """None for a library's, which is known by its name alone."""
+        source = self._source(name)
+        return parse_module(source.content, source.package(name)) if source else None
+
+    def _source(self, name: str) -> SourceFile | None:
+        top = name.partition(".")[0]
+        if is_semibench(name):
+            watched = name in self.runner or (top == "methods" and name != REGISTRY)
+            return source_under(ROOT, name) if watched and self.with_semibench else None
+        if source := loaded_sources().get(name):
+            return source  # as it was loaded, whatever the file holds by now
+        if top not in self.packages:
+            return None
+        # An installed plugin or the calling program, likewise as it was imported.
+        if (content := content_as_imported(name)) is not None:
+            return SourceFile(Path(getattr(sys.modules.get(name), "__file__", None) or ""), content)
+        folders = list(getattr(sys.modules.get(top), "__path__", []))
+        return source_under(Path(folders[0]).parent, name) if folders else None
+
+    def digest(self, roots: Iterable[str]) -> str:
+        written: list[object] = [self._follow(root) for root in roots]
+        for name, statement in self.reached:  # it grows as names are looked up
+            written += [statement.text, [self._look_up(name, read) for read in statement.reads]]
+        return hashlib.sha256(ascii(written).encode()).hexdigest()[:16]
+
+    def _follow(self, path: str, via: tuple[str, ...] = ()) -> list[object]:
+        """What a dotted path stands for: the places of its statements, or a library's name."""
+        parts = path.split(".")
+        prefixes = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
+        name = next(filter(self.module, prefixes), None)
+        if name is None or path in via or path.startswith(f"{REGISTRY}."):
+            return [path]
+        member = path.removeprefix(name).lstrip(".")
+        found = self._enter(name, whole=not member or not is_semibench(name))
+        return self._look_up(name, member, (*via, path)) if member else found
+
+    def _enter(self, name: str, whole: bool) -> list[object]:
+        """Reaches a module's effects or, if `whole`, all but what only describes a method."""
+        module = self.module(name)
+        assert module
+        found: list[object] = []
+        if not whole:
+            found += self._reach(name, module.defining(None))
+        elif name not in self.entered:
+            self.entered.add(name)
+            statements = [s for s in module.statements if s.defines not in module.descriptive]
+            found += self._reach(name, statements)
+            if not is_semibench(name):  # a user's import may be there for its effect
+                found += [
+                    self._follow(path) for path in sorted(module.imported) if not is_semibench(path)
+                ]
+        return found
+
+    def _look_up(self, name: str, read: str, via: tuple[str, ...] = ()) -> list[object]:
+        """What `read` stands for in a module. A local name or a built-in one gives nothing."""
+        module = self.module(name)
+        assert module
+        first, dot, rest = read.partition(".")
+        found = self._reach(name, module.defining(first))
+        for meaning in module.imports.get(first, []):
+            found += self._follow(meaning + dot + rest, via)
+        if not found:
+            for starred in filter(self.module, module.imports.get("*", [])):
+                found += self._follow(f"{starred}.{read}", via)
+        return found
+
+    def _reach(self, name: str, statements: list[Statement]) -> list[object]:
+        for statement in statements:
+            if (name, statement) not in self.places:
+                self.places[name, statement] = len(self.reached)
+                self.reached.append((name, statement))
+        return [self.places[name, statement] for statement in statements]

@@ -1,0 +1,57 @@
+"""What a worker is given."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from benchmark.data.dataset import Dataset, has_label
+from benchmark.data.splits import Fold, Split, make_split
+from benchmark.plugins.loading import importable
+from benchmark.plugins.snapshots import Snapshot
+from benchmark.storage.records import ALL_LABELS, NO_UNLABELLED, Spec
+from methods import Method
+from methods.registry import registered
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run, with all that a worker needs to do it. `notes` go into its record."""
+
+    spec: Spec
+    dataset: Dataset
+    device: str
+    plugins: Snapshot = field(default_factory=Snapshot)
+    eager: bool = False
+    checkpoint: bytes | None = None
+    notes: tuple[str, ...] = ()
+    compile: bool | None = None
+    """None compiles the stages that are long enough to repay it."""
+    memory: int = 0
+    """The bytes that it needs, if they were estimated."""
+    variant: int = 0
+    """Its place among its method's trials, or values of a sweep."""
+
+    @property
+    def split(self) -> Split:
+        """Under `no_unlabelled`, the supervised inputs take the place of the unlabelled ones.
+
+        Under `all_labels`, every training row that has a label shows it.
+        """
+        spec, dataset = self.spec, self.dataset
+        fold = Fold(spec.fold, spec.folds) if spec.folds else None
+        split = make_split(dataset, spec.labels, spec.seed, spec.split, fold, spec.scenario)
+        if spec.control == ALL_LABELS:
+            rows = np.intersect1d(split.examples, np.flatnonzero(has_label(dataset.y_train)))
+            if split.name != "test":  # a graph has the scored rows among its nodes
+                rows = np.setdiff1d(rows, split.scored)
+            return replace(split, labelled=rows)
+        return split.without_unlabelled() if spec.control == NO_UNLABELLED else split
+
+    @property
+    def method(self) -> type[Method]:
+        return registered()[self.spec.method]
+
+    @property
+    def portable(self) -> bool:
+        """Whether another process can train it."""
+        return importable(self.method, self.spec.backbone, self.dataset.augmentation, self.plugins)

@@ -1,0 +1,32 @@
+"""The reference records as rivals of a user's method, so that they need not be trained again."""
+
+from benchmark.planning.job import Job
+from benchmark.plugins.loading import is_built_in
+from benchmark.storage.records import Record, Spec
+from benchmark.storage.reference import NOTE, reference_folder
+from benchmark.storage.store import Store
+from benchmark.suite.model import Suite
+
+
+def takes_reference(suite: Suite, jobs: list[Job]) -> bool:
+    """By default, only beside a method that is not built in."""
+    by_default = not all(is_built_in(job.method) for job in jobs)
+    return not suite.force and (by_default if suite.reference is None else suite.reference)
+
+
+def finished_here(store: Store, spec: Spec, reference: bool) -> Record | None:
+    """A copy of a reference record counts only for a command that would take one."""
+    record = store.finished(spec)
+    return record if record and (reference or NOTE not in record.notes) else None
+
+
+def reference_records(suite: Suite, jobs: list[Job]) -> dict[int, Record]:
+    """For each job that has one."""
+    if not takes_reference(suite, jobs):
+        return {}
+    store = Store(reference_folder())
+    return {index: found for index, job in enumerate(jobs) if (found := store.finished(job.spec))}
+
+
+def as_copy(record: Record) -> Record:
+    return record.model_copy(update={"notes": [*record.notes, NOTE]})

@@ -1,0 +1,1 @@
+"""Loading users' code, and sending it to workers."""

@@ -1,0 +1,1 @@
+"""From a method and what it runs on to its settings."""

@@ -1,0 +1,38 @@
+"""A method's controls: runs that switch one thing off, and keep the rest."""
+
+import re
+
+from benchmark.errors import InputError
+from benchmark.recipes.adaptation import require_settings
+from benchmark.recipes.scope import tasks_of
+from benchmark.storage.records import ALL_LABELS, BASELINE_FAMILY, CLUSTERING, NO_UNLABELLED
+from benchmark.suite.model import Suite
+from benchmark.util.names import look_up
+from methods import Method
+from methods.base import Recipe
+
+
+def controls_of(method: type[Method]) -> dict[str, Recipe]:
+    """Those that it declares, after the one that every baseline or semi-supervised method has."""
+    for name, recipe in method.controls.items():
+        if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+            raise InputError(
+                f"{method.name} has a control named {name!r}. "
+                "Use up to 40 lower-case letters, digits and _."
+            )
+        require_settings(method, recipe, f"control {name}", "controls")
+    if method.info.family == BASELINE_FAMILY and not method.uses_unlabelled:
+        return {ALL_LABELS: {}} | method.controls
+    if method.info.family == BASELINE_FAMILY and CLUSTERING in tasks_of(method):
+        return method.controls  # it has nothing but the unlabelled rows
+    return ({NO_UNLABELLED: {}} if method.uses_unlabelled else {}) | method.controls
+
+
+def wanted_controls(methods: list[type[Method]], suite: Suite) -> set[str]:
+    """The names that the suite asks for. Each must belong to one of the methods at least."""
+    if not (suite.ablate or suite.controls):
+        return set()
+    declared = sorted({name for method in methods for name in controls_of(method)})
+    if suite.controls:
+        return {look_up(name, [*declared, ALL_LABELS], "control") for name in suite.controls}
+    return set(declared) - {ALL_LABELS}  # it switches nothing off, and so is asked for by name

@@ -1,0 +1,224 @@
+"""Sorts records into cells. Only runs that differ in nothing but their seed share one."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from benchmark.report.cells import UNLABELLED_ROWS, Cell, Column, Protocol, Row, Sheet
+from benchmark.report.metrics import Metric, metrics_for, scoring_of
+from benchmark.storage.migrations import migrations_since
+from benchmark.storage.records import CLASSIFICATION, REALISTIC, Declined, Record, RunInfo
+
+MAX_VARIANT_SETTINGS = 3
+TUNED = "(tuned)"  # no setting has such a name
+
+
+def make_sheets(
+    records: Iterable[Record], declined: Iterable[Declined], metric: Metric
+) -> list[Sheet]:
+    """A sheet that `metric` does not apply to has its task's main one."""
+    groups: dict[Protocol, tuple[list[Record], list[Declined]]] = defaultdict(lambda: ([], []))
+    for record in sorted(records, key=lambda record: record.finished):
+        groups[_protocol(record)][0].append(record)
+    for refusal in declined:
+        protocols = [_protocol(refusal)]
+        if "device_kind" not in refusal.model_fields_set:  # so it may be a GPU's
+            on_gpu = protocols[0]._replace(device_kind="cuda")
+            protocols = [p for p in (*protocols, on_gpu) if p in groups] or protocols
+        for protocol in protocols:
+            groups[protocol][1].append(refusal)
+
+    def place(p: Protocol) -> tuple[object, ...]:
+        return (
+            p.budget == "smoke",
+            p.split != "test",
+            p.task != CLASSIFICATION,
+            bool(p.realistic),
+            -len(groups[p][0]),
+            p,
+        )
+
+    sheets = []
+    for protocol in sorted(groups, key=place):
+        runs, refusals = groups[protocol]
+        possible = metrics_for(scoring_of([*runs, *refusals][0]))
+        sheet = Sheet(protocol, metric if metric in possible else possible[0])
+        sheets.append(_sheet(sheet, runs, refusals))
+    return sheets
+
+
+def _protocol(run: RunInfo) -> Protocol:
+    split = f"{run.folds}-fold {run.split}" if run.folds else run.split
+    if score := run.scenario.get("score"):
+        split = UNLABELLED_ROWS if score == "unlabelled" else f"{split} {score}"
+    arithmetic = run.device_kind, run.precision
+    realistic = next((name for name in REALISTIC if name in run.scenario), "")
+    return Protocol(split, run.budget, run.scale, run.shortened, *arithmetic, run.task, realistic)
+
+
+def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> Sheet:
+    columns = _columns(records)
+    rows = _rows(_with_general_recipes(_marked_if_tuned(records, columns), columns))
+    for record, row, column in zip(records, rows, columns, strict=True):
+        cell = sheet.cells.setdefault((row, column), Cell(sheet.metric))
+        if record.control:
+            cell = cell.controls.setdefault(record.control, Cell(sheet.metric))
+        cell.runs[record.repeat] = record
+        sheet.about[record.method] = record.about
+
+    # A refusal holds for every variant of the method, and every copy of the data.
+    for refusal in declined:
+        sheet.about.setdefault(refusal.method, refusal.about)
+        row = Row(refusal.family, refusal.method, refusal.backbone, "")
+        column = Column(refusal.dataset, "", refusal.labels, _scenario(refusal))
+        variants = {r.variant for r in set(rows) if r._replace(variant="") == row}
+        copies = {
+            c.copy for r, c in zip(records, columns, strict=True) if _source(r) == _source(refusal)
+        }
+        for variant in variants or {""}:
+            for copy in copies or {""}:
+                place = row._replace(variant=variant), column._replace(copy=copy)
+                sheet.cells.setdefault(place, Cell(sheet.metric, declined=refusal.reason))
+    return sheet
+
+
+def _scenario(run: RunInfo) -> str:
+    parts = sorted(run.scenario.items())
+    return ", ".join(str(value) if name == "graph" else f"{name}={value}" for name, value in parts)
+
+
+def _source(run: RunInfo) -> tuple[str, object]:
+    """What makes other data of a dataset, where the scenario already says so."""
+    return run.dataset, (
+        run.scenario.get("encoder"),
+        run.scenario.get("constraints"),
+        "graph" in run.scenario,
+        "mismatch" in run.scenario,
+    )
+
+
+def _columns(records: list[Record]) -> list[Column]:
+    """Each record's column. If a seed drew other rows than it first did, that is another.
+
+    A digest does not say which rule drew it, so a new seed joins the column that was opened last.
+    """
+    copies: dict[tuple[str, object], set[str]] = defaultdict(set)
+    for record in records:
+        copies[_source(record)].add(record.digests.data)
+    splits: dict[tuple[Column, int], dict[str, int]] = defaultdict(dict)
+    latest: dict[Column, int] = defaultdict(lambda: 1)
+    columns = []
+    for record in records:
+        copy = record.digests.data if len(copies[_source(record)]) > 1 else ""
+        column = Column(record.dataset, copy, record.labels, _scenario(record))
+        seen = splits[column, record.repeat]
+        if record.digests.split not in seen:
+            if latest[column] in seen.values():
+                latest[column] += 1
+            seen[record.digests.split] = latest[column]
+        columns.append(column._replace(draw=seen[record.digests.split]))
+    return columns
+
+
+def _marked_if_tuned(records: list[Record], columns: list[Column]) -> list[Record]:
+    """As if that were a setting. The values that tuning found are among those `adapted`."""
+    efforts: dict[tuple[str, Column], set[int]] = defaultdict(set)
+    for record, column in zip(records, columns, strict=True):
+        efforts[record.method, column] |= {record.tuning.trials} if record.tuning else set()
+    retuned = {method for (method, _), trials in efforts.items() if len(trials) > 1}
+
+    def marked(record: Record) -> Record:
+        if not record.tuning:
+            return record
+        label = f"tuned, {record.tuning.trials} trials" if record.method in retuned else "tuned"
+        settings, overrides = record.settings | {TUNED: label}, (TUNED, *record.overrides)
+        return record.model_copy(update={"settings": settings, "overrides": overrides})
+
+    return list(map(marked, records))
+
+
+def _with_general_recipes(records: list[Record], columns: list[Column]) -> list[Record]:
+    """A recipe that follows the data is one row, unless that would pool unlike runs in a cell."""
+    places = [
+        (r.method, r.backbone, column, json.dumps(r.method_settings | r.adapted, sort_keys=True))
+        for r, column in zip(records, columns, strict=True)
+    ]
+    recipes = defaultdict(set)
+    for record, place in zip(records, places, strict=True):
+        recipes[place].add(json.dumps(record.method_settings, sort_keys=True))
+    return [
+        r.model_copy(update={"settings": r.method_settings | r.adapted, "control_replaces": {}})
+        if r.adapted and len(recipes[place]) == 1
+        else r
+        for r, place in zip(records, places, strict=True)
+    ]
+
+
+def _with_added_settings(record: Record, defaults: dict[str, Any]) -> Record:
+    """A record that predates a change of its method is the variant that has the old behaviour."""
+    earlier = {
+        name: value
+        for migration in migrations_since(record.method, 1)
+        for name, value in migration.added.items()
+        if name not in record.settings and defaults.get(name, value) != value
+    }
+    if not earlier:
+        return record
+    update = {"settings": record.settings | earlier, "overrides": (*record.overrides, *earlier)}
+    return record.model_copy(update=update)
+
+
+def _by_revision(records: list[Record]) -> list[Record]:
+    """Two revisions of a pretrained model are two backbones."""
+    counts = Counter(name for name, _ in {(r.backbone, r.backbone_revision) for r in records})
+    return [
+        r.model_copy(update={"backbone": f"{r.backbone}@{r.backbone_revision[:7]}"})
+        if counts[r.backbone] > 1
+        else r
+        for r in records
+    ]
+
+
+def _rows(records: list[Record]) -> list[Row]:
+    """Each record's row. A setting that a record lacks counts as being at its earliest default."""
+    records = _by_revision(records)
+    defaults: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
+    for record in records:
+        for name, value in record.method_settings.items():
+            if name not in record.overrides:
+                defaults[record.method, record.backbone].setdefault(name, value)
+
+    records = [_with_added_settings(r, defaults[r.method, r.backbone]) for r in records]
+    keys = []
+    twins: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)
+    for record in records:
+        pair = record.method, record.backbone
+        keys.append(json.dumps(defaults[pair] | record.method_settings, sort_keys=True))
+        twins[pair][keys[-1]] = record
+    variants = {pair: _variants(found) for pair, found in twins.items()}
+    return [
+        Row(r.family, r.method, r.backbone, variants[r.method, r.backbone][key])
+        for r, key in zip(records, keys, strict=True)
+    ]
+
+
+def _variants(twins: dict[str, Record]) -> dict[str, str]:
+    """A distinct label for each set of settings that one method ran with on one backbone."""
+    settings = {key: json.loads(key) for key in twins}
+    first = next(iter(settings.values()))
+    names = {name for values in settings.values() for name in values}
+    differing = {n for n in names if any(s.get(n) != first.get(n) for s in settings.values())}
+    plain = [run.settings.get(TUNED) for run in twins.values() if not set(run.overrides) - {TUNED}]
+    several_defaults = len(plain) > len(set(plain))
+    labels: dict[str, str] = {}
+    for key, run in twins.items():
+        shown = sorted({*run.overrides, *differing}) if several_defaults else list(run.overrides)
+        shown = [name for name in shown if name != TUNED]
+        parts = [f"{name}={settings[key].get(name)}" for name in shown[:MAX_VARIANT_SETTINGS]]
+        parts = [run.settings[TUNED], *parts] if run.tuning else parts
+        if len(shown) > MAX_VARIANT_SETTINGS:
+            parts.append("...")
+        label = ", ".join(parts)
+        labels[key] = f"{label} #{len(labels) + 1}".strip() if label in labels.values() else label
+    return labels

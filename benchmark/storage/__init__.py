@@ -1,0 +1,1 @@
+"""Stored results: records, their folders and packs, and migrations."""

@@ -1,0 +1,350 @@
+"""The stored formats that reports read, `result.json` and `declined.json`, and their terms."""
+
+import base64
+import contextlib
+import gc
+import json
+import logging
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from benchmark.errors import InputError, explain
+from benchmark.problems.tasks import Problem, problem_of
+
+CLASSIFICATION, REGRESSION, CLUSTERING = TASKS = ("classification", "regression", "clustering")
+BASELINE = "supervised"
+CLUSTERING_BASELINE = "kmeans"
+BASELINE_FAMILY = "baseline"
+TABLE_BASELINES = ("logistic", "extra_trees", "boosting")
+NO_UNLABELLED = "no_unlabelled"
+ALL_LABELS = "all_labels"
+PUBLIC_GRAPH = "transductive, public split"
+REALISTIC = ("imbalance", "mismatch", "unlabelled_rows")
+"""The scenarios whose values are severities. Each is a flag, and a key of a run's `scenario`."""
+FEWEST_UNLABELLED = 10  # rows in such a scenario
+UNBALANCED = 1.5  # the ratio of the commonest class to the rarest
+FORMAT_VERSION = 2  # the latest; a record is written in the earliest that can hold it
+RESULT_FILE = "result.json"
+DECLINED_FILE = "declined.json"
+WEIGHTS_FILE = "weights.safetensors"
+PLAIN_CLASSES = 100  # the confusion matrix of more is stored packed
+MAX_UNPACKED = 10**7
+
+Percent = Annotated[float, Field(ge=0, le=100)]
+log = logging.getLogger("benchmark")
+
+
+def baseline_of(task: str | None) -> str:
+    """The method that a run adds beside the others."""
+    return CLUSTERING_BASELINE if task == CLUSTERING else BASELINE
+
+
+def kind_of(device: str) -> str:
+    """`cuda` or `cpu`, from a torch device or from a record's description of one."""
+    return "cuda" if device.startswith("cuda") else "cpu"
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class About(_Stored):
+    """The method's entry in the registry when it ran, so that reports need no registry."""
+
+    title: str = ""
+    idea: str = ""
+    year: int | None = None
+    citation: str = ""
+    bibtex: str = ""
+    assumption: str = ""
+    components: tuple[str, ...] = ()
+
+
+class Digests(_Stored):
+    data: str
+    split: str
+    code: str
+
+
+class Tuning(_Stored):
+    """The effort that `bench tune` spent on a run's settings."""
+
+    model_config = ConfigDict(frozen=True)
+
+    trials: PositiveInt
+    budget: str
+    scale: float = 1.0
+    datasets: tuple[str, ...]
+    dev_labels: NonNegativeInt
+    """The labels, beyond the budget, on which the trials were scored."""
+
+
+class Point(_Stored):
+    """On the learning curve: loss terms averaged since the last point, and a sampled error."""
+
+    step: int
+    stage: str
+    losses: dict[str, float]
+    error: NonNegativeFloat | None
+    """In per cent or, in regression, the RMSE."""
+    diagnostics: dict[str, float] = {}
+    """What the method logged, averaged likewise."""
+
+
+class RunInfo(_Stored):
+    """What places a run in a table."""
+
+    format_version: int = 1
+    method: str
+    family: str
+    backbone: str
+    dataset: str
+    labels: int
+    budget: str
+    scale: float = 1.0
+    shortened: float = 1.0
+    split: str = "test"
+    task: str = CLASSIFICATION
+    about: About = About()
+    scenario: dict[str, str | int | float] = {}
+    """How the run departs from the standard protocol. Each scenario has columns of its own."""
+    folds: int = 0
+    """Under cross-validation, their number. The split is then `cv`."""
+    device_kind: str = "cpu"
+    precision: str = "fp32"
+
+    @model_validator(mode="after")
+    def _versioned(self) -> Self:
+        # A reader of format 1 would pool it with the standard runs.
+        if self.scenario or self.folds or self.precision != "fp32" or self.task != CLASSIFICATION:
+            self.format_version = max(self.format_version, 2)
+        return self
+
+    @property
+    def supervision(self) -> str:
+        """Its label budget or, without one, its pairs."""
+        return str(self.labels or f"{self.scenario.get('constraints')} pairs")
+
+    @property
+    def problem(self) -> Problem:
+        return problem_of(self.task)
+
+    @property
+    def setting(self) -> str:
+        """Words for what takes other paths through a method than held-out classification does."""
+        words = [name for name in ("constraints", "graph", "score") if name in self.scenario]
+        return " ".join(words if self.task == CLASSIFICATION else [self.task, *words])
+
+    def stored_fields(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+class Declined(RunInfo):
+    """A method that does not apply here."""
+
+    reason: str
+
+
+class Spec(RunInfo):
+    """Everything that decides a run's result."""
+
+    seed: int
+    init_seed: int
+    fold: int = 0
+    settings: dict[str, Any]
+    overrides: tuple[str, ...] = ()
+    adapted: dict[str, Any] = {}
+    """The general recipe's values of the settings that followed the data, or were tuned."""
+    digests: Digests
+    backbone_revision: str = ""
+    """Of a pretrained backbone: the hub's commit, or a digest of a folder's files."""
+    control: str | None = None
+    control_replaces: dict[str, Any] = {}
+    """The method's own values of the settings that this control changes."""
+    tuning: Tuning | None = None
+    draw: str = ""
+    """How the labels fell over the classes: `balanced`, `uneven` and others of docs/formats.md."""
+    rare_classes: tuple[NonNegativeInt, ...] = ()
+    """Under --imbalance, those with the fewest labels."""
+
+    @model_validator(mode="after")
+    def _control_versioned(self) -> Self:
+        if self.control or self.tuning:  # a reader of format 1 would take it for the plain method
+            self.format_version = max(self.format_version, 2)
+        return self
+
+    @property
+    def repeat(self) -> int:
+        """Its place among the runs of a cell, by its seed and any fold."""
+        return self.seed * max(self.folds, 1) + self.fold
+
+    @property
+    def method_settings(self) -> dict[str, Any]:
+        """Its settings or, for a control, those of the run that it is compared with."""
+        return self.settings | self.control_replaces
+
+    @property
+    def total_steps(self) -> int:
+        """Of all its stages. A method that works on principal components trains no VAE."""
+        idle = "m1_steps" if self.settings.get("features") == "pca" else ""
+        counts = {name: n for name, n in self.settings.items() if name.endswith("steps")}
+        return sum(n or 0 for name, n in counts.items() if name != idle)
+
+    @property
+    def title(self) -> str:
+        return f"{self.method}/{self.control}" if self.control else self.method
+
+
+class NotedSpec(Spec):
+    """A run with what is said of it. That decides nothing, and so is no part of its key."""
+
+    leak_notes: tuple[str, ...] = ()
+    """The groups, times and columns that guard against leaks, and any overlap that remains."""
+
+
+class Record(NotedSpec):
+    """A finished run. docs/formats.md describes each field."""
+
+    status: Literal["ok", "diverged", "failed"]
+    error: Percent | None = None
+    scores: dict[str, float] = {}
+    scored_rows: NonNegativeInt = 0
+    """Where there is no confusion matrix to count them by."""
+    calibration_error: Percent | None = None
+    confusion: list[list[NonNegativeInt]] | None = None
+    classes: list[str] | None = None
+    hits: Annotated[str, Field(pattern=r"^([0-9a-f]{2})+$")] | None = None
+    curve: list[Point] = []
+    failure: str | None = None
+    cpu_seconds: NonNegativeFloat
+    wall_seconds: NonNegativeFloat
+    finished: AwareDatetime
+    device: str
+    versions: dict[str, str] = {}
+    graphs: bool = False
+    compiled: bool = False
+    resumed: list[int] = []
+    notes: list[str] = []
+    folder: Path | None = Field(default=None, exclude=True)
+    """Where the record was found or written; not stored in it."""
+
+    @field_validator("confusion", mode="before")
+    @classmethod
+    def _unpacked(cls, confusion: Any) -> Any:
+        if not isinstance(confusion, str):
+            return confusion
+        try:
+            text = zlib.decompressobj().decompress(base64.b64decode(confusion), MAX_UNPACKED)
+        except zlib.error as error:
+            raise ValueError(f"it cannot be unpacked ({error})") from None
+        return json.loads(text)
+
+    def stored_fields(self) -> dict[str, Any]:
+        fields = super().stored_fields()
+        if len(self.confusion or []) > PLAIN_CLASSES:
+            text = json.dumps(self.confusion, separators=(",", ":"))
+            fields["confusion"] = base64.b64encode(zlib.compress(text.encode())).decode()
+            fields["format_version"] = max(self.format_version, 2)
+        return fields
+
+    @model_validator(mode="after")
+    def _on_its_device(self) -> Self:
+        if "device_kind" not in self.model_fields_set and kind_of(self.device) != "cpu":
+            self.device_kind = kind_of(self.device)
+        return self
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.status == "ok") != (self.loss is not None):
+            raise ValueError("a record has an error if and only if its status is ok")
+        matrix = self.confusion
+        if matrix is not None and (
+            {*map(len, matrix)} != {len(matrix)} or not any(map(any, matrix))
+        ):
+            raise ValueError("the confusion matrix must be square and not empty")
+        if self.hits and (not matrix or len(self.hits) != 2 * -(-sum(map(sum, matrix)) // 8)):
+            raise ValueError("hits must have one bit for each row of the confusion matrix's total")
+        return self
+
+    @property
+    def n_scored(self) -> int:
+        """How many rows or pairs its scores are of."""
+        return self.scored_rows or sum(map(sum, self.confusion or []))
+
+    @property
+    def loss(self) -> float | None:
+        """The error in per cent or, in regression, the RMSE."""
+        return self.scores.get("rmse") if self.task == REGRESSION else self.error
+
+    @property
+    def one_class(self) -> bool:
+        """Whether every scored row, though they differ in class, got the same prediction."""
+        matrix = self.confusion or []
+        return sum(map(any, zip(*matrix, strict=True))) == 1 < sum(map(any, matrix))
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def parse(kind: type[S], path: Path, current: int = FORMAT_VERSION) -> S:
+    """Raises ValueError, with a one-line cause, for a damaged file or one from a later release."""
+    raw, known = path.read_bytes(), range(1, current + 1)
+    with contextlib.suppress(ValidationError):  # the fast way, for a sound file
+        stored = kind.model_validate_json(raw)
+        if "format_version" in stored.model_fields_set and vars(stored)["format_version"] in known:
+            return stored
+    content = json.loads(raw)
+    version = content.get("format_version") if isinstance(content, dict) else None
+    if version not in known:
+        later = isinstance(version, int) and version > current
+        cure = "; upgrade semibench to read it" if later else ""
+        raise ValueError(f"its format_version is {version!r}, not 1 to {current}{cure}")
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        raise ValueError(explain(error)) from None
+
+
+def _find(kind: type[S], name: str, folders: tuple[str | Path, ...]) -> Iterator[tuple[S, Path]]:
+    roots = [Path(folder).expanduser() for folder in folders]
+    for root in roots:
+        if not root.is_dir():
+            raise InputError(f"{root} is not a folder. Give one that `bench run --out` wrote to.")
+    for path in sorted({path for root in roots for path in root.resolve().rglob(name)}):
+        try:
+            yield parse(kind, path), path.parent
+        except (OSError, ValueError, RecursionError) as error:
+            log.warning("skipped %s: %s", path, error)
+
+
+def load_records(*folders: str | Path) -> list[Record]:
+    """Every record under the folders, oldest first. A damaged one is logged and skipped."""
+    records, collecting = [], gc.isenabled()
+    gc.disable()  # with thousands of records, looking for cycles would take longer than parsing
+    try:
+        for record, folder in _find(Record, RESULT_FILE, folders):
+            record.folder = folder
+            records.append(record)
+    finally:
+        if collecting:
+            gc.enable()
+    return sorted(records, key=lambda record: record.finished)
+
+
+def load_declined(*folders: str | Path) -> list[Declined]:
+    return [declined for declined, _ in _find(Declined, DECLINED_FILE, folders)]

@@ -1,0 +1,1 @@
+"""The request: one validated suite, from flags, YAML or Python."""

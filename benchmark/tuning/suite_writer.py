@@ -1,0 +1,75 @@
+"""The suite that `bench tune` writes."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from benchmark.errors import InputError
+from benchmark.planning.entries import backbone_named
+from benchmark.suite.model import DATA_FILES, Suite, Tuned
+
+TEST_SEEDS = "0-2"
+DESCRIPTION = "Tuned on the dev split by bench tune"
+OPENING = f"description: {DESCRIPTION}\n".encode()
+LEFT_OUT = {
+    "description", "split", "seeds", "init_seed", "set", "tuned", "out", "dry_run", "force", "log",
+    "reference", "device", "jobs", "eager", "compile", "engine", "ray_address", "ray_cpus",
+    "ray_gpus", "ray_retries", "also",
+}  # fmt: skip
+"""What belongs to one command on one machine, or is written otherwise."""
+
+
+def tuned_suite(request: Suite, found: list[Tuned], datasets: list[str], output: Path) -> str:
+    """The request as it was made, for the test set. `datasets` are the names of those that ran."""
+
+    def from_output(path: str | Path) -> str:
+        whole, folder = os.path.abspath(os.path.expanduser(path)), output.absolute().parent
+        near = Path(whole).is_relative_to(folder) and "," not in whole
+        return f"./{Path(whole).relative_to(folder).as_posix()}" if near else whole
+
+    fields: dict[str, Any] = {"description": DESCRIPTION}
+    fields |= request.model_dump(mode="json", include=request.model_fields_set - LEFT_OUT)
+    fields["datasets"] = [
+        name if request._is_built_in(name) else from_output(name)
+        for name in request.datasets or datasets
+    ]
+    fields["plugin"] = [from_output(path) for path in request.plugin]
+    for key in DATA_FILES:
+        if isinstance(file := getattr(request, key), Path):
+            fields[key] = from_output(file)
+
+    if request.encoder and os.path.isdir(folder := os.path.expanduser(request.encoder)):
+        fields["encoder"] = os.path.abspath(folder)
+    if request.backbone:
+        fields["backbone"] = backbone_named(request.backbone)
+    if request.data_dir:
+        fields["data_dir"] = os.path.abspath(request.data_dir.expanduser())
+
+    for_testing = "seeds" in request.model_fields_set and max(request.seeds) < 1000
+    fields["seeds"] = list(request.seeds) if for_testing else TEST_SEEDS
+    assigned = request._file_set | request.set
+    fields["set"] = {key: "null" if value is None else value for key, value in assigned.items()}
+    fields["tuned"] = [entry.model_dump(mode="json") for entry in found]
+    given = {key: value for key, value in fields.items() if value not in (None, [], {})}
+    return yaml.safe_dump(given, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+def require_same_data(output: Path, suite: str) -> None:
+    """A `suite` may replace an earlier one only if it covers the same datasets and labels."""
+
+    def tuned_on(content: str | bytes) -> set[tuple[str, str]]:
+        fields = yaml.safe_load(content) or {}
+        label = fields.get("label_column", "label")
+        return {(name, label) for name in fields.get("datasets", ())}
+
+    try:
+        others = tuned_on(output.read_bytes()) - tuned_on(suite) if output.is_file() else set()
+    except yaml.YAMLError:
+        raise InputError(f"{output} is not valid YAML. Give another --output.") from None
+    if others:
+        raise InputError(
+            f"{output} was tuned on other data, {min(others)[0]}. Give another --output, or "
+            "replace it with --force."
+        )

@@ -1,0 +1,14 @@
+"""The folders of data that ship with the package, and that a clone keeps beside it."""
+
+from pathlib import Path
+
+PACKAGE = Path(__file__).parents[1]
+
+
+def _folder(in_a_wheel: str, in_a_clone: str) -> Path:
+    installed = PACKAGE / in_a_wheel
+    return installed if installed.is_dir() else PACKAGE.parent / in_a_clone
+
+
+CONFIGS = _folder("configs", "configs")
+REFERENCE = _folder("reference_records", "results/reference")

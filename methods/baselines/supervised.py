@@ -1,0 +1,100 @@
+"""The labels-only baseline, with the backbone and augmentations of the methods beside it.
+
+loss = mean over labelled examples of -log p(y|x) or, in regression, of (f(x) - y)^2
+With logit adjustment (Menon and others, 2021), training adds tau * log N_k to the logit of class k,
+for the counts N of the labels.
+On a graph it sees the nodes' features, and no edges.
+"""
+
+import math
+from typing import Annotated
+
+import torch
+from pydantic import NonNegativeFloat, PositiveInt
+from torch import Tensor
+
+from methods.augment.strong import StrongAugment, StrongSettings
+from methods.base import Method, Stage, Terms
+from methods.data import Task, TrainData, label_counts
+from methods.info import Info
+from methods.losses import labelled_term
+from methods.networks.classifier import build_classifier
+from methods.registry import register
+from methods.settings import NO_NOISE, Backbone, Batch, Rate, Search, Share
+
+
+class SupervisedSettings(StrongSettings):
+    steps: PositiveInt = 4000
+    labelled_batch: Batch = 64
+    weight_decay: NonNegativeFloat = 1e-3
+    decoupled: bool = False
+    input_noise: NonNegativeFloat = 0.3
+    input_dropout: Rate = 0.5
+    wide_row: PositiveInt = 784
+    """Inputs with fewer features than this get proportionally less input dropout."""
+    strong: Share = 0.0
+    """Share of a batch that also gets strong augmentation, where there is any."""
+    logit_adjustment: Annotated[NonNegativeFloat, Search(times=2)] = 0.0
+    """tau. At 1, the classes' counts among the labels do not sway the predictions."""
+
+
+@register
+class Supervised(Method):
+    name = "supervised"
+    info = Info(
+        title="Supervised",
+        family="baseline",
+        idea="Train on the labelled examples alone.",
+        assumption="none",
+    )
+    settings_type = SupervisedSettings
+    settings: SupervisedSettings
+    supported_tasks = ("classification", "regression")
+    supported_inputs = ("images", "vectors", "graph")
+    budgets = {"smoke": {"steps": 100}, "paper": {"steps": 50_000, "min_sd": 0.0, "augment": False}}
+    backbone_recipes = {
+        "cnn": NO_NOISE | {"dropout": 0.3, "weight_decay": 0.03, "decoupled": True, "strong": 0.5}
+    }
+    fine_tuning_recipe = {
+        "steps": 100, "labelled_batch": 16, "dropout": 0.0, "operations": 2, "geometry": 1.0,
+    }  # fmt: skip
+    vector_recipe = {
+        "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.125, "input_noise": 0.545,
+        "weight_decay": 0.0177, "lr": 0.00811,
+    }  # fmt: skip
+    embedding_recipe = {
+        "steps": 500, "swap_noise": 0.0, "input_noise": 1.0, "lr": 0.002, "weight_decay": 0.001,
+    }  # fmt: skip
+    table_regression_recipe = {
+        "swap_noise": 0.0415, "input_noise": 0.364, "weight_decay": 0.059, "lr": 0.00811,
+    }  # fmt: skip
+    graph_recipe = {
+        "steps": 200, "widths": (64,), "input_noise": 0.0, "input_dropout": 0.5, "dropout": 0.5,
+        "lr": 0.01, "weight_decay": 0.002,
+    }  # fmt: skip
+    # Under the heavy weight decay for tables, a class with few labels is never learned.
+    imbalance_recipe = {"logit_adjustment": 1.0, "weight_decay": 1e-3}
+    uses_unlabelled = False
+
+    def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:
+        super().__init__(settings, task, backbone)
+        dropout = settings.input_dropout * min(1, math.prod(task.shape) / settings.wide_row)
+        scaled = settings.model_copy(update={"input_dropout": dropout})
+        self.classifier = build_classifier(task, scaled, backbone)
+        self.strong_augment = StrongAugment(task, settings, backbone)
+        self.adjustment: Tensor | float = 0.0
+
+    def stages(self, data: TrainData) -> list[Stage]:
+        counts = label_counts(data)
+        self.adjustment = self.settings.logit_adjustment * (counts / counts.max()).log()
+        return super().stages(data)
+
+    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+
+        # Weak augmentation for the whole batch, and strong for a share of it.
+        x = self.classifier.augment(x)
+        if n_strong := round(s.strong * len(x)):
+            x = torch.cat([self.strong_augment(x[:n_strong]), x[n_strong:]])
+        return labelled_term(self.classifier.forward_preaugmented(x) + self.adjustment, y)

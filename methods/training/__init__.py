@@ -1,0 +1,1 @@
+"""Optimisers, schedules and base classes that several families share."""

@@ -1,0 +1,104 @@
+"""Users' methods and backbones, from the examples in the docs."""
+
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from support import ROOT, digits
+
+import benchmark
+import methods
+from benchmark.contract.clauses import Trial, repeats_and_resumes_exactly, static_steps_are_static
+from benchmark.plugins.loading import load_plugins
+
+DOC = (ROOT / "docs/own-method.md").read_text("utf-8")
+METHOD, FIXMATCH, GAN, BACKBONE, AUGMENTATION = re.findall(r"```python\n(.*?)```", DOC, re.DOTALL)
+RUN = "run --methods confident --backbone wide --datasets digits --budget smoke --no-supervised"
+
+
+def bench(command, **environment):
+    call = [sys.executable, "-m", "benchmark", *command.split()]
+    return subprocess.run(call, capture_output=True, text=True, env=os.environ | environment)
+
+
+@pytest.mark.slow
+def test_the_example_meets_the_contract_and_faults_are_named():
+    Path("my_method.py").write_text(METHOD)
+    done = bench("contract confident --plugin my_method.py")
+    assert done.returncode == 0 and done.stdout.count("ok ") == 9, done.stdout + done.stderr
+    broken = METHOD.replace("* progress", "* 0 * float(progress)") + (
+        "\n    def predict(self, x):\n        return super().predict(x - x.mean() / 9)\n"
+    )
+    Path("my_method.py").write_text(broken)
+    done = bench("contract confident --plugin my_method.py")
+    assert done.returncode == 1
+    failed = re.findall(r"FAIL (\w+)", done.stdout)
+    assert failed == ["predicts", "uses", "every", "static", "runs"], done.stdout
+
+
+@pytest.mark.slow
+def test_an_installed_method_on_a_plugins_backbone(tmp_path):
+    info = tmp_path / "site/mine-1.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text("Name: mine\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[semibench.plugins]\na = my_method\nb = absent\n")
+    (info.parent / "my_method.py").write_text(METHOD)
+    site = {"PYTHONPATH": str(info.parent)}
+    for width in ("512", "64"):  # editing the file retrains
+        Path("wide.py").write_text(BACKBONE.replace("512", width))
+        done = bench(f"{RUN} --plugin wide.py", **site)
+        assert done.returncode == 0 and "plugin absent failed to load" in done.stderr, done.stderr
+    old, new = benchmark.load_records("results/local")
+    assert (old.method, old.backbone) == ("confident", "wide") and old.error < 40
+    assert old.digests.code != new.digests.code
+    Path("images").mkdir()
+    done = bench(f"predict {old.folder} images --plugin wide.py", **site)
+    assert done.returncode == 2 and "do not fit confident as it is now" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "source"), [("soft_fixmatch", FIXMATCH), ("tiny_gan", GAN)], ids=["fixmatch", "gan"]
+)
+def test_the_further_examples_meet_the_contract(own_plugins, name, source):
+    Path("mine.py").write_text(source)
+    assert not any(benchmark.check_method(name, ["mine.py"]).values())
+
+
+def test_a_fixmatch_variant_takes_thirty_lines_and_can_use_sgd(own_plugins):
+    assert len(FIXMATCH.splitlines()) <= 30
+    page = (ROOT / "docs/interface.md").read_text("utf-8")
+    (sgd,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    Path("mine.py").write_text(
+        f"from methods import SGD\n{FIXMATCH}\n{textwrap.indent(sgd, '    ')}"
+    )
+    load_plugins("mine.py")
+    trial = Trial("soft_fixmatch")
+    assert isinstance(trial.trained.optimiser, methods.SGD)
+    repeats_and_resumes_exactly(trial)
+    static_steps_are_static(trial)
+
+
+def test_a_registered_augmentation_trains_and_gets_its_own_column(own_plugins):
+    Path("mine.py").write_text(AUGMENTATION)
+    options = {"methods": "supervised", "backbone": "cnn", "datasets": "digits", "budget": "smoke"}
+    (usual,) = benchmark.run(**options)
+    options |= {"plugin": "mine.py", "augmentation": "fade"}
+    (faded,) = benchmark.run(**options)
+    assert faded.curve != usual.curve and faded.error < 40
+    columns = [row["dataset"] for row in benchmark.leaderboard([usual, faded]).rows()]
+    assert columns == ["digits", "digits [augmentation=fade]"]
+    right = benchmark.predict(faded.folder, digits().x_test).argmax(1) == digits().y_test
+    assert 100 * (1 - right.mean()) == pytest.approx(faded.error)
+    assert benchmark.plan(**options)[0].cached
+    Path("mine.py").write_text(AUGMENTATION.replace("0.5", "0.6"))
+    assert not benchmark.plan(**options)[0].cached
+
+
+def test_every_public_name_is_documented():
+    for package, page in ((methods, "interface"), (benchmark, "api")):
+        text = (ROOT / f"docs/{page}.md").read_text("utf-8")
+        assert [name for name in package.__all__ if not re.search(rf"`@?{name}\b", text)] == []
