@@ -5,20 +5,15 @@ The names in `__all__` are the public API; see docs/api.md. Importing them does 
 
 from typing import TYPE_CHECKING, Any
 
-from benchmark.api import (
+from benchmark.api.catalogue import check_method, describe, list_datasets, list_methods, list_suites
+from benchmark.api.reports import compare, report
+from benchmark.api.running import (
     Planned,
-    check_method,
     classify,
-    compare,
-    describe,
-    list_datasets,
-    list_methods,
-    list_suites,
     load_model,
     measure_speed,
     plan,
     predict,
-    report,
     run,
     select,
     tune,

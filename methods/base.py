@@ -84,6 +84,8 @@ class Method(nn.Module):
     """Further changes to `quick` in regression on tables. A subclass does not inherit it."""
     graph_recipe: ClassVar[Recipe] = {}
     """Changes to every budget on a graph's nodes. A subclass does not inherit it."""
+    imbalance_recipe: ClassVar[Recipe] = {}
+    """Changes to every budget under long-tailed classes. A subclass does not inherit it."""
     controls: ClassVar[dict[str, Recipe]] = {}
     """Recipes that each switch one thing off. A method that uses unlabelled examples always has
     `no_unlabelled`, which withholds them; declare it to zero the unlabelled terms' weights too."""

@@ -6,6 +6,7 @@ which code it depends on.
 
 import inspect
 import sys
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -32,16 +33,24 @@ def record_origin(kind: Kind, name: str, parts: list[Any]) -> None:
     """`parts` are its classes, or its function."""
     running = _origins[kind, name] = running_module()
     _as_imported.pop(running, None)  # it is being run again, if it has been before
-    packages = {module.partition(".")[0] for module in (running, *map(module_of, parts))} - {
-        "methods"
-    }
-    for module_name, module in list(sys.modules.items()):
-        if module_name.partition(".")[0] in packages:
-            path = Path(getattr(module, "__file__", None) or "")
-            spec = getattr(module, "__spec__", None)  # a new object each time it is imported
-            known = module_name in _as_imported and _as_imported[module_name][0] is spec
-            if path.suffix == ".py" and path.is_file() and not known:
-                _as_imported[module_name] = spec, path.read_bytes()
+    packages = {module.partition(".")[0] for module in (running, *map(module_of, parts))}
+    packages.discard("methods")
+    remember_contents(name for name in list(sys.modules) if name.partition(".")[0] in packages)
+
+
+def file_of(module: str) -> Path:
+    """An imported module's file, or an empty path. It wakes no module that loads lazily."""
+    return Path(getattr(sys.modules.get(module), "__dict__", {}).get("__file__") or "")
+
+
+def remember_contents(modules: Iterable[str]) -> None:
+    """Keeps what these modules' files hold, unless that was done since they were imported."""
+    for name in modules:
+        path = file_of(name)
+        spec = getattr(sys.modules[name], "__spec__", None)  # a new object at each import
+        known = name in _as_imported and _as_imported[name][0] is spec
+        if path.suffix == ".py" and path.is_file() and not known:
+            _as_imported[name] = spec, path.read_bytes()
 
 
 def restore_origin(kind: Kind, name: str, module: str) -> None:

@@ -44,8 +44,9 @@ def test_every_generated_table_is_on_one_page():
     assert sorted(marked) == sorted(TABLE_MAKERS)
 
 
-def test_the_records_take_under_15_mb():
-    patterns = "*.*", "*/*/result.json", "*/*-seed0-*/*.png"
+def test_the_records_are_packed_and_take_under_15_mb():
+    assert not list(REFERENCE.rglob("result.json")), "run: python -m docs.generate"
+    patterns = "*.*", "*/*.xz", "*/*-seed0-*/*.png"
     assert sum(path.stat().st_size for kind in patterns for path in REFERENCE.glob(kind)) < 15e6
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import benchmark
-from benchmark.cli import text
+from benchmark.cli import reports, text
 from benchmark.cli.flags import (
     Backbone,
     Budget,
@@ -26,24 +26,19 @@ from benchmark.cli.flags import (
     InitSeed,
     Jobs,
     Labels,
-    Many,
     Methods,
-    MetricName,
     NoHeader,
     Output,
-    Plots,
     Plugin,
     Precision,
-    ReportFormat,
     Set,
     SuiteName,
     Thousands,
     flag,
     given,
 )
-from benchmark.cli.output import deliver, deliver_report, for_predictions, format_of
+from benchmark.cli.output import deliver, for_predictions
 from benchmark.cli.suite_flags import with_suite_flags
-from benchmark.report.document import TABLES
 from benchmark.util.names import look_up
 from benchmark.util.text import csv_text, one_line
 
@@ -109,58 +104,8 @@ def select(
     print(text.planned(found) if options.get("dry_run") else found.render(), end="")
 
 
-@app.command(cls=Command)
-def report(
-    folders: Annotated[list[Path] | None, typer.Argument(help="Default: results/local.")] = None,
-    format: ReportFormat = None,
-    output: Output = None,
-    metric: MetricName = "error",
-    plots: Plots = None,
-    methods: Annotated[
-        Many, flag("NAMES", "Only these methods or families, and baselines.")
-    ] = None,
-    datasets: Annotated[Many, flag("NAMES", "Only these datasets.")] = None,
-    labels: Annotated[Many, flag("N,N", "Only these label budgets.")] = None,
-    backbone: Annotated[Many, flag("NAMES", "Only these backbones.")] = None,
-    tables: Annotated[Many, flag("NAMES", f"Only these: {', '.join(TABLES)}.")] = None,
-    runs: Annotated[bool, flag("", "List the records themselves.", "--runs")] = False,
-    registry: Annotated[
-        bool, flag("", "Put every method in the taxonomy, run or not.", "--registry")
-    ] = False,
-    force: Force = False,
-) -> None:
-    """Write the tables of a survey from run records."""
-    made = benchmark.report(
-        *folders or (), metric=metric, registry=registry, methods=methods, datasets=datasets,
-        labels=labels, backbone=backbone, tables=tables,
-    )  # fmt: skip
-    format = format_of(format, output)
-    content = made.render(format, runs)
-    if registry and (runs or format == "csv"):
-        log.warning("--registry has no effect here, as this output has no taxonomy.")
-    if metric != "error" and runs and format in ("csv", "json") and not plots:
-        log.warning("--metric has no effect here, as the records are written as they are.")
-    if tables and (runs or format in ("csv", "json", "bib")):
-        log.warning("--tables has no effect on this output.")
-    deliver_report("report", made, content, output, plots, force)
-
-
-@app.command(cls=Command)
-def compare(
-    methods: Annotated[list[str], typer.Argument(help="Yours, and then its rivals.")],
-    results: Annotated[
-        list[Path] | None, flag("DIR", "Default: results/local; may be repeated.")
-    ] = None,
-    format: ReportFormat = None,
-    output: Output = None,
-    metric: MetricName = "error",
-    plots: Plots = None,
-    force: Force = False,
-) -> None:
-    """Compare one method with others, cell by cell and across datasets."""
-    made = benchmark.compare(*methods, results=results or (), metric=metric)
-    content = made.render(format_of(format, output))
-    deliver_report("compare", made, content, output, plots, force)
+app.command(cls=Command)(reports.report)
+app.command(cls=Command)(reports.compare)
 
 
 @app.command(cls=Command)
@@ -250,7 +195,7 @@ def parity(
     commit: Annotated[str, typer.Argument(help="The earlier commit.")] = "HEAD",
     methods: Methods = None,
     update: Annotated[
-        bool, flag("", "Carry over the records of the recipes that match.", "--update")
+        bool, flag("", "Carry over the records of the methods that match.", "--update")
     ] = False,
 ) -> None:
     """In a clone: train briefly here and at a commit, and compare bit for bit."""
@@ -259,7 +204,7 @@ def parity(
     found = compare.parity(commit, benchmark.load_suite(**given(methods=methods)).methods, update)
     print(found.render(), end="")
     if update:
-        print(f"Those that match are in {compare.CARRIED_FILE}; commit it.")
+        print(f"The methods that match are in {compare.LOCK_FILE}; commit it.")
     if not found.passed:
         raise typer.Exit(1)
 

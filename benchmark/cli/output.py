@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
-from benchmark.storage.records import RESULT_FILE
+from benchmark.storage.packs import RESULT_FILE
 from benchmark.util.files import Outputs, require_writable
 
 FORMATS = {

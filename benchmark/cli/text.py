@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from statistics import median
 from typing import Any
 
-from benchmark.api import Planned
+from benchmark.api.running import Planned
 from benchmark.report.controls import control_text
 from benchmark.report.table import TERMINAL_WIDTH, Table, entries, terminal
 from benchmark.storage.records import REALISTIC, Spec

@@ -28,7 +28,6 @@ from benchmark.contract.trials import (
 from benchmark.data.dataset import Dataset
 from benchmark.problems import regression
 from benchmark.recipes.scope import GRAPH, inputs_of, problems_of
-from benchmark.storage.records import REGRESSION
 from benchmark.train.checkpoint import Header, UntrackedState, dump_checkpoint, restore_checkpoint
 from benchmark.train.cuda_graphs import CaptureError, graph_stepper
 from benchmark.train.loop import (
@@ -41,7 +40,6 @@ from benchmark.train.loop import (
     train,
 )
 from benchmark.train.packing import pack, unpack
-from benchmark.train.scoring import PROBLEMS
 from benchmark.train.static import static_faults
 from methods import Method, Terms, TrainData
 from methods.networks.backbones import like
@@ -101,12 +99,12 @@ def learns(t: Subject) -> None:
     # A graph's test nodes are the last of its examples.
     predicted, y = t.predictions(t.trained), t.dataset.y_test
     predicted = predicted[-len(y) :] if t.problem == GRAPH else predicted[: len(y)]
-    if t.problem == REGRESSION:
+    if not t.dataset.problem.has_classes:
         r2 = regression.scores(predicted, y)["scores"]["r2"]
         require(r2 > 0.6, f"the smoke budget has an R² of {r2:.2f} on the digits, not 0.6")
         return
     require(np.allclose(predicted.sum(1), 1, atol=1e-5), "predict must give rows that sum to 1")
-    accuracy = 1 - PROBLEMS[t.dataset.task].error(predicted, y) / 100
+    accuracy = 1 - t.dataset.problem.error(predicted, y) / 100
     require(accuracy > 0.6, f"the smoke budget gets {accuracy:.0%} of the digits right, not 60%")
 
 

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from benchmark.contract.fake_cuda_memory import CARD, CardMemory, DeviceError, Generator
+from benchmark.contract.fake_cuda_memory import CARD, CardMemory, DeviceError, FakeGenerator
 from benchmark.train.static import EagerMode, reads_the_host
 
 
@@ -88,7 +88,7 @@ def fake_gpu() -> Iterator[torch.device]:
     }
     with (
         mock.patch.multiple(torch.cuda, **stand_ins),
-        mock.patch.multiple(torch, Generator=Generator),
+        mock.patch.multiple(torch, Generator=FakeGenerator),
         mock.patch.multiple(torch.backends.cudnn, is_acceptable=lambda tensor: False),
         memory,
     ):

@@ -39,7 +39,7 @@ class DeviceError(RuntimeError):
     """What CUDA would refuse, or would get wrong in a graph."""
 
 
-class FakeGenerator(torch.FakeGenerator):
+class FakeGenerator(torch.Generator):
     """torch's, which remembers the device that it was asked for."""
 
     on_card: bool

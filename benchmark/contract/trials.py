@@ -15,7 +15,7 @@ from benchmark.data.splits import Split, make_split
 from benchmark.recipes.adaptation import RunContext, vector_recipe
 from benchmark.recipes.resolve import resolve
 from benchmark.recipes.scope import GRAPH, inputs_of, problems_of
-from benchmark.storage.records import CLUSTERING, REGRESSION
+from benchmark.storage.records import REGRESSION
 from benchmark.train.build import build_method
 from benchmark.train.loop import TrainState, seeded, train
 from methods import Method, TrainData
@@ -74,7 +74,7 @@ def as_task(name: str, dataset: Dataset | None = None, problem: str | None = Non
 
 def trial_split(dataset: Dataset, labels: int = LABELS) -> Split:
     """A clustering has pairs as well as seeds."""
-    scenario = {"constraints": PAIRS_PER_LABEL * labels} if dataset.task == CLUSTERING else {}
+    scenario = {"constraints": PAIRS_PER_LABEL * labels} if dataset.problem.takes_pairs else {}
     return make_split(dataset, labels, 0, "test", scenario=scenario)
 
 

@@ -8,7 +8,7 @@ from typing import Self
 from rich import progress as bars
 from rich.console import Console
 
-from benchmark.storage.records import CLUSTERING, REGRESSION, Record, Spec
+from benchmark.storage.records import Record, Spec
 from benchmark.util.text import duration, one_line
 
 LOG_EVERY_SECONDS = 30
@@ -104,7 +104,7 @@ class Progress:
         if run := self.running.pop(index, None):
             self.bars.remove_task(run.bar)
         self.took[index] = record.wall_seconds
-        outcome = f"{_score(record)} in {duration(record.wall_seconds)}"
+        outcome = f"{record.problem.progress(record.loss or 0)} in {duration(record.wall_seconds)}"
         if record.failure:
             outcome = (
                 f"{record.status}: {record.failure.strip().splitlines()[-1]} (see {record.folder})"
@@ -125,13 +125,6 @@ class Progress:
             if index not in known
         )
         return max(*lefts, (sum(lefts) + waiting) / self.workers)
-
-
-def _score(record: Record) -> str:
-    loss = record.loss or 0
-    if record.task == CLUSTERING:
-        return f"{100 - loss:.2f}% accuracy"
-    return f"RMSE {loss:.4g}" if record.task == REGRESSION else f"{loss:.2f}% error"
 
 
 def _left(seconds: float | None) -> str:

@@ -28,6 +28,7 @@ from benchmark.storage.records import Record, Spec, load_declined, load_records
 from benchmark.storage.store import Store
 from benchmark.suite.model import Suite
 from benchmark.train.cost import forecast
+from benchmark.train.environment import other_versions
 from benchmark.train.reuse import is_current
 from benchmark.util.files import Outputs, require_writable, write_atomically
 
@@ -107,6 +108,8 @@ class Runner(ExitStack):
         for declined in grid.declined:
             self.store.save_declined(declined)
         reused = len(records)
+        if others := other_versions(record.versions for record in records.values()):
+            log.warning("reused runs were trained with %s. --force trains them again.", others)
         for index, record in reference_records(self.suite, grid.jobs).items():
             if index not in records:
                 records[index] = as_copy(record)

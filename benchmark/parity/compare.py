@@ -1,30 +1,31 @@
 """Which recipes give the same results, bit for bit, at a commit and in the working tree."""
 
-import json
 import logging
-from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from benchmark.data.encoders.backbone import open_backbone
 from benchmark.errors import InputError
 from benchmark.parity.trees import ROOT, Request, Runs, probe_commit, probe_tree, resolve_commit
 from benchmark.planning.entries import choose_methods
+from benchmark.planning.identity import source_digest
 from benchmark.recipes.scope import problems_of
 from benchmark.report.table import Table, entries, terminal
-from benchmark.storage.equivalent_code import Carried, dump_carried, read_carried, recipe_digest
+from benchmark.storage.code_lock import LOCK_FILE, PRETRAINED, Line, dump_lock, read_lock
 from benchmark.storage.migrations import retired_settings
 from benchmark.storage.records import CLASSIFICATION, Record, load_records
 from benchmark.util.files import write_atomically
+from benchmark.util.shipped import REFERENCE
 from methods import Method
 from methods.augment.weak import POLICIES
 from methods.networks.backbones import is_pretrained, like
+from methods.registry import registered
 
-CARRIED_FILE = ROOT / "configs/parity.json"
-REFERENCE = ROOT / "results/reference"
 STEPS = 20
 SLOW_STEPS = 3  # on wrn, and at the papers' sizes
 LOW_THRESHOLD = 0.3
@@ -33,36 +34,40 @@ log = logging.getLogger("benchmark")
 
 
 @dataclass(frozen=True)
-class Finding:
-    """`difference` is empty where every run of the recipe matched."""
+class RecipeCheck:
+    """A recipe's runs at both commits. `difference` is empty where every one matched."""
 
     request: Request
-    backbone: str
     difference: str
-    carried: list[Carried]
+    now: Runs
+    then: Runs
+
+    @property
+    def backbone(self) -> str:
+        return next((run["backbone"] for run in self.now.values()), self.request.backbone or "")
 
 
 @dataclass(frozen=True)
 class Parity:
     commit: str
-    findings: list[Finding]
+    checks: list[RecipeCheck]
 
     @property
     def passed(self) -> bool:
-        return not any(finding.difference for finding in self.findings)
+        return not any(check.difference for check in self.checks)
 
     def render(self) -> str:
         rows = [
             entries(
-                f.request.method,
-                f.backbone,
-                _recipe_text(f.request),
-                f.difference,
+                c.request.method,
+                c.backbone,
+                _recipe_text(c.request),
+                c.difference,
             )
-            for f in self.findings
-            if f.difference
+            for c in self.checks
+            if c.difference
         ]
-        same, total = len(self.findings) - len(rows), len(self.findings)
+        same, total = len(self.checks) - len(rows), len(self.checks)
         title = f"{same} of {total} recipes match {self.commit[:7]} bit for bit"
         header = ["method", "backbone", "recipe", "difference"]
         return terminal([Table(title, header, rows, prose=True)]) if rows else f"{title}.\n"
@@ -74,7 +79,7 @@ def _recipe_text(request: Request) -> str:
 
 
 def parity(revision: str, methods: Iterable[str], update: bool) -> Parity:
-    """With `update`, records of the recipes that match are carried over to today's code."""
+    """With `update`, the records of each method that matches are carried over to today's code."""
     commit, chosen = resolve_commit(revision), choose_methods(methods)
     records = load_records(REFERENCE) if REFERENCE.is_dir() else []
     recipes = [_trials(method, r) for method in chosen for r in _requests(method, records)]
@@ -84,10 +89,10 @@ def parity(revision: str, methods: Iterable[str], update: bool) -> Parity:
         earlier = pool.submit(probe_commit, commit, requests)
         both = zip(probe_tree(ROOT, requests), earlier.result(), strict=True)
     answers = dict(zip(distinct, both, strict=True))
-    findings = [_judge(trials[0], [answers[repr(t)] for t in trials], commit) for trials in recipes]
+    checks = [_judge(trials[0], [answers[repr(t)] for t in trials]) for trials in recipes]
     if update:
-        _carry_over(findings)
-    return Parity(commit, findings)
+        write_atomically(LOCK_FILE, dump_lock(_locked(read_lock(LOCK_FILE), checks)))
+    return Parity(commit, checks)
 
 
 def _requests(method: type[Method], records: list[Record]) -> list[Request]:
@@ -148,40 +153,18 @@ def _trials(method: type[Method], request: Request) -> list[Request]:
     return trials
 
 
-def _judge(request: Request, trials: list[tuple[Runs, Runs]], commit: str) -> Finding:
-    now, then = trials[0]
-    backbone = next((run["backbone"] for run in now.values()), request.backbone or "")
-    differences = [found for trial in trials for found in _differences(*trial)]
-
-    # Where the recipe follows the data, as on vectors, each of its forms stands or falls alone.
-    recipes = {name: recipe_digest(run["settings"], request.problem) for name, run in now.items()}
-    fallen = {recipes.get(dataset) for dataset, _ in differences}
-    matched = [dataset for dataset in now if not {None, recipes[dataset]} & fallen]
-    carried = [
-        Carried(
-            method=request.method,
-            backbone=new["backbone"],
-            code=new["code"],
-            earlier_code=old["code"],
-            earlier_commit=commit[:7],
-            added=sorted(new["settings"].keys() - old["settings"].keys()),
-            removed={k: v for k, v in old["settings"].items() if k not in new["settings"]},
-            recipes=[recipe_digest(new["settings"], request.problem)],
-        )
-        for new, old in ((now[dataset], then[dataset]) for dataset in matched)
-        if new["code"] != old["code"]
-    ]
-    return Finding(request, backbone, differences[0][1] if differences else "", carried)
+def _judge(request: Request, trials: list[tuple[Runs, Runs]]) -> RecipeCheck:
+    differences = (found for trial in trials for found in _differences(*trial))
+    return RecipeCheck(request, next(differences, ""), *trials[0])
 
 
-def _differences(now: Runs, then: Runs) -> list[tuple[str, str]]:
-    """Each with its dataset, or with none if it concerns them all."""
+def _differences(now: Runs, then: Runs) -> list[str]:
     if not now or not then:
-        return [("", "it cannot be run " + ("at that commit" if now else "now"))]
+        return ["it cannot be run " + ("at that commit" if now else "now")]
     if now.keys() != then.keys():
-        return [("", "it declines other data")]
+        return ["it declines other data"]
     found = {dataset: _difference(now[dataset], then[dataset]) for dataset in now}
-    return [(dataset, f"on {dataset}, {what}") for dataset, what in found.items() if what]
+    return [f"on {dataset}, {what}" for dataset, what in found.items() if what]
 
 
 def _difference(new: dict[str, Any], old: dict[str, Any]) -> str:
@@ -195,14 +178,25 @@ def _difference(new: dict[str, Any], old: dict[str, Any]) -> str:
     return ""
 
 
-def _carry_over(findings: list[Finding]) -> None:
-    """Adds to the file. Entries that differ in their recipes alone become one."""
-    found = [entry for finding in findings for entry in finding.carried]
-    merged: dict[str, list[Carried]] = defaultdict(list)
-    for entry in [*read_carried(CARRIED_FILE), *found]:
-        merged[json.dumps(entry.model_dump(exclude={"recipes"}), sort_keys=True)].append(entry)
-    carried = [
-        same[0].model_copy(update={"recipes": sorted({r for e in same for r in e.recipes})})
-        for same in merged.values()
-    ]
-    write_atomically(CARRIED_FILE, dump_carried(carried))
+def _locked(lock: dict[str, Line], checks: list[RecipeCheck]) -> dict[str, Line]:
+    """The lock, with a new line for each edited method that matches under all its recipes."""
+    compared = [check for check in checks if check.then]  # a new recipe has no records to keep
+    changed = {check.request.method for check in compared if check.difference}
+    lock = dict(lock)
+    for check in compared:
+        if check.request.method in changed:
+            continue
+        method = registered()[check.request.method]
+        name = method.name + PRETRAINED * is_pretrained(check.backbone)
+        source = source_digest(method, check.backbone)
+        if name in lock and lock[name].source == source:
+            continue
+
+        # The line keeps the earlier commit's digest, and gains the settings that are new.
+        old = next(iter(check.then.values()))
+        earlier = lock[name].added if name in lock and lock[name].results == old["code"] else {}
+        fields = method.settings_type.model_fields
+        new = [setting for setting in fields if setting not in old["settings"]]
+        added = {setting: to_jsonable_python(fields[setting].default) for setting in new}
+        lock[name] = Line(source, old["code"], earlier | added)
+    return lock

@@ -40,7 +40,7 @@ class Request:
     augmentation: str | None = None
     """A policy to try on the colour images alone."""
     problem: str = ""
-    """As a record's `problem`."""
+    """As a record's `setting`."""
 
 
 def _git(*arguments: str) -> bytes:

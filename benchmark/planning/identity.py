@@ -12,19 +12,25 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from benchmark.plugins.loading import user_modules
-from benchmark.plugins.snapshots import SourceFile, is_semibench, loaded_sources, source_under
+from benchmark.plugins.loading import found_through_path, user_modules
+from benchmark.plugins.snapshots import (
+    SourceFile,
+    edited_since_import,
+    is_semibench,
+    loaded_sources,
+    source_under,
+)
 from benchmark.plugins.syntax import Module, Statement, parse_module
 from benchmark.recipes.scope import problems_of
+from benchmark.storage.code_lock import results_of
 from methods import Method
 from methods.networks.backbones import is_pretrained
-from methods.origins import content_as_imported
+from methods.origins import content_as_imported, file_of, remember_contents
 
 ROOT = Path(__file__).parents[2]
 RUNNER = (
     "benchmark.data.handover",
     "benchmark.train.build",
-    "benchmark.train.execute",
     "benchmark.train.loop",
     "benchmark.train.precision",
     "benchmark.train.scoring",
@@ -41,7 +47,12 @@ REGISTRY = "methods.registry"  # it only lists the methods
 
 
 def code_digest(method: type[Method], backbone: str = "", augmentation: str = "") -> str:
-    """Code without a file, as in a notebook, is equal to no other."""
+    """The digest under which a run's records are stored. The lock file may give an earlier one."""
+    return results_of(source_digest(method, backbone, augmentation))
+
+
+def source_digest(method: type[Method], backbone: str = "", augmentation: str = "") -> str:
+    """The digest of today's source. Code without a file, as in a notebook, is equal to no other."""
     digest = _digest(method, backbone, augmentation, with_semibench=True)
     return digest or uuid.uuid4().hex[:16]
 
@@ -62,7 +73,12 @@ def _digest(
         return None
     bases = [base for base in method.__mro__ if is_semibench(base.__module__)]
     ours = [f"{base.__module__}.{base.__qualname__}" for base in bases]
-    return walk.digest([*users, *ours, *runner] if with_semibench else users)
+    digest = walk.digest([*users, *ours, *runner] if with_semibench else users)
+
+    # A worker would import such a file as it is now, and this process has it as it was.
+    others = [name for name in walk.entered if name.partition(".")[0] not in walk.packages]
+    on_the_path = filter(found_through_path, others)
+    return None if with_semibench and any(map(edited_since_import, on_the_path)) else digest
 
 
 class _Walk:
@@ -79,8 +95,9 @@ class _Walk:
 
     def _module(self, name: str) -> Module | None:
         """None for a library's, which is known by its name alone."""
-        source = self._source(name)
-        return parse_module(source.content, source.package(name)) if source else None
+        if not (source := self._source(name)):
+            return None
+        return parse_module(source.content, source.package(name), ours=is_semibench(name))
 
     def _source(self, name: str) -> SourceFile | None:
         top = name.partition(".")[0]
@@ -89,11 +106,13 @@ class _Walk:
             return source_under(ROOT, name) if watched and self.with_semibench else None
         if source := loaded_sources().get(name):
             return source  # as it was loaded, whatever the file holds by now
-        if top not in self.packages:
+        if found_through_path(name):
+            remember_contents([name])
+        elif top not in self.packages:
             return None
-        # An installed plugin or the calling program, likewise as it was imported.
+        # An installed plugin, the calling program or a file on the path, likewise as imported.
         if (content := content_as_imported(name)) is not None:
-            return SourceFile(Path(getattr(sys.modules.get(name), "__file__", None) or ""), content)
+            return SourceFile(file_of(name), content)
         folders = list(getattr(sys.modules.get(top), "__path__", []))
         return source_under(Path(folders[0]).parent, name) if folders else None
 
@@ -109,7 +128,8 @@ class _Walk:
         prefixes = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
         name = next(filter(self.module, prefixes), None)
         if name is None or path in via or path.startswith(f"{REGISTRY}."):
-            return [path]
+            is_ours = is_semibench(path) and self.with_semibench
+            return [parts[-1] if is_ours else path]  # a definition of ours may move
         member = path.removeprefix(name).lstrip(".")
         found = self._enter(name, whole=not member or not is_semibench(name))
         return self._look_up(name, member, (*via, path)) if member else found

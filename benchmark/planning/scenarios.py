@@ -11,13 +11,11 @@ from benchmark.data.scenarios import with_unknown_classes
 from benchmark.data.sources import SOURCES
 from benchmark.data.splits import Split
 from benchmark.errors import InputError
+from benchmark.problems.tasks import problem_of
 from benchmark.storage.records import (
     ALL_LABELS,
-    CLASSIFICATION,
-    CLUSTERING,
     PUBLIC_GRAPH,
     REALISTIC,
-    REGRESSION,
     UNBALANCED,
 )
 from benchmark.suite.model import Suite
@@ -29,8 +27,9 @@ Scenario = dict[str, str | int | float]
 
 def require_coherent(suite: Suite) -> None:
     """Of the flags alone, before any data is read."""
+    problem = problem_of(suite.task)
     for name in ("constraints", "clusters"):
-        if getattr(suite, name) and suite.task != CLUSTERING:
+        if getattr(suite, name) and not problem.takes_pairs:
             raise InputError(f"--{name} is for clustering. Add --task clustering.")
     if suite.unlabelled_ratio and not suite.imbalance:
         raise InputError("--unlabelled-ratio is for long-tailed classes. Add --imbalance.")
@@ -42,26 +41,27 @@ def require_coherent(suite: Suite) -> None:
         )
     if suite.constraints and suite.folds:
         raise InputError("--folds divides labels, not pairs. Leave it out.")
-    if suite.edges and suite.task not in (None, CLASSIFICATION):
+    if suite.edges and not problem.names_classes:
         raise InputError(
             f"a graph's nodes are only classified. For {suite.task}, leave out --edges."
         )
-    if suite.task == REGRESSION and not suite.datasets:
+    if not problem.has_classes and not suite.datasets:
         raise InputError(f"regression needs --datasets: a path, or {_measured()}.")
 
 
 def _measured() -> str:
-    return ", ".join(name for name, source in SOURCES.items() if source.task == REGRESSION)
+    return ", ".join(name for name, source in SOURCES.items() if source.classes == 1)
 
 
 def for_task(dataset: Dataset, suite: Suite) -> Dataset:
     """A measured target is never trained as classes, nor are classes as values."""
     name, task = dataset.name, suite.task or dataset.task
-    if dataset.task == REGRESSION and task != REGRESSION:
+    asked, own = problem_of(task), dataset.problem
+    if asked.has_classes and not own.has_classes:
         raise InputError(f"the target of {name} is a measurement. Give --task regression.")
-    if task == REGRESSION and dataset.task != REGRESSION:
+    if own.has_classes and not asked.has_classes:
         raise InputError(f"{name} has classes. For regression, give a path, or {_measured()}.")
-    if task != CLUSTERING:
+    if not asked.takes_pairs:
         return dataset
 
     if dataset.edges is not None:
@@ -77,12 +77,12 @@ def for_task(dataset: Dataset, suite: Suite) -> Dataset:
 
 def for_scenario(dataset: Dataset, suite: Suite, note: Callable[[str], None]) -> Dataset:
     """Refuses the realistic scenarios that do not apply, and hides the unknown classes."""
-    name = dataset.name
+    name, problem = dataset.name, dataset.problem
     for key in (key for key in REALISTIC if getattr(suite, key)):
         flag = f"--{key.replace('_', '-')}"
         if dataset.edges is not None:
             raise InputError(f"{name} is a graph, all of whose nodes train. Leave out {flag}.")
-        if dataset.task == CLUSTERING or (dataset.task == REGRESSION and key != "unlabelled_rows"):
+        if problem.takes_pairs or not (problem.has_classes or key == "unlabelled_rows"):
             raise InputError(f"{flag} does not apply to {dataset.task}. Leave it out.")
 
     hides_labels = suite.imbalance or suite.mismatch

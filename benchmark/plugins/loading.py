@@ -3,7 +3,7 @@
 import importlib
 import logging
 import site
-import sys
+import sysconfig
 import traceback
 from collections.abc import Iterable
 from functools import cache
@@ -15,8 +15,8 @@ from benchmark.errors import InputError
 from benchmark.plugins.snapshots import (
     Snapshot,
     edited_since_import,
-    imports_of,
     is_semibench,
+    loaded_sources,
     make_importable,
     plugins_importing,
     take_snapshot,
@@ -25,10 +25,10 @@ from benchmark.plugins.snapshots import (
 from methods import Method
 from methods.augment.weak import added_augmentations
 from methods.networks.backbones import added_backbones
-from methods.origins import module_of, origin
+from methods.origins import file_of, module_of, origin
 
 GROUP = "semibench.plugins"
-LIBRARIES = (sys.prefix, sys.base_prefix, site.getusersitepackages())
+LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 log = logging.getLogger("benchmark")
 
 
@@ -57,7 +57,6 @@ def load_plugins(paths: Iterable[str | Path]) -> Snapshot:
         files.append(path)
     snapshot = take_snapshot(files)
     import_plugins(snapshot)
-    _note_unwatched(snapshot)
     return snapshot
 
 
@@ -124,17 +123,8 @@ def importable(method: type[Method], backbone: str, augmentation: str, plugins: 
     )
 
 
-def _note_unwatched(snapshot: Snapshot) -> None:
-    """Files in a plugin's folder that were found through `sys.path`, under another name."""
-    folders = [snapshot.sources[plugin].path.parent for plugin in snapshot.plugins]
-    for name, source in snapshot.sources.items():
-        for imported in imports_of(name, source):
-            for module in {imported, imported.rpartition(".")[0]} - snapshot.sources.keys():
-                path = Path(getattr(sys.modules.get(module), "__file__", None) or "")
-                installed = is_semibench(module) or any(map(path.is_relative_to, LIBRARIES))
-                if not installed and any(map(path.is_relative_to, folders)):
-                    log.warning(
-                        "edits to %s are not noticed. Import it by its path from the plugin's "
-                        "folder, or retrain with --force.",
-                        path,
-                    )
+def found_through_path(module: str) -> bool:
+    """Whether it is imported, and is a user's own file that no plugin's snapshot holds."""
+    path = file_of(module)
+    elsewhere = is_semibench(module) or module in loaded_sources()
+    return path.suffix == ".py" and not elsewhere and not any(map(path.is_relative_to, LIBRARIES))

@@ -1,7 +1,8 @@
 """A module's statements, without what cannot change a result.
 
 That is comments, layout, docstrings, functions' annotations, search ranges, and a method's `info`
-and recipes. The settings that a recipe resolves to are in a run's key already.
+and recipes. The settings that a recipe resolves to are in a run's key already. Semibench's own
+modules also lose their messages.
 """
 
 import ast
@@ -12,23 +13,13 @@ from functools import cache
 from importlib.util import resolve_name
 from typing import Any
 
-DESCRIPTIVE = {
-    "info",
-    "budgets",
-    "backbone_recipes",
-    "fine_tuning_recipe",
-    "label_recipes",
-    "paper_recipes",
-    "vector_recipe",
-    "embedding_recipe",
-    "regression_recipe",
-    "table_regression_recipe",
-    "graph_recipe",
-    "imbalance_recipe",
-    "supported_tasks",
-    "supported_inputs",
-    "controls",
+from methods import Method
+
+DESCRIPTIVE = {"info", "budgets", "controls", "supported_tasks", "supported_inputs"} | {
+    name for name in vars(Method) if name.endswith(("_recipe", "_recipes"))
 }
+ADVISORY = ("declines", "working_bytes")
+"""A method's functions that say whether it can run, and have no part in a run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,15 +39,15 @@ class Module:
     """The full name of all that it imports."""
     statements: list[Statement]
     descriptive: set[str]
-    """Names that a method's `info` or recipes read."""
+    """Names that were read by what is left out, such as a method's `info` and recipes."""
 
     def defining(self, name: str | None) -> list[Statement]:
         return [statement for statement in self.statements if statement.defines == name]
 
 
 @cache
-def parse_module(source: bytes, package: str) -> Module:
-    tree, stripper = ast.parse(source), _Stripper()
+def parse_module(source: bytes, package: str, ours: bool = False) -> Module:
+    tree, stripper = ast.parse(source), _OwnStripper() if ours else _Stripper()
     imports, imported = defaultdict(list), []
     for local, meaning, full in _imports(tree, package):
         imports[local].append(meaning)
@@ -161,6 +152,31 @@ class _Stripper(ast.NodeTransformer):
                     self.descriptive |= {read.partition(".")[0] for read in _reads(member)}
                     node.body.remove(member)
         return self.generic_visit(node)
+
+
+class _OwnStripper(_Stripper):
+    """Also leaves out messages. A user's code may do its work anywhere, so it keeps them."""
+
+    def _leave_out(self, node: ast.AST) -> None:
+        self.descriptive |= {read.partition(".")[0] for read in _reads(node)}
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        match node.value:
+            case ast.Call(func=ast.Attribute(value=ast.Name(id="log" | "warnings"))):
+                return self._leave_out(node)
+        return super().visit_Expr(node)
+
+    def visit_Raise(self, node: ast.Raise) -> ast.AST:
+        if isinstance(node.exc, ast.Call):
+            self._leave_out(node.exc)
+            node.exc = node.exc.func
+        return node
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        for member in [member for member in node.body if _defined_name(member) in ADVISORY]:
+            self._leave_out(member)
+            node.body.remove(member)
+        return super().visit_ClassDef(node)
 
 
 def _last_name(node: ast.AST) -> str:

@@ -33,7 +33,8 @@ class Problem:
     """The classical methods that are hard to beat on tables."""
     metric: str = "error"
     """The name of its loss among the reports' metrics."""
-    loss_format: str = "{:.2f}% error"
+    progress: Callable[[float], str] = "{:.2f}% error".format
+    """A finished run's loss, as a line of progress shows it."""
 
     @property
     def names_classes(self) -> bool:
@@ -56,7 +57,7 @@ REGRESSION = Problem(
     has_classes=False,
     table_baselines=("ridge", "extra_trees", "boosting"),
     metric="rmse",
-    loss_format="RMSE {:.4g}",
+    progress="RMSE {:.4g}".format,
 )
 CLUSTERING = Problem(
     "clustering",
@@ -67,6 +68,7 @@ CLUSTERING = Problem(
     baseline="kmeans",
     baseline_kind="unsupervised",
     baseline_supervision="no supervision",
+    progress=lambda error: f"{100 - error:.2f}% accuracy",
 )
 PROBLEMS = {problem.name: problem for problem in (CLASSIFICATION, REGRESSION, CLUSTERING)}
 

@@ -18,7 +18,7 @@ class Migration:
     renamed: Mapping[str, str] = field(default_factory=dict)
     """Attributes of the method, as paths in its state_dict: old to new."""
     retired: tuple[str, ...] = ()
-    """Settings that had no effect. `--set` still takes them, with a note."""
+    """Settings that had no effect."""
     added: Mapping[str, Any] = field(default_factory=dict)
     """New settings, each with the value that gives the earlier behaviour."""
 

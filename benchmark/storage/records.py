@@ -25,6 +25,7 @@ from pydantic import (
 
 from benchmark.errors import InputError, explain
 from benchmark.problems.tasks import Problem, problem_of
+from benchmark.storage.packs import PACK_FILE, RESULT_FILE, read_pack
 
 CLASSIFICATION, REGRESSION, CLUSTERING = TASKS = ("classification", "regression", "clustering")
 BASELINE = "supervised"
@@ -38,8 +39,7 @@ REALISTIC = ("imbalance", "mismatch", "unlabelled_rows")
 """The scenarios whose values are severities. Each is a flag, and a key of a run's `scenario`."""
 FEWEST_UNLABELLED = 10  # rows in such a scenario
 UNBALANCED = 1.5  # the ratio of the commonest class to the rarest
-FORMAT_VERSION = 2  # the latest; a record is written in the earliest that can hold it
-RESULT_FILE = "result.json"
+FORMAT_VERSION = 2
 DECLINED_FILE = "declined.json"
 WEIGHTS_FILE = "weights.safetensors"
 PLAIN_CLASSES = 100  # the confusion matrix of more is stored packed
@@ -51,7 +51,7 @@ log = logging.getLogger("benchmark")
 
 def baseline_of(task: str | None) -> str:
     """The method that a run adds beside the others."""
-    return CLUSTERING_BASELINE if task == CLUSTERING else BASELINE
+    return problem_of(task).baseline
 
 
 def kind_of(device: str) -> str:
@@ -109,7 +109,7 @@ class Point(_Stored):
 class RunInfo(_Stored):
     """What places a run in a table."""
 
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     method: str
     family: str
     backbone: str
@@ -119,7 +119,7 @@ class RunInfo(_Stored):
     scale: float = 1.0
     shortened: float = 1.0
     split: str = "test"
-    task: str = CLASSIFICATION
+    task: Annotated[str, Field(pattern=f"^({'|'.join(TASKS)})$")] = CLASSIFICATION
     about: About = About()
     scenario: dict[str, str | int | float] = {}
     """How the run departs from the standard protocol. Each scenario has columns of its own."""
@@ -127,13 +127,6 @@ class RunInfo(_Stored):
     """Under cross-validation, their number. The split is then `cv`."""
     device_kind: str = "cpu"
     precision: str = "fp32"
-
-    @model_validator(mode="after")
-    def _versioned(self) -> Self:
-        # A reader of format 1 would pool it with the standard runs.
-        if self.scenario or self.folds or self.precision != "fp32" or self.task != CLASSIFICATION:
-            self.format_version = max(self.format_version, 2)
-        return self
 
     @property
     def supervision(self) -> str:
@@ -181,12 +174,6 @@ class Spec(RunInfo):
     """How the labels fell over the classes: `balanced`, `uneven` and others of docs/formats.md."""
     rare_classes: tuple[NonNegativeInt, ...] = ()
     """Under --imbalance, those with the fewest labels."""
-
-    @model_validator(mode="after")
-    def _control_versioned(self) -> Self:
-        if self.control or self.tuning:  # a reader of format 1 would take it for the plain method
-            self.format_version = max(self.format_version, 2)
-        return self
 
     @property
     def repeat(self) -> int:
@@ -259,7 +246,6 @@ class Record(NotedSpec):
         if len(self.confusion or []) > PLAIN_CLASSES:
             text = json.dumps(self.confusion, separators=(",", ":"))
             fields["confusion"] = base64.b64encode(zlib.compress(text.encode())).decode()
-            fields["format_version"] = max(self.format_version, 2)
         return fields
 
     @model_validator(mode="after")
@@ -289,7 +275,7 @@ class Record(NotedSpec):
     @property
     def loss(self) -> float | None:
         """The error in per cent or, in regression, the RMSE."""
-        return self.scores.get("rmse") if self.task == REGRESSION else self.error
+        return self.error if self.problem.has_classes else self.scores.get(self.problem.metric)
 
     @property
     def one_class(self) -> bool:
@@ -303,7 +289,11 @@ S = TypeVar("S", bound=BaseModel)
 
 def parse(kind: type[S], path: Path, current: int = FORMAT_VERSION) -> S:
     """Raises ValueError, with a one-line cause, for a damaged file or one from a later release."""
-    raw, known = path.read_bytes(), range(1, current + 1)
+    return parse_json(kind, path.read_bytes(), current)
+
+
+def parse_json(kind: type[S], raw: bytes, current: int = FORMAT_VERSION) -> S:
+    known = range(1, current + 1)
     with contextlib.suppress(ValidationError):  # the fast way, for a sound file
         stored = kind.model_validate_json(raw)
         if "format_version" in stored.model_fields_set and vars(stored)["format_version"] in known:
@@ -320,31 +310,53 @@ def parse(kind: type[S], path: Path, current: int = FORMAT_VERSION) -> S:
         raise ValueError(explain(error)) from None
 
 
-def _find(kind: type[S], name: str, folders: tuple[str | Path, ...]) -> Iterator[tuple[S, Path]]:
+def _find(name: str, folders: tuple[str | Path, ...]) -> list[Path]:
     roots = [Path(folder).expanduser() for folder in folders]
     for root in roots:
         if not root.is_dir():
             raise InputError(f"{root} is not a folder. Give one that `bench run --out` wrote to.")
-    for path in sorted({path for root in roots for path in root.resolve().rglob(name)}):
-        try:
-            yield parse(kind, path), path.parent
-        except (OSError, ValueError, RecursionError) as error:
-            log.warning("skipped %s: %s", path, error)
+    return sorted({path for root in roots for path in root.resolve().rglob(name)})
+
+
+@contextlib.contextmanager
+def _skipping_damaged(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, RecursionError) as error:
+        log.warning("skipped %s: %s", path, error)
+
+
+def _records_under(folders: tuple[str | Path, ...]) -> dict[Path, Record]:
+    """Each by its folder. A record's own file wins over its line in a pack."""
+    found = {}
+    for pack in _find(PACK_FILE, folders):
+        with _skipping_damaged(pack):
+            for name, line in read_pack(pack.parent).items():
+                with _skipping_damaged(pack / name):
+                    found[pack.parent / name] = parse_json(Record, line)
+    for path in _find(RESULT_FILE, folders):
+        with _skipping_damaged(path):
+            found[path.parent] = parse(Record, path)
+    return found
 
 
 def load_records(*folders: str | Path) -> list[Record]:
     """Every record under the folders, oldest first. A damaged one is logged and skipped."""
-    records, collecting = [], gc.isenabled()
+    collecting = gc.isenabled()
     gc.disable()  # with thousands of records, looking for cycles would take longer than parsing
     try:
-        for record, folder in _find(Record, RESULT_FILE, folders):
-            record.folder = folder
-            records.append(record)
+        found = _records_under(folders)
     finally:
         if collecting:
             gc.enable()
-    return sorted(records, key=lambda record: record.finished)
+    for folder, record in found.items():
+        record.folder = folder
+    return sorted(found.values(), key=lambda record: record.finished)
 
 
 def load_declined(*folders: str | Path) -> list[Declined]:
-    return [declined for declined, _ in _find(Declined, DECLINED_FILE, folders)]
+    found = []
+    for path in _find(DECLINED_FILE, folders):
+        with _skipping_damaged(path):
+            found.append(parse(Declined, path))
+    return found

@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.storage.equivalent_code import equivalent_specs
+from benchmark.storage.packs import RESULT_FILE, as_result_file, read_pack
 from benchmark.storage.records import (
     DECLINED_FILE,
-    RESULT_FILE,
     Declined,
     Record,
     RunInfo,
     Spec,
     parse,
+    parse_json,
 )
 from benchmark.util.files import write_atomically
 
@@ -74,12 +75,7 @@ class Store:
 
     def finished(self, spec: Spec) -> Record | None:
         """The latest attempt at this run, by today's code or its equivalent, if it went well."""
-        stems, records = map(self._run, _stored_as(spec)), []
-        for path in (p for stem in stems for p in stem.parent.glob(f"{stem.name}*/{RESULT_FILE}")):
-            try:
-                records.append(parse(Record, path).model_copy(update={"folder": path.parent}))
-            except (OSError, ValueError):
-                continue  # retrained; the leaderboard names the damaged file
+        records = [r for same in _stored_as(spec) for r in _attempts(self._run(same))]
         records = [record for record in records if record.device_kind == spec.device_kind]
         latest = max(records, key=lambda record: record.finished, default=None)
         return latest if latest and latest.status == "ok" else None
@@ -87,9 +83,10 @@ class Store:
     def save(self, record: Record, files: dict[str, bytes]) -> None:
         stem = self._run(record)
         repeats = (stem.with_name(f"{stem.name}-{attempt}") for attempt in itertools.count(2))
-        folder = next(f for f in itertools.chain([stem], repeats) if not (f / RESULT_FILE).exists())
-        for name, content in (files | {RESULT_FILE: _json(record)}).items():
+        folder = next(f for f in itertools.chain([stem], repeats) if not _is_taken(f))
+        for name, content in files.items():
             write_atomically(folder / name, content)
+        write_atomically(folder / RESULT_FILE, as_result_file(record.stored_fields()))
         record.folder = folder
 
     def checkpoint(self, spec: Spec) -> bytes | None:
@@ -110,7 +107,8 @@ class Store:
                 yield path
 
     def save_declined(self, declined: Declined) -> None:
-        path, content = self._stem(declined, "declined", RunInfo) / DECLINED_FILE, _json(declined)
+        path = self._stem(declined, "declined", RunInfo) / DECLINED_FILE
+        content = as_result_file(declined.stored_fields())
         if not path.is_file() or path.read_bytes() != content:
             write_atomically(path, content)
 
@@ -136,8 +134,26 @@ def _made_on_a_gpu(checkpoint: Path) -> bool:
     return checkpoint.is_file() and b'"random.cuda"' in checkpoint.read_bytes()
 
 
-def _json(stored: RunInfo) -> bytes:
-    """One field to a line: readable, and short in a diff."""
-    fields = stored.stored_fields().items()
-    lines = ",\n".join(f" {json.dumps(name)}: {json.dumps(value)}" for name, value in fields)
-    return f"{{\n{lines}\n}}\n".encode()
+def _packed(column: Path) -> dict[str, bytes]:
+    """A damaged pack holds nothing. Its runs are retrained, and the leaderboard names it."""
+    try:
+        return read_pack(column)
+    except (OSError, ValueError):
+        return {}
+
+
+def _is_taken(folder: Path) -> bool:
+    return (folder / RESULT_FILE).exists() or folder.name in _packed(folder.parent)
+
+
+def _attempts(stem: Path) -> list[Record]:
+    """The whole records in the folders whose names start as this one's, packed or not."""
+    column, found = stem.parent, {}
+    for name, line in _packed(column).items():
+        if name.startswith(stem.name):
+            with contextlib.suppress(ValueError):
+                found[column / name] = parse_json(Record, line)
+    for path in column.glob(f"{stem.name}*/{RESULT_FILE}"):
+        with contextlib.suppress(OSError, ValueError):
+            found[path.parent] = parse(Record, path)
+    return [record.model_copy(update={"folder": folder}) for folder, record in found.items()]

@@ -29,7 +29,7 @@ class CompileError(RuntimeError):
 
 
 def compiled_step(method: Method, stage: Stage, float32: Stage | None = None) -> StepFunction:
-    """The steps that it takes to trace and compare are all restoring_state.
+    """The steps that it takes to trace and compare are all undone.
 
     With a stage in bf16 comes its `float32` form, which shows how much rounding is to be expected.
     """

@@ -13,7 +13,7 @@ class CaptureError(RuntimeError):
 
 
 def graph_stepper(method: Method, stage: Stage, compiled: StepFunction | None = None) -> Step:
-    """The steps that it takes to warm up, record and compare are all restoring_state."""
+    """The steps that it takes to warm up, record and compare are all undone."""
     if not stage.static:
         return eager_stepper(method, stage)
     with restoring_state(method):

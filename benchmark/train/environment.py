@@ -1,6 +1,7 @@
 """Which libraries and hardware made a result."""
 
 import platform
+from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import metadata
 
@@ -23,6 +24,22 @@ def versions() -> dict[str, str]:
     """Of those that are installed."""
     installed = [name for name in LIBRARIES if any(metadata.distributions(name=name))]
     return {"python": platform.python_version()} | {n: metadata.version(n) for n in installed}
+
+
+def other_versions(recorded: Iterable[Mapping[str, str]]) -> str:
+    """Names the libraries that records have in another minor version than is installed."""
+
+    def minor(version: str) -> list[str]:
+        return version.split(".")[:2]
+
+    installed = versions()
+    others = {
+        f"{name} {version}"
+        for libraries in recorded
+        for name, version in libraries.items()
+        if name in LIBRARIES and minor(version) != minor(installed.get(name, version))
+    }
+    return ", ".join(sorted(others))
 
 
 def device_name(device: str) -> str:

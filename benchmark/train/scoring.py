@@ -1,14 +1,15 @@
 """A trained method's predictions for the scored rows, and their scores."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from benchmark.data.dataset import Dataset
 from benchmark.data.handover import places
 from benchmark.data.splits import Split
-from benchmark.problems import classification, clustering, regression
+from benchmark.problems import classification, clustering
+from benchmark.problems.tasks import CLUSTERING
 from benchmark.train.loop import predict_examples, predict_rows
 from methods import Method, TrainData
 
@@ -16,20 +17,7 @@ CURVE_ROWS = 1000
 
 Rows = list[dict[str, Any]]
 
-
-class Problem(NamedTuple):
-    """Each takes the predictions and the truth."""
-
-    error: Callable[[np.ndarray, np.ndarray], float]
-    scores: Callable[[np.ndarray, np.ndarray], dict[str, Any]]
-
-
-PROBLEMS = {
-    "classification": Problem(classification.error_rate, classification.scores),
-    "regression": Problem(regression.rmse, regression.scores),
-    "clustering": Problem(clustering.error_rate, clustering.scores),
-}
-HELD_OUT_PAIRS = Problem(clustering.pair_error, clustering.pair_scores)
+HELD_OUT_PAIRS = replace(CLUSTERING, error=clustering.pair_error, scores=clustering.pair_scores)
 
 
 class Scorer:
@@ -38,7 +26,7 @@ class Scorer:
     def __init__(self, dataset: Dataset, split: Split, data: TrainData) -> None:
         self.dataset, self.data = dataset, data
         self.examples = split.examples[: data.task.n_examples]
-        self.problem = PROBLEMS[dataset.task]
+        self.problem = dataset.problem
         if split.name == "test":
             self.rows = len(dataset.y_train) + split.scored
             self.x, self.y, self.source_rows = dataset.x_test, dataset.y_test, dataset.test_rows
@@ -76,11 +64,11 @@ class Scorer:
         tables = {"predictions": self._table(self.source_rows, predicted)}
         if dataset.intake:
             found["classes"] = dataset.intake.classes
-        if dataset.intake and dataset.task == "classification":
+        if dataset.intake and self.problem.names_classes:
             found["hits"] = classification.hits(predicted, self.y)
 
         # In a graph or a clustering, the user's question is about the rows that trained.
-        if dataset.intake and (dataset.edges is not None or dataset.task == "clustering"):
+        if dataset.intake and (dataset.edges is not None or self.problem.takes_pairs):
             of_all = self._predict(method, np.arange(len(dataset.y_train)), dataset.x_train)
             tables["training_rows"] = self._table(dataset.train_rows, of_all, dataset.ids)
         return found, tables
@@ -88,10 +76,8 @@ class Scorer:
     def _table(self, rows: np.ndarray, predicted: np.ndarray, ids: tuple[str, ...] = ()) -> Rows:
         """Each row's index in its source, with its class, value or cluster."""
         dataset = self.dataset
-        answers = (
-            predicted[:, 0] if dataset.task == "regression" else predicted.argmax(1)
-        ).tolist()
-        if dataset.intake and dataset.task == "classification":
+        answers = (predicted.argmax(1) if self.problem.has_classes else predicted[:, 0]).tolist()
+        if dataset.intake and self.problem.names_classes:
             answers = [dataset.intake.classes[index] for index in answers]
         return [
             {"row": row, "predicted": answer} | ({"id": ids[row]} if ids else {})

@@ -1,4 +1,4 @@
-"""Steps that are taken and then restoring_state, to compare a faster form of a step with the eager one."""
+"""Steps that are taken and then undone, to compare a faster form of a step with the eager one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

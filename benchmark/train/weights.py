@@ -14,7 +14,8 @@ from safetensors.torch import save
 
 from benchmark.data.intake import Intake, Numbers
 from benchmark.errors import InputError
-from benchmark.storage.records import RESULT_FILE, WEIGHTS_FILE
+from benchmark.storage.packs import RESULT_FILE
+from benchmark.storage.records import WEIGHTS_FILE
 from benchmark.train.checkpoint import checksum
 from benchmark.train.packing import Packed, pack, unpack
 from methods import Method, Task

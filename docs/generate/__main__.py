@@ -1,5 +1,10 @@
+from benchmark.storage.packs import pack
+from docs.generate.lookup import REFERENCE
 from docs.generate.pages import texts
 from docs.generate.plots import plots
+
+for column in REFERENCE.glob("*/"):
+    pack(column)
 
 for path, content in ({path: text.encode() for path, text in texts().items()} | plots()).items():
     if not path.exists() or path.read_bytes() != content:

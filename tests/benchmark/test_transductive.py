@@ -71,7 +71,7 @@ def test_from_a_graph_to_predictions(counts, bench):
         ",source,target\n0,0.0,5.0\n1,2.0,7.0\n",
         '"","from","to"\n"1",0,5\n"2",2,7\n',
         ",0,1\n0,0,5\n1,2,7\n",
-        "edge_id,Source,RunContext\n8,0,5\n9,2,7\n",
+        "edge_id,Source,Target\n8,0,5\n9,2,7\n",
         "Citations,,\nfrom,,to\n0,,5\n2,,7\n",
         "0 5 {}\n2 7 {}\n",
         "# Edges from paper to paper\n# Nodes: 120\n0 5\n# more\n2 7\n",

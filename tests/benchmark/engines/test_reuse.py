@@ -1,5 +1,6 @@
 """A rerun gives what a fresh `--out` gives, and keeps what is the user's."""
 
+import json
 from pathlib import Path
 
 import pandas as pd
@@ -20,6 +21,15 @@ def test_a_run_is_reused_only_while_its_file_is_read_alike():
     assert run(".") == first != run(",")
     columns = benchmark.load_model(run(",")).intake.columns
     assert columns[0].notation.decimal == ","
+
+
+def test_reusing_a_run_of_another_minor_version_of_a_library_is_noted(caplog):
+    path = trained(saved(frame()), methods="logistic") / "result.json"
+    fields = json.loads(path.read_bytes())
+    for version, noted in [(fields["versions"]["scipy"] + ".1", False), ("0.9.1", True)]:
+        path.write_text(json.dumps(fields | {"versions": {"scipy": version}}))
+        trained("pets.csv", methods="logistic")
+        assert (f"scipy {version}" in caplog.text) == noted
 
 
 def test_damaged_weights_are_trained_again():

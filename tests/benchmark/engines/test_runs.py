@@ -63,7 +63,7 @@ def m2(out):
 def test_a_record_agrees_with_its_predictions(m2):
     stored = json.loads((m2.folder / "result.json").read_text())
     expected = {
-        "format_version": 1,
+        "format_version": 2,
         "family": "vae",
         "backbone": "mlp",
         "status": "ok",

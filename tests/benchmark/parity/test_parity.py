@@ -1,7 +1,5 @@
 """`bench parity`, in a small clone of this source."""
 
-import json
-import os
 import shutil
 import subprocess
 import sys
@@ -10,8 +8,10 @@ from pathlib import Path
 import pytest
 from support import ROOT
 
-from benchmark.parity.compare import _judge, _trials
+from benchmark.parity.compare import _judge, _locked, _trials
 from benchmark.parity.trees import Request
+from benchmark.planning.identity import source_digest
+from benchmark.storage.code_lock import LOCK_FILE, Line, read_lock
 from methods.registry import registered
 
 RUN = ["run", "--methods=gmm_em,tsvm", "--datasets=digits", "--budget=smoke", "--no-supervised"]
@@ -31,7 +31,7 @@ def replace_in(file, old, new):
     Path(file).write_text(text.replace(old, new), "utf-8")
 
 
-@pytest.mark.skipif(not shutil.which("git") or os.name != "posix", reason="needs git and links")
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 @pytest.mark.slow
 def test_a_refactoring_is_carried_over_and_a_change_in_the_last_bits_is_not(tmp_path):
     def bench(*arguments):
@@ -43,15 +43,15 @@ def test_a_refactoring_is_carried_over_and_a_change_in_the_last_bits_is_not(tmp_
     author = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
     for command in (["init"], ["add", "."], [*author, "commit", "--no-gpg-sign", "-m", "before"]):
         subprocess.run(["git", *command], check=True, capture_output=True)
-    Path("benchmark/configs").symlink_to(tmp_path / "configs")
     assert bench(*RUN, "--jobs=1").returncode == 0
 
     replace_in("methods/classical/gmm_em.py", "log_joint", "log_density")
-    replace_in("methods/optim.py", "eps=1e-8", "eps=1.1e-8")
+    replace_in("methods/training/optim.py", "eps=1e-8", "eps=1.1e-8")
     done = bench("parity", "--methods=gmm_em,tsvm", "--update")
     assert done.returncode == 1 and "1 of 2 recipes match" in done.stdout, done.stderr
     assert "tsvm" in done.stdout and "weights" in done.stdout and "gmm_em" not in done.stdout
-    assert json.loads(Path("configs/parity.json").read_text())["carried"][-1]["method"] == "gmm_em"
+    before, after = read_lock(LOCK_FILE), read_lock(Path("configs/code.lock"))
+    assert [name for name in after if after[name] != before.get(name)] == ["gmm_em"]
     actions = [line.split() for line in bench(*RUN, "--dry-run").stdout.splitlines()[-2:]]
     assert [(row[0], row[-1]) for row in actions] == [("gmm_em", "reuse"), ("tsvm", "train")]
 
@@ -71,19 +71,26 @@ def runs(code, fingerprint=None, **settings):
     ],
 )
 def test_nothing_is_carried_unless_every_trial_matches(trials, difference):
-    finding = _judge(Request("m2", "quick", None, 1), trials, "0" * 40)
-    assert difference in finding.difference and not finding.carried
+    check = _judge(Request("m2", "quick", None, 1), trials)
+    assert difference in check.difference and _locked({}, [check]) == {}
 
 
-@pytest.mark.parametrize(("on_vectors", "carried"), [(1, 0), (2, 1)])
-def test_a_change_on_vectors_spares_images_only_if_vectors_have_their_own_recipe(
-    on_vectors, carried
-):
-    changed = runs("b", {"weights": "v"}, lr=on_vectors)["digits"]
-    now = runs("b", lr=1) | {"vectors": changed}
-    then = runs("a", lr=1) | {"vectors": runs("a", lr=1)["digits"]}
-    finding = _judge(Request("m2", "quick", None, 1), [(now, then)], "0" * 40)
-    assert "on vectors" in finding.difference and len(finding.carried) == carried
+def test_a_method_is_carried_only_if_all_its_recipes_match_and_gains_its_new_settings():
+    m2 = registered()["m2"]
+    settings = m2.settings_type().model_dump(mode="json")
+    earlier = {name: value for name, value in settings.items() if name != "beta2"}
+    request = Request("m2", "quick", None, 1)
+    same = _judge(request, [(runs("b", **settings), runs("a", **earlier))])
+    other = _judge(request, [(runs("b"), runs("a", {"weights": "v"}))])
+    lock = {"m2": Line("edited since", "a", {"beta1": 0.9})}
+    assert _locked(lock, [same, other]) == lock
+
+    carried = {"m2": Line(source_digest(m2), "a", {"beta1": 0.9, "beta2": 0.999})}
+    assert _locked(lock, [same]) == carried
+
+    # A comparison with a still earlier commit must not orphan the records made since.
+    older = _judge(request, [(runs("b", **settings), runs("older", **settings))])
+    assert _locked(carried, [older]) == carried
 
 
 def test_an_unknown_commit_is_refused(bench):

@@ -18,7 +18,7 @@ def edit(tmp_path, monkeypatch):
         shutil.copytree(ROOT / package, tmp_path / package, ignore=shutil.ignore_patterns("*.pyc"))
 
     def digests():
-        return {n: identity.code_digest(registered()[n]) for n in ("fixmatch", "vat", "m2")}
+        return {n: identity.source_digest(registered()[n]) for n in ("fixmatch", "vat", "m2")}
 
     def stale(*edits):
         before = digests()
@@ -37,15 +37,29 @@ def test_what_cannot_change_a_result_changes_no_digest(edit):
         ("methods/base.py", "", "# a comment\n"),
         ("methods/base.py", "The one interface", "The interface"),
         ("methods/settings.py", "Peak learning rate.", "The peak."),
-        ("methods/optim.py", "keep_graph: bool = False", "keep_graph:int=(False)"),
+        ("methods/training/optim.py", "keep_graph: bool = False", "keep_graph:int=(False)"),
         ("methods/info.py", "inproceedings", "conference"),
         ("methods/losses.py", "", "\n\ndef new_helper(x):\n    return x\n"),
         ("methods/__init__.py", "", "from methods.losses import new_helper\n"),
         ("methods/registry.py", '"classical")', '"classical", "new")'),
-        ("benchmark/records.py", "    init_seed: int\n", "    init_seed: int\n    new: int = 0\n"),
+        (
+            "benchmark/storage/records.py",
+            "    init_seed: int\n",
+            "    init_seed: int\n    new: int = 0\n",
+        ),
         (FIXMATCH, "Sohn, Kihyuk", "Sohn, K."),
-        ("methods/match.py", "strongly augmented too.", "strongly augmented."),
-        ("methods/match.py", '"cutout": 0.5', '"cutout": 0.6'),
+        ("methods/training/fixmatch_base.py", "strongly augmented too.", "strongly augmented."),
+        ("methods/training/fixmatch_base.py", '"cutout": 0.5', '"cutout": 0.6'),
+    )
+
+
+def test_rewording_a_message_changes_no_digest(edit):
+    assert not edit(
+        ("benchmark/train/execute.py", "resumed from its", "went on from its"),
+        ("benchmark/train/execute.py", "CHECKPOINT_SECONDS = ", "CHECKPOINT_SECONDS = 1 + "),
+        ("benchmark/train/loop.py", "are not finite", "are infinite"),
+        ("methods/base.py", "needs unlabelled rows", "needs unlabelled examples"),
+        ("methods/settings.py", "needs a final_lr", "takes a final_lr"),
     )
 
 
@@ -63,7 +77,13 @@ def test_moving_a_function_changes_no_digest(edit, tmp_path):
         ("methods/augment/strong.py", "0.299", "0.3", {"fixmatch"}),
         ("methods/networks/likelihoods.py", "(-8.0, 8.0)", "(-9.0, 8.0)", {"m2"}),
         ("methods/augment/weak.py", "degrees=18", "degrees=0", {"fixmatch", "vat", "m2"}),
-        ("methods/schedules.py", ".clamp(0, 1)", ".clamp(0, 2)", {"fixmatch", "vat", "m2"}),
+        (
+            "methods/training/schedules.py",
+            ".clamp(0, 1)",
+            ".clamp(0, 2)",
+            {"fixmatch", "vat", "m2"},
+        ),
+        ("benchmark/train/loop.py", "if not np.isf", "if np.isf", {"fixmatch", "vat", "m2"}),
         ("benchmark/train/loop.py", "- 0.5)", "- 1)", {"fixmatch", "vat", "m2"}),
         (
             "benchmark/train/scoring.py",

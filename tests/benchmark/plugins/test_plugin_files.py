@@ -202,14 +202,19 @@ def test_the_programs_own_import_stays_unless_it_was_edited(program_imports, wei
     assert (sys.modules["helper"] is helper) == (weight == 0.5)
 
 
-def test_a_file_found_through_the_path_is_said_to_be_unwatched(monkeypatch, caplog):
+def test_an_edit_to_a_file_found_through_the_path_retrains(monkeypatch):
     plugin = write(
         files=FILES | {"helper.py": "from hidden import WEIGHT", "lib/hidden.py": "WEIGHT = 1"}
     )
     monkeypatch.syspath_prepend(Path("lab/lib").resolve())
-    spec(plugin)
+    first = spec(plugin).digests.code
+    assert spec(plugin).digests.code == first
+
+    # This process still runs the earlier code, so no record stands for it.
+    Path("lab/lib/hidden.py").write_text("WEIGHT = 20")
+    assert len({first, spec(plugin).digests.code, spec(plugin).digests.code}) == 3
+
     del sys.modules["hidden"]
-    assert "hidden.py are not noticed" in caplog.text
-    caplog.clear()
-    spec(write(files={"helper.py": "from lib.hidden import WEIGHT"}))
-    assert not caplog.text
+    importlib.import_module("hidden")
+    assert spec(plugin).digests.code == spec(plugin).digests.code != first
+    del sys.modules["hidden"]

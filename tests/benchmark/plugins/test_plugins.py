@@ -12,7 +12,7 @@ from support import ROOT, digits
 
 import benchmark
 import methods
-from benchmark.contract.clauses import Trial, repeats_and_resumes_exactly, static_steps_are_static
+from benchmark.contract.clauses import Subject, repeats_and_resumes_exactly, static_steps_are_static
 from benchmark.plugins.loading import load_plugins
 
 DOC = (ROOT / "docs/own-method.md").read_text("utf-8")
@@ -76,7 +76,7 @@ def test_a_fixmatch_variant_takes_thirty_lines_and_can_use_sgd(own_plugins):
         f"from methods import SGD\n{FIXMATCH}\n{textwrap.indent(sgd, '    ')}"
     )
     load_plugins("mine.py")
-    trial = Trial("soft_fixmatch")
+    trial = Subject("soft_fixmatch")
     assert isinstance(trial.trained.optimiser, methods.SGD)
     repeats_and_resumes_exactly(trial)
     static_steps_are_static(trial)

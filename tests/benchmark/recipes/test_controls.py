@@ -106,9 +106,8 @@ def test_the_command_trains_stores_and_shows_controls(bench):
     status, out, _ = bench("run", *flags)
     assert status == 0 and "Where the gain comes from" in out
     records = benchmark.load_records("results/local")
-    assert sorted((r.title, r.format_version) for r in records) == [
-        ("entropy_min", 1), ("entropy_min/no_unlabelled", 2), ("supervised", 1),
-    ]  # fmt: skip
+    titles = sorted(record.title for record in records)
+    assert titles == ["entropy_min", "entropy_min/no_unlabelled", "supervised"]
     assert "reused: 3" in bench("run", *flags)[2]
     with pytest.raises(benchmark.InputError, match="not controls"):
         benchmark.check(ablate=True)

@@ -24,7 +24,7 @@ def test_a_scenario_has_its_own_column_and_format(tmp_path):
     assert shown(records) == [("mnist", "", 2, 1), ("mnist [mismatch=0.5]", "", 30, 1)]
     stored(tmp_path, records)
     files = [json.loads((made.folder / "result.json").read_text()) for made in records]
-    assert [file["format_version"] for file in files] == [1, 2]
+    assert [file["format_version"] for file in files] == [2, 2]
     assert shown(benchmark.load_records(tmp_path)) == shown(records)
     published = json.loads(benchmark.report(records[1].folder).render("json"))["published"]
     assert not published and json.loads(benchmark.report(tmp_path).render("json"))["published"]

@@ -227,7 +227,7 @@ def test_a_wide_table_is_cut_to_fit_a_terminal(tmp_path):
     [
         (lambda text: text[:50], "Unterminated|Expecting"),
         (lambda text: "[]", "format_version"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 3'), "upgrade"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "upgrade"),
         (lambda text: text.replace('"error": 10.0', '"error": NaN'), "finite"),
         (lambda text: text.replace('"error": 10.0', '"error": null'), "status is ok"),
         (lambda text: text.replace("[450, 50], ", ""), "square"),

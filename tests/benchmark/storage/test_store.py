@@ -5,8 +5,9 @@ from made_records import record, stored
 from support import ROOT
 
 import benchmark
-from benchmark.storage import equivalent_code as carried
-from benchmark.storage.equivalent_code import Carried, recipe_digest
+from benchmark.storage import code_lock, equivalent_code
+from benchmark.storage.code_lock import Line, dump_lock, read_lock
+from benchmark.storage.equivalent_code import EarlierCode, recipe_digest
 from benchmark.storage.records import Spec
 from benchmark.storage.store import Store, run_key
 
@@ -28,15 +29,32 @@ def test_a_new_field_enters_the_key_only_when_it_is_set():
 @pytest.fixture
 def chain(monkeypatch):
     """Code `a` gave `b`'s results, which dropped a setting; `b` gave `c`'s, which added one."""
-    shared = {"method": "m2", "backbone": "mlp", "earlier_commit": "", "added": [], "removed": {}}
-    steps = [
-        {"earlier_code": "a", "code": "b", "removed": {"dead": 1}, "recipes": [{"lr": 0.1}]},
-        {"earlier_code": "b", "code": "c", "added": ["new"], "recipes": [{"lr": 0.1, "new": 2}]},
-    ]
-    entries = [
-        Carried(**shared | s | {"recipes": [*map(recipe_digest, s["recipes"])]}) for s in steps
-    ]
-    monkeypatch.setattr(carried, "_shipped", lambda: {("m2", "mlp", e.code): [e] for e in entries})
+    earlier = {
+        ("mlp", "b"): [EarlierCode("a", [], {"dead": 1}, [recipe_digest({"lr": 0.1})])],
+        ("mlp", "c"): [EarlierCode("b", ["new"], {}, [recipe_digest({"lr": 0.1, "new": 2})])],
+    }
+    monkeypatch.setattr(equivalent_code, "_earlier_codes", lambda: earlier)
+
+
+def test_the_lock_file_is_read_as_it_was_written(tmp_path):
+    lock = {"m2": Line("s", "r", {"widths": [1, 2], "name": "a b"}), "vat": Line("t", "t", {})}
+    (tmp_path / "code.lock").write_bytes(dump_lock(lock))
+    assert read_lock(tmp_path / "code.lock") == lock
+
+
+def test_a_record_outlasts_new_settings_while_they_change_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(code_lock, "_shipped", lambda: [Line("s", "r", {"first": 0, "next": 1})])
+    assert [code_lock.results_of(source) for source in ("s", "edited")] == ["r", "edited"]
+    oldest = record(code="r", settings={"lr": 0.1})
+    between = record(code="r", settings={"lr": 0.1, "first": 5})
+    store = Store(stored(tmp_path, [oldest, between]))
+
+    def found(**settings):
+        return store.finished(record(code="r", settings={"lr": 0.1} | settings))
+
+    assert found(first=0, next=1).folder == oldest.folder
+    assert found(first=5, next=1).folder == between.folder
+    assert not any([found(first=0, next=2), found(first=1, next=1)])
 
 
 def test_a_record_is_carried_over_only_for_a_recipe_that_matched(tmp_path, chain):

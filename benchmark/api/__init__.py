@@ -1,0 +1,1 @@
+"""The public functions. Each function imports torch only when it is called."""

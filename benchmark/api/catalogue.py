@@ -1,0 +1,59 @@
+"""The methods, datasets and suites that there are."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from benchmark.suite.model import load_suite, shipped_suites
+from benchmark.util.names import look_up
+
+
+def check_method(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, str | None]:
+    """Runs the contract that every method must meet. Gives each clause's fault, or None."""
+    from benchmark.contract.clauses import faults
+    from benchmark.plugins.loading import load_plugins
+    from methods.registry import registered
+
+    load_plugins(plugin)
+    return faults(look_up(method, registered(), "method"))
+
+
+def list_methods(plugin: Iterable[str | Path] = ()) -> list[dict[str, Any]]:
+    from benchmark.plugins.loading import load_plugins
+    from benchmark.recipes.catalogue import entry
+    from methods.registry import registered
+
+    load_plugins(plugin)
+    return [entry(method) for method in registered().values()]
+
+
+def describe(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, Any]:
+    """A method's citation, objective, settings in each budget and departures from its paper."""
+    from benchmark.plugins.loading import load_plugins
+    from benchmark.recipes.catalogue import description
+
+    load_plugins(plugin)
+    return description(method)
+
+
+def list_datasets() -> list[dict[str, Any]]:
+    from benchmark.data.sources import SOURCES
+
+    return [
+        {
+            "name": name,
+            "task": source.task,
+            "classes": source.classes,
+            "download": bool(source.files),
+            "augmentation": source.augmentation,
+            "summary": source.summary,
+        }
+        for name, source in SOURCES.items()
+    ]
+
+
+def list_suites() -> list[dict[str, Any]]:
+    return [
+        {"name": name, "description": load_suite(path).description}
+        for name, path in shipped_suites().items()
+    ]

@@ -1,0 +1,165 @@
+"""Training methods, and predicting with them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmark.errors import InputError
+from benchmark.storage.records import Point, Record, Spec
+from benchmark.storage.store import Store
+from benchmark.suite.model import Suite, load_suite, suite_path
+from benchmark.util.names import look_up
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A run that a suite asks for. `cached` says that its finished record would be reused."""
+
+    spec: Spec
+    device: str
+    cached: bool
+    reference: bool = False
+    """Whether that record is one of those that ship with the package."""
+
+
+def plan(
+    suite: str | Path | Suite | None = None, /, *, progress: bool = False, **options: Any
+) -> list[Planned]:
+    """Checks a request as `run` would, and lists its runs. Writes no results."""
+    suite = load_suite(suite, **options)
+    from benchmark.planning.grid import build_grid
+    from benchmark.planning.reference_lookup import (
+        finished_here,
+        reference_records,
+        takes_reference,
+    )
+    from benchmark.planning.unused_flags import note_idle_flags
+    from benchmark.train.reuse import is_current
+
+    store, grid = Store(suite.out), build_grid(suite, progress)
+    note_idle_flags(suite, grid)
+    reference = takes_reference(suite, grid.jobs)
+    shipped, planned = reference_records(suite, grid.jobs), []
+    for index, job in enumerate(grid.jobs):
+        record = None if suite.force else finished_here(store, job.spec, reference)
+        own = record is not None and is_current(record, job.dataset)
+        borrowed = not own and index in shipped
+        planned.append(Planned(job.spec, job.device, own or borrowed, borrowed))
+    return planned
+
+
+def run(
+    suite: str | Path | Suite | None = None,
+    /,
+    *,
+    progress: bool = False,
+    callback: Callable[[Spec, Point], None] | None = None,
+    **options: Any,
+) -> list[Record]:
+    """Trains and scores a suite, and returns one record per run, failed ones included.
+
+    The options are the flags of `bench run`. Records and the leaderboard are written to `out`.
+    `callback(spec, point)` is called in this thread with each new point of a run's learning curve.
+    """
+    suite = load_suite(suite, **options)
+    if suite.dry_run:
+        plan(suite, progress=progress)
+        return []
+    from benchmark.engines.runner import run_suite
+
+    return run_suite(suite, progress, callback=callback)[0]
+
+
+def tune(
+    suite: str | Path | Suite | None = None,
+    /,
+    *,
+    trials: int = 12,
+    output: str | Path = "tuned.yaml",
+    progress: bool = False,
+    **options: Any,
+) -> Any:
+    """Gives each method `trials` trials on the dev split, and writes a suite with the best.
+
+    The options are the flags of `bench run`. The result has `passed` and `render()`.
+    """
+    output = Path(output).expanduser()
+    if isinstance(suite, str | Path) and suite_path(suite).resolve() == output.resolve():
+        raise InputError(f"--output would replace the suite {suite}. Give another.")
+    if output.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"--output {output} is to be a suite. Give a name that ends in .yaml.")
+    request = load_suite(suite, **options)
+    from benchmark.tuning.tuner import tune as tune_suite
+
+    return tune_suite(request, trials, output, progress)
+
+
+def measure_speed(*, seconds: float = 2.0, **options: Any) -> list[dict[str, Any]]:
+    """Per stage of each method, its steps per second, peak memory and share of the matrix rate.
+
+    The options are those of `run`. Each stage is timed for about `seconds`.
+    """
+    if not 0 < seconds <= 3600:
+        raise InputError(f"--seconds is {seconds}; give more than 0 and at most 3600.")
+    suite = load_suite(**options | {"no_supervised": True, "ablate": False, "controls": ()})
+    from benchmark.speed.steps import measure_suite
+
+    return measure_suite(suite, seconds)
+
+
+def select(
+    data: str | Path, /, *, metric: str | None = None, progress: bool = False, **options: Any
+) -> Any:
+    """Cross-validates a shortlist on your data, and writes the best model to `out`.
+
+    The options are those of `run`. The result has `winner`, `beats_labels_alone` and `render()`.
+    `metric` is `accuracy` or `balanced_accuracy`, which is the default for unbalanced labels.
+    """
+    request = load_suite(datasets=[data], **options)
+    from benchmark.selection import evidence, selector
+
+    metric = look_up(metric, evidence.METRICS, "metric") if metric else None
+    if not request.dry_run:
+        return selector.select(request, progress, metric)
+    return [
+        Planned(job.spec, job.device, cached)
+        for job, cached in selector.plan(request, progress, metric)
+    ]
+
+
+def load_model(folder: str | Path, *, plugin: Iterable[str | Path] = ()) -> Any:
+    """From a finished run's folder or that of `select`, to predict with many times."""
+    from benchmark.plugins.loading import load_plugins
+    from benchmark.train.model import Model
+
+    load_plugins(plugin)
+    return Model.load(Path(folder))
+
+
+def predict(
+    run_dir: str | Path, x: Any, *, plugin: Iterable[str | Path] = (), **options: Any
+) -> Any:
+    """Class probabilities from a finished run or a selected model, as an array (rows, classes).
+
+    From a regressor they are the values, one for each row.
+    `x` is an array, a DataFrame, or the path of a table, an array, an image or a folder.
+    The options are the flags of `bench predict` that say how a table is written.
+    """
+    model = load_model(run_dir, plugin=plugin)
+    return (model.predict if model.task.is_regression else model.predict_proba)(x, **options)
+
+
+def classify(
+    run_dir: str | Path,
+    x: Any,
+    *,
+    plugin: Iterable[str | Path] = (),
+    progress: bool = False,
+    **options: Any,
+) -> list[dict[str, Any]]:
+    """As `predict`, but each row's `row`, `predicted` name, `confidence` and, if any, `file`.
+
+    The options also take `probabilities` and `id_column`.
+    """
+    return load_model(run_dir, plugin=plugin).classify(x, progress=progress, **options)

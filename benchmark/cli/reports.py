@@ -1,0 +1,74 @@
+"""The commands that make tables from records."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import benchmark
+from benchmark.cli.flags import (
+    Force,
+    Many,
+    MetricName,
+    Output,
+    Plots,
+    ReportFormat,
+    flag,
+)
+from benchmark.cli.output import deliver_report, format_of
+from benchmark.report.document import TABLES
+
+log = logging.getLogger("benchmark")
+
+
+def report(
+    folders: Annotated[list[Path] | None, typer.Argument(help="Default: results/local.")] = None,
+    format: ReportFormat = None,
+    output: Output = None,
+    metric: MetricName = "error",
+    plots: Plots = None,
+    methods: Annotated[
+        Many, flag("NAMES", "Only these methods or families, and baselines.")
+    ] = None,
+    datasets: Annotated[Many, flag("NAMES", "Only these datasets.")] = None,
+    labels: Annotated[Many, flag("N,N", "Only these label budgets.")] = None,
+    backbone: Annotated[Many, flag("NAMES", "Only these backbones.")] = None,
+    tables: Annotated[Many, flag("NAMES", f"Only these: {', '.join(TABLES)}.")] = None,
+    runs: Annotated[bool, flag("", "List the records themselves.", "--runs")] = False,
+    registry: Annotated[
+        bool, flag("", "Put every method in the taxonomy, run or not.", "--registry")
+    ] = False,
+    force: Force = False,
+) -> None:
+    """Write the tables of a survey from run records."""
+    made = benchmark.report(
+        *folders or (), metric=metric, registry=registry, methods=methods, datasets=datasets,
+        labels=labels, backbone=backbone, tables=tables,
+    )  # fmt: skip
+    format = format_of(format, output)
+    content = made.render(format, runs)
+    if registry and (runs or format == "csv"):
+        log.warning("--registry has no effect here, as this output has no taxonomy.")
+    if metric != "error" and runs and format in ("csv", "json") and not plots:
+        log.warning("--metric has no effect here, as the records are written as they are.")
+    if tables and (runs or format in ("csv", "json", "bib")):
+        log.warning("--tables has no effect on this output.")
+    deliver_report("report", made, content, output, plots, force)
+
+
+def compare(
+    methods: Annotated[list[str], typer.Argument(help="Yours, and then its rivals.")],
+    results: Annotated[
+        list[Path] | None, flag("DIR", "Default: results/local; may be repeated.")
+    ] = None,
+    format: ReportFormat = None,
+    output: Output = None,
+    metric: MetricName = "error",
+    plots: Plots = None,
+    force: Force = False,
+) -> None:
+    """Compare one method with others, cell by cell and across datasets."""
+    made = benchmark.compare(*methods, results=results or (), metric=metric)
+    content = made.render(format_of(format, output))
+    deliver_report("compare", made, content, output, plots, force)
