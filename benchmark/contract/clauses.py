@@ -87,7 +87,7 @@ class Subject:
         return self.predictions(method, data)
 
     def predictions(self, method: Method, data: TrainData | None = None) -> np.ndarray:
-        """For the test rows, and then any that the method has for its training examples."""
+        """The predictions for the test rows, and then any for the training examples."""
         own = predict_examples(method, data or self.data)
         return np.concatenate([predict_rows(method, self.x), *([] if own is None else [own])])
 
@@ -109,7 +109,7 @@ def learns(t: Subject) -> None:
 
 
 def repeats_and_resumes_exactly(t: Subject) -> None:
-    """From within and between stages. The run that is cut is also evaluated."""
+    """A run resumes from within and between stages. The run that is cut is also evaluated."""
     cuts, whole = {}, TrainState()
     with seeded(0, CPU):
         method = build(t.name, t.data, t.backbone, scale=BRIEF)
@@ -165,7 +165,7 @@ def uses_unlabelled_rows_as_declared(t: Subject) -> None:
 
 
 def every_loss_term_has_a_gradient(t: Subject) -> None:
-    """Of the terms given to `minimise`, with a `threshold` setting at 0 so that it masks none."""
+    """The terms are those given to `minimise`, with any `threshold` at 0 so that it masks none."""
     moved: Counter[str] = Counter()
     minimise = Optimiser.minimise
 
@@ -224,11 +224,11 @@ def static_steps_are_static(t: Subject) -> None:
 
 
 def runs_on_a_pretend_gpu(t: Subject) -> None:
-    """By the path of a real one: graphs, predictions, pictures, a checkpoint and weights."""
+    """It takes a real GPU's path: graphs, predictions, pictures, a checkpoint and weights."""
     dataset = t.blobs()
     for backbone in t.backbones:
-        with fake_gpu() as card, seeded(0, card):
-            data = to_train_data(t.name, dataset, labels=6, device=str(card))
+        with fake_gpu() as gpu, seeded(0, gpu):
+            data = to_train_data(t.name, dataset, labels=6, device=str(gpu))
             method = build(t.name, data, backbone, scale=1e-6)
             keys, position = list(method.state_dict()), TrainState()
             list(train(method, method.stages(data), position, stepper=graph_stepper))

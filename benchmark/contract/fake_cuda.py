@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from benchmark.contract.fake_cuda_memory import CARD, CardMemory, DeviceError, FakeGenerator
+from benchmark.contract.fake_cuda_memory import GPU, DeviceError, FakeGenerator, GpuMemory
 from benchmark.train.static import EagerMode, reads_the_host
 
 
@@ -33,7 +33,7 @@ class _Recorder(EagerMode):
         return result
 
 
-class PretendGraph:
+class FakeGraph:
     """Repeats the recorded operations on the same memory, with none of the step's Python."""
 
     def __init__(self) -> None:
@@ -58,16 +58,16 @@ def _is_available() -> bool:
 
 @contextmanager
 def fake_gpu() -> Iterator[torch.device]:
-    """Within it, this thread has one card, `cuda:0`."""
-    memory = CardMemory()
-    graphs: weakref.WeakSet[PretendGraph] = weakref.WeakSet()
+    """Within it, this thread has one GPU, `cuda:0`."""
+    memory = GpuMemory()
+    graphs: weakref.WeakSet[FakeGraph] = weakref.WeakSet()
 
     def free_workspace() -> None:
         for graph in graphs:
             graph.workspace_freed = True
 
     @contextmanager
-    def capture(graph: PretendGraph, **options: Any) -> Iterator[None]:
+    def capture(graph: FakeGraph, **options: Any) -> Iterator[None]:
         graphs.add(graph)
         weakref.finalize(graph, free_workspace)
         with graph.recorder, mock.patch.object(memory, "capturing", True):
@@ -81,9 +81,9 @@ def fake_gpu() -> Iterator[torch.device]:
         "manual_seed": torch.default_generator.manual_seed,
         "get_rng_state": lambda device=None: torch.get_rng_state(),
         "set_rng_state": lambda state, device=None: torch.set_rng_state(state),
-        "get_device_name": lambda device=None: "pretend card",
+        "get_device_name": lambda device=None: "fake GPU",
         "is_available": _is_available,
-        "CUDAGraph": PretendGraph,
+        "CUDAGraph": FakeGraph,
         "graph": capture,
     }
     with (
@@ -92,4 +92,4 @@ def fake_gpu() -> Iterator[torch.device]:
         mock.patch.multiple(torch.backends.cudnn, is_acceptable=lambda tensor: False),
         memory,
     ):
-        yield CARD
+        yield GPU

@@ -1,6 +1,6 @@
-"""Which tensors are on the pretend card, and CUDA's rules for mixing them with the host's.
+"""Which tensors are on the fake GPU, and CUDA's rules for mixing them with the host's.
 
-All are ordinary CPU tensors. One is on the card if its storage is marked, so its views are too.
+All are ordinary CPU tensors. One is on the GPU if its storage is marked, so its views are too.
 """
 
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map
 from torch.utils.weak import WeakIdKeyDictionary
 
-CARD = torch.device("cuda:0")
+GPU = torch.device("cuda:0")
 HOST = torch.device("cpu")
 
 MOVES = {Tensor.to, Tensor.cuda, Tensor.cpu, Tensor.type_as, Tensor.type}
@@ -42,20 +42,20 @@ class DeviceError(RuntimeError):
 class FakeGenerator(torch.Generator):
     """torch's, which remembers the device that it was asked for."""
 
-    on_card: bool
+    on_gpu: bool
 
     def __new__(cls, device: Any = HOST) -> "FakeGenerator":
         generator = super().__new__(cls)
-        generator.on_card = _is_cuda(device)
+        generator.on_gpu = _is_cuda(device)
         return generator
 
     def __init__(self, device: Any = HOST) -> None:
         pass
 
 
-def _check_generator(kwargs: dict[str, Any], on_card: bool) -> None:
+def _check_generator(kwargs: dict[str, Any], on_gpu: bool) -> None:
     generator = kwargs.get("generator")
-    if generator is not None and getattr(generator, "on_card", False) != on_card:
+    if generator is not None and getattr(generator, "on_gpu", False) != on_gpu:
         raise DeviceError("a random generator is on another device than the tensor that it fills")
 
 
@@ -79,7 +79,7 @@ def _is_cuda(device: Any) -> bool:
     return torch.device("cuda" if isinstance(device, int) else device).type == "cuda"
 
 
-class CardMemory(TorchFunctionMode):
+class GpuMemory(TorchFunctionMode):
     def __init__(self) -> None:
         super().__init__()
         self.marked = WeakIdKeyDictionary()
@@ -100,17 +100,17 @@ class CardMemory(TorchFunctionMode):
 
         inputs = _tensors(args[0] if func is Tensor.__deepcopy__ else (args, kwargs))
         on_host = [tensor for tensor in inputs if not self.holds(tensor)]
-        uses_card = len(on_host) < len(inputs)
+        uses_gpu = len(on_host) < len(inputs)
         if kwargs.get("device") is not None and func is not torch.device:
             return self._make(func, args, kwargs, inputs)
-        if uses_card and func in FACTORIES and not _copies_a_tensor(func, args):
+        if uses_gpu and func in FACTORIES and not _copies_a_tensor(func, args):
             return self._make(func, args, kwargs | {"device": HOST}, inputs)
-        _check_generator(kwargs, uses_card)
-        if uses_card:
+        _check_generator(kwargs, uses_gpu)
+        if uses_gpu:
             self._check(func, name, args, on_host)
 
         result = func(*args, **kwargs)
-        if uses_card:
+        if uses_gpu:
             self._mark(result[0] if func in PACKING else result, but=on_host)
         elif _tensors(result):
             self._not_in_capture(f"{name} runs on the CPU, so a graph would keep its first result")
@@ -119,8 +119,8 @@ class CardMemory(TorchFunctionMode):
     def _attribute(self, getter: Any, tensor: Tensor) -> Any:
         if not self.holds(tensor):
             return getter(tensor)
-        pretended = {"device": CARD, "is_cuda": True, "is_cpu": False}
-        value = pretended.get(getattr(getter.__self__, "__name__", ""), getter(tensor))
+        faked = {"device": GPU, "is_cuda": True, "is_cpu": False}
+        value = faked.get(getattr(getter.__self__, "__name__", ""), getter(tensor))
         self._mark(value)  # such as its `grad`
         return value
 
@@ -134,10 +134,10 @@ class CardMemory(TorchFunctionMode):
         in_place = name.endswith("_") and not name.endswith("__")
         of_host = bool(args) and any(args[0] is tensor for tensor in on_host)
         indexes = func in (Tensor.__getitem__, Tensor.__setitem__)
-        card_index = (
+        gpu_index = (
             indexes and of_host and any(self.holds(t) and t.dim() for t in _tensors(args[1]))
         )
-        if func in HOST_ARGUMENTS or (func in COPIES and not card_index):
+        if func in HOST_ARGUMENTS or (func in COPIES and not gpu_index):
             self._not_in_capture(f"{name} copies between the CPU and the GPU")
         elif any(t.dim() for t in on_host) or func in NO_SCALARS or (in_place and of_host):
             shapes = ", ".join(str(tuple(tensor.shape)) for tensor in on_host)
@@ -150,7 +150,7 @@ class CardMemory(TorchFunctionMode):
         def is_device(value: Any) -> bool:
             return isinstance(value, str | torch.device) or type(value) is int
 
-        was_on_card = to_card = self.holds(tensor)
+        was_on_gpu = to_gpu = self.holds(tensor)
         if func is Tensor.type:
             kind = args[0] if args else kwargs.get("dtype")
             if kind is None or isinstance(kind, torch.dtype):
@@ -158,35 +158,35 @@ class CardMemory(TorchFunctionMode):
             # Such as torch.LongTensor, which names a device too.
             name = kind if isinstance(kind, str) else f"{kind.__module__}.{kind.__name__}"
             dtype = torch.empty(0).type(name.replace("cuda.", "")).dtype
-            return self._move(Tensor.to, tensor, CARD if "cuda." in name else HOST, dtype)
+            return self._move(Tensor.to, tensor, GPU if "cuda." in name else HOST, dtype)
         for target in (*args, *kwargs.values()):
             if isinstance(target, Tensor):
-                to_card = self.holds(target)
+                to_gpu = self.holds(target)
             elif is_device(target):
-                to_card = _is_cuda(target)
+                to_gpu = _is_cuda(target)
         if func in (Tensor.cuda, Tensor.cpu):
-            to_card, result = func is Tensor.cuda, tensor
+            to_gpu, result = func is Tensor.cuda, tensor
         else:
             args, kwargs = tree_map(lambda v: HOST if is_device(v) else v, (args, kwargs))
             result = func(tensor, *args, **kwargs)
 
-        if to_card != was_on_card and not is_lazy(tensor):
+        if to_gpu != was_on_gpu and not is_lazy(tensor):
             self._not_in_capture("a tensor is copied between the CPU and the GPU")
             result = result.clone()
-        self._mark(result if to_card else None)
+        self._mark(result if to_gpu else None)
         return result
 
     def _make(self, func: Any, args: Any, kwargs: dict[str, Any], inputs: list[Tensor]) -> Any:
-        """For a function that is told on which device to put its result."""
-        on_card = _is_cuda(kwargs["device"])
-        _check_generator(kwargs, on_card)
-        if not on_card:
+        """Calls a function that is told on which device to put its result."""
+        on_gpu = _is_cuda(kwargs["device"])
+        _check_generator(kwargs, on_gpu)
+        if not on_gpu:
             self._not_in_capture(f"{func.__name__} makes a tensor on the CPU")
         result = func(*args, **kwargs | {"device": HOST})
-        if any(_memory(t) is _memory(result) and self.holds(t) != on_card for t in inputs):
+        if any(_memory(t) is _memory(result) and self.holds(t) != on_gpu for t in inputs):
             self._not_in_capture("a tensor is copied between the CPU and the GPU")
             result = result.clone()
-        self._mark(result if on_card else None)
+        self._mark(result if on_gpu else None)
         return result
 
     def _mark(self, result: Any, but: Iterable[Tensor] = ()) -> None:

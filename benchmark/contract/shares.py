@@ -29,7 +29,7 @@ def gradient_shares(terms: Terms, parameters: list[Tensor]) -> dict[str, float]:
 
 
 def negligible_terms(name: str) -> dict[str, float]:
-    """Those whose share stays below `NEGLIGIBLE` throughout a smoke run, with its peak."""
+    """The terms whose share stays below `NEGLIGIBLE` throughout a smoke run, with its peak."""
     peaks: dict[str, float] = defaultdict(float)
     updates: Counter[Optimiser] = Counter()
     minimise = Optimiser.minimise

@@ -81,7 +81,7 @@ def cluster_device(suite: Suite, resources: dict[str, float]) -> str:
 
 
 def ray_workers(suite: Suite, resources: dict[str, float], runs: int) -> list["RayRun"]:
-    """As many as the cluster has room for."""
+    """The workers, as many as the cluster has room for."""
     cpus, gpus = resources.get("CPU", 0), resources.get("GPU", 0)
     device = cluster_device(suite, resources)
     on_gpu = device == "cuda"
@@ -105,7 +105,7 @@ class RayRun:
     request: dict[str, Any]
     retries: int
     datasets: dict[Hashable, Any]
-    """In the object store, by content and use: each is sent once."""
+    """The datasets in the object store, by content and use, so that each is sent once."""
     stream: Any = field(default=None, init=False)
 
     def run(self, job: Job) -> Generator[Message, None, None]:

@@ -1,4 +1,4 @@
-"""The local engine: worker processes of one thread each, spread over the visible cards.
+"""The local engine: worker processes of one thread each, spread over the visible GPUs.
 
 Workers are plain subprocesses, so a script that calls the API needs no `__main__` guard, and a
 worker that dies takes only its own run with it.
@@ -22,19 +22,19 @@ from benchmark.planning.memory import runs_that_fit
 from benchmark.train.execute import execute
 from benchmark.train.messages import Ending, Lost, Message, Outcome
 
-RUNS_PER_CARD = 4
+RUNS_PER_GPU = 4
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 log = logging.getLogger("benchmark")
 
 
 def local_workers(device: str, asked: int | None, jobs: Collection[Job]) -> list["Process"]:
-    """`cuda` deals the workers out over all the cards; `cuda:N` keeps them on one."""
-    cards = range(torch.cuda.device_count()) if device == "cuda" else ()
-    devices = [f"cuda:{card}" for card in cards] or [device]
+    """`cuda` deals the workers out over all the GPUs; `cuda:N` keeps them on one."""
+    gpus = range(torch.cuda.device_count()) if device == "cuda" else ()
+    devices = [f"cuda:{gpu}" for gpu in gpus] or [device]
     count = min(runs_that_fit(jobs, asked), len(jobs))
     if asked is None:
         count = min(count, joblib.cpu_count())
-        count = count if device == "cpu" else min(count, RUNS_PER_CARD * len(devices))
+        count = count if device == "cpu" else min(count, RUNS_PER_GPU * len(devices))
     elif count < min(asked, len(jobs)):
         log.warning("--jobs is lowered to %d, as no more of these runs fit in memory.", count)
     return [Process(devices[n % len(devices)]) for n in range(count)]
@@ -92,7 +92,7 @@ class Process:
 
 
 class ThisProcess:
-    """For a method defined in the calling program, which no other process could import."""
+    """The worker for a method of the calling program, which no other process could import."""
 
     retries = 0
 

@@ -79,7 +79,7 @@ def _recipe_text(request: Request) -> str:
 
 
 def parity(revision: str, methods: Iterable[str], update: bool) -> Parity:
-    """With `update`, the records of each method that matches are carried over to today's code."""
+    """Compares with a commit. `update` carries over the records of each method that matches."""
     commit, chosen = resolve_commit(revision), choose_methods(methods)
     records = load_records(REFERENCE) if REFERENCE.is_dir() else []
     recipes = [_trials(method, r) for method in chosen for r in _requests(method, records)]

@@ -25,7 +25,7 @@ ROOT = Path(__file__).parents[2]
 PROBE = Path(__file__).with_name("probe.py")
 
 Runs = dict[str, dict[str, Any]]
-"""By dataset: a run's `backbone`, `code`, `settings` and `fingerprint`."""
+"""Each dataset's run, as its `backbone`, `code`, `settings` and `fingerprint`."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Request:
     augmentation: str | None = None
     """A policy to try on the colour images alone."""
     problem: str = ""
-    """As a record's `setting`."""
+    """The task and scenario, in the words of a record's `setting`."""
 
 
 def _git(*arguments: str) -> bytes:
@@ -77,7 +77,7 @@ def probe_commit(commit: str, requests: list[Request]) -> list[Runs]:
 
 
 def probe_tree(tree: Path, requests: list[Request]) -> list[Runs]:
-    """In a process that imports semibench from `tree`."""
+    """Runs the probe in a process that imports semibench from `tree`."""
     # Each batch is one command, which takes a method once.
     batches: dict[tuple[object, ...], list[int]] = defaultdict(list)
     turns: Counter[tuple[object, ...]] = Counter()

@@ -102,7 +102,7 @@ def _registrants(method: type[Method], backbone: str, augmentation: str) -> list
 
 
 def user_modules(method: type[Method], backbone: str, augmentation: str) -> list[str]:
-    """Those that define or registered any of the three, and the plugins that import the latter."""
+    """The user's modules that define or register any of the three, and their importers."""
     parts: list[Any] = [base for base in method.__mro__ if issubclass(base, Method)]
     if backbone in added_backbones():
         parts.append(added_backbones()[backbone].build)
@@ -115,7 +115,7 @@ def user_modules(method: type[Method], backbone: str, augmentation: str) -> list
 
 
 def importable(method: type[Method], backbone: str, augmentation: str, plugins: Snapshot) -> bool:
-    """False if only this process has the code: the calling program's, or a package since edited."""
+    """Whether a worker can import it, as it cannot the calling program or an edited package."""
     return all(
         module in plugins.sources
         or (module.partition(".")[0] in _load_installed() and not edited_since_import(module))

@@ -25,7 +25,7 @@ ADVISORY = ("declines", "working_bytes")
 @dataclass(frozen=True, eq=False)
 class Statement:
     defines: str | None
-    """None for one that only has an effect, such as a call or a loop."""
+    """The name that it defines. A call or a loop has none."""
     text: str
     reads: list[str]
     """The names in it, each with the attributes that follow it: `F.softplus`."""
@@ -96,7 +96,7 @@ def _reads(node: ast.AST) -> Iterator[str]:
 
 
 def _canonical(node: Any) -> Any:
-    """As `ast.dump`, but the same in each version of Python, which adds fields that are empty."""
+    """A tree as plain data. Unlike `ast.dump`, it is the same in each version of Python."""
     if isinstance(node, list):
         return [_canonical(item) for item in node]
     if isinstance(node, ast.Constant):
@@ -155,7 +155,7 @@ class _Stripper(ast.NodeTransformer):
 
 
 class _OwnStripper(_Stripper):
-    """Also leaves out messages. A user's code may do its work anywhere, so it keeps them."""
+    """A stripper that also leaves out messages. A user's code may do its work in one."""
 
     def _leave_out(self, node: ast.AST) -> None:
         self.descriptive |= {read.partition(".")[0] for read in _reads(node)}

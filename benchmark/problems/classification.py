@@ -20,7 +20,7 @@ def calibration_error(probabilities: np.ndarray, y: np.ndarray) -> float:
 
 
 def hits(probabilities: np.ndarray, y: np.ndarray) -> str:
-    """In hexadecimal, a bit for each row: whether it is predicted rightly."""
+    """One bit for each row, in hexadecimal, that says whether it is predicted rightly."""
     return np.packbits(probabilities.argmax(1) == y).tobytes().hex()
 
 

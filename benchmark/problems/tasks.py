@@ -14,7 +14,7 @@ class Problem:
     """A task: what its labels and answers are, how it is scored, and what it is compared with."""
 
     name: str
-    """As `--task` takes it, and records store it."""
+    """Its name, as `--task` takes it and records store it."""
     answers: str
     """What a method predicts, as a plural noun."""
     error: Callable[[np.ndarray, np.ndarray], float]

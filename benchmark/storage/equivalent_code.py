@@ -32,7 +32,7 @@ class EarlierCode(NamedTuple):
 
 @cache
 def _earlier_codes() -> dict[tuple[str, str], list[EarlierCode]]:
-    """Those before the lock file, by backbone and by the later code's digest."""
+    """The digests from before the lock file, by backbone and by the later code's digest."""
     packed = (resources.files("benchmark.storage") / "earlier_code.json.gz").read_bytes()
     found = defaultdict(list)
     for backbone, later, *earlier in json.loads(gzip.decompress(packed)):

@@ -31,7 +31,7 @@ NEVER_IN_KEY = {
 
 
 def run_key(run: RunInfo, kind: type[RunInfo]) -> str:
-    """Of the fields of `kind`. One at its default is left out, so a new field changes no key."""
+    """A digest of `kind`'s fields. One at its default is left out, so a new one changes no key."""
     fields = {
         name
         for name, field in kind.model_fields.items()
@@ -113,7 +113,7 @@ class Store:
             write_atomically(path, content)
 
     def place(self, spec: Spec) -> Path:
-        """Its first folder, within the root."""
+        """The run's first folder, within the root."""
         return self._run(spec).relative_to(self.root)
 
     def _unfinished(self, spec: Spec) -> Path:

@@ -17,7 +17,7 @@ from methods import Method, Task, TrainData
 def build_method(
     kind: type[Method], settings: Mapping[str, Any], task: Task, backbone: str
 ) -> Method:
-    """On the task's device. Its initial weights come from torch's random state."""
+    """A method on the task's device. Its initial weights come from torch's random state."""
     return kind(kind.settings_type(**settings), task, backbone).to(task.mean.device)
 
 

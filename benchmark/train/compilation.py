@@ -14,7 +14,7 @@ from torch.fx import GraphModule, Node
 
 from benchmark.train.loop import StepFunction, StepOutput, as_step, eager_stepper, step_function
 from benchmark.train.static import static_faults
-from benchmark.train.step_check import rehearse, restoring_state
+from benchmark.train.step_check import restoring_state, try_steps
 from methods import Method, Stage
 
 OPTIONS = {
@@ -37,11 +37,11 @@ def compiled_step(method: Method, stage: Stage, float32: Stage | None = None) ->
         with restoring_state(method):
             if faults := static_faults(method, stage):
                 raise ValueError(f"it is not static: {'; '.join(sorted(faults))}")
-        expected = rehearse(method, eager_stepper(method, stage))
-        exact = rehearse(method, eager_stepper(method, float32)) if float32 else None
+        expected = try_steps(method, eager_stepper(method, stage))
+        exact = try_steps(method, eager_stepper(method, float32)) if float32 else None
         with restoring_state(method):
             function = _compile(step_function(method, stage), method.task.mean.device)
-        if not rehearse(method, as_step(method, function)).matches(expected, exact):
+        if not try_steps(method, as_step(method, function)).matches(expected, exact):
             raise ValueError("its compiled steps do not match its eager ones")
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]

@@ -41,7 +41,7 @@ def forecast(jobs: Iterable[Job]) -> list[str]:
 
 
 def core_seconds(job: Job) -> float:
-    """Of its static stages, at the pace of eager steps. The method that is timed is thrown away."""
+    """The time of a job's static stages, at the pace of eager steps on a throwaway method."""
     with conditions(job):
         method, data = set_up(job)
         stages = [stage for stage in method.stages(data) if stage.static]

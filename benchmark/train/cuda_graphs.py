@@ -4,7 +4,7 @@ import torch
 
 from benchmark.train.loop import Step, StepFunction, StepOutput, eager_stepper, step_function
 from benchmark.train.static import static_faults
-from benchmark.train.step_check import rehearse, restoring_state
+from benchmark.train.step_check import restoring_state, try_steps
 from methods import Method, Stage
 
 
@@ -19,7 +19,7 @@ def graph_stepper(method: Method, stage: Stage, compiled: StepFunction | None = 
     with restoring_state(method):
         if faults := static_faults(method, stage):
             raise CaptureError(f"stage {stage.name!r} is not static: {'; '.join(sorted(faults))}")
-    expected = rehearse(method, eager_stepper(method, stage))
+    expected = try_steps(method, eager_stepper(method, stage))
 
     function = compiled or step_function(method, stage)
     progress = torch.zeros((), device=method.task.mean.device)
@@ -33,7 +33,7 @@ def graph_stepper(method: Method, stage: Stage, compiled: StepFunction | None = 
             graph.replay()
             return output._replace(values=output.values.clone())  # each replay overwrites them
 
-        replayed = rehearse(method, step)
+        replayed = try_steps(method, step)
     except RuntimeError as error:
         raise CaptureError(f"stage {stage.name!r} could not be recorded: {error}") from error
     if not replayed.matches(expected):

@@ -21,7 +21,7 @@ LIBRARIES = (
 
 @cache
 def versions() -> dict[str, str]:
-    """Of those that are installed."""
+    """The versions of Python and of the libraries that are installed."""
     installed = [name for name in LIBRARIES if any(metadata.distributions(name=name))]
     return {"python": platform.python_version()} | {n: metadata.version(n) for n in installed}
 

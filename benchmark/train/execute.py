@@ -38,7 +38,7 @@ BOUNDARY_SECONDS = 2.0  # between two stages, since the next may be one long ste
 
 
 def execute(job: Job) -> Generator[Message, None, None]:
-    """Never raises for a method's fault: that ends in a `diverged` or `failed` record."""
+    """Does a run. A method's fault is not raised, but ends in a `diverged` or `failed` record."""
     run = _Run(job)
     files: dict[str, bytes] = {}
     result: dict[str, Any]
@@ -166,7 +166,7 @@ def _curve_csv(curve: list[Point]) -> bytes:
 
 
 def _png(grid: torch.Tensor) -> bytes:
-    """From (rows, columns, channels, height, width), with a grey line around each image."""
+    """A sheet from (rows, columns, channels, height, width), with a line around each image."""
     shown = grid[:, :, : 3 if grid.shape[2] >= 3 else 1]  # of other bands, the first
     framed = torch.nn.functional.pad(shown.clamp(0, 1), (1, 1, 1, 1), value=0.3)
     sheet = framed.permute(0, 3, 1, 4, 2).flatten(2, 3).flatten(0, 1).squeeze(2)

@@ -32,7 +32,7 @@ class StepOutput(NamedTuple):
 Step = Callable[[float], StepOutput]
 """Takes one step of a stage at this progress."""
 StepFunction = Callable[[Tensor], StepOutput]
-"""Likewise, with the progress on the device."""
+"""Takes one step, with the progress as a tensor on the device."""
 
 
 class DivergedError(ArithmeticError):
@@ -69,7 +69,7 @@ def seeded(seed: int, device: torch.device, tf32: bool = True) -> Iterator[None]
             stack.enter_context(_cuda_flags(tf32))
         stack.enter_context(forked(device))
 
-        # torch.manual_seed would also reseed the cards that this run does not use.
+        # torch.manual_seed would also reseed the GPUs that this run does not use.
         torch.default_generator.manual_seed(seed)
         if device.type == "cuda":
             torch.cuda.manual_seed(seed)
@@ -78,7 +78,7 @@ def seeded(seed: int, device: torch.device, tf32: bool = True) -> Iterator[None]
 
 @contextmanager
 def _cuda_flags(tf32: bool) -> Iterator[None]:
-    """Through `fp32_precision`: the older `allow_tf32` raises once a program has set that."""
+    """Sets TF32 by `fp32_precision`. The older `allow_tf32` raises once a program has set that."""
     cudnn: Any = torch.backends.cudnn
     precision = "tf32" if tf32 else "ieee"
     flags = [
@@ -126,7 +126,7 @@ def predict_rows(method: Method, stored: np.ndarray) -> np.ndarray:
 
 
 def predict_examples(method: Method, data: TrainData) -> np.ndarray | None:
-    """Likewise for the training examples, if the method has predictions of their own for them."""
+    """The method's own predictions for its training examples, if it has any."""
     with evaluating(method):
         found = method.predict_examples(data)
     return None if found is None else _checked(found.cpu(), data.task.n_examples, method.task)

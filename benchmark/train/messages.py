@@ -10,7 +10,7 @@ class Steps:
     done: int
     total: int
     points: tuple[Point, ...] = ()
-    """Those that the curve has gained."""
+    """The points that the curve has gained."""
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Scorer:
         return self._predict(method, self.rows, self.x)
 
     def sampled_error(self, method: Method) -> float:
-        """For the learning curve."""
+        """The error on a sample of the scored rows, for the learning curve."""
         if self.problem is HELD_OUT_PAIRS:
             return self.problem.error(self.predicted(method), self.y)
         some = np.linspace(0, len(self.y) - 1, min(len(self.y), CURVE_ROWS)).astype(int)

@@ -15,14 +15,14 @@ TERMS_TOLERANCE = 0.01
 CHANGE_TOLERANCE = 0.1  # Adam turns rounding in a gradient near zero into a full step
 
 
-class Rehearsal(NamedTuple):
+class TrialSteps(NamedTuple):
     terms: Tensor
     changed: list[bool]
-    """For each tensor of the state."""
+    """Whether each tensor of the state has changed."""
     changes: list[Tensor]
-    """Of the parameters together, and then of each module's buffers."""
+    """The change of the parameters together, and then that of each module's buffers."""
 
-    def matches(self, eager: "Rehearsal", float32: "Rehearsal | None" = None) -> bool:
+    def matches(self, eager: "TrialSteps", float32: "TrialSteps | None" = None) -> bool:
         """If `eager` is in bf16, this may also differ from it by as much as `float32` does."""
         float32 = float32 or eager
 
@@ -54,7 +54,7 @@ def restoring_state(method: Method) -> Iterator[dict[str, Tensor]]:
             tensor.copy_(before[name])
 
 
-def rehearse(method: Method, step: Step) -> Rehearsal:
+def try_steps(method: Method, step: Step) -> TrialSteps:
     state = method.state_dict(keep_vars=True)
     with restoring_state(method) as before:
         outputs = [step(at) for at in PROGRESS]
@@ -66,7 +66,7 @@ def rehearse(method: Method, step: Step) -> Rehearsal:
         module, is_counter = name.rpartition(".")[0], change.dim() == 0
         group = "parameters" if isinstance(state[name], nn.Parameter) else (module, is_counter)
         groups.setdefault(group, []).append(change.flatten())
-    return Rehearsal(
+    return TrialSteps(
         terms=torch.cat([output.values[: len(output.terms)] for output in outputs]),
         changed=[bool(change.any()) for change in changes.values()],
         changes=[torch.cat(group) for group in groups.values()],

@@ -1,6 +1,7 @@
 """Shared by the tests: brief training, fixed batches and spies."""
 
 import copy
+import re
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,13 @@ EVERY_METHOD = list(registered())
 METHODS = [name for name in EVERY_METHOD if "classification" in problems_of(registered()[name])]
 """The classifiers of images and vectors."""
 ONE = torch.tensor(1.0)
+
+
+def doc_example(naming, page="own-method.md"):
+    """The one block of Python on a page of the docs that has this text."""
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    (block,) = [b for b in re.findall(r"```python\n(.*?)```", text, re.DOTALL) if naming in b]
+    return block
 
 
 def ready(name, data=None, **options):

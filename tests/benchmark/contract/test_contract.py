@@ -11,7 +11,7 @@ import torch
 from support import EVERY_METHOD, METHODS, blobs, build, fit, training_data
 
 from benchmark.contract.clauses import CLAUSES, Subject, runs_on_a_pretend_gpu
-from benchmark.contract.trials import to_train_data, trial_split
+from benchmark.contract.trials import as_task, to_train_data, trial_split
 from benchmark.data.handover import make_train_data
 from benchmark.recipes.catalogue import description
 from benchmark.recipes.resolve import resolve, unused_settings
@@ -68,16 +68,35 @@ def test_makes_no_use_of_the_contracts_exemptions(name):
     assert all(stage.static or stage.steps == 1 for stage in stages)
 
 
-@every_problem
-def test_hidden_and_test_labels_change_nothing(name, problem):
-    t, random = trial(name, problem), np.random.RandomState(0)
-    split, y = trial_split(t.dataset), t.dataset.y_train.copy()
-    hidden = np.setdiff1d(np.arange(len(y)), split.labelled)
-    y[hidden] = random.permutation(y[hidden])
-    changed = replace(t.dataset, y_train=y, y_test=random.permutation(t.dataset.y_test))
-    by_column = t.data.task.columns is not None
-    data = make_train_data(changed, split, t.kind.uses_unlabelled, by_column=by_column)
-    assert np.array_equal(t.brief(data), t.usual)
+def everything_in(part):
+    """All the tensors and plain values that can be reached from it, by their paths."""
+    if isinstance(part, torch.Tensor | np.ndarray):
+        return {(): part.tolist()}
+    members = dict(enumerate(part)) if isinstance(part, list | tuple) else part
+    if not isinstance(members := getattr(members, "__dict__", members), dict):
+        return {(): part}
+    return {(k, *path): v for k, m in members.items() for path, v in everything_in(m).items()}
+
+
+@pytest.mark.parametrize("by_column", [False, True])
+@pytest.mark.parametrize(
+    ("name", "problem"),
+    [("vat", "classification"), ("rankup", "regression"), ("dcc", "clustering"), ("gcn", "graph")],
+)
+def test_hidden_and_test_labels_never_reach_a_method(name, problem, by_column):
+    """A method is given its `TrainData` and nothing else."""
+    dataset, random = as_task(name, blobs((12,), rows=300), problem), np.random.RandomState(0)
+    split = trial_split(dataset)
+
+    def given(rows):
+        y = dataset.y_train.copy()
+        y[rows] = random.permutation(y[rows])
+        changed = replace(dataset, y_train=y, y_test=random.permutation(dataset.y_test))
+        return everything_in(make_train_data(changed, split, by_column=by_column))
+
+    hidden = np.setdiff1d(np.arange(len(dataset.y_train)), split.labelled)
+    assert given(hidden) == everything_in(make_train_data(dataset, split, by_column=by_column))
+    assert given(hidden) != given(split.labelled)
 
 
 @pytest.mark.parametrize("name", [n for n, m in registered().items() if "wrn" in m.backbones])

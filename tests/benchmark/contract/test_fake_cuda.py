@@ -1,4 +1,4 @@
-"""The pretend card refuses what a real one does, and allows what it allows."""
+"""The fake GPU refuses what a real one does, and allows what it allows."""
 
 import numpy as np
 import pytest
@@ -53,19 +53,19 @@ def test_the_contract_names_a_planted_fault_and_its_line(tmp_path, own_plugins, 
 @pytest.mark.parametrize(
     "refused",
     [
-        lambda card, host: card @ host,
-        lambda card, host: host[card.long()],
-        lambda card, host: host.sum().add_(card.sum()),
-        lambda card, host: torch.stack([card.sum(), host.sum()]),
-        lambda card, host: card[1:].numpy(),
-        lambda card, host: np.asarray(card),
-        lambda card, host: torch.nn.Linear(3, 1)(card),
-        lambda card, host: torch.as_tensor(host, device="cuda") + host,
-        lambda card, host: card.type(torch.FloatTensor) + card,
-        lambda card, host: card.type("torch.LongTensor") + card,
-        lambda card, host: torch.tensor([card.sum()] * 3) + card,
-        lambda card, host: torch.zeros(card.sum().long() + 3) + card,
-        lambda card, host: torch.randn(3, device=card.device, generator=torch.Generator()),
+        lambda gpu, host: gpu @ host,
+        lambda gpu, host: host[gpu.long()],
+        lambda gpu, host: host.sum().add_(gpu.sum()),
+        lambda gpu, host: torch.stack([gpu.sum(), host.sum()]),
+        lambda gpu, host: gpu[1:].numpy(),
+        lambda gpu, host: np.asarray(gpu),
+        lambda gpu, host: torch.nn.Linear(3, 1)(gpu),
+        lambda gpu, host: torch.as_tensor(host, device="cuda") + host,
+        lambda gpu, host: gpu.type(torch.FloatTensor) + gpu,
+        lambda gpu, host: gpu.type("torch.LongTensor") + gpu,
+        lambda gpu, host: torch.tensor([gpu.sum()] * 3) + gpu,
+        lambda gpu, host: torch.zeros(gpu.sum().long() + 3) + gpu,
+        lambda gpu, host: torch.randn(3, device=gpu.device, generator=torch.Generator()),
     ],
 )
 def test_refused(refused):
@@ -76,30 +76,30 @@ def test_refused(refused):
 @pytest.mark.parametrize(
     ("allowed", "kind"),
     [
-        (lambda card, host: host.sum() * card, "cuda"),
-        (lambda card, host: card[host.long()], "cuda"),
-        (lambda card, host: card.copy_(host), "cuda"),
-        (lambda card, host: host.type_as(card), "cuda"),
-        (lambda card, host: torch.nn.Linear(3, 1).cuda()(card), "cuda"),
-        (lambda card, host: host.type(torch.cuda.LongTensor), "cuda"),
-        (lambda card, host: card.type(torch.int64), "cuda"),
-        (lambda card, host: torch.nn.GRU(3, 2).cuda()(card[None])[0], "cuda"),
-        (lambda card, host: torch.nn.LazyLinear(2).cuda()(card), "cuda"),
-        (lambda card, host: torch.func.grad(lambda x: (x * card).sum())(card), "cuda"),
-        (lambda card, host: torch.vmap(torch.sin)(card), "cuda"),
-        (lambda card, host: card.normal_(generator=torch.Generator(card.device)), "cuda"),
-        (lambda card, host: host.to("cuda" if torch.cuda.is_available() else "cpu"), "cuda"),
-        (lambda card, host: pack_padded_sequence(card[:, None], host[:1] + 2).data, "cuda"),
-        (lambda card, host: host[card.argmax()], "cpu"),
-        (lambda card, host: host.copy_(card), "cpu"),
-        (lambda card, host: card.to("cpu", torch.float64) + host, "cpu"),
+        (lambda gpu, host: host.sum() * gpu, "cuda"),
+        (lambda gpu, host: gpu[host.long()], "cuda"),
+        (lambda gpu, host: gpu.copy_(host), "cuda"),
+        (lambda gpu, host: host.type_as(gpu), "cuda"),
+        (lambda gpu, host: torch.nn.Linear(3, 1).cuda()(gpu), "cuda"),
+        (lambda gpu, host: host.type(torch.cuda.LongTensor), "cuda"),
+        (lambda gpu, host: gpu.type(torch.int64), "cuda"),
+        (lambda gpu, host: torch.nn.GRU(3, 2).cuda()(gpu[None])[0], "cuda"),
+        (lambda gpu, host: torch.nn.LazyLinear(2).cuda()(gpu), "cuda"),
+        (lambda gpu, host: torch.func.grad(lambda x: (x * gpu).sum())(gpu), "cuda"),
+        (lambda gpu, host: torch.vmap(torch.sin)(gpu), "cuda"),
+        (lambda gpu, host: gpu.normal_(generator=torch.Generator(gpu.device)), "cuda"),
+        (lambda gpu, host: host.to("cuda" if torch.cuda.is_available() else "cpu"), "cuda"),
+        (lambda gpu, host: pack_padded_sequence(gpu[:, None], host[:1] + 2).data, "cuda"),
+        (lambda gpu, host: host[gpu.argmax()], "cpu"),
+        (lambda gpu, host: host.copy_(gpu), "cpu"),
+        (lambda gpu, host: gpu.to("cpu", torch.float64) + host, "cpu"),
     ],
 )
 def test_allowed(allowed, kind):
     with fake_gpu() as device:
-        card, host = torch.zeros(3, device=device), torch.zeros(3)
-        assert allowed(card, host).device.type == kind
-        assert card.is_cuda and host.is_cpu
+        gpu, host = torch.zeros(3, device=device), torch.zeros(3)
+        assert allowed(gpu, host).device.type == kind
+        assert gpu.is_cuda and host.is_cpu
 
 
 def test_destroying_a_graph_spoils_a_later_one():
@@ -113,11 +113,11 @@ def test_destroying_a_graph_spoils_a_later_one():
             second.replay()
 
 
-def test_a_cards_neighbours_are_those_of_scikit_learn(monkeypatch):
+def test_a_gpus_neighbours_are_those_of_scikit_learn(monkeypatch):
     monkeypatch.setattr(graphs, "NEIGHBOUR_BLOCK", 16)
     z = torch.randn(50, 5)
     distances, indices = graphs.nearest_neighbours(z, 7)
-    with fake_gpu() as card:
-        found = graphs.nearest_neighbours(z.to(card), 7)
+    with fake_gpu() as gpu:
+        found = graphs.nearest_neighbours(z.to(gpu), 7)
     np.testing.assert_allclose(found[0], distances, rtol=1e-5)
     np.testing.assert_array_equal(found[1], indices)

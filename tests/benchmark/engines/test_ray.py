@@ -118,7 +118,7 @@ class Counted(Exception):
     pass
 
 
-def test_under_auto_a_cluster_with_cards_reuses_no_cpu_record(monkeypatch):
+def test_under_auto_a_cluster_with_gpus_reuses_no_cpu_record(monkeypatch):
     benchmark.run(**RUN, device="cpu", jobs=1)
     trained = []
 

@@ -180,7 +180,7 @@ def test_a_run_whose_graph_fails_goes_on_eagerly_and_says_so(here, monkeypatch):
     assert record.curve == eager.record.curve
 
 
-def test_workers_are_spread_over_the_cards(monkeypatch):
+def test_workers_are_spread_over_the_gpus(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
     jobs = [job(device="cpu")] * 2
     assert [w.device for w in local_workers("cuda", 3, 5 * jobs)] == ["cuda:0", "cuda:1", "cuda:0"]

@@ -13,7 +13,7 @@ from benchmark.recipes.resolve import resolve
 from benchmark.train import compilation, execute, steppers
 from benchmark.train.loop import as_step, eager_stepper, seeded
 from benchmark.train.messages import Checkpoint
-from benchmark.train.step_check import Rehearsal, rehearse
+from benchmark.train.step_check import TrialSteps, try_steps
 from methods.registry import registered
 
 COMPILER = "torch._inductor.standalone_compile"
@@ -71,8 +71,8 @@ def test_the_traced_step_is_the_eager_one(graphs, name, settings):
         data = training_data(name)
         method = build(name, data, backbone="mlp", **settings)
         stage = method.stages(data)[-1]
-        traced = rehearse(method, as_step(method, compilation.compiled_step(method, stage)))
-        eager = rehearse(method, eager_stepper(method, stage))
+        traced = try_steps(method, as_step(method, compilation.compiled_step(method, stage)))
+        eager = try_steps(method, eager_stepper(method, stage))
     torch.testing.assert_close(traced.terms, eager.terms, rtol=1e-3, atol=1e-5)
     for ours, theirs in zip(traced.changes, eager.changes, strict=True):
         assert (ours - theirs).norm() <= 0.01 * theirs.norm()
@@ -118,7 +118,7 @@ def test_the_check_in_bf16_still_catches_a_wrong_rate(graphs, monkeypatch, rate,
 
 def test_only_the_rounding_that_bf16_shows_is_allowed_for():
     def steps(term, change):
-        return Rehearsal(torch.full((3,), term), [True], [torch.full((4,), change)])
+        return TrialSteps(torch.full((3,), term), [True], [torch.full((4,), change)])
 
     eager, float32 = steps(1.0, 1.0), steps(1.04, 1.25)
     assert steps(0.97, 0.8).matches(eager, float32) and not steps(0.97, 0.8).matches(eager)

@@ -54,7 +54,7 @@ def test_graphs_match_eager_steps_and_resume(name):
     assert np.abs(replayed - eager).mean() < 0.005 and np.abs(resumed - replayed).mean() < 0.005
 
 
-def test_runs_share_the_cards_and_a_failed_capture_falls_back(tmp_path):
+def test_runs_share_the_gpus_and_a_failed_capture_falls_back(tmp_path):
     (tmp_path / "syncs.py").write_text(SYNCS)
     syncs, m2, _ = benchmark.run(
         methods="syncs,m2", plugin="syncs.py", datasets="digits", budget="smoke", jobs=3

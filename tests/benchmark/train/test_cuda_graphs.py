@@ -20,7 +20,7 @@ from benchmark.train.loop import TrainState, predict_rows, seeded, step_function
 
 
 @pytest.fixture
-def card():
+def gpu():
     with fake_gpu() as device, seeded(0, device):
         yield device
 
@@ -28,8 +28,8 @@ def card():
 @pytest.mark.parametrize("name", ["m1m2", "improved_gan", "triple_gan", "infinite_vae"])
 def test_a_replayed_run_ends_as_an_eager_one(name):
     """infinite_vae has two static stages in a row, whose graphs must not overlap."""
-    with fake_gpu() as card, seeded(0, card):
-        data = training_data(name, device=str(card))
+    with fake_gpu() as gpu, seeded(0, gpu):
+        data = training_data(name, device=str(gpu))
         method = build(name, data, scale=0.05)
         list(train(method, method.stages(data), TrainState(), stepper=graph_stepper))
         replayed = predict_rows(method, digits().x_test)
@@ -38,7 +38,7 @@ def test_a_replayed_run_ends_as_an_eager_one(name):
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16"])
-def test_a_whole_run_on_the_card(precision):
+def test_a_whole_run_on_the_gpu(precision):
     suite = benchmark.load_suite(
         methods="m2", datasets="digits", budget="smoke", no_supervised=True, precision=precision
     )
@@ -55,13 +55,13 @@ def test_a_programs_own_precision_flags_are_put_back(request, owner):
     flags = attrgetter(owner)(torch.backends)
     request.addfinalizer(partial(setattr, flags, "fp32_precision", flags.fp32_precision))
     flags.fp32_precision = "tf32"
-    with fake_gpu() as card, seeded(0, card, tf32=False):
+    with fake_gpu() as gpu, seeded(0, gpu, tf32=False):
         assert torch.backends.cuda.matmul.fp32_precision == "ieee"
         assert torch.backends.cudnn.conv.fp32_precision == "ieee"
     assert flags.fp32_precision == "tf32" and not torch.backends.cudnn.deterministic
 
 
-def test_a_replayed_step_logs_anew(card):
+def test_a_replayed_step_logs_anew(gpu):
     method, stage = supervised()
     logging = replace(stage, step=lambda at: (method.log("twice", 2 * at), stage.step(at))[1])
     step = graph_stepper(method, logging)
@@ -93,7 +93,7 @@ def rebind(method, progress):
         (rebind, static.STATE_REBOUND),
     ],
 )
-def test_a_step_that_is_not_static_is_refused(card, fault, found):
+def test_a_step_that_is_not_static_is_refused(gpu, fault, found):
     method, stage = supervised()
     method.ramp, method.loose = iter([0.1, 0.2, 0.3]), torch.zeros(())
     faulty = replace(
@@ -104,17 +104,17 @@ def test_a_step_that_is_not_static_is_refused(card, fault, found):
 
 
 @pytest.mark.parametrize("frozen", ["randint", "adam", "clamp"])
-def test_a_graph_that_freezes_its_draws_updates_or_schedule_is_refused(card, monkeypatch, frozen):
-    def replay(graph, whole=fake_cuda.PretendGraph.replay):
+def test_a_graph_that_freezes_its_draws_updates_or_schedule_is_refused(gpu, monkeypatch, frozen):
+    def replay(graph, whole=fake_cuda.FakeGraph.replay):
         graph.recorder.calls = [call for call in graph.recorder.calls if frozen not in str(call[0])]
         whole(graph)
 
-    monkeypatch.setattr(fake_cuda.PretendGraph, "replay", replay)
+    monkeypatch.setattr(fake_cuda.FakeGraph, "replay", replay)
     with pytest.raises(CaptureError, match="does not match"):
         graph_stepper(*supervised())
 
 
-def test_a_small_wrong_buffer_is_not_hidden_by_large_right_ones(card):
+def test_a_small_wrong_buffer_is_not_hidden_by_large_right_ones(gpu):
     method, stage = supervised()
 
     def step(progress):
@@ -130,7 +130,7 @@ def test_a_small_wrong_buffer_is_not_hidden_by_large_right_ones(card):
 
 
 def test_precision_flags_still_inherit_after_a_run(request):
-    with fake_gpu() as card, seeded(0, card):
+    with fake_gpu() as gpu, seeded(0, gpu):
         pass
     request.addfinalizer(partial(setattr, torch.backends, "fp32_precision", "none"))
     torch.backends.fp32_precision = "ieee"

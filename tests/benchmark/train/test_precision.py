@@ -9,7 +9,7 @@ from benchmark.planning.grid import build_grid
 from benchmark.train.execute import execute
 from benchmark.train.loop import eager_stepper, seeded
 from benchmark.train.precision import in_bf16
-from benchmark.train.step_check import rehearse
+from benchmark.train.step_check import try_steps
 from methods import Stage
 from methods.networks.likelihoods import Bernoulli
 from methods.registry import registered
@@ -37,7 +37,7 @@ def test_every_static_stage_has_nearly_its_float32_terms(name):
         for stage in method.stages(data):
             if stage.static:
                 exact, rounded = (
-                    rehearse(method, eager_stepper(method, s)).terms
+                    try_steps(method, eager_stepper(method, s)).terms
                     for s in (stage, in_bf16(stage))
                 )
                 assert rounded.dtype == torch.float32 and not torch.equal(rounded, exact)
