@@ -8,9 +8,9 @@ from typing import Any
 from benchmark.api.catalogue import list_methods
 from benchmark.errors import InputError
 from benchmark.report.document import Report, table_kinds
-from benchmark.report.filters import filtered, names_in
 from benchmark.report.head_to_head import Comparison, with_reference
 from benchmark.report.metrics import metric_named
+from benchmark.report.model.filters import filtered, names_in
 from benchmark.storage.records import load_declined, load_records
 from benchmark.storage.reference import reference_folder
 

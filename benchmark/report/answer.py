@@ -7,12 +7,12 @@ import math
 from pathlib import Path
 from statistics import NormalDist
 
-from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
-from benchmark.report.compare import gain_text
-from benchmark.report.intervals import LEVEL, MIN_SEEDS, Pair, Pool
-from benchmark.report.intervals import gains as paired_gains
-from benchmark.report.table import Entry, Table, entries
-from benchmark.storage.records import TABLE_BASELINES, WEIGHTS_FILE, Record
+from benchmark.report.model.cells import Cell, Column, Gain, Row, Sheet
+from benchmark.report.model.comparisons import gain_text
+from benchmark.report.model.intervals import LEVEL, MIN_SEEDS, Pair, Pool
+from benchmark.report.model.intervals import gains as paired_gains
+from benchmark.report.model.table import Entry, Table, entries
+from benchmark.storage.records import WEIGHTS_FILE, Record
 
 MAJORITY = 0.8
 
@@ -128,7 +128,9 @@ def _sentences(
     best = min(winners or cells, key=lambda row: (cells[row].one_class, _error(cells[row])))
     run = cells[best].ok_runs[0]
     sizes = list(map(sum, run.confusion or []))
-    untried = [name for name in TABLE_BASELINES if name not in {row.method for row in cells}]
+    untried = [
+        name for name in run.problem.table_baselines if name not in {row.method for row in cells}
+    ]
     if not winners:
         said = ["No method is shown to beat labels alone."]
     elif untried and best.backbone == "mlp" and "graph" not in run.scenario:

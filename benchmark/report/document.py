@@ -1,34 +1,31 @@
 """A whole report, in each format."""
 
-import base64
 import json
 import logging
-import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from benchmark.report import survey
 from benchmark.report.answer import answer
-from benchmark.report.bibliography import bibtex
-from benchmark.report.blocks import blocks
-from benchmark.report.cells import Sheet
-from benchmark.report.compare import compared_sheets
-from benchmark.report.controls import control_rows, controls_table
-from benchmark.report.filters import names_in
-from benchmark.report.latex import latex, latex_bibliography
 from benchmark.report.leaderboard import flat
 from benchmark.report.metrics import METRICS, Metric, metrics_for, scoring_of
-from benchmark.report.published import published, reproduction_tables, reproductions
-from benchmark.report.sweeps import sweep_table, sweeps
-from benchmark.report.table import Entry, Table, entries, markdown, terminal
-from benchmark.storage.records import CLASSIFICATION, About, Declined, Record
-from benchmark.util.files import write_atomically
+from benchmark.report.model.blocks import blocks
+from benchmark.report.model.cells import Sheet
+from benchmark.report.model.comparisons import compared_sheets
+from benchmark.report.model.filters import names_in
+from benchmark.report.model.table import Entry, Table, entries
+from benchmark.report.render.bibliography import bibtex
+from benchmark.report.render.formats import present, save_pictures
+from benchmark.report.render.latex import latex_bibliography
+from benchmark.report.tables import results
+from benchmark.report.tables.controls import control_rows, controls_table
+from benchmark.report.tables.published import published, reproduction_tables, reproductions
+from benchmark.report.tables.sweeps import sweep_table, sweeps
+from benchmark.storage.records import About, Declined, Record
 from benchmark.util.names import look_up
-from benchmark.util.text import csv_text, header_of, one_line, without_control_codes
+from benchmark.util.text import csv_text, header_of
 
 FORMATS = ("table", "md", "csv", "json", "latex", "html", "bib")
 TABLES = ("answer", "results", "gains", "sweeps", "controls", "compute", "reproduction", "taxonomy")
@@ -70,7 +67,7 @@ class Report:
 
     @cached_property
     def _methods(self) -> list[dict[str, Any]]:
-        found = survey.methods_in(self._sheets)
+        found = results.methods_in(self._sheets)
         if self.registry:
             fields = ("name", "family", *About.model_fields)
             known = {entry["name"]: {f: entry[f] for f in fields} for entry in self.registry}
@@ -79,7 +76,7 @@ class Report:
 
     @cached_property
     def _pictures(self) -> list[Any]:
-        from benchmark.report.plots import pictures
+        from benchmark.report.render.plots import pictures
 
         return pictures(self._sheets)
 
@@ -89,13 +86,13 @@ class Report:
         for sheet in self._sheets:
             groups = blocks(sheet)
             for block in groups:
-                tables += [*(answer(sheet, c) for c in block.columns), survey.results(block)]
-            tables += map(survey.gains, groups)
+                tables += [*(answer(sheet, c) for c in block.columns), results.results(block)]
+            tables += map(results.gains, groups)
             tables += [sweep_table(sheet, sweep) for sweep in sweeps(sheet)]
             tables += [controls_table(sheet, column) for column in sheet.columns]
-            tables += [survey.costs(sheet)]
+            tables += [results.costs(sheet)]
             tables += reproduction_tables(sheet)
-        tables.append(survey.taxonomy(self._methods))
+        tables.append(results.taxonomy(self._methods))
 
         shown = [table for table in tables if table.rows and table.kind in self.kinds]
         if self.kinds is not TABLES:
@@ -128,7 +125,7 @@ class Report:
     def _data(self, format: str, runs: bool) -> str:
         if runs:
             rows = [run.model_dump(mode="json") for run in self.records]
-            others = [run for run in self.records if run.task != CLASSIFICATION]
+            others = [run for run in self.records if not run.problem.names_classes]
             scores = dict.fromkeys(name for run in others for name in run.scores)
             header = [*RUN_COLUMNS, "task", *scores]
         else:
@@ -145,7 +142,7 @@ class Report:
             | standing.row._asdict()
             | {k: v for k, v in asdict(standing).items() if k != "row"}
             for s in self._sheets
-            for standing in survey.standings(s)
+            for standing in results.standings(s)
         ]
         used = [figure for s in self._sheets for *_, figure in reproductions(s)]
         content = {
@@ -162,58 +159,3 @@ class Report:
 def table_kinds(given: Any) -> Collection[str]:
     kinds = [look_up(name, (*TABLES, "all"), "table") for name in names_in(given)]
     return TABLES if not kinds or "all" in kinds else kinds
-
-
-def present(
-    format: str,
-    tables: list[Table],
-    methods: list[dict[str, Any]],
-    pictures: Callable[[], list[Any]],
-) -> str:
-    """In a format that people read. `methods` are the registry's entries."""
-    references = bibtex(methods, tables)
-    if format == "latex":
-        return latex(tables, references, methods)
-    if format == "html":
-        return _page(tables, references, pictures())
-    if format == "table":
-        return terminal(tables)
-    code = "".join(f"    {one_line(line)}".rstrip() + "\n" for line in references.splitlines())
-    return markdown(tables) + (f"\n## BibTeX\n\n{code}" if code else "")
-
-
-def save_pictures(pictures: list[Any], folder: Path) -> list[Path]:
-    folder.mkdir(parents=True, exist_ok=True)
-    paths = []
-    for number, picture in enumerate(pictures, 1):
-        stem = f"{number:02}-{re.sub(r'[^A-Za-z0-9_]+', '-', picture.name)[:100]}"
-        for ending, content in picture.files().items():
-            write_atomically(folder / f"{stem}.{ending}", content)
-        paths.append(folder / f"{stem}.png")
-    return paths
-
-
-def _page(tables: list[Table], bibliography: str, pictures: list[Any]) -> str:
-    import jinja2
-
-    source = (resources.files("benchmark.report") / "page.html").read_text("utf-8")
-    template = jinja2.Template(
-        source,
-        autoescape=True,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        finalize=without_control_codes,
-    )
-    rows = [row for table in tables for row in table.methods]
-    choices = {
-        "family": [row.family for row in rows],
-        "backbone": [row.backbone for row in rows if row.backbone],
-        "dataset": [name for table in tables for name in table.datasets],
-    }
-    return template.render(
-        tables=tables,
-        filters={name: list(dict.fromkeys(values)) for name, values in choices.items()},
-        bibliography=bibliography,
-        pictures=pictures,
-        base64=base64.b64encode,
-    )

@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmark.errors import InputError
-from benchmark.report.captions import tuning_sentences
-from benchmark.report.cells import Cell, Gain, Row, Sheet, footnotes
-from benchmark.report.compare import gain_text
-from benchmark.report.document import present, save_pictures
-from benchmark.report.grouping import make_sheets
-from benchmark.report.intervals import LEVEL, MIN_SEEDS, Pair, Pool, gains
 from benchmark.report.metrics import Metric
-from benchmark.report.not_comparable import Place, mismatch
-from benchmark.report.survey import methods_in
-from benchmark.report.table import Entry, Table, entries
+from benchmark.report.model.cells import Cell, Gain, Row, Sheet, footnotes
+from benchmark.report.model.comparisons import gain_text
+from benchmark.report.model.grouping import make_sheets
+from benchmark.report.model.intervals import LEVEL, MIN_SEEDS, Pair, Pool, gains
+from benchmark.report.model.table import Entry, Table, entries
+from benchmark.report.render.formats import present, save_pictures
+from benchmark.report.tables.captions import tuning_sentences
+from benchmark.report.tables.not_comparable import Place, mismatch
+from benchmark.report.tables.results import methods_in
 from benchmark.storage.records import Record
 from benchmark.storage.reference import NOTE
 from benchmark.util.names import look_up
@@ -44,7 +44,7 @@ class Match(NamedTuple):
     def verdict(self) -> str:
         if self.gain is None or self.gain.low is None or self.gain.high is None:
             return "too few seeds"
-        if self.ours.cell.losses or self.theirs.cell.losses:
+        if self.ours.cell.failed_seeds or self.theirs.cell.failed_seeds:
             return "seeds were lost"
         return "better" if self.gain.low > 0 else "worse" if self.gain.high < 0 else "cannot tell"
 
@@ -244,7 +244,7 @@ class Comparison:
         """A dataset counts once, by its mean over the label budgets that all the methods have."""
         import numpy as np
 
-        from benchmark.report.ranks import Ranking
+        from benchmark.stats.ranks import Ranking
 
         for backbone in dict.fromkeys(
             r.backbone for r in sheet.rows if r.method == self.methods[0]
@@ -254,7 +254,9 @@ class Comparison:
             by_dataset = defaultdict(list)
             for column in sheet.columns:
                 cells = [sheet.at(row, column) for row in present]
-                if (shared := _shared_means(cells)) and not any(cell.losses for cell in cells):
+                if (shared := _shared_means(cells)) and not any(
+                    cell.failed_seeds for cell in cells
+                ):
                     by_dataset[column.dataset].append([-sheet.metric.sign * m for m in shared])
             if len(present) > 1 and len(by_dataset) > 1:
                 means = [
@@ -284,7 +286,7 @@ class Comparison:
 
     @cached_property
     def _pictures(self) -> list[Any]:
-        from benchmark.report.plots import critical_difference
+        from benchmark.report.render.plots import critical_difference
 
         return [critical_difference(ranking, title) for title, ranking in self._rankings]
 

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmark.report.answer import answer
-from benchmark.report.captions import statement
-from benchmark.report.cells import Cell, Column, Gain, Row, Sheet, footnotes
-from benchmark.report.compare import compared_sheets, gain_note, gain_text
-from benchmark.report.controls import controls_table
 from benchmark.report.metrics import METRICS, Metric, metrics_for
-from benchmark.report.sweeps import sweep_table, sweeps
-from benchmark.report.table import Table, entries, markdown, terminal
-from benchmark.storage.records import CLASSIFICATION, Declined, Record
+from benchmark.report.model.cells import Cell, Column, Gain, Row, Sheet, footnotes
+from benchmark.report.model.comparisons import compared_sheets, gain_note, gain_text
+from benchmark.report.model.table import Table, entries
+from benchmark.report.render.text import markdown, terminal
+from benchmark.report.tables.captions import statement
+from benchmark.report.tables.controls import controls_table
+from benchmark.report.tables.sweeps import sweep_table, sweeps
+from benchmark.storage.records import Declined, Record
 from benchmark.util.names import look_up
 from benchmark.util.text import csv_text, duration, header_of
 
@@ -63,8 +64,8 @@ def flat(sheet: Sheet, row: Row, column: Column) -> dict[str, Any]:
         f"{metric}_mean": cell.mean,
         f"{metric}_sd": cell.sd,
         "n": len(cell.values),
-        "failed": cell.losses["failed"],
-        "diverged": cell.losses["diverged"],
+        "failed": cell.failed_seeds["failed"],
+        "diverged": cell.failed_seeds["diverged"],
         **{f"gain_{name}": value for name, value in gain.items()},
         "mark": cell.mark,
         "rank": cell.rank,
@@ -92,7 +93,7 @@ def _beside(sheet: Sheet) -> list[Metric]:
     """The further scores of regression, clustering and long-tailed classes."""
     if sheet.protocol.realistic == "imbalance":
         return [METRICS["rare_recall"], METRICS["error"]]
-    if sheet.protocol.task == CLASSIFICATION:
+    if sheet.protocol.problem.names_classes:
         return []
     return [metric for metric in metrics_for(sheet.metric.scorings[0]) if metric != sheet.metric]
 

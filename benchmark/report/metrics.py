@@ -30,7 +30,7 @@ class Metric:
     """+1 where higher is better, and -1 where lower is."""
     of: Callable[[Record], float | None]
     scorings: tuple[str, ...] = (CLASSIFICATION,)
-    """Those of `scoring_of` that it applies to."""
+    """The values of `scoring_of` that it applies to."""
     unit: Literal["percent", "fraction", "target"] = "percent"
 
     @property
@@ -51,7 +51,7 @@ class Metric:
         return "points" if self.unit == "percent" else self.title
 
     def digits(self, value: float | None) -> int:
-        """After the decimal point, for scores of this size."""
+        """The digits after the decimal point, for scores of this size."""
         if self.unit != "target" or not value:
             return 2 if self.unit == "percent" else 3
         return max(0, SIGNIFICANT - 1 - math.floor(math.log10(abs(value))))
@@ -65,7 +65,7 @@ class Metric:
 
 
 def scoring_of(run: RunInfo) -> str:
-    """Its task, unless it has only pairs to be scored on, or long-tailed classes."""
+    """A run's task, unless it has only pairs to be scored on, or long-tailed classes."""
     if "imbalance" in run.scenario:
         return LONG_TAILED
     return PAIRS if run.scenario.get("score") == "pairs" else run.task
@@ -76,12 +76,11 @@ def _score(name: str) -> Callable[[Record], float | None]:
 
 
 def accuracy(record: Record) -> float | None:
-    """Not from `scores`, which earlier records lack."""
     return None if record.error is None else 100 - record.error
 
 
 def _mean_recall(record: Record, classes: Collection[int]) -> float | None:
-    """Over those of them that occur."""
+    """The mean recall of those of the classes that occur."""
     rows = enumerate(record.confusion or [])
     recalls = [row[k] / sum(row) for k, row in rows if k in classes and any(row)]
     return 100 * sum(recalls) / len(recalls) if recalls else None
@@ -96,9 +95,9 @@ def rare_recall(record: Record) -> float | None:
 
 
 def is_unbalanced(record: Record) -> bool:
-    """Whether the scored rows' classes are, among those that occur."""
+    """Whether the classes that occur among the scored rows are unbalanced."""
     sizes = [sum(row) for row in record.confusion or [] if any(row)]
-    return record.task == CLASSIFICATION and bool(sizes) and max(sizes) > UNBALANCED * min(sizes)
+    return record.problem.names_classes and bool(sizes) and max(sizes) > UNBALANCED * min(sizes)
 
 
 def macro_f1(record: Record) -> float | None:
@@ -132,7 +131,7 @@ METRICS = {
         Metric("r2", "R²", 1, _score("r2"), (REGRESSION,), "fraction"),
     )
 }
-"""The first that applies to a run is its main one."""
+"""The metrics by name. The first that applies to a run is its main one."""
 
 
 def metrics_for(scoring: str) -> list[Metric]:

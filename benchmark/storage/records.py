@@ -29,7 +29,6 @@ from benchmark.storage.packs import PACK_FILE, RESULT_FILE, read_pack
 
 CLASSIFICATION, REGRESSION, CLUSTERING = TASKS = ("classification", "regression", "clustering")
 BASELINE = "supervised"
-CLUSTERING_BASELINE = "kmeans"
 BASELINE_FAMILY = "baseline"
 TABLE_BASELINES = ("logistic", "extra_trees", "boosting")
 NO_UNLABELLED = "no_unlabelled"
@@ -95,15 +94,15 @@ class Tuning(_Stored):
 
 
 class Point(_Stored):
-    """On the learning curve: loss terms averaged since the last point, and a sampled error."""
+    """A point of the learning curve: loss terms averaged since the last, and a sampled error."""
 
     step: int
     stage: str
     losses: dict[str, float]
     error: NonNegativeFloat | None
-    """In per cent or, in regression, the RMSE."""
+    """The error in per cent or, in regression, the RMSE."""
     diagnostics: dict[str, float] = {}
-    """What the method logged, averaged likewise."""
+    """What the method logged, averaged since the last point."""
 
 
 class RunInfo(_Stored):
@@ -124,7 +123,7 @@ class RunInfo(_Stored):
     scenario: dict[str, str | int | float] = {}
     """How the run departs from the standard protocol. Each scenario has columns of its own."""
     folds: int = 0
-    """Under cross-validation, their number. The split is then `cv`."""
+    """The number of folds under cross-validation. The split is then `cv`."""
     device_kind: str = "cpu"
     precision: str = "fp32"
 
@@ -141,7 +140,7 @@ class RunInfo(_Stored):
     def setting(self) -> str:
         """Words for what takes other paths through a method than held-out classification does."""
         words = [name for name in ("constraints", "graph", "score") if name in self.scenario]
-        return " ".join(words if self.task == CLASSIFICATION else [self.task, *words])
+        return " ".join(words if self.problem.names_classes else [self.task, *words])
 
     def stored_fields(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
@@ -165,7 +164,7 @@ class Spec(RunInfo):
     """The general recipe's values of the settings that followed the data, or were tuned."""
     digests: Digests
     backbone_revision: str = ""
-    """Of a pretrained backbone: the hub's commit, or a digest of a folder's files."""
+    """A pretrained backbone's commit on the hub, or a digest of its folder's files."""
     control: str | None = None
     control_replaces: dict[str, Any] = {}
     """The method's own values of the settings that this control changes."""
@@ -173,7 +172,7 @@ class Spec(RunInfo):
     draw: str = ""
     """How the labels fell over the classes: `balanced`, `uneven` and others of docs/formats.md."""
     rare_classes: tuple[NonNegativeInt, ...] = ()
-    """Under --imbalance, those with the fewest labels."""
+    """The classes with the fewest labels, under --imbalance."""
 
     @property
     def repeat(self) -> int:
@@ -187,7 +186,7 @@ class Spec(RunInfo):
 
     @property
     def total_steps(self) -> int:
-        """Of all its stages. A method that works on principal components trains no VAE."""
+        """The steps of all its stages. A method on principal components trains no VAE."""
         idle = "m1_steps" if self.settings.get("features") == "pca" else ""
         counts = {name: n for name, n in self.settings.items() if name.endswith("steps")}
         return sum(n or 0 for name, n in counts.items() if name != idle)
@@ -211,7 +210,7 @@ class Record(NotedSpec):
     error: Percent | None = None
     scores: dict[str, float] = {}
     scored_rows: NonNegativeInt = 0
-    """Where there is no confusion matrix to count them by."""
+    """The number of scored rows, where there is no confusion matrix to count them by."""
     calibration_error: Percent | None = None
     confusion: list[list[NonNegativeInt]] | None = None
     classes: list[str] | None = None
@@ -249,9 +248,12 @@ class Record(NotedSpec):
         return fields
 
     @model_validator(mode="after")
-    def _on_its_device(self) -> Self:
+    def _migrated(self) -> Self:
+        """A record of an earlier release, with the fields that it lacked."""
         if "device_kind" not in self.model_fields_set and kind_of(self.device) != "cpu":
             self.device_kind = kind_of(self.device)
+        if not self.draw and not self.classes:  # built-in data has ample rows of each class
+            self.draw = "balanced"
         return self
 
     @model_validator(mode="after")
@@ -327,7 +329,7 @@ def _skipping_damaged(path: Path) -> Iterator[None]:
 
 
 def _records_under(folders: tuple[str | Path, ...]) -> dict[Path, Record]:
-    """Each by its folder. A record's own file wins over its line in a pack."""
+    """The records by folder. A record's own file wins over its line in a pack."""
     found = {}
     for pack in _find(PACK_FILE, folders):
         with _skipping_damaged(pack):

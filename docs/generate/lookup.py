@@ -8,10 +8,10 @@ from statistics import fmean
 from typing import Any
 
 import benchmark
-from benchmark.report.cells import Cell, Row
 from benchmark.report.leaderboard import Leaderboard
 from benchmark.report.metrics import METRICS
-from benchmark.report.published import published
+from benchmark.report.model.cells import Cell, Row
+from benchmark.report.tables.published import published
 from benchmark.storage.records import NO_UNLABELLED, Record, load_declined
 
 ROOT = Path(__file__).parents[2]
@@ -51,7 +51,7 @@ class Result:
 
 @cache
 def records() -> list[Record]:
-    """As in a fresh clone. A table points to weights where it finds them, and git has none."""
+    """The records as in a fresh clone, which has no weights for a table to point to."""
     in_no_folder = Path("absent")
     return [
         record.model_copy(update={"folder": in_no_folder / record.folder.relative_to(REFERENCE)})
@@ -107,14 +107,14 @@ def find(
 
 
 def published_on_mnist(method: str, labels: int) -> str:
-    """The first figure that is listed."""
+    """The first published figure that is listed."""
     cell = (method, "mnist", str(labels))
     figures = (f for f in published() if (f["method"], f["dataset"], f["labels"]) == cell)
     return f"{float(next(figures)['error_mean']):.2f}"
 
 
 def mean(cells: Iterable[Cell], metric: str = "error") -> float:
-    """Over the seeds of all the cells. `balanced_error` is 100 less the balanced accuracy."""
+    """The mean over all the cells' seeds. `balanced_error` is 100 less the balanced accuracy."""
     if metric == "balanced_error":
         return 100 - mean(cells, "balanced_accuracy")
     values = [METRICS[metric].of(run) for cell in cells for run in cell.ok_runs]
@@ -133,7 +133,7 @@ def gain_text(cell: Cell) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
-    """In Markdown. The columns after the `text_columns` are numbers."""
+    """A Markdown table. The columns after the `text_columns` are numbers."""
     rule = "|---" * text_columns + "|--:" * (len(header) - text_columns) + "|"
     first, *rest = (f"| {' | '.join(line)} |" for line in (header, *rows))
     return "\n".join([first, rule, *rest])

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmark.report.figures import Plot
-from benchmark.report.plots import critical_difference, pictures
-from benchmark.report.ranks import Ranking
+from benchmark.report.render.figures import Plot
+from benchmark.report.render.plots import critical_difference, pictures
+from benchmark.stats.ranks import Ranking
 from docs.generate.lookup import REFERENCE, board, mean
 from docs.generate.vectors import UCI_TABLES, on_tables
 

@@ -28,7 +28,7 @@ def _ranked(results: Iterable[Result]) -> str:
 
 
 def _earned(result: Result) -> str:
-    """Over the seeds on which the control ran."""
+    """The gain from unlabelled data, over the seeds on which the control ran."""
     control = result.without_unlabelled
     if not (control and control.gain):
         return ""

@@ -13,7 +13,7 @@ import benchmark
 from benchmark.data.scenarios import long_tail, rare_classes, with_unknown_classes
 from benchmark.data.splits import make_split
 from benchmark.planning.grid import build_grid
-from benchmark.report.plots import pictures
+from benchmark.report.render.plots import pictures
 
 LARGE = blobs((2,), 10, 15_000)
 BRIEF = {"budget": "smoke", "scale": 0.2, "jobs": 1}

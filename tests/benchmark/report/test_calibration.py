@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from made_records import record
 
-from benchmark.report import compare
-from benchmark.report.cells import Cell, Column, Protocol, Row, Sheet
 from benchmark.report.metrics import METRICS
-from benchmark.report.ranks import Ranking
+from benchmark.report.model import comparisons as compare
+from benchmark.report.model.cells import Cell, Column, Protocol, Row, Sheet
+from benchmark.stats.ranks import Ranking
 
 TABLES = 400
 RUNS = [record(seed=seed) for seed in range(5)]

@@ -10,7 +10,7 @@ from scipy import stats
 
 import benchmark
 from benchmark import InputError
-from benchmark.report.ranks import Ranking
+from benchmark.stats.ranks import Ranking
 from benchmark.storage.reference import reference_folder
 
 MINE, M2 = [5, 6, 5.4], [8, 9.5, 8.6]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmark.report.latex import latex
-from benchmark.report.latex_text import escape
+from benchmark.report.render.latex import latex
+from benchmark.report.render.latex_text import escape
 from benchmark.report.table import Table, entries
 
 

@@ -12,7 +12,7 @@ from own_data import frame, saved
 
 import benchmark
 from benchmark import InputError
-from benchmark.report.plots import pictures
+from benchmark.report.render.plots import pictures
 from benchmark.storage.reference import reference_folder
 
 

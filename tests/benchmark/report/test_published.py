@@ -9,8 +9,8 @@ from made_records import record, seeds, stored
 import benchmark
 from benchmark.data.sources import SOURCES
 from benchmark.planning.entries import choose_entries, choose_methods
-from benchmark.report.bibliography import citation_key, published_papers
-from benchmark.report.published import published
+from benchmark.report.render.bibliography import citation_key, published_papers
+from benchmark.report.tables.published import published
 from benchmark.suite.model import load_suite, parts_of, shipped_suites
 
 PUBLIC_LABELS_A_CLASS = {"cora": 20, "citeseer": 20, "pubmed": 20}

@@ -19,8 +19,8 @@ from scipy import stats
 from sklearn import metrics
 
 import benchmark
-from benchmark.report.latex_text import escape
 from benchmark.report.metrics import balanced_accuracy, macro_f1
+from benchmark.report.render.latex_text import escape
 from benchmark.report.table import Table, entries, markdown
 from benchmark.storage.records import Declined
 from benchmark.storage.store import Store

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from benchmark.report.cells import UNLABELLED_ROWS, Cell, Column, Protocol, Row, Sheet
 from benchmark.report.metrics import Metric, metrics_for, scoring_of
+from benchmark.report.model.cells import UNLABELLED_ROWS, Cell, Column, Protocol, Row, Sheet
 from benchmark.storage.migrations import migrations_since
-from benchmark.storage.records import CLASSIFICATION, REALISTIC, Declined, Record, RunInfo
+from benchmark.storage.records import REALISTIC, Declined, Record, RunInfo
 
 MAX_VARIANT_SETTINGS = 3
 TUNED = "(tuned)"  # no setting has such a name
@@ -17,7 +17,7 @@ TUNED = "(tuned)"  # no setting has such a name
 def make_sheets(
     records: Iterable[Record], declined: Iterable[Declined], metric: Metric
 ) -> list[Sheet]:
-    """A sheet that `metric` does not apply to has its task's main one."""
+    """A sheet for each protocol. One that `metric` does not apply to has its task's main one."""
     groups: dict[Protocol, tuple[list[Record], list[Declined]]] = defaultdict(lambda: ([], []))
     for record in sorted(records, key=lambda record: record.finished):
         groups[_protocol(record)][0].append(record)
@@ -33,7 +33,7 @@ def make_sheets(
         return (
             p.budget == "smoke",
             p.split != "test",
-            p.task != CLASSIFICATION,
+            not p.problem.names_classes,
             bool(p.realistic),
             -len(groups[p][0]),
             p,
@@ -73,12 +73,14 @@ def _sheet(sheet: Sheet, records: list[Record], declined: list[Declined]) -> She
         row = Row(refusal.family, refusal.method, refusal.backbone, "")
         column = Column(refusal.dataset, "", refusal.labels, _scenario(refusal))
         variants = {r.variant for r in set(rows) if r._replace(variant="") == row}
-        copies = {
-            c.copy for r, c in zip(records, columns, strict=True) if _source(r) == _source(refusal)
+        digests = {
+            c.data_digest
+            for r, c in zip(records, columns, strict=True)
+            if _source(r) == _source(refusal)
         }
         for variant in variants or {""}:
-            for copy in copies or {""}:
-                place = row._replace(variant=variant), column._replace(copy=copy)
+            for digest in digests or {""}:
+                place = row._replace(variant=variant), column._replace(data_digest=digest)
                 sheet.cells.setdefault(place, Cell(sheet.metric, declined=refusal.reason))
     return sheet
 
@@ -122,7 +124,7 @@ def _columns(records: list[Record]) -> list[Column]:
 
 
 def _marked_if_tuned(records: list[Record], columns: list[Column]) -> list[Record]:
-    """As if that were a setting. The values that tuning found are among those `adapted`."""
+    """The records, with any tuning as one more setting. What it found is among those `adapted`."""
     efforts: dict[tuple[str, Column], set[int]] = defaultdict(set)
     for record, column in zip(records, columns, strict=True):
         efforts[record.method, column] |= {record.tuning.trials} if record.tuning else set()
@@ -139,7 +141,10 @@ def _marked_if_tuned(records: list[Record], columns: list[Column]) -> list[Recor
 
 
 def _with_general_recipes(records: list[Record], columns: list[Column]) -> list[Record]:
-    """A recipe that follows the data is one row, unless that would pool unlike runs in a cell."""
+    """The records with their general recipes, unless that would pool unlike runs in a cell.
+
+    So a recipe that follows the data is one row.
+    """
     places = [
         (r.method, r.backbone, column, json.dumps(r.method_settings | r.adapted, sort_keys=True))
         for r, column in zip(records, columns, strict=True)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from benchmark.report.cells import Column, Sheet
 from benchmark.report.metrics import Metric, balanced_accuracy
+from benchmark.report.model.cells import Column, Sheet
 from benchmark.storage.records import REALISTIC
 
 AXES = {
@@ -22,7 +22,7 @@ class Severities(NamedTuple):
     shared: Column
     """What the columns have in common."""
     columns: dict[float, Column]
-    """By severity, in order."""
+    """The column of each severity, in order."""
 
 
 def severities(sheet: Sheet) -> list[Severities]:

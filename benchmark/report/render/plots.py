@@ -12,8 +12,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from benchmark.report.cells import Cell, Column, Row, Sheet
-from benchmark.report.figures import (
+from benchmark.problems.tasks import PROBLEMS
+from benchmark.report.model.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.severity import AXES, Severities, plotted_metric, severities
+from benchmark.report.render.figures import (
     Plot,
     Samples,
     label,
@@ -23,9 +25,8 @@ from benchmark.report.figures import (
     tidy,
     with_spread,
 )
-from benchmark.report.severity import AXES, Severities, plotted_metric, severities
-from benchmark.report.sweeps import Sweep, baseline_name, baseline_of, sweeps, value_text
-from benchmark.storage.records import BASELINE, CLUSTERING_BASELINE, REGRESSION
+from benchmark.report.tables.sweeps import Sweep, baseline_of, sweeps, value_text
+from benchmark.storage.records import BASELINE
 from benchmark.util.text import one_line
 
 GRIDS = {
@@ -33,16 +34,17 @@ GRIDS = {
     "analogies": "analogies: the top row's styles, drawn as each class",
 }
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+BASELINES = {problem.baseline for problem in PROBLEMS.values()}
 MAX_SERIES = 10
 MAX_PANELS = 24
 MAX_RANKED = 50
 
 Series = Callable[[Axes, Row, dict[str, Any]], None]
-"""Draws one row in this style."""
+"""A function that draws one row in a style."""
 
 
 def pictures(sheets: list[Sheet]) -> list[Plot | Samples]:
-    """Per protocol and dataset. All but the first show the label budget with most methods."""
+    """The plots of each protocol and dataset. Most show the label budget with most methods."""
     found: list[Plot | Samples] = []
     for sheet in sheets:
         metric = sheet.metric.title
@@ -78,7 +80,7 @@ def _plot(name: str, title: str, sheet: Sheet, *how: Any) -> Plot:
 
 
 def _spans_decades(sheet: Sheet) -> bool:
-    """As an error in per cent may."""
+    """Whether the metric may span orders of magnitude, as an error in per cent does."""
     return sheet.metric.sign < 0 and sheet.metric.unit == "percent"
 
 
@@ -87,7 +89,7 @@ def _scored(sheet: Sheet, column: Column) -> dict[Row, Cell]:
 
 
 def panels(rows: list[Row], by_family: bool = False) -> list[tuple[str, list[Row]]]:
-    """One, or else one for each family and backbone, with the baseline on that backbone."""
+    """One panel, or else one for each family and backbone, with the baseline on that backbone."""
     if len(rows) <= MAX_SERIES and not by_family:
         return [("", rows)]
     groups = defaultdict(list)
@@ -133,7 +135,7 @@ def _style(row: Row, index: int, with_backbone: bool) -> dict[str, Any]:
         "color": f"C{index}",
         "marker": "osD^v"[index % 5],
         "markersize": 4,
-        "linestyle": "--" if row.method in (BASELINE, CLUSTERING_BASELINE) else "-",
+        "linestyle": "--" if row.method in BASELINES else "-",
         # The space keeps matplotlib from hiding a name that starts with an underscore.
         "label": f" {label(row.title)}" + (f" ({label(row.backbone)})" if with_backbone else ""),
     }
@@ -198,7 +200,7 @@ def _curves(sheet: Sheet, column: Column) -> Figure:
         marker: dict[str, Any] = {"markersize": 2 if len(x) > 1 else 4}
         axes.plot(x, [statistics.fmean(errors[share]) for share in x], **style | marker)
 
-    measured = sheet.protocol.task == REGRESSION
+    measured = not sheet.protocol.problem.has_classes
     error = (
         "RMSE on up to 1,000 scored rows" if measured else "error on up to 1,000 scored rows (%)"
     )
@@ -241,7 +243,7 @@ def _by_setting(sheet: Sheet, sweep: Sweep) -> Figure:
         means, sds = [c.mean for c in cells.values()], [c.sd or 0 for c in cells.values()]
         with_spread(axes, [places[value] for value in cells], means, sds, style)
         if baseline := baseline_of(sheet, sweep, column):
-            name = "_" if index else f" {baseline_name(sheet)}"
+            name = "_" if index else f" {sheet.protocol.problem.baseline_supervision}"
             axes.axhline(baseline.mean or 0, color=f"C{index}", ls="--", lw=0.8, label=name)
     if numeric and values[0] > 0 and values[-1] >= 4 * values[0]:
         axes.set_xscale("log")
@@ -268,7 +270,7 @@ def _ranking(sheet: Sheet, column: Column) -> Figure:
             values = list(cell.values.values())
             axes.scatter(values, [place] * len(values), s=16, color=color, alpha=0.5)
             axes.scatter([cell.mean], [place], s=100, color=color, marker="|", linewidths=2)
-            if row.method in (BASELINE, CLUSTERING_BASELINE):
+            if row.method in BASELINES:
                 axes.axvline(cell.mean, color=color, linestyle="--", linewidth=0.8)
         names = [label(row.title) for row in rows[:depth]]
         axes.set_yticks(range(len(names)), names)
@@ -314,7 +316,7 @@ def critical_difference(ranking: Any, subtitle: str) -> Plot:
 
 
 def _grids(sheet: Sheet, column: Column) -> Iterator[Samples]:
-    """From each method's lowest seed, never its prettiest."""
+    """The samples of each method's lowest seed, never its prettiest."""
     for row, cell in _scored(sheet, column).items():
         run = cell.ok_runs[0]
         for name, meaning in GRIDS.items():

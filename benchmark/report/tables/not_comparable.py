@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmark.report.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.cells import Cell, Column, Row, Sheet
 from benchmark.storage.records import CLASSIFICATION, PUBLIC_GRAPH
 
 

@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
 
-from benchmark.report.cells import Cell, Gain
+from benchmark.report.model.cells import Cell, Gain
+from benchmark.stats.estimate import LEVEL as LEVEL
+from benchmark.stats.estimate import fold_overlap
 
 MIN_SEEDS = 3
-LEVEL = 0.95
 MOST_BORROWED = 4  # times its own degrees of freedom; more is unsafe where variances differ
 POOLED_CELLS = 60
 USUAL_ROWS = 1000
@@ -57,7 +58,7 @@ class Pair:
         ]
         folds = next((run.folds for run in a.runs.values()), 0)
         resolution = a.metric.resolution(a.mean or 0, a.scored_rows or USUAL_ROWS)
-        return cls(differences, resolution, 1 / (folds - 1) if folds else 0)
+        return cls(differences, resolution, fold_overlap(folds))
 
     @property
     def variance(self) -> float:

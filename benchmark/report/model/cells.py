@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from benchmark.problems.tasks import Problem, problem_of
 from benchmark.report.metrics import Metric
 from benchmark.storage.equivalent_code import equivalent_code
 from benchmark.storage.records import BASELINE, BASELINE_FAMILY, CLASSIFICATION, About, Record
@@ -23,6 +24,8 @@ SCENARIO_TITLES = {
 
 
 class Protocol(NamedTuple):
+    """What all the runs of a table share."""
+
     split: str
     budget: str
     scale: float
@@ -31,7 +34,11 @@ class Protocol(NamedTuple):
     precision: str = "fp32"
     task: str = CLASSIFICATION
     realistic: str = ""
-    """The first of the realistic scenarios that its runs are in, if any."""
+    """The first of the realistic scenarios that its runs are in. JSON reports have this name."""
+
+    @property
+    def problem(self) -> Problem:
+        return problem_of(self.task)
 
     @property
     def title(self) -> str:
@@ -41,7 +48,7 @@ class Protocol(NamedTuple):
         device = "" if self.device_kind == "cpu" else ", on a GPU"
         precision = "" if self.precision == "fp32" else f", in {self.precision}"
         budget = f"{self.budget} budget{scale}{short}"
-        task = "" if self.task == CLASSIFICATION else f"{self.task}, "
+        task = "" if self.problem.names_classes else f"{self.task}, "
         rows = (
             "unlabelled rows (transductive)"
             if self.split == UNLABELLED_ROWS
@@ -52,21 +59,20 @@ class Protocol(NamedTuple):
 
 
 class Column(NamedTuple):
-    """`copy` is the data's digest, where a report holds different data under one name.
-
-    `draw` counts the different splits that one seed has made of it, from the oldest.
-    """
+    """A dataset and a label budget, in one scenario."""
 
     dataset: str
-    copy: str
+    data_digest: str
+    """Empty, unless a report holds different data under one name."""
     labels: int
     scenario: str = ""
     draw: int = 1
+    """Which of the different splits that one seed has made of the data, from the oldest."""
 
     @property
     def data(self) -> str:
         other_split = f"split {self.draw}" if self.draw > 1 else ""
-        marks = "; ".join(filter(None, [self.copy, self.scenario, other_split]))
+        marks = "; ".join(filter(None, [self.data_digest, self.scenario, other_split]))
         return f"{self.dataset} [{marks}]" if marks else self.dataset
 
     @property
@@ -75,7 +81,7 @@ class Column(NamedTuple):
 
 
 class Row(NamedTuple):
-    """`variant` names the settings that were overridden, or that set it apart from its twins."""
+    """A method on a backbone. `variant` names the settings that set it apart from its recipe."""
 
     family: str
     method: str
@@ -103,6 +109,8 @@ class Gain(NamedTuple):
 
 @dataclass
 class Cell:
+    """The runs of one row in one column."""
+
     metric: Metric
     runs: dict[int, Record] = field(default_factory=dict)
     """The newest record of each seed."""
@@ -127,7 +135,7 @@ class Cell:
         return statistics.stdev(self.values.values()) if len(self.values) > 1 else None
 
     @cached_property
-    def losses(self) -> Counter[str]:
+    def failed_seeds(self) -> Counter[str]:
         """How many seeds failed and how many diverged."""
         return Counter(run.status for run in self.runs.values() if run.status != "ok")
 
@@ -137,7 +145,7 @@ class Cell:
 
     @property
     def mixed_code(self) -> bool:
-        """Versions of the code that were shown to give the same results count as one."""
+        """Whether its seeds ran on versions of the code that may give different results."""
         codes = {run.digests.code for run in self.ok_runs}
         return len(codes) > 1 and not any(codes <= equivalent_code(run) for run in self.ok_runs)
 
@@ -157,8 +165,10 @@ class Cell:
     @property
     def status(self) -> str:
         if self.values:
-            return "partial" if self.losses else "ok"
-        return " and ".join(sorted(self.losses)) or ("inapplicable" if self.declined else "missing")
+            return "partial" if self.failed_seeds else "ok"
+        return " and ".join(sorted(self.failed_seeds)) or (
+            "inapplicable" if self.declined else "missing"
+        )
 
     @property
     def digits(self) -> int:
@@ -182,12 +192,12 @@ class Cell:
 
     @property
     def count(self) -> str:
-        lost = [f"{n} {status}" for status, n in sorted(self.losses.items())]
+        lost = [f"{n} {status}" for status, n in sorted(self.failed_seeds.items())]
         return ", ".join([str(len(self.values)), *lost])
 
 
 def footnotes(cells: Collection[Cell]) -> list[str]:
-    """For the signs that their scores carry."""
+    """The notes that explain the signs on these cells' scores."""
     notes = []
     if any(cell.mixed_code for cell in cells):
         notes.append("† These seeds were trained by different versions of the code.")
@@ -225,7 +235,7 @@ class Sheet:
         def place(c: Column) -> tuple[Any, ...]:
             parts = re.split(r"(?<==)(\d+(?:\.\d+)?)", c.scenario)  # values sort as numbers
             scenario = [float(part) if index % 2 else part for index, part in enumerate(parts)]
-            return c.dataset, c.copy, scenario, c.draw, c.labels
+            return c.dataset, c.data_digest, scenario, c.draw, c.labels
 
         return sorted({column for _, column in self.cells}, key=place)
 

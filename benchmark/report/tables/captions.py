@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from benchmark.report.cells import UNLABELLED_ROWS, Cell, Protocol
 from benchmark.report.metrics import is_unbalanced
-from benchmark.storage.records import CLUSTERING, REGRESSION, Record, Tuning
+from benchmark.report.model.cells import UNLABELLED_ROWS, Cell, Protocol
+from benchmark.storage.records import Record, Tuning
 
 DRAWS = {
     "balanced": "a seed fixes one class-balanced draw of labels, the same for every method",
@@ -31,13 +31,6 @@ SCENARIOS = {
     ),
 }
 MAX_NAMED = 6
-
-
-def _draw(run: Record) -> str:
-    """Earlier records do not say. The built-in datasets have ample rows of each class."""
-    if (run.task, run.draw) == (REGRESSION, "all"):
-        return "all values"
-    return run.draw or ("" if run.classes else "balanced")
 
 
 def _named(names: Collection[str]) -> str:
@@ -68,9 +61,9 @@ def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
     if any("graph" in run.scenario for run in runs):
         sentences.append("A graph is transductive: training sees the scored nodes and their edges.")
     sentences += [text for name, text in SCENARIOS.items() if any(name in r.scenario for r in runs)]
-    if protocol.task == CLUSTERING and "pairs" not in protocol.split:
+    if protocol.problem.takes_pairs and "pairs" not in protocol.split:
         sentences.append("Accuracy is under the best one-to-one matching of clusters to classes.")
-    if protocol.task == REGRESSION and any(run.classes and not run.folds for run in runs):
+    if not protocol.problem.has_classes and any(run.classes and not run.folds for run in runs):
         sentences.append(
             "The intervals leave out the luck of the scored rows. bench select counts it, and "
             "makes a model."
@@ -86,7 +79,7 @@ def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
 
 
 def leak_sentences(runs: list[Record]) -> list[str]:
-    """For each dataset, what was decided against leaks."""
+    """What was decided against leaks, on each dataset."""
     notes: dict[str, dict[str, None]] = defaultdict(dict)
     for run in runs:
         notes[run.dataset] |= dict.fromkeys(run.leak_notes)
@@ -100,7 +93,8 @@ def leak_sentences(runs: list[Record]) -> list[str]:
 def _draws(runs: list[Record]) -> list[str]:
     places = defaultdict(set)
     for run in runs:
-        places[_draw(run)].add(f"{run.dataset}/{run.supervision}")
+        draw = "all values" if run.draw == "all" and not run.problem.has_classes else run.draw
+        places[draw].add(f"{run.dataset}/{run.supervision}")
     if len(places) <= 1:
         return [f"{DRAWS.get(kind, DRAWS['']).capitalize()}." for kind in places]
     commonest = max(places, key=lambda kind: len(places[kind]))

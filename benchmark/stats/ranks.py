@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import stats
 
-from benchmark.report.intervals import LEVEL
+from benchmark.stats.estimate import LEVEL
 
 SHUFFLES = 9999
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 from itertools import accumulate, pairwise
 from typing import Any
 
-from benchmark.report.bibliography import citation_key
-from benchmark.report.blocks import by_backbone
-from benchmark.report.cells import Row
-from benchmark.report.latex_text import escape, without_other_scripts
-from benchmark.report.table import Entry, Table
+from benchmark.report.model.blocks import by_backbone
+from benchmark.report.model.cells import Row
+from benchmark.report.model.table import Entry, Table
+from benchmark.report.render.bibliography import citation_key
+from benchmark.report.render.latex_text import escape, without_other_scripts
 from benchmark.util.text import one_line
 
 WIDTH = 90  # characters of \footnotesize text that fit a line
@@ -29,7 +29,7 @@ Registry = dict[str, dict[str, Any]]
 def latex(
     tables: Iterable[Table], bibliography: str = "", methods: Sequence[dict[str, Any]] = ()
 ) -> str:
-    """`methods` are the registry's entries, for their titles and citations."""
+    """The floats. `methods` are the registry's entries, for their titles and citations."""
     registry = {method["name"]: method for method in methods}
     floats, labels = [], Counter[str]()
     for whole in tables:

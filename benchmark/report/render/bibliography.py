@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from benchmark.report.table import Table
+from benchmark.report.model.table import Table
 from benchmark.util.shipped import CONFIGS
 
 

@@ -3,8 +3,8 @@
 import csv
 from collections.abc import Iterator
 
-from benchmark.report.cells import Cell, Row, Sheet
-from benchmark.report.table import Entry, Table, entries
+from benchmark.report.model.cells import Cell, Row, Sheet
+from benchmark.report.model.table import Entry, Table, entries
 from benchmark.storage.records import BASELINE, PUBLIC_GRAPH
 from benchmark.util.shipped import CONFIGS
 

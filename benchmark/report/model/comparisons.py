@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from math import comb
 
-from benchmark.report.blocks import blocks
-from benchmark.report.cells import Cell, Column, Gain, Row, Sheet
-from benchmark.report.grouping import make_sheets
-from benchmark.report.intervals import LEVEL, MIN_SEEDS, Pair, Pool, gains
 from benchmark.report.metrics import Metric
-from benchmark.storage.records import CLUSTERING, Declined, Record
+from benchmark.report.model.blocks import blocks
+from benchmark.report.model.cells import Cell, Column, Gain, Row, Sheet
+from benchmark.report.model.grouping import make_sheets
+from benchmark.report.model.intervals import LEVEL, MIN_SEEDS, Pair, Pool, gains
+from benchmark.storage.records import Declined, Record
 
 
 def compared_sheets(
@@ -26,7 +26,9 @@ def compared_sheets(
                 for cells in _by_backbone(sheet, column)
             ]
             _add_gains(backbones)
-            groups += [([c for c in cells.values() if not c.losses], p) for cells, p in backbones]
+            groups += [
+                ([c for c in cells.values() if not c.failed_seeds], p) for cells, p in backbones
+            ]
         for column in sheet.columns:
             _add_control_gains(sheet.present(column).values())
         _add_marks(groups)
@@ -105,7 +107,7 @@ def gain_text(gain: Gain | None, digits: int = 2) -> str:
 
 
 def gain_note(sheet: Sheet) -> str:
-    baseline = "unsupervised" if sheet.protocol.task == CLUSTERING else "labels-only"
+    baseline = sheet.protocol.problem.baseline_kind
     return (
         f"Gain is in {sheet.metric.gain_unit} over the best {baseline} baseline on the same "
         f"backbone, paired by seed. The intervals hold together at {LEVEL:.0%}; under {MIN_SEEDS} "

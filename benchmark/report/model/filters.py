@@ -10,7 +10,7 @@ from benchmark.util.names import look_up
 
 
 def names_in(given: Any) -> list[str]:
-    """From a list, one value or text with commas."""
+    """The names in a list, in one value or in text with commas."""
     items = given if isinstance(given, list | tuple | set) else [] if given is None else [given]
     return [part.strip() for item in items for part in str(item).split(",") if part.strip()]
 

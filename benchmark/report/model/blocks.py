@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from benchmark.report.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.cells import Cell, Column, Row, Sheet
 
 MAX_COLUMNS = 6
 FEW_GAPS = 4
@@ -14,7 +14,7 @@ class Block(NamedTuple):
     sheet: Sheet
     columns: list[Column]
     rows: list[Row]
-    """By backbone, since only those of one are compared, and then by family."""
+    """The rows by backbone, since only those of one are compared, and then by family."""
 
     @property
     def cells(self) -> list[Cell]:
@@ -26,7 +26,7 @@ class Block(NamedTuple):
 
     @property
     def title(self) -> str:
-        """Empty if it is the whole sheet."""
+        """Its datasets and label budgets, unless it is the whole sheet."""
         if len(self.columns) == len(self.sheet.columns):
             return ""
         budgets = {d: [str(c.labels) for c in self.columns if c.data == d] for d in self.datasets}
@@ -40,7 +40,7 @@ def by_backbone(rows: list[Row]) -> list[Row]:
 
 
 def blocks(sheet: Sheet) -> list[Block]:
-    """The first has the column with most methods."""
+    """The sheet's blocks. The first has the column with most methods."""
     rows = {column: set(sheet.present(column)) for column in sheet.columns}
 
     def is_full(columns: list[Column]) -> bool:

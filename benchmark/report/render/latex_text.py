@@ -51,6 +51,6 @@ def _character(character: str) -> str:
 
 
 def without_other_scripts(source: str) -> str:
-    """For text that is LaTeX already."""
+    """Text that is LaTeX already, with the letters that pdfLaTeX lacks spelt in Latin ones."""
     composed = unicodedata.normalize("NFC", source)
     return "".join(c if c.isascii() else _character(c) for c in composed)

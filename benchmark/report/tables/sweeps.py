@@ -4,18 +4,17 @@ import json
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from benchmark.report.captions import statement
-from benchmark.report.cells import Cell, Column, Row, Sheet, footnotes
-from benchmark.report.table import Entry, Table, entries
-from benchmark.storage.records import CLUSTERING
+from benchmark.report.model.cells import Cell, Column, Row, Sheet, footnotes
+from benchmark.report.model.table import Entry, Table, entries
+from benchmark.report.tables.captions import statement
 
 
 class Sweep(NamedTuple):
     row: Row
-    """Its variant names what else was set."""
+    """The method, whose variant names what else was set."""
     setting: str
     cells: dict[Any, dict[Column, Cell]]
-    """By the setting's value, in order."""
+    """The cells of each value of the setting, in order."""
 
     @property
     def columns(self) -> list[Column]:
@@ -69,7 +68,7 @@ def _order(item: tuple[Any, Any]) -> tuple[str, Any]:
 
 
 def baseline_of(sheet: Sheet, sweep: Sweep, column: Column) -> Cell | None:
-    """The strongest on the same backbone."""
+    """The strongest baseline on the sweep's backbone."""
     cells = [
         cell
         for row, cell in sheet.present(column).items()
@@ -77,10 +76,6 @@ def baseline_of(sheet: Sheet, sweep: Sweep, column: Column) -> Cell | None:
     ]
     best = max(cells, key=lambda cell: sheet.metric.sign * (cell.mean or 0), default=None)
     return None if sweep.row.is_baseline else best
-
-
-def baseline_name(sheet: Sheet) -> str:
-    return "no supervision" if sheet.protocol.task == CLUSTERING else "labels alone"
 
 
 def sweep_table(sheet: Sheet, sweep: Sweep) -> Table:
@@ -93,7 +88,7 @@ def sweep_table(sheet: Sheet, sweep: Sweep) -> Table:
         for value, cells in sweep.cells.items()
     ]
     if any(baselines := [baseline_of(sheet, sweep, column) for column in columns]):
-        rows.append([*entries(baseline_name(sheet)), *map(score, baselines)])
+        rows.append([*entries(sheet.protocol.problem.baseline_supervision), *map(score, baselines)])
     cells = [cell for found in sweep.cells.values() for cell in found.values()]
     notes = [
         f"Mean {sheet.metric.in_units} ± sample sd (number of seeds).",

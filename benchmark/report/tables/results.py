@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from benchmark.report.blocks import Block, by_backbone
-from benchmark.report.captions import statement
-from benchmark.report.cells import Cell, Row, Sheet, footnotes
-from benchmark.report.compare import gain_note, gain_text
-from benchmark.report.intervals import LEVEL, MIN_SEEDS
-from benchmark.report.table import Entry, Table, entries
+from benchmark.report.model.blocks import Block, by_backbone
+from benchmark.report.model.cells import Cell, Row, Sheet, footnotes
+from benchmark.report.model.comparisons import gain_note, gain_text
+from benchmark.report.model.intervals import LEVEL, MIN_SEEDS
+from benchmark.report.model.table import Entry, Table, entries
+from benchmark.report.tables.captions import statement
 from benchmark.storage.records import About
 from benchmark.util.text import duration
 

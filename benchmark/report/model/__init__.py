@@ -1,0 +1,1 @@
+"""Records sorted into cells, and the comparisons between those."""

@@ -1,0 +1,1 @@
+"""Tables and plots in each format. Whatever a name holds, it stays text."""

@@ -1,0 +1,1 @@
+"""What each table holds: its rows, and what its caption says."""
