@@ -22,7 +22,7 @@ from benchmark.data.sources import load_dataset
 from benchmark.data.splits import draw_labelled
 from benchmark.data.uci import TABLES
 from benchmark.selection.selector import select
-from benchmark.selection.summary import ClassSelection
+from benchmark.selection.summary import Selection
 from benchmark.suite.model import load_suite
 from benchmark.train.model import Model
 
@@ -47,7 +47,7 @@ class Errors(NamedTuple):
     select: float
 
 
-def evaluate(table: str, seed: int, folder: Path) -> tuple[Errors, Errors, ClassSelection]:
+def evaluate(table: str, seed: int, folder: Path) -> tuple[Errors, Errors, Selection]:
     """The errors in the metric that the selection states, and the plain ones."""
     dataset = load_dataset(table)
     rows = np.random.RandomState(seed).permutation(len(dataset.y_train))[:ROWS]
@@ -56,7 +56,6 @@ def evaluate(table: str, seed: int, folder: Path) -> tuple[Errors, Errors, Class
     np.savez(path := folder / "rows.npz", x=x, y=np.where(known, y, UNLABELLED))
 
     found = select(load_suite(datasets=path, out=folder / "out", device="cpu"), progress=False)
-    assert isinstance(found, ClassSelection)
     logistic = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
     rivals = [logistic, ExtraTreesClassifier(300, random_state=0)]
     answers = [rival.fit(x[known], y[known]).predict(x[~known]) for rival in rivals]
@@ -65,7 +64,7 @@ def evaluate(table: str, seed: int, folder: Path) -> tuple[Errors, Errors, Class
     def errors(score: Callable[[np.ndarray, np.ndarray], float]) -> Errors:
         return Errors(*(100 * (1 - score(y[~known], answer)) for answer in answers))
 
-    stated = balanced_accuracy_score if found.balanced else accuracy_score
+    stated = balanced_accuracy_score if found.metric != "accuracy" else accuracy_score
     return errors(stated), errors(accuracy_score), found
 
 
@@ -81,7 +80,7 @@ def main(draws: str = "2", *tables: str) -> None:
         for seed in range(int(draws)):
             with tempfile.TemporaryDirectory() as folder:
                 stated, plain, found = evaluate(table, seed, Path(folder))
-            score = found.expected.balanced_accuracy if found.balanced else found.expected.accuracy
+            score = found.expected[found.metric]
             results.append([*stated, *plain, 100 - score.mean])
             said = f"{found.beats_labels_alone}  {found.metric}  {found.winner}"
             print(f"{table:10}{seed:5}{columns(results[-1])}  {said}", flush=True)

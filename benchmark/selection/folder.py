@@ -8,6 +8,7 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from benchmark.data.dataset import Dataset
 from benchmark.data.intake import Intake, Layout
@@ -28,15 +29,17 @@ OPENING = (
 
 
 @dataclass(frozen=True)
-class Folder:
+class SelectionFolder:
+    """The `--out` of one request."""
+
     path: Path
     request: Suite
     dataset: Dataset
-    """As it was read, with all its labels."""
+    """The data as it was read, with all its labels."""
 
     @classmethod
-    def of(cls, request: Suite, dataset: Dataset) -> "Folder":
-        """By default it has the dataset's name, and a number if other data has that name too."""
+    def of(cls, request: Suite, dataset: Dataset) -> Self:
+        """The folder given, or else one of the dataset's name, numbered if other data has that."""
         if "out" in request.model_fields_set:
             return cls(request.out.expanduser(), request, dataset)
         name = re.sub(r"[^\w-]+", "_", dataset.name[:50]).lstrip("-") or "data"
@@ -58,7 +61,7 @@ class Folder:
         return Source(path=given, digest=self.dataset.digest)
 
     def member(self, spec: Spec) -> Path:
-        """Its name follows the run, and how the data was read, since its weights hold both."""
+        """A member's file, named by its run and by how the data was read, as it holds both."""
         intake = self.dataset.stored_intake
         identity = run_key(spec, Spec) + (intake.model_dump_json() if intake else "")
         key = hashlib.sha256(identity.encode()).hexdigest()[:12]
@@ -77,7 +80,7 @@ class Folder:
             self._outputs(heals=True).check(path)
 
     def save(self, stored: StoredModel, predictions: str, page: str, summary: str) -> None:
-        """Once the members' files are there. An earlier model works until this one does."""
+        """Writes all but the members' files. An earlier model works until this one does."""
         write_atomically(self.model / MODEL_FILE, stored.dump())
         for member in self._members():
             if member.name not in stored.files.values():
@@ -87,7 +90,7 @@ class Folder:
         write_atomically(self.path / SUMMARY_FILE, summary.encode())
 
     def _outputs(self, heals: bool = False) -> Outputs:
-        """With `heals`, a file beside a model's members is the model's, however damaged."""
+        """The writer. With `heals`, a file beside the members is the model's, however damaged."""
         given = [*(self.request.datasets or ()), *(getattr(self.request, k) for k in DATA_FILES)]
         inputs = [file for file in given if isinstance(file, str | Path)]
         selected = bool(self._members())
@@ -99,7 +102,7 @@ class Folder:
         return sorted(f for f in self.model.glob("*.safetensors") if MEMBER.fullmatch(f.name))
 
     def _has_other_data(self) -> bool:
-        """The same data is the same rows, or the same file, perhaps with more rows or labels."""
+        """Whether a model here is neither of these rows, nor of this file in an earlier state."""
         if not (self._members() and os.path.exists(self.model / MODEL_FILE)):
             return False
         earlier, source = self._earlier_source(), self.source
@@ -127,7 +130,7 @@ class Folder:
 
 
 def _same_question(earlier: Intake | None, now: Intake | None) -> bool:
-    """Not if a table has all new columns, or another of its columns is the target."""
+    """Whether two tables share a feature, and the earlier target has not become one."""
     if not (earlier and earlier.layout and now and now.layout):
         return True
 

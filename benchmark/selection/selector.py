@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from benchmark.data.dataset import Dataset, has_label
-from benchmark.data.splits import FEW_PER_CLASS
+from benchmark.data.splits import FEW_PER_CLASS, strata
 from benchmark.engines.runner import Runner
 from benchmark.errors import InputError
 from benchmark.planning.datasets import label_budgets, load_datasets
@@ -19,11 +19,15 @@ from benchmark.planning.grid import Grid, build_grid
 from benchmark.planning.job import Job
 from benchmark.planning.unused_flags import note_idle_flags
 from benchmark.plugins.loading import load_plugins
-from benchmark.problems.regression import rmse
-from benchmark.selection.clusters import clusterings
-from benchmark.selection.evidence import Evidence, HeldOut, Verdict
-from benchmark.selection.folder import ROOT, Folder
-from benchmark.selection.shares import with_estimated_shares
+from benchmark.selection.evidence import Evidence, InnerFolds, UnlabelledGain
+from benchmark.selection.folder import ROOT, SelectionFolder
+from benchmark.selection.rules import (
+    ACCURACY,
+    BALANCED_ACCURACY,
+    DecisionRule,
+    HeldOut,
+    rule_for,
+)
 from benchmark.selection.shortlist import (
     FOLDS,
     require_held_out_rows,
@@ -31,9 +35,9 @@ from benchmark.selection.shortlist import (
     shortlist,
     with_labels,
 )
-from benchmark.selection.summary import ClassSelection, Selection, ValueSelection
-from benchmark.selection.value_evidence import ValueEvidence
-from benchmark.storage.records import NO_UNLABELLED, REGRESSION, WEIGHTS_FILE, Record, Spec
+from benchmark.selection.summary import ClassReport, Selection
+from benchmark.stats.rows import recall_and_precision
+from benchmark.storage.records import NO_UNLABELLED, WEIGHTS_FILE, Record, Spec
 from benchmark.storage.store import Store
 from benchmark.suite.model import Suite, load_suite
 from benchmark.train.build import conditions, set_up
@@ -48,7 +52,7 @@ log = logging.getLogger("benchmark")
 
 
 class FoldRunner(Runner):
-    """The folds' weights give the held-out predictions, so a run without them is not finished."""
+    """A runner that trains a fold again if it lacks the weights, which predict its rows."""
 
     def reusable(self, spec: Spec) -> Record | None:
         record = super().reusable(spec)
@@ -61,16 +65,16 @@ def _has_weights(record: Record) -> bool:
 
 def prepare(
     request: Suite, progress: bool, metric: str | None = None
-) -> tuple[Suite, Dataset, Grid, Folder]:
+) -> tuple[Suite, Dataset, Grid, SelectionFolder]:
     require_one_question(request)
     out = request.out if "out" in request.model_fields_set else ROOT
     reading = load_suite(request, out=out.expanduser(), folds=request.folds or FOLDS)
     load_plugins(reading.plugin)
     (dataset,) = load_datasets(reading, log.warning, progress)
     require_held_out_rows(dataset)
-    if metric and dataset.task == REGRESSION:
+    if metric and not dataset.problem.has_classes:
         raise InputError("a measured target is scored by its RMSE. Leave out --metric.")
-    folder = Folder.of(request, dataset)
+    folder = SelectionFolder.of(request, dataset)
     (labels,) = label_budgets(reading, dataset, lambda note: None)
     dataset = with_labels(dataset, labels, request.seeds[0])
 
@@ -96,7 +100,8 @@ def select(request: Suite, progress: bool, metric: str | None = None) -> Selecti
     suite, dataset, grid, folder = prepare(request, progress, metric)
     folder.check()
     rows = _scored_in_every_repeat(grid.jobs)
-    evidence = _evidence(dataset, rows, grid.jobs[0].spec.folds, metric)
+    y, rule = dataset.y_train[rows], rule_for(dataset, rows, metric)
+    folds = _inner_folds(strata(y), grid.jobs[0].spec.folds)
     unlabelled = np.flatnonzero(~has_label(dataset.y_train))
 
     with FoldRunner(suite, progress) as runner:
@@ -112,32 +117,43 @@ def select(request: Suite, progress: bool, metric: str | None = None) -> Selecti
         folder.check()
 
         # Refit the members on all the labels.
+        evidence = Evidence(y, rule, folds, dataset.dependence[rows])
         members = evidence.members(held_out)
         files = {name: _refit(jobs[name], folder, suite.force) for name in members}
-        model = Model.of(folder.model, files, None)
-        if isinstance(evidence, Evidence):
-            evidence = _fit_decision(model, evidence, held_out, dataset.x_train[unlabelled])
+        model = Model.of(folder.model, files, rule.blend(members, y))
+        if isinstance(rule, DecisionRule):
+            rule = _fit_decision(model, rule, y, members, dataset.x_train[unlabelled])
+            evidence = replace(evidence, rule=rule)
 
-        shared: dict[str, Any] = {
-            "dataset": dataset.name,
-            "labels": len(dataset.y_train) - len(unlabelled),
-            "unlabelled": len(unlabelled),
-            "held_out": len(rows),
-            "leak_notes": dataset.leak_notes,
-            "folds": evidence.folds,
-            "repeats": len(set(suite.seeds)),
-            "labels_only": [name for name in held_out if not jobs[name].method.uses_unlabelled],
-            "lost": sorted(jobs.keys() - held_out.keys()),
-            "members": members,
-            "verdict": _verdict(evidence, held_out, jobs, runner, rows),
-            "budget": suite.budget,
-            "out": folder.path,
-        }
-        selection: Selection
-        if isinstance(evidence, ValueEvidence):
-            selection = _of_values(evidence, held_out, model, dataset, shared)
-        else:
-            selection = _of_classes(evidence, held_out, model, dataset, shared)
+        # Say what to expect of it.
+        answers = rule.answers(evidence.nested_outputs(held_out))
+        of_no_model = evidence.estimates(rule.answers_of_no_model(y))
+        classes = None
+        if isinstance(rule, DecisionRule):
+            recall, precision = recall_and_precision(answers, y, rule.shares)
+            classes = ClassReport(model.classes, rule, recall, precision)
+        selection = Selection(
+            dataset=dataset.name,
+            labels=len(dataset.y_train) - len(unlabelled),
+            unlabelled=len(unlabelled),
+            held_out=len(rows),
+            leak_notes=dataset.leak_notes,
+            folds=len(folds),
+            repeats=len(set(suite.seeds)),
+            metric=rule.metric,
+            scores=evidence.scores(held_out),
+            labels_only=[name for name in held_out if not jobs[name].method.uses_unlabelled],
+            lost=sorted(jobs.keys() - held_out.keys()),
+            members=list(members),
+            comparison=_unlabelled_gain(evidence, held_out, jobs, runner, rows),
+            expected=evidence.estimates(answers),
+            no_model=rule.no_model,
+            of_no_model={name: score.mean for name, score in of_no_model.items()},
+            tested=_test_scores(model, dataset),
+            classes=classes,
+            budget=suite.budget,
+            out=folder.path,
+        )
 
         weights, source = model.decision_weights, folder.source
         folder.save(
@@ -150,81 +166,51 @@ def select(request: Suite, progress: bool, metric: str | None = None) -> Selecti
 
 
 def _scored_in_every_repeat(jobs: list[Job]) -> np.ndarray:
-    """Some labelled rows only ever train, such as the only one of a class."""
+    """The held-out rows. Some labelled rows only ever train, such as the only one of a class."""
     scored = defaultdict(list)
     for (seed, _), job in {(job.spec.seed, job.spec.fold): job for job in jobs}.items():
         scored[seed].append(job.split.scored)
     return reduce(np.intersect1d, (np.unique(np.concatenate(rows)) for rows in scored.values()))
 
 
-def _evidence(
-    dataset: Dataset, rows: np.ndarray, folds: int, metric: str | None
-) -> Evidence | ValueEvidence:
-    y, clusters = dataset.y_train[rows], clusterings(dataset.dependence[rows])
-    if dataset.task == REGRESSION:
-        return ValueEvidence(y, folds, clusters)
-    counts = np.bincount(dataset.y_train[has_label(dataset.y_train)])
-    return Evidence(y, counts / counts.sum(), folds, metric=metric, clusterings=clusters)
+def _inner_folds(classes: np.ndarray, count: int) -> InnerFolds:
+    """Stratified folds of the held-out rows, however few of a class were held out."""
+    order = np.random.RandomState(0).permutation(len(classes))
+    folds = np.argsort(order[np.argsort(classes[order], kind="stable")]) % count
+    return [(folds != fold, folds == fold) for fold in range(count)]
 
 
 def _fit_decision(
-    model: Model, evidence: Evidence, held_out: HeldOut, unlabelled: np.ndarray
-) -> Evidence:
-    """Gives the model its blend, and the decision rule by which the returned evidence scores."""
-    model.blend = blend = evidence.blend(held_out)
-    if len(unlabelled) >= FEW_PER_CLASS * len(model.classes):
-        evidence = with_estimated_shares(evidence, blend(held_out), model.of_inputs(unlabelled))
-    model.blend = replace(blend, shares=evidence.actual_shares.tolist())
-    if evidence.balanced:
-        model.decision_weights = (evidence.decision_shares / evidence.actual_shares).tolist()
-    return evidence
-
-
-def _of_classes(
-    evidence: Evidence, held_out: HeldOut, model: Model, dataset: Dataset, shared: dict[str, Any]
-) -> ClassSelection:
+    model: Model, rule: DecisionRule, y: np.ndarray, members: HeldOut, unlabelled: np.ndarray
+) -> DecisionRule:
+    """Gives the model the classes' shares, and has it answer by the rule that is returned."""
     assert model.blend
-    test_scores = None
-    if len(y := dataset.y_test):
-        hits = model.decide(model.of_inputs(dataset.x_test)) == y
-        recalls = [hits[y == label].mean() for label in np.unique(y)]
-        test_scores = 100 * float(hits.mean()), 100 * float(np.mean(recalls))
-    return ClassSelection(
-        **shared,
-        scores={name: evidence.score(evidence.calibrated(p)) for name, p in held_out.items()},
-        classes=model.classes,
-        balanced=evidence.balanced,
-        blend=model.blend,
-        expected=evidence.expected(held_out),
-        test_accuracy=test_scores and test_scores[0],
-        test_balanced_accuracy=test_scores and test_scores[1],
-    )
+    if len(unlabelled) >= FEW_PER_CLASS * len(model.classes):
+        rule = rule.with_estimated_shares(y, model.blend(members), model.of_inputs(unlabelled))
+    model.blend = replace(model.blend, shares=rule.shares.tolist())
+    if rule.metric == BALANCED_ACCURACY:
+        model.decision_weights = (rule.decision_shares / rule.shares).tolist()
+    return rule
 
 
-def _of_values(
-    evidence: ValueEvidence,
-    held_out: HeldOut,
-    model: Model,
-    dataset: Dataset,
-    shared: dict[str, Any],
-) -> ValueSelection:
-    x, y = dataset.x_test, dataset.y_test
-    return ValueSelection(
-        **shared,
-        scores={name: evidence.score(p) for name, p in held_out.items()},
-        rmse=evidence.expected(held_out),
-        rmse_of_the_mean=float(np.sqrt(evidence.of_no_model.mean())),
-        test_rmse=rmse(model.of_inputs(x), y) if len(y) else None,
-    )
+def _test_scores(model: Model, dataset: Dataset) -> dict[str, float]:
+    if not len(y := dataset.y_test):
+        return {}
+    problem, outputs = dataset.problem, model.of_inputs(dataset.x_test)
+    if not problem.has_classes:
+        return {problem.metric: problem.error(outputs, y)}
+    hits = model.decide(outputs) == y
+    recalls = [hits[y == label].mean() for label in np.unique(y)]
+    return {ACCURACY: 100 * float(hits.mean()), BALANCED_ACCURACY: 100 * float(np.mean(recalls))}
 
 
 def _name(spec: Spec) -> str:
-    """The baseline may run on several backbones."""
+    """A candidate's name. It has the backbone, as the baseline may run on several."""
     return spec.title if spec.backbone == "mlp" else f"{spec.title} ({spec.backbone})"
 
 
 def _held_out(jobs: list[Job], runner: Runner, rows: np.ndarray) -> HeldOut:
-    """Of the methods whose every fold finished."""
+    """The outputs for the held-out rows, of each method whose every fold finished."""
     records = runner.run(Grid(jobs, []))
     seeds = sorted({job.spec.seed for job in jobs})
     shape = len(seeds), len(rows), jobs[0].dataset.classes
@@ -243,24 +229,20 @@ def _predictions(record: Record, x: np.ndarray) -> np.ndarray:
     return predict_rows(load_weights(record.folder, WEIGHTS_FILE)[0], x)
 
 
-def _verdict(
-    evidence: Evidence | ValueEvidence,
-    held_out: HeldOut,
-    jobs: dict[str, Job],
-    runner: Runner,
-    rows: np.ndarray,
-) -> Verdict | None:
+def _unlabelled_gain(
+    evidence: Evidence, held_out: HeldOut, jobs: dict[str, Job], runner: Runner, rows: np.ndarray
+) -> UnlabelledGain | None:
     ours = {name: p for name, p in held_out.items() if jobs[name].method.uses_unlabelled}
     alone = {name: p for name, p in held_out.items() if name not in ours}
     dataset = next(iter(jobs.values())).dataset
     if not ours or has_label(dataset.y_train).all():
         return None
-    verdict = evidence.verdict(ours, alone)
-    if not verdict.beats_labels_alone:
-        return verdict
+    found = evidence.gain(ours, alone)
+    if not found.beats_labels_alone:
+        return found
 
     # It may just be a better model. So it must also beat itself without the unlabelled rows.
-    method = jobs[verdict.method].spec.method
+    method = jobs[found.method].spec.method
     suite = load_suite(runner.suite, controls=NO_UNLABELLED)
     grid = runner.placed(build_grid(suite, datasets=[dataset]))
     controls = [job for job in grid.jobs if job.spec.control and job.spec.method == method]
@@ -269,16 +251,17 @@ def _verdict(
     # A rival that failed might have been ahead.
     untested = [n for n, job in jobs.items() if not job.method.uses_unlabelled and n not in alone]
     untested += [] if control else [f"{method}/{NO_UNLABELLED}"]
-    return evidence.verdict(ours, alone | control)._replace(untested=tuple(untested))
+    return evidence.gain(ours, alone | control)._replace(untested=tuple(untested))
 
 
-def _refit(job: Job, folder: Folder, force: bool) -> str:
-    """The name of its file of weights, which a later command finds again."""
+def _refit(job: Job, folder: SelectionFolder, force: bool) -> str:
+    """Fits a member to all the labels, unless that was done before, and names its file."""
     spec = job.spec.model_copy(update={"folds": 0, "fold": 0, "split": "test"})
     path = folder.member(spec)
     if force or not is_whole(path):
         log.warning("fitting %s to all the labels.", _name(spec))
-        whole = replace(job, spec=spec, device=job.device if _has_cards() else "cpu")
+        device = job.device if torch.cuda.is_available() else "cpu"  # the GPU may be a cluster's
+        whole = replace(job, spec=spec, device=device)
         with conditions(whole):
             method, data = set_up(whole)
             keys = list(method.state_dict())
@@ -288,13 +271,8 @@ def _refit(job: Job, folder: Folder, force: bool) -> str:
     return path.name
 
 
-def _has_cards() -> bool:
-    """A cluster's are not this machine's."""
-    return torch.cuda.is_available()
-
-
 def _predictions_csv(model: Model, dataset: Dataset, unlabelled: np.ndarray) -> str:
-    """Each row counts within its own file."""
+    """The answers for the unlabelled rows, each numbered within its own file."""
     places = dataset.train_rows[unlabelled]
     extra: dict[str, list[Any]] = {"row": places.tolist()}
     if len(dataset.parts) > 1:
@@ -305,6 +283,6 @@ def _predictions_csv(model: Model, dataset: Dataset, unlabelled: np.ndarray) -> 
     if dataset.files:
         extra["file"] = [dataset.files[place] for place in places]
     rows = model.rows(model.of_inputs(dataset.x_train[unlabelled]), extra) if len(places) else []
-    answer = ["predicted"] if dataset.task == REGRESSION else ["predicted", "confidence"]
+    answer = ["predicted", "confidence"] if dataset.problem.has_classes else ["predicted"]
     header = list(dict.fromkeys(["row", *answer, *extra]))
     return csv_text(rows, header)

@@ -5,13 +5,16 @@ from dataclasses import replace
 from benchmark.data.dataset import Dataset, no_labels
 from benchmark.data.splits import available_labels, make_split
 from benchmark.errors import InputError
-from benchmark.storage.records import BASELINE, CLUSTERING, REALISTIC, REGRESSION, TABLE_BASELINES
+from benchmark.storage.records import REALISTIC
 from benchmark.suite.model import Suite, load_suite
 
-FOR_VECTORS = ("label_propagation", "poisson", "gmm_em", "vat")
-FOR_IMAGES = ("poisson", "fixmatch")
-REGRESSION_BASELINES = ("ridge", "extra_trees", "boosting")
-FOR_VALUES = ("mean_teacher", "rankup", "ssdkl")
+SEMI_SUPERVISED = {
+    ("classes", "vectors"): ("label_propagation", "poisson", "gmm_em", "vat"),
+    ("classes", "images"): ("poisson", "fixmatch"),
+    ("values", "vectors"): ("mean_teacher", "rankup", "ssdkl"),
+    ("values", "images"): ("mean_teacher", "rankup"),
+}
+"""The usual candidates, by a problem's answers and by the inputs."""
 FOR_BENCHMARKS = (
     "split", "sweep", "ablate", "controls", "no_supervised", "reference", "score",
     "backbone_labels", "unlabelled_ratio", "also",
@@ -32,8 +35,8 @@ def require_one_question(request: Suite) -> None:
 
 
 def require_held_out_rows(dataset: Dataset) -> None:
-    """Its model predicts each new row on its own."""
-    if dataset.task == CLUSTERING or dataset.edges is not None:
+    """Refuses data whose new rows a model could not predict, each on its own."""
+    if (dataset.problem.answers, dataset.inputs) not in SEMI_SUPERVISED:
         raise InputError(
             "bench select chooses a classifier or a regressor for rows that stand alone. For "
             "clustering or a graph, give the same flags to bench run, with --datasets."
@@ -41,37 +44,31 @@ def require_held_out_rows(dataset: Dataset) -> None:
 
 
 def with_labels(dataset: Dataset, labels: int, seed: int) -> Dataset:
-    """One draw for all the repeats, as if the other labels had never been made."""
+    """The dataset with one draw of labels for all the repeats, as if it had no others."""
     y = no_labels(dataset.y_train)
     kept = make_split(dataset, labels, seed, "test").labelled
     y[kept] = dataset.y_train[kept]
     return replace(dataset, y_train=y)
 
 
-def shortlist(request: Suite, dataset: Dataset) -> Suite:
-    """Models of the labels alone always take part. Without unlabelled rows, only they do."""
-    given, labels = request.model_fields_set, available_labels(dataset, "test")
-    vectors, unlabelled = dataset.x_train.ndim == 2, labels < len(dataset.y_train)
-    usual: tuple[str, ...] = (FOR_VECTORS if vectors else FOR_IMAGES) if unlabelled else ()
-    baselines: tuple[str, ...] = TABLE_BASELINES
-    if dataset.task == REGRESSION:
-        baselines, usual = (
-            REGRESSION_BASELINES,
-            FOR_VALUES[: None if vectors else 2] if usual else (),
-        )
-    baselines = baselines if vectors else baselines[:2]
+def baselines(dataset: Dataset) -> list[str]:
+    """The models of the labels alone. Boosting is left out on pixels."""
+    classical = dataset.problem.table_baselines
+    suited = [name for name in classical if dataset.inputs == "vectors" or name != "boosting"]
+    return [*suited, dataset.problem.baseline]
 
-    seeds = (
-        request.seeds
-        if "seeds" in given
-        else range(2 if vectors and labels < ONE_REPEAT_FROM else 1)
-    )
+
+def shortlist(request: Suite, dataset: Dataset) -> Suite:
+    """The runs to cross-validate. If every row has a label, only the baselines are usual."""
+    given, labels = request.model_fields_set, available_labels(dataset, "test")
+    usual = SEMI_SUPERVISED[dataset.problem.answers, dataset.inputs]
+    usual = usual if labels < len(dataset.y_train) else ()
+    repeats = 2 if dataset.inputs == "vectors" and labels < ONE_REPEAT_FROM else 1
     return load_suite(
         request,
-        methods=[*baselines, BASELINE, *(request.methods if "methods" in given else usual)],
+        methods=[*baselines(dataset), *(request.methods if "methods" in given else usual)],
         labels=labels,
-        seeds=list(seeds),
-        folds=request.folds or FOLDS,
+        seeds=list(request.seeds if "seeds" in given else range(repeats)),
         out=request.out / "runs",
         reference=False,
     )

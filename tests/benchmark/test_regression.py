@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,6 @@ from sklearn.model_selection import cross_val_score
 import benchmark
 from benchmark.data.sources import load_dataset
 from benchmark.planning.datasets import load_datasets
-from benchmark.selection.value_evidence import ValueEvidence
 
 pytestmark = pytest.mark.usefixtures("in_this_process")
 RUN = {"task": "regression", "datasets": "houses.csv", "label_column": "price", "budget": "smoke"}
@@ -56,7 +56,7 @@ def test_scores_and_predictions_are_in_the_targets_own_units(unit, offset, bench
     row = benchmark.leaderboard([ridge]).rows()[0]
     assert [row[f"{name}_mean"] for name in ridge.scores] == pytest.approx([*ridge.scores.values()])
     status, _, said = bench("predict", ridge.folder, "houses.csv", "--probabilities")
-    assert status == 2 and "predicts a value" in said
+    assert status == 2 and "--probabilities" in said
 
 
 @pytest.mark.parametrize(
@@ -77,11 +77,11 @@ def test_a_target_is_read_like_any_number(cells, options, values):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["cat", "dog", "cat"], "'cat', and regression predicts a number"),
+        (["cat", "dog", "cat"], "'cat'.*number"),
         (["1", "2", "3", "4", "five"], r"line 6.*'five'"),
         (["1", "inf"], "finite"),
-        (["3", "3", ""], "only the value 3"),
-        (["2024-01-05", "2024-02-17"], "regression predicts a number"),
+        (["3", "3", ""], "value 3"),
+        (["2024-01-05", "2024-02-17"], "2024-01-05.*number"),
     ],
 )
 def test_what_is_no_measurement_is_refused(cells, message):
@@ -91,7 +91,7 @@ def test_what_is_no_measurement_is_refused(cells, message):
 
 def test_a_common_minus_one_is_a_value_with_a_note():
     values, notes = targets(["-1", "-1", "4", "7"])
-    assert values == [-1, -1, 4, 7] and "2 rows have the target -1, which is a value" in notes
+    assert values == [-1, -1, 4, 7] and re.search("2 rows.* -1", notes)
 
 
 def test_images_and_text_have_measured_targets_too():
@@ -109,7 +109,7 @@ def test_images_and_text_have_measured_targets_too():
 
 def test_a_measured_target_is_never_trained_as_classes():
     houses()
-    with pytest.raises(benchmark.InputError, match="give --task regression"):
+    with pytest.raises(benchmark.InputError, match="--task regression"):
         benchmark.plan(**RUN | {"task": None})
     with pytest.raises(benchmark.InputError, match="digits has classes"):
         benchmark.plan(datasets="digits", task="regression")
@@ -137,7 +137,7 @@ def test_select_and_predict(bench):
     )  # fmt: skip
     summary = json.loads(Path("chosen/selection.json").read_text())
     assert "ridge" in summary["members"] and summary["beats_labels_alone"] is False
-    assert "An RMSE of" in found.render()
+    assert f"{summary['expected_rmse']['mean']:.4g}" in found.render("md")
 
     written = pd.read_csv("chosen/predictions.csv")
     rmse = np.sqrt(((written.predicted - truth[100:]) ** 2).mean())
@@ -145,24 +145,6 @@ def test_select_and_predict(bench):
     frame[100:].to_csv("new.csv", index=False)
     assert bench("predict", "chosen/model", "new.csv", "--output", "p.csv")[0] == 0
     np.testing.assert_allclose(pd.read_csv("p.csv").predicted, written.predicted, rtol=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("gain", "tails", "low", "high"), [(0, 30, 0, 0.05), (0, 3, 0, 0.05), (0.6, 30, 0.6, 1)]
-)
-def test_select_seldom_credits_unlabelled_rows_without_a_gain(gain, tails, low, high):
-    random, yes = np.random.RandomState(0), 0
-    for _ in range(150):
-        signal = random.randn(100)
-        y = signal + 0.5 * random.standard_t(tails, 100)
-        p = {
-            n: signal[:, None] + 0.5 * random.randn(1, 100, 1) * (1 - gain * (n < 3))
-            for n in range(5)
-        }
-        rivals = {"alone": p[3]} if gain else {"alone": p[3], "control": p[4]}
-        verdict = ValueEvidence(y, 5).verdict({n: p[n] for n in range(3)}, rivals)
-        yes += verdict.beats_labels_alone
-    assert low <= yes / 150 <= high
 
 
 def test_tuning_and_the_gate_go_by_the_rmse():
@@ -176,7 +158,7 @@ def test_tuning_and_the_gate_go_by_the_rmse():
     assert json.loads(Path("suite.baseline.json").read_text())["format_version"] == 2
     assert benchmark.check("suite.yaml").passed
     verdict = benchmark.check("suite.yaml", set="boosting.rate=0.001")
-    assert not verdict.passed and "the RMSE went from" in verdict.render()
+    assert not verdict.passed and "RMSE" in verdict.render()
 
 
 def test_the_estimator():

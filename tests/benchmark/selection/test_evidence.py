@@ -1,15 +1,29 @@
-"""The verdict, the blend and its calibration, on simulated out-of-fold probabilities."""
+"""The unlabelled rows' gain, the blend and its calibration, on simulated out-of-fold outputs."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.special import softmax
 
+from benchmark.data.dependence import Dependence
 from benchmark.problems import calibration
 from benchmark.problems.calibration import Blend, estimate_shares
 from benchmark.selection.evidence import Evidence
-from benchmark.selection.shares import with_estimated_shares
+from benchmark.selection.rules import DecisionRule, ValueRule
 
 HALVES = np.array([0.5, 0.5])
+
+
+def evidence_of(y, rule=None):
+    fold_of = np.arange(len(y)) % 5
+    folds = [(fold_of != fold, fold_of == fold) for fold in range(5)]
+    return Evidence(y, rule or DecisionRule.of(y, y), folds, Dependence())
+
+
+def expected_accuracy(evidence, held_out):
+    answers = evidence.rule.answers(evidence.nested_outputs(held_out))
+    return evidence.estimates(answers)["accuracy"]
 
 
 def models(random, y, margins, own=0.6):
@@ -25,11 +39,11 @@ def models(random, y, margins, own=0.6):
 
 def rate_of_yes(ours, alone, y=None, cases=150):
     random, y = np.random.RandomState(0), np.arange(100) % 2 if y is None else y
-    evidence, yes = Evidence(y, np.bincount(y) / len(y), 5), []
+    evidence, yes = evidence_of(y), []
     for _ in range(cases):
         p = models(random, y, dict(enumerate([*ours, *alone])))
         parts = ({n: p[n] for n in p if (n < len(ours)) == side} for side in (True, False))
-        yes.append(evidence.verdict(*parts).beats_labels_alone)
+        yes.append(evidence.gain(*parts).beats_labels_alone)
     return np.mean(yes)
 
 
@@ -56,10 +70,28 @@ def test_ten_points_are_mostly_found():
     assert rate_of_yes([1.645, 1.3, 0.8, 0.8, 0.8], [1.036, 0.8, 0.8, 0.6, 0.6]) > 0.5
 
 
+@pytest.mark.parametrize(
+    ("gain", "tails", "low", "high"), [(0, 30, 0, 0.05), (0, 3, 0, 0.05), (0.6, 30, 0.6, 1)]
+)
+def test_of_values_the_answer_is_yes_only_with_a_gain(gain, tails, low, high):
+    random, yes = np.random.RandomState(0), 0
+    for _ in range(150):
+        signal = random.randn(100)
+        y = signal + 0.5 * random.standard_t(tails, 100)
+        p = {
+            n: signal[:, None] + 0.5 * random.randn(1, 100, 1) * (1 - gain * (n < 3))
+            for n in range(5)
+        }
+        rivals = {"alone": p[3]} if gain else {"alone": p[3], "control": p[4]}
+        found = evidence_of(y, ValueRule()).gain({n: p[n] for n in range(3)}, rivals)
+        yes += found.beats_labels_alone
+    assert low <= yes / 150 <= high
+
+
 def test_equal_models_are_averaged_and_a_poor_one_is_left_out():
     y = np.arange(300) % 2
     p = models(np.random.RandomState(0), y, {"a": 1.2, "b": 1.2, "poor": 0.3}, own=0.3)
-    assert Evidence(y, HALVES, 5).members(p) == ["a", "b"]
+    assert list(evidence_of(y).members(p)) == ["a", "b"]
 
 
 def test_an_overconfident_model_is_calibrated_and_the_shares_are_found():
@@ -97,33 +129,32 @@ def test_shares_are_estimated_only_where_they_differ(labels, share, low, high, m
         y = {"random": drawn, "even": np.arange(150) % 2, "few": np.arange(8) % 2}[labels]
         new = (random.rand(2000) < share).astype(int)
         held_out, unlabelled = (models(random, rows, {"m": 1.0})["m"] for rows in (y, new))
-        evidence = Evidence(y, np.bincount(y) / len(y), 5)
-        found = with_estimated_shares(evidence, held_out, unlabelled[0])
-        estimated.append(found.estimated_shares is not None)
+        rule = DecisionRule.of(y, y)
+        estimated.append(rule.with_estimated_shares(y, held_out, unlabelled[0]) is not rule)
     assert low <= np.mean(estimated) <= high
 
 
-def test_precision_and_accuracy_follow_the_estimated_shares():
-    """Each class has 10 rows, of which 2 are surely taken for the other."""
+def test_the_accuracy_follows_the_estimated_shares():
+    """Each class has 10 rows, and 4 of the second's are surely taken for the first."""
     y = np.arange(20) % 2
-    p = np.eye(2)[np.where(np.arange(20) < 4, 1 - y, y)][None]
-    evidence = Evidence(y, HALVES, 5, np.array([0.6, 0.4]))
-    expected = evidence.expected({"a": p})
-    assert expected.recall == pytest.approx([80, 80]) and evidence.score(p) == pytest.approx(80)
-    assert expected.precision == pytest.approx([100 * 48 / 56, 100 * 32 / 44])
+    p = {"a": np.eye(2)[np.where(np.arange(20) < 8, 0, y)][None]}
+    evidence = evidence_of(y, replace(DecisionRule.of(y, y), shares=np.array([0.4, 0.6])))
+    assert evidence.scores(p)["a"] == pytest.approx(40 + 0.6 * 60)
+    assert expected_accuracy(evidence, p).mean == pytest.approx(40 + 0.6 * 60)
 
 
 def test_the_expected_accuracy_covers_the_true_one():
     random, y = np.random.RandomState(0), np.arange(100) % 2
-    evidence = Evidence(y, HALVES, 5)
-    found = [evidence.expected(models(random, y, {"a": 0.8416})).accuracy for _ in range(100)]
+    evidence = evidence_of(y)
+    found = [expected_accuracy(evidence, models(random, y, {"a": 0.8416})) for _ in range(100)]
     assert np.mean([low <= 80 <= high for _, low, high in found]) >= 0.95
     assert np.mean([mean for mean, *_ in found]) == pytest.approx(80, abs=1.5)
 
 
-@pytest.mark.parametrize("y", [np.arange(60) % 2, (np.arange(60) < 15).astype(int)])
+@pytest.mark.parametrize("y", [np.arange(60) % 2, (np.arange(60) < 10).astype(int)])
 def test_a_class_with_one_label_changes_no_score(y):
     p = np.array([[0.8, 0.1, 0.1], [0.1, 0.8, 0.1]])[y][None]
-    evidence = Evidence(y, np.append(np.bincount(y), 1) / 61, 5)
-    assert evidence.score(p) == pytest.approx(100) and evidence.balanced == (y.sum() == 15)
-    assert evidence.scored.tolist() == [True, True, False]
+    rule = DecisionRule.of(np.append(y, 2), y)
+    assert evidence_of(y, rule).scores({"a": p})["a"] == pytest.approx(100)
+    assert rule.metric == DecisionRule.of(y, y).metric
+    assert rule.scored.tolist() == [True, True, False]

@@ -12,7 +12,7 @@ from own_data import frame, saved
 import benchmark
 from benchmark import InputError
 from benchmark.selection import selector, shortlist
-from benchmark.selection.folder import Folder
+from benchmark.selection.folder import SelectionFolder
 from benchmark.storage.store import Store
 
 BRIEF = {"budget": "smoke", "folds": 2, "seeds": 0, "device": "cpu", "methods": "logistic"}
@@ -20,8 +20,7 @@ BRIEF = {"budget": "smoke", "folds": 2, "seeds": 0, "device": "cpu", "methods": 
 
 @pytest.fixture(autouse=True)
 def one_candidate(monkeypatch, in_this_process):
-    monkeypatch.setattr(shortlist, "TABLE_BASELINES", ())
-    monkeypatch.setattr(shortlist, "BASELINE", "logistic")
+    monkeypatch.setattr(shortlist, "baselines", lambda dataset: ["logistic"])
 
 
 def select(data="pets.csv", out="out", **options):
@@ -56,7 +55,7 @@ def test_a_file_of_the_users_is_kept(name):
     Path("out/model").mkdir(parents=True)
     mine = Path("out", name)
     mine.write_text("row,predicted\n1,mine\n" if name.endswith("csv") else "mine")
-    with pytest.raises(InputError, match="not a file that bench select wrote"):
+    with pytest.raises(InputError, match="--force"):
         select(saved(frame()))
     assert "mine" in mine.read_text() and not Path("out/runs").exists()
 
@@ -65,14 +64,14 @@ def test_edited_predictions_need_force_and_the_input_is_never_replaced():
     select(saved(frame(unlabelled=60)))
     written = Path("out/predictions.csv").read_text()
     saved(written + "61,cat,checked\n", "out/predictions.csv")
-    with pytest.raises(InputError, match="changed since"):
+    with pytest.raises(InputError, match="--force"):
         select()
     select(force=True)
     assert Path("out/predictions.csv").read_text() == written
 
     saved(frame((5, 5, 5)), "predictions.csv")
     for data, options in (("predictions.csv", {}), ("pets.csv", {"test_data": "predictions.csv"})):
-        with pytest.raises(InputError, match="would replace the input"):
+        with pytest.raises(InputError, match=r"input.*--out"):
             select(data, out=".", force=True, **options)
 
 
@@ -86,9 +85,9 @@ def test_a_model_of_other_data_is_kept():
         ("copy.csv", {"label_column": "town"}),
     ]
     for data, options in others:
-        with pytest.raises(InputError, match="a model of other data"):
+        with pytest.raises(InputError, match=r"other data.*--force"):
             select(data, **options)
-    with pytest.raises(InputError, match="a model of other data"):
+    with pytest.raises(InputError, match=r"other data.*--force"):
         select(saved(weights("."), "copy.csv"), decimal=".")
     assert contents("out") == before
     select("copy.csv", decimal=".", force=True)
@@ -104,7 +103,7 @@ def test_each_dataset_has_its_own_default_folder():
 
 
 def test_of_two_selections_at_once_one_model_is_left_whole(monkeypatch):
-    held_out, save = selector._held_out, Folder.save
+    held_out, save = selector._held_out, SelectionFolder.save
 
     def overtaken(*arguments):
         monkeypatch.setattr(selector, "_held_out", held_out)
@@ -117,8 +116,8 @@ def test_of_two_selections_at_once_one_model_is_left_whole(monkeypatch):
         save(*arguments)
 
     monkeypatch.setattr(selector, "_held_out", overtaken)
-    monkeypatch.setattr(Folder, "save", under_the_lock)
-    with pytest.raises(InputError, match="a model of other data"):
+    monkeypatch.setattr(SelectionFolder, "save", under_the_lock)
+    with pytest.raises(InputError, match=r"other data.*--force"):
         select(saved(frame()))
     assert benchmark.load_model("out").classes == ["a", "b"]
 
@@ -130,7 +129,7 @@ def test_whatever_is_damaged_is_made_again():
     missing.unlink()
     for file in (cut, *Path("out/model").glob("*.safetensors")):
         file.write_bytes(file.read_bytes()[:-9])
-    with pytest.raises(InputError, match="repeat the command"):
+    with pytest.raises(InputError, match="safetensors"):
         benchmark.load_model("out")
     assert sum(not run.cached for run in select(dry_run=True)) == 2
     Path("out/model/model.json").write_text("{")
@@ -148,5 +147,5 @@ def test_the_values_of_a_model_are_checked():
     changes = [{"blend": stored["blend"] | blend} for blend in blends]
     for change in [*changes, {"blend": None}, {"decision_weights": [1]}]:
         path.write_text(json.dumps(stored | change))
-        with pytest.raises(InputError, match="Run bench select again"):
+        with pytest.raises(InputError, match=r"model.json.*bench select"):
             benchmark.load_model("out")

@@ -43,9 +43,7 @@ def test_from_a_file_to_a_model(bench):
     )
     status, out, _ = bench(*command)
     summary = json.loads(Path("out/selection.json").read_text())
-    assert (
-        status == 0 and "What won?" in out and "What won?" in Path("out/selection.md").read_text()
-    )
+    assert status == 0 and f"{summary['expected_accuracy']['low']:.0f} to" in " ".join(out.split())
     assert (summary["labels"], summary["beats_labels_alone"], len(summary["scores"])) == (
         30,
         False,
@@ -97,13 +95,13 @@ def test_a_rival_that_failed_leaves_the_answer_open(monkeypatch):
 
     monkeypatch.setattr(selector, "_held_out", with_a_failed_control)
     found = benchmark.select(saved(frame(unlabelled=60)), methods="poisson", **BRIEF)
-    assert found.verdict.gain.low > 0 and not found.beats_labels_alone
+    assert found.comparison.gain.low > 0 and not found.beats_labels_alone
     assert {"poisson/no_unlabelled", "logistic"} < {*found.summary()["comparison"]["untested"]}
     assert "Cannot tell" in found.render("md")
 
 
 def test_a_rare_class_is_answered_by_the_rule_that_was_scored(monkeypatch):
-    monkeypatch.setattr(shortlist, "TABLE_BASELINES", ("logistic",))
+    monkeypatch.setattr(shortlist, "baselines", lambda dataset: ["logistic"])
     random = np.random.RandomState(0)
     y = (random.rand(2000) < 0.08).astype(int)
     x = random.randn(2000, 2) + 1.3 * y[:, None]
@@ -117,11 +115,12 @@ def test_a_rare_class_is_answered_by_the_rule_that_was_scored(monkeypatch):
 
     found, delivered = recalls()
     summary = found.summary()
-    assert np.mean(delivered) == pytest.approx(found.expected.balanced_accuracy.mean, abs=5)
+    assert np.mean(delivered) == pytest.approx(found.expected["balanced_accuracy"].mean, abs=5)
     assert np.mean(delivered) == pytest.approx(max(found.scores.values()), abs=5)
     assert delivered[1] > 70 and 15 < summary["expected_precision"]["1"] < 45
     assert summary["commonest_class"]["accuracy"] == pytest.approx(100 - 100 * y[:300].mean())
-    assert not summary["shares_estimated"] and "recall % of no model" in found.render("md")
+    assert not summary["shares_estimated"]
+    assert f"| {summary['expected_recall']['1']:.0f} |" in found.render("md")
     assert benchmark.predict("out", x)[:, 1].mean() == pytest.approx(0.08, abs=0.03)
 
     found, delivered = recalls(metric="accuracy")
@@ -132,7 +131,10 @@ def test_images_with_a_test_set_and_nothing_unlabelled_but_one():
     folder("pets/train", 6), folder("pets/test", 2), put("pets/unlabelled/a.png", bar(1, 50))
     found = benchmark.select("pets", methods="poisson", **BRIEF)
     (row,) = rows(Path("out/predictions.csv").read_text())
-    assert found.test_accuracy == 100 and (row["predicted"], Path(row["file"]).name) == (
+    assert found.summary()["test_accuracy"] == 100 and (
+        row["predicted"],
+        Path(row["file"]).name,
+    ) == (
         "dog",
         "a.png",
     )
@@ -141,7 +143,9 @@ def test_images_with_a_test_set_and_nothing_unlabelled_but_one():
 def test_without_unlabelled_rows_only_the_baselines_run():
     found = benchmark.select(saved(frame((40, 12), ("a", "b"))), **BRIEF)
     assert (
-        found.verdict is None and len(found.scores) == 4 and "balanced accuracy" in found.render()
+        found.comparison is None
+        and len(found.scores) == 4
+        and "balanced accuracy" in found.render()
     )
     assert Path("out/predictions.csv").read_text() == "row,predicted,confidence\n"
 
@@ -149,9 +153,9 @@ def test_without_unlabelled_rows_only_the_baselines_run():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"split": "dev"}, "no use for --split"),
-        ({"labels": "10,20"}, "one value"),
-        ({"labels": 3}, "folds need"),
+        ({"split": "dev"}, "--split"),
+        ({"labels": "10,20"}, "--labels"),
+        ({"labels": 3}, "--folds"),
     ],
 )
 def test_bad_requests(options, cause):
