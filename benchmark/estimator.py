@@ -14,10 +14,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from benchmark.data.dataset import UNLABELLED, Dataset, has_label
-from benchmark.data.encoders.encode import choose_encoder, encode
+from benchmark.data.encoders.encode import Encoded, encode_dataset
 from benchmark.data.intake import Intake, Layout
 from benchmark.data.own import arrays, columns, features
-from benchmark.data.own.from_tables import text_columns, with_text
+from benchmark.data.own.from_tables import encode_texts, text_columns
 from benchmark.data.own.images import deep_ranges
 from benchmark.data.own.in_memory import is_raw, kind_of, raw_inputs
 from benchmark.data.own.labels import label_names
@@ -63,12 +63,8 @@ class _Estimator(BaseEstimator):
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release's estimator and intake get the fields that they lack."""
+        """An earlier release's estimator gets the parameters that it lacks."""
         super().__setstate__({"encoder": None, "text_column": None} | state)
-        if "intake_" in state:
-            fields = vars(state["intake_"])
-            rules = [vars(rule) for rule in fields["columns"]]
-            self.intake_ = Intake.model_validate(fields | {"columns": rules})
 
     def _suite(self) -> Suite:
         return load_suite(
@@ -254,19 +250,16 @@ def _fit_inputs(x: Any, intake: Intake, options: ReadOptions) -> np.ndarray:
                 "an encoder in its place, or use benchmark.run."
             )
         inputs = raw_inputs(x, kind := kind_of(x))
-        intake.encoder = choose_encoder(options.encoder, kind, inputs)
         intake.bands = deep_ranges(inputs) if kind == "images" else []
-        vectors = encode(intake.encoder, inputs, options.device, deep=intake.bands)
-        log.warning("X: %s.", intake.encoder.summary)
-        return vectors
+        found = encode_dataset(inputs, kind, options, deep=intake.bands, training=inputs)
+        return _vectors(found, intake)
     if x.ndim > 2:
         intake.signals = arrays.are_signals(x)
         images = arrays.channels_first("X", x, intake.signals)
         arrays.fit_range(images, intake)
         if options.encoder and not intake.signals:
-            intake.encoder = choose_encoder(options.encoder, "images")
             pixels = arrays.as_pixels("X", images, intake, images.shape[1:])
-            return encode(intake.encoder, pixels, options.device)
+            return _vectors(encode_dataset(pixels, "images", options), intake)
         shape = arrays.working_shape(images, None, options.fine_tunes)
         return arrays.as_pixels("X", images, intake, shape)
 
@@ -291,4 +284,13 @@ def _fit_inputs(x: Any, intake: Intake, options: ReadOptions) -> np.ndarray:
     given = x.columns if isinstance(x, pd.DataFrame) else names
     intake.layout = Layout(columns=[str(name).strip() for name in given], label="")
     stored = features.encode(table, parsed, intake.columns)
-    return with_text(stored, table, texts, intake, rows, options, False) if texts else stored
+    if not texts:
+        return stored
+    return np.hstack([stored, _vectors(encode_texts(table, texts, rows, options, False), intake)])
+
+
+def _vectors(found: Encoded, intake: Intake) -> np.ndarray:
+    intake.encoder = found.encoder
+    for sentence in (f"{found.encoder.summary}.", *found.remarks):
+        log.warning("X: %s", sentence)
+    return found.vectors

@@ -1,7 +1,7 @@
 """A dataset in memory."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -62,6 +62,8 @@ class Dataset:
     files: tuple[str, ...] = ()
     """For a user's images, each one's path."""
     encoder: Encoder | None = None
+    raw_digest: str = ""
+    """The digest of the encoder, and of what it was given for each row of the source."""
     task: str = "classification"
     """In regression the labels are floats and `classes` is 1. In clustering it counts clusters."""
     edges: np.ndarray | None = None
@@ -113,6 +115,16 @@ class Dataset:
 
     @cached_property
     def digest(self) -> str:
+        """The data's identity. Raw inputs stand in for vectors, which each machine rounds anew."""
+        if not (self.encoder and self.raw_digest):
+            return self.digest_of_values
+        others = slice(-self.encoder.size)
+        plain = replace(self, x_train=self.x_train[:, others], x_test=self.x_test[:, others])
+        texts = np.frombuffer((plain.digest_of_values + self.raw_digest).encode(), np.uint8)
+        return digest_of(texts, *(a.astype(np.int64) for a in (self.train_rows, self.test_rows)))
+
+    @property
+    def digest_of_values(self) -> str:
         arrays = [self.x_train, self.y_train, self.x_test, self.y_test]
         if self.intake:
             text = self.augmentation + self.intake.identity()

@@ -17,7 +17,13 @@ Range = tuple[float, float]
 """The values that become pixels 0 and 255."""
 
 
-class Notation(BaseModel, frozen=True):
+class _Stored(BaseModel):
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """One that an earlier release pickled gets the defaults of the fields that it lacks."""
+        super().__setstate__(state | {"__dict__": vars(self.model_construct(**state["__dict__"]))})
+
+
+class Notation(_Stored, frozen=True):
     """How a numeric column was written. It settles what a file of new rows leaves in doubt."""
 
     decimal: str | None = None
@@ -25,7 +31,7 @@ class Notation(BaseModel, frozen=True):
     date_format: str | None = None
 
 
-class Numbers(BaseModel):
+class Numbers(_Stored):
     """A missing cell becomes `fill`; then the column is standardised."""
 
     name: str
@@ -35,14 +41,14 @@ class Numbers(BaseModel):
     notation: Notation = Notation()
 
 
-class Categories(BaseModel):
+class Categories(_Stored):
     """One feature for each value. Any other value sets none of them."""
 
     name: str
     values: list[str]
 
 
-class Encoder(BaseModel):
+class Encoder(_Stored):
     """What turned raw inputs into the last `size` features."""
 
     name: str
@@ -52,14 +58,26 @@ class Encoder(BaseModel):
     text_columns: list[str] = []
     vocabulary: dict[str, float] = {}
     """TF-IDF's words, each with its inverse document frequency."""
+    version: int = 1
+    """The version of a pretrained model's preprocessing and pooling."""
+    precision: str = ""
+    """`fp32` or `bf16`. It is empty for TF-IDF, and under version 1, which left it to hardware."""
+    prompt: str = ""
+    """The text that comes before each input."""
+
+    def identity(self) -> str:
+        """All that decides the vectors of given inputs, wherever the model's files lie."""
+        return self.model_dump_json(include={"kind", "revision", "version", "precision", "prompt"})
 
     @property
     def summary(self) -> str:
         where = f" in {', '.join(map(repr, self.text_columns))}" if self.text_columns else ""
-        return f"the encoder {self.name} turns the {self.kind}{where} into {self.size:,} features"
+        said = f"the encoder {self.name} turns the {self.kind}{where} into {self.size:,} features"
+        said += f", in {self.precision}" if self.precision else ""
+        return f"{said}, after the prompt {self.prompt!r:.200}" if self.prompt else said
 
 
-class Layout(BaseModel):
+class Layout(_Stored):
     """How the training table was laid out. An array's has no `label`."""
 
     columns: list[str]
@@ -70,7 +88,7 @@ class Layout(BaseModel):
     id_column: str | None = None
 
 
-class Intake(BaseModel):
+class Intake(_Stored):
     classes: list[str]
     columns: list[Numbers | Categories] = []
     """Empty for images. An array's columns are named by their positions."""
@@ -93,7 +111,7 @@ class Intake(BaseModel):
         return [] if not self.bands and self.ranges in ([(0, 1)], [(0, 255)]) else self.ranges
 
     def identity(self) -> str:
-        """For the data's digest. It is the same however a table's file was saved."""
+        """Its part of the data's digest, which is the same however a table's file was saved."""
         always: dict[str, Any] = {
             "classes": True,
             "columns": {"__all__": {"name", "fill", "mean", "scale", "values"}},

@@ -131,11 +131,10 @@ def _built_in(name: str, suite: Suite, note: Note, progress: bool) -> Dataset:
     if source.raw or (suite.encoder and dataset.x_train.ndim == 4):
         from benchmark.data.encoders.encode import with_encoder
 
-        dataset = with_encoder(
-            dataset, suite.encoder, source.raw or "images", suite.device, progress
-        )
-        assert dataset.encoder
-        note(f"{name}: {dataset.encoder.summary}.")
+        options = ReadOptions.of(suite)
+        dataset, said = with_encoder(dataset, source.raw or "images", options, progress)
+        for sentence in said:
+            note(f"{name}: {sentence}")
         return dataset
     if suite.encoder:
         note(f"--encoder has no effect on {name}, which is a table.")

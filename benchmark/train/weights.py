@@ -20,7 +20,7 @@ from benchmark.train.checkpoint import checksum
 from benchmark.train.packing import Packed, pack, unpack
 from methods import Method, Task
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CURE = "Copy it again from where it was trained, or repeat the command that trained it."
 
 

@@ -22,12 +22,12 @@ def _saved(folder, build, preprocessor):
     return folder
 
 
-def text_model(folder="bert", pooling=None, normalise=False):
+def text_model(folder="bert", pooling=None, normalise=False, cased=False):
     from transformers import BertConfig, BertModel, BertTokenizer
 
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *TOPICS["money"], *TOPICS["sport"]]
     config = BertConfig(vocab_size=len(words), max_position_embeddings=12, **SIZES)
-    tokenizer = BertTokenizer(vocab={word: index for index, word in enumerate(words)})
+    tokenizer = BertTokenizer({word: n for n, word in enumerate(words)}, do_lower_case=not cased)
     _saved(folder, lambda: BertModel(config), tokenizer)
     if pooling:
         kinds = {"Transformer": "", "Pooling": "1_Pooling"} | (

@@ -1,4 +1,4 @@
-"""Our vectors against the publishers' own libraries. It downloads two models."""
+"""Our vectors against the publishers' own libraries. It downloads three models."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,6 @@ from PIL import Image
 from sentence_transformers import SentenceTransformer
 from sklearn.datasets import load_sample_images
 
-from benchmark.data.encoders import networks
 from benchmark.data.encoders.backbone import open_backbone
 from benchmark.data.encoders.encode import choose_encoder, encode
 from methods.networks.backbones import pretrained_backbones
@@ -16,18 +15,20 @@ from methods.networks.backbones import pretrained_backbones
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
-    """In place of the other tests' fixture: with the network, and in float32."""
+    """In place of the other tests' fixture: with the network."""
     monkeypatch.setenv("BENCH_OFFLINE", "0")
     monkeypatch.setattr("benchmark.data.encoders.cache.user_cache_path", lambda name: tmp_path)
-    monkeypatch.setattr(networks, "has_bf16", lambda device: False)
 
 
-def test_minilm_is_as_in_sentence_transformers():
-    name = "sentence-transformers/all-MiniLM-L6-v2"
+@pytest.mark.parametrize(
+    ("name", "prompt"),
+    [("sentence-transformers/all-MiniLM-L6-v2", None), ("intfloat/e5-small-v2", "query: ")],
+)
+def test_text_is_as_in_sentence_transformers(name, prompt):
     texts = ["My card has not arrived.", "Où est ma carte ?", "", "a long letter " * 200]
     ours = encode(choose_encoder(name, "text"), texts, "cpu")
     np.testing.assert_allclose(
-        ours, SentenceTransformer(name, device="cpu").encode(texts), atol=1e-5
+        ours, SentenceTransformer(name, device="cpu").encode(texts, prompt=prompt), atol=1e-5
     )
 
 

@@ -20,7 +20,7 @@ WHAT = "backbone"
 
 
 class Features(nn.Module):
-    """From colour images in [0, 1] to the vector that the model gives as a frozen encoder."""
+    """From colour images in [0, 1] to the model's pooled output or, without one, first token."""
 
     mean: Tensor
     sd: Tensor
@@ -49,7 +49,7 @@ class Features(nn.Module):
         return ImageNetwork.vector(output, self.has_pooler)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """With each parameter's own learning rate, which torch would leave behind."""
+        """A copy with each parameter's own learning rate, which torch would leave behind."""
         twin = memo[id(self)] = object.__new__(type(self))
         vars(twin).update(copy.deepcopy(vars(self), memo))
         for original, copied in zip(self.parameters(), twin.parameters(), strict=True):
@@ -60,7 +60,7 @@ class Features(nn.Module):
 def _build(
     name: str, folder: Path, revision: str, height: int, width: int
 ) -> tuple[nn.Module, int]:
-    frozen = load_network(name, folder, revision, "images", "cpu", WHAT)
+    frozen = load_network(name, folder, revision, "images", "cpu", what=WHAT)
     try:
         with torch.random.fork_rng([]), torch.no_grad():
             network = Features(frozen, height, width).eval()
@@ -81,8 +81,8 @@ def open_backbone(name: str, revision: str | None = None) -> str:
     """
     if revision == "" or not is_pretrained(name):
         return ""
-    require_extra(name, what=WHAT)
+    require_extra("transformers", name, what=WHAT)
     folder, found = locate(name, revision, WHAT)
-    load_network(name, folder, found, "images", "cpu", WHAT)  # refuses a model that is unfit
+    load_network(name, folder, found, "images", "cpu", what=WHAT)  # refuses an unfit model
     pretrained_backbones[name] = Pretrained(partial(_build, name, folder, found), found)
     return found

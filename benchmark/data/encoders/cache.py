@@ -4,15 +4,28 @@ import contextlib
 import hashlib
 import logging
 import sqlite3
+import struct
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from platformdirs import user_cache_path
 
 WAIT_SECONDS = 60  # for another command that is writing
-SCHEMA = "CREATE TABLE IF NOT EXISTS encoded (content BLOB PRIMARY KEY, vector BLOB, checksum INT)"
+SCHEMA = "CREATE TABLE IF NOT EXISTS encoded (content BLOB PRIMARY KEY, entry BLOB, checksum INT)"
+HEAD = struct.Struct("<32sd")  # what comes before an entry's vector
 log = logging.getLogger("benchmark")
+
+
+class CachedVector(NamedTuple):
+    """An input's vector, with what only decoding the input can tell."""
+
+    vector: np.ndarray
+    decoded: bytes
+    """The SHA-256 of its words, pixels or samples, however its file stores them."""
+    cut_at: float
+    """The tokens or seconds that the encoder took of it, or 0 if it took all."""
 
 
 class VectorCache(contextlib.ExitStack):
@@ -58,16 +71,19 @@ class VectorCache(contextlib.ExitStack):
             except OSError as error:
                 self._in_memory(error)
 
-    def get(self, content: bytes) -> np.ndarray | None:
+    def get(self, content: bytes) -> CachedVector | None:
         with self._healing():
-            query = "SELECT vector, checksum FROM encoded WHERE content = ?"
-            vector, checksum = self.db.execute(query, [content]).fetchone() or (None, None)
-            if isinstance(vector, bytes) and checksum == zlib.crc32(content + vector):
-                return np.frombuffer(vector, "<f4")
+            query = "SELECT entry, checksum FROM encoded WHERE content = ?"
+            entry, checksum = self.db.execute(query, [content]).fetchone() or (None, None)
+            if isinstance(entry, bytes) and checksum == zlib.crc32(content + entry):
+                vector = np.frombuffer(entry, "<f4", offset=HEAD.size)
+                return CachedVector(vector, *HEAD.unpack_from(entry))
         return None
 
-    def put(self, contents: Sequence[bytes], vectors: np.ndarray) -> None:
-        pairs = zip(contents, (vector.astype("<f4").tobytes() for vector in vectors), strict=True)
-        rows = [(content, vector, zlib.crc32(content + vector)) for content, vector in pairs]
+    def put(self, found: Mapping[bytes, CachedVector]) -> None:
+        rows = []
+        for content, (vector, decoded, cut_at) in found.items():
+            entry = HEAD.pack(decoded, cut_at) + vector.astype("<f4").tobytes()
+            rows.append((content, entry, zlib.crc32(content + entry)))
         with self._healing(), self.db:
             self.db.executemany("INSERT OR REPLACE INTO encoded VALUES (?, ?, ?)", rows)

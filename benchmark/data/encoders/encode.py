@@ -4,7 +4,7 @@ import hashlib
 import logging
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,14 @@ from rich.console import Console
 from rich.progress import track
 
 from benchmark.data.dataset import Dataset
-from benchmark.data.encoders import hub, tfidf
-from benchmark.data.encoders.cache import VectorCache
-from benchmark.data.encoders.networks import NETWORKS, load_network
-from benchmark.data.encoders.sound import MAX_SECONDS, SOUND_ENDINGS, read_sound
+from benchmark.data.dependence import equal_rows
+from benchmark.data.encoders import arithmetic, hub, tfidf
+from benchmark.data.encoders.cache import CachedVector, VectorCache
+from benchmark.data.encoders.networks import NETWORKS, VERSION, load_network, prompt_of
+from benchmark.data.encoders.sound import read_sound
 from benchmark.data.intake import MAX_BYTES, Encoder, Kind, Range, require_within
 from benchmark.data.own.images import picture
+from benchmark.data.own.options import ReadOptions
 from benchmark.errors import InputError
 
 DEFAULTS = {
@@ -27,8 +29,12 @@ DEFAULTS = {
     "images": "facebook/dinov2-small",
     "sound": "openai/whisper-tiny",
 }
-VERSION = 1  # of the preprocessing and pooling. Raise it when they would give other vectors.
-READER_VERSIONS = dict.fromkeys((*SOUND_ENDINGS, ".tif", ".tiff"), b"2")  # likewise, by format
+REVISIONS = {  # of the defaults, and of the reference records' encoders
+    DEFAULTS["text"]: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    DEFAULTS["images"]: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    DEFAULTS["sound"]: "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
+    "facebook/wav2vec2-base-960h": "22aad52d435eb6dbaf354bdad9b0da84ce7d6156",
+}
 QUIET_BELOW = 100
 log = logging.getLogger("benchmark")
 
@@ -36,8 +42,23 @@ Inputs = Sequence[Any] | np.ndarray
 """Texts; files; images as uint8 with their channels first; or the bytes of recordings."""
 
 
-def choose_encoder(given: str | None, kind: Kind, training: Inputs = ()) -> Encoder:
-    """Only TF-IDF is fitted, to the `training` texts."""
+@dataclass(frozen=True)
+class Encoded:
+    """The vectors of some inputs, and what is known of the inputs without any rounding."""
+
+    encoder: Encoder
+    vectors: np.ndarray
+    digest: str
+    """The digest of the raw inputs, and of all that decides their vectors."""
+    equal: np.ndarray
+    """For each input, the first that has the same words, pixels or samples."""
+    remarks: list[str] = field(default_factory=list)
+
+
+def choose_encoder(
+    given: str | None, kind: Kind, training: Inputs = (), precision: str = "fp32"
+) -> Encoder:
+    """The encoder of that name, or the default. Only TF-IDF is fitted, to the `training` texts."""
     if given and given.lower().replace("-", "") == tfidf.NAME:
         if kind != "text":
             raise InputError(
@@ -45,8 +66,29 @@ def choose_encoder(given: str | None, kind: Kind, training: Inputs = ()) -> Enco
             )
         return Encoder(name=tfidf.NAME, kind=kind, vocabulary=tfidf.fit(_composed(training)))
     name = hub.full_name(given) if given else DEFAULTS[kind]
-    hub.require_extra(name, ", or give --encoder tfidf" if kind == "text" else "")
-    return Encoder(name=name, kind=kind, revision=hub.locate(name)[1])
+    hub.require_extra("transformers", name, ", or give --encoder tfidf" if kind == "text" else "")
+    folder, revision = hub.locate(name, REVISIONS.get(name))
+    return Encoder(
+        name=name,
+        kind=kind,
+        revision=revision,
+        version=VERSION,
+        precision=precision if NETWORKS[kind].takes_bf16 else "fp32",
+        prompt=prompt_of(name, folder) if kind == "text" else "",
+    )
+
+
+def encode_dataset(
+    inputs: Inputs,
+    kind: Kind,
+    options: ReadOptions,
+    progress: bool = False,
+    deep: Sequence[Range] = (),
+    training: Inputs = (),
+) -> Encoded:
+    """All of a dataset's inputs, through the encoder that the `options` ask for."""
+    encoder = choose_encoder(options.encoder, kind, training, options.precision)
+    return _encoded(encoder, inputs, options.device, progress, deep)
 
 
 def encode(
@@ -56,26 +98,45 @@ def encode(
     progress: bool = False,
     deep: Sequence[Range] = (),
 ) -> np.ndarray:
-    """Also sets the encoder's `size`. `deep` has the ranges of image files with over 8 bits."""
-    if encoder.kind == "text":
-        inputs = _composed(inputs)
-    if encoder.vocabulary:
-        _require_room(len(inputs), len(encoder.vocabulary))
-        vectors = tfidf.vectors(encoder.vocabulary, list(inputs))
-    else:
-        vectors = _through_the_cache(encoder, inputs, _device(device), progress, list(deep))
-    encoder.size = vectors.shape[1]
-    return vectors
+    """The vectors of new inputs. `deep` has the ranges of image files with over 8 bits."""
+    found = _encoded(encoder, inputs, device, progress, deep)
+    for remark in found.remarks:
+        log.warning("%s", remark)
+    return found.vectors
 
 
 def with_encoder(
-    dataset: Dataset, given: str | None, kind: Kind, device: str, progress: bool
-) -> Dataset:
-    """For a dataset whose rows are still raw inputs."""
-    encoder = choose_encoder(given, kind, dataset.x_train)
-    x = encode(encoder, [*dataset.x_train, *dataset.x_test], device, progress)
-    x_train, x_test = np.split(x, [len(dataset.x_train)])
-    return replace(dataset, x_train=x_train, x_test=x_test, augmentation="none", encoder=encoder)
+    dataset: Dataset, kind: Kind, options: ReadOptions, progress: bool
+) -> tuple[Dataset, list[str]]:
+    """A built-in dataset with vectors in place of its raw inputs, and sentences on that."""
+    inputs = [*dataset.x_train, *dataset.x_test]
+    found = encode_dataset(inputs, kind, options, progress, training=dataset.x_train)
+    x_train, x_test = np.split(found.vectors, [len(dataset.x_train)])
+    dataset = replace(
+        dataset, x_train=x_train, x_test=x_test, augmentation="none", encoder=found.encoder,
+        raw_digest=found.digest,
+    )  # fmt: skip
+    return dataset, [f"{found.encoder.summary}.", *found.remarks]
+
+
+def _encoded(
+    encoder: Encoder, inputs: Inputs, device: str, progress: bool, deep: Sequence[Range]
+) -> Encoded:
+    """Also sets the encoder's `size`."""
+    inputs = _composed(inputs) if encoder.kind == "text" else inputs
+    contents = [_content(given) for given in inputs]
+    digest = hashlib.sha256(encoder.identity().encode() + b"".join(contents)).hexdigest()
+    if encoder.vocabulary:
+        _require_room(len(inputs), len(encoder.vocabulary))
+        vectors = tfidf.vectors(encoder.vocabulary, list(inputs))
+        equal, remarks = equal_rows(contents), []
+    else:
+        found = _through_the_cache(encoder, inputs, contents, _device(device), progress, list(deep))
+        vectors = np.stack([entry.vector for entry in found])
+        equal = equal_rows(entry.decoded for entry in found)
+        remarks = _cut_remarks(encoder.kind, inputs, [entry.cut_at for entry in found])
+    encoder.size = vectors.shape[1]
+    return Encoded(encoder, vectors, digest, equal, remarks)
 
 
 def _composed(texts: Inputs) -> list[str]:
@@ -83,7 +144,7 @@ def _composed(texts: Inputs) -> list[str]:
 
 
 def _device(asked: str) -> str:
-    """A cluster's cards are not this machine's."""
+    """The device on this machine, which may lack the GPUs of a cluster."""
     if asked == "cpu" or not torch.cuda.is_available():
         return "cpu"
     return asked if asked.startswith("cuda") else "cuda"
@@ -96,54 +157,72 @@ def _require_room(rows: int, size: int) -> None:
 def _content(given: Any) -> bytes:
     if isinstance(given, Path):
         with given.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").digest()
-        return digest + READER_VERSIONS.get(given.suffix.lower(), b"")
+            return hashlib.file_digest(file, "sha256").digest()
     if isinstance(given, np.ndarray):
         return hashlib.sha256(ascii(given.shape).encode() + given.tobytes()).digest()
     return hashlib.sha256(given if isinstance(given, bytes) else ascii(given).encode()).digest()
 
 
+def _cut_remarks(kind: Kind, inputs: Inputs, cut_at: list[float]) -> list[str]:
+    if not len(rows := np.flatnonzero(cut_at)):
+        return []
+    what, unit = ("texts", "tokens") if kind == "text" else ("recordings", "seconds")
+    such = f", such as {inputs[rows[0]]}" if isinstance(inputs[rows[0]], Path) else ""
+    return [
+        f"{what} that are cut to the encoder's first {cut_at[rows[0]]:.4g} {unit}: "
+        f"{len(rows):,} of {len(inputs):,}{such}."
+    ]
+
+
+def _precision(encoder: Encoder, device: str) -> str:
+    """A model that stores none was trained in bf16 wherever the hardware had it."""
+    if encoder.precision:
+        return encoder.precision
+    return "bf16" if NETWORKS[encoder.kind].takes_bf16 and arithmetic.has_bf16(device) else "fp32"
+
+
 def _through_the_cache(
-    encoder: Encoder, inputs: Inputs, device: str, progress: bool, deep: list[Range]
-) -> np.ndarray:
-    hub.require_extra(encoder.name)
+    encoder: Encoder,
+    inputs: Inputs,
+    contents: list[bytes],
+    device: str,
+    progress: bool,
+    deep: list[Range],
+) -> list[CachedVector]:
     console = Console(stderr=True, quiet=not progress or len(inputs) < QUIET_BELOW)
-    contents = [_content(given) for given in inputs]
     distinct = dict(zip(contents, inputs, strict=True))
-    in_bf16 = NETWORKS[encoder.kind].in_bf16(device)
-    with VectorCache((VERSION, encoder.revision, encoder.kind, in_bf16, deep)) as cache:
-        found = {key: vector for key in distinct if (vector := cache.get(key)) is not None}
+    precision = _precision(encoder, device)
+    with VectorCache((encoder.identity(), precision, deep)) as cache:
+        found = {key: entry for key in distinct if (entry := cache.get(key))}
         if missing := [key for key in distinct if key not in found]:
+            hub.require_extra("transformers", encoder.name)
             folder, revision = hub.locate(encoder.name, encoder.revision)
-            network = load_network(encoder.name, folder, revision, encoder.kind, device)
+            network = load_network(
+                encoder.name, folder, revision, encoder.kind, device, encoder.version,
+                encoder.prompt,
+            )  # fmt: skip
             if encoder.kind == "text":  # texts of one length need no padding
                 missing.sort(key=lambda key: len(distinct[key]))
 
-            long: list[Any] = []
             title = f"Encoding {len(missing):,} inputs"
             for start in track(range(0, len(missing), network.batch), title, console=console):
                 keys = missing[start : start + network.batch]
-                batch = [_prepared(network, encoder, distinct[key], deep, long) for key in keys]
-                vectors = network(batch)
+                read = (_read(network, encoder.kind, distinct[key], deep) for key in keys)
+                batch, decoded, cut_at = zip(*read, strict=True)
+                vectors = network(batch, precision)
                 _require_room(len(inputs), vectors.shape[1])
-                cache.put(keys, vectors)
-                found.update(zip(keys, vectors, strict=True))
-            if long:
-                log.warning(
-                    "only a recording's first %d seconds count. %d are longer, such as %s.",
-                    MAX_SECONDS, len(long), long[0],
-                )  # fmt: skip
-    return np.stack([found[key] for key in contents])
+                entries = dict(zip(keys, map(CachedVector, vectors, decoded, cut_at), strict=True))
+                cache.put(entries)
+                found |= entries
+    return [found[key] for key in contents]
 
 
-def _prepared(
-    network: Any, encoder: Encoder, given: Any, deep: list[Range], long: list[Any]
-) -> Any:
-    """Adds to `long` a recording that was cut."""
-    if encoder.kind == "images":
-        return network.prepare(picture(given, deep))
-    if encoder.kind == "sound":
-        clip, was_cut = read_sound(given, network.rate)
-        long += [given] * was_cut
-        return clip
-    return given
+def _read(network: Any, kind: Kind, given: Any, deep: list[Range]) -> tuple[Any, bytes, float]:
+    """The input as the network takes it, its decoded content's digest, and where it is cut or 0."""
+    if kind == "images":
+        image = picture(given, deep)
+        return network.prepare(image), _content(np.asarray(image)), 0
+    if kind == "sound":
+        clip, seconds = read_sound(given, network.rate)
+        return clip, _content(clip), network.seconds if seconds > network.seconds else 0
+    return given, _content(given), network.length if network.cuts(given) else 0

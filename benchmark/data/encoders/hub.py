@@ -12,16 +12,15 @@ UNWANTED = ["onnx/*", "openvino/*"]
 INSTALL = "pip install -e '.[encoders]' in semibench's clone"
 
 
-def require_extra(name: str, alternative: str = "", what: str = "encoder") -> None:
-    for module in ("transformers", "timm", "soundfile"):
-        if importlib.util.find_spec(module) is None:
-            raise InputError(
-                f"the {what} {name} needs {module}. Install it with {INSTALL}{alternative}."
-            )
+def require_extra(module: str, name: str, alternative: str = "", what: str = "encoder") -> None:
+    if importlib.util.find_spec(module) is None:
+        raise InputError(
+            f"the {what} {name} needs {module}. Install it with {INSTALL}{alternative}."
+        )
 
 
 def full_name(given: str) -> str:
-    """A folder's is its absolute path, so that a stored model finds it from anywhere."""
+    """A model's name. A folder's is its absolute path, which holds from anywhere."""
     folder = Path(given).expanduser()
     return str(folder.resolve()) if folder.is_dir() else given
 

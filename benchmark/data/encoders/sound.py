@@ -14,8 +14,8 @@ MAX_SECONDS = 30
 CANCELLED = 0.25  # of the power that a mix of unrelated channels has
 
 
-def read_sound(source: Path | bytes, rate: int) -> tuple[np.ndarray, bool]:
-    """Its first MAX_SECONDS, and whether there was more."""
+def read_sound(source: Path | bytes, rate: int) -> tuple[np.ndarray, float]:
+    """A recording's first MAX_SECONDS, and its whole length in seconds."""
     import soundfile
     from scipy.signal import resample_poly
 
@@ -32,7 +32,7 @@ def read_sound(source: Path | bytes, rate: int) -> tuple[np.ndarray, bool]:
             f"cannot read the recording {name}: {cause}. Replace or remove it."
         ) from None
     resampled = resample_poly(_one_channel(samples), rate, file.samplerate).astype(np.float32)
-    return resampled, file.frames > MAX_SECONDS * file.samplerate
+    return resampled, file.frames / file.samplerate
 
 
 def _one_channel(samples: np.ndarray) -> np.ndarray:

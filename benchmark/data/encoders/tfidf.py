@@ -20,14 +20,21 @@ def _vectoriser(**options: Any) -> Any:
 
 def fit(texts: Sequence[str]) -> dict[str, float]:
     """The commonest words that are in two or more texts, each with its inverse frequency."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    counter = CountVectorizer(token_pattern=WORD, min_df=2)
     try:
-        fitted = _vectoriser(max_features=MAX_WORDS, min_df=2).fit(texts)
+        counts = counter.fit_transform(texts).sum(0).A1
     except ValueError:
         raise InputError(
             "no word is in two of these texts, so tfidf has nothing to count. Check "
             "--text-column, or give a pretrained --encoder."
         ) from None
-    return dict(zip(fitted.get_feature_names_out().tolist(), fitted.idf_.tolist(), strict=True))
+
+    # Ties go by the alphabet. Under `max_features` they would go by the processor's kind of sort.
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:MAX_WORDS])
+    words = counter.get_feature_names_out()[commonest].tolist()
+    return dict(zip(words, _vectoriser(vocabulary=words).fit(texts).idf_.tolist(), strict=True))
 
 
 def vectors(vocabulary: dict[str, float], texts: Sequence[str]) -> np.ndarray:

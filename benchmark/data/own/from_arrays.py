@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmark.data.dependence import equal_rows
-from benchmark.data.encoders.encode import choose_encoder, encode
+from benchmark.data.encoders.encode import encode_dataset
 from benchmark.data.intake import Intake, Layout
 from benchmark.data.own import arrays, ranges, screening
 from benchmark.data.own.cells import listed
@@ -112,10 +112,10 @@ def _pixels(
 
     rows.remarks.append(f"values are read as {ranges.range_text(intake.ranges)}.")
     if options.encoder and not intake.signals:
-        rows.used.add("encoder")
-        intake.encoder = choose_encoder(options.encoder, "images")
         stored = arrays.as_pixels(rows.source, x, intake, x.shape[1:])
-        return encode(intake.encoder, stored, options.device, progress), intake
+        return rows.take_vectors(
+            encode_dataset(stored, "images", options, progress), intake
+        ), intake
 
     stored = arrays.as_pixels(
         rows.source, x, intake, arrays.working_shape(x, side, options.fine_tunes)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmark.data.dependence import equal_rows
-from benchmark.data.encoders.encode import choose_encoder, encode
+from benchmark.data.encoders.encode import encode_dataset
 from benchmark.data.intake import Intake, Layout
 from benchmark.data.own import screening
 from benchmark.data.own.cells import listed
@@ -98,27 +98,19 @@ class Images:
         intake = Intake(classes=rows.classes, layout=self.layout)
         require_kind(self.files, kind := kind_of(self.files))
         if kind == "sound" or self.options.encoder:
-            x = self._encode(rows, intake, kind == "sound", progress)
-            return rows.with_equal_inputs(equal_rows(x)), x, intake
-
-        x, survey = decode_once(
-            self.source, self.files, rows.train, side, progress, self.options.fine_tunes
-        )
-        rows.used.add("image_size")
-        intake.bands = survey.ranges
-        rows.remarks += size_remarks(survey.size, x, side)
-        if survey.ranges:
-            rows.remarks.append(f"values of over 8 bits are read as {range_text(survey.ranges)}.")
-        if survey.transparent:
-            rows.remarks.append("what is transparent is read as white.")
-        # Copies show only once they are decoded, so the size and range are from before that.
-        return rows.with_equal_inputs(equal_rows(x)), x, intake
-
-    def _encode(self, rows: Rows, intake: Intake, sound: bool, progress: bool) -> np.ndarray:
-        rows.used.add("encoder")
-        intake.encoder = choose_encoder(self.options.encoder, "sound" if sound else "images")
-        if not sound:
-            intake.bands = deep_ranges([self.files[row] for row in rows.train])
+            if kind == "images":
+                intake.bands = deep_ranges([self.files[row] for row in rows.train])
+            found = encode_dataset(self.files, kind, self.options, progress, intake.bands)
+            x, equal = rows.take_vectors(found, intake), found.equal
+        else:
+            x, survey = decode_once(
+                self.source, self.files, rows.train, side, progress, self.options.fine_tunes
+            )
+            intake.bands, equal = survey.ranges, equal_rows(x)
+            rows.used.add("image_size")
+            rows.remarks += size_remarks(survey.size, x, side)
+            rows.remarks += ["what is transparent is read as white."] * survey.transparent
         if intake.bands:
             rows.remarks.append(f"values of over 8 bits are read as {range_text(intake.bands)}.")
-        return encode(intake.encoder, self.files, self.options.device, progress, intake.bands)
+        # Copies show only once they are decoded, so the size and range are from before that.
+        return rows.with_equal_inputs(equal), x, intake

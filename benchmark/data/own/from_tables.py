@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmark.data.encoders.encode import choose_encoder, encode
+from benchmark.data.encoders.encode import Encoded, encode_dataset
 from benchmark.data.graphs import are_counts
 from benchmark.data.intake import MAX_ROWS, Intake, Layout, Numbers, require_within
 from benchmark.data.own import columns, exports, features, screening, vectors
@@ -134,8 +134,9 @@ def from_tables(
 
     rows, x, intake = encoded(table, plain, words, rows, options, texts)
     if texts:
-        rows.used |= {"text_column", "encoder"}
-        x = with_text(x, table, texts, intake, rows.train, options, progress)
+        rows.used.add("text_column")
+        of_texts = encode_texts(table, texts, rows.train, options, progress)
+        x = np.hstack([x, rows.take_vectors(of_texts, intake)])
     intake.layout = layout
     return rows, x, intake
 
@@ -171,20 +172,13 @@ def text_columns(table: Table, features: Sequence[str], options: ReadOptions) ->
     return texts
 
 
-def with_text(
-    x: np.ndarray,
-    table: Table,
-    columns: list[str],
-    intake: Intake,
-    train: np.ndarray,
-    options: ReadOptions,
-    progress: bool,
-) -> np.ndarray:
-    """`x`, and after it the vectors of the text. Gives `intake` its encoder."""
+def encode_texts(
+    table: Table, columns: list[str], train: np.ndarray, options: ReadOptions, progress: bool
+) -> Encoded:
     texts = features.texts(table, columns)
-    intake.encoder = choose_encoder(options.encoder, "text", [texts[row] for row in train])
-    intake.encoder.text_columns = columns
-    return np.hstack([x, encode(intake.encoder, texts, options.device, progress)])
+    found = encode_dataset(texts, "text", options, progress, training=[texts[n] for n in train])
+    found.encoder.text_columns = columns
+    return found
 
 
 def add_remarks(rows: Rows, tables: Sequence[Table]) -> None:

@@ -76,8 +76,9 @@ def load_own(
     sizes = tuple((part.name, len(part.labels)) for part in rows.parts)
     dataset = Dataset(
         name, x[train], rows.y_train, x[test], y[test], train, rows.test_in_source,
-        len(rows.classes), policy, intake, sizes, rows.files, intake.encoder, rows.task,
-        ids=rows.ids, dependence=rows.decision.dependence[train], leak_notes=tuple(rows.leak_notes),
+        len(rows.classes), policy, intake, sizes, rows.files, intake.encoder, rows.raw_digest,
+        rows.task, ids=rows.ids, dependence=rows.decision.dependence[train],
+        leak_notes=tuple(rows.leak_notes),
     )  # fmt: skip
     dataset, of_links = _with_links(dataset, rows, options)
 

@@ -15,7 +15,7 @@ THOUSANDS_MARKS = (".", ",", " ", "'")
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each is false or empty unless it was given."""
+    """The flags of a request that bear on reading. Most are false or empty unless given."""
 
     label_column: str | None = None
     drop_columns: tuple[str, ...] = ()
@@ -45,7 +45,8 @@ class ReadOptions:
     keep_all: bool = False
     """No flag: whether every labelled row trains, where no test set is given."""
     device: str = ""
-    """Where an encoder runs."""
+    precision: str = "fp32"
+    """The device and the precision are those in which an encoder computes."""
     backbone: str | None = None
     """A pretrained one takes larger images."""
 
@@ -94,6 +95,6 @@ class ReadOptions:
 
     def idle(self, used: Collection[str]) -> list[str]:
         """The flags that were given, but are not among those `used`."""
-        used = {*used, "device", "backbone"}  # training has a use for them in any case
+        used = {*used, "device", "precision", "backbone"}  # training uses them in any case
         names = [f.name for f in fields(self) if getattr(self, f.name) and f.name not in used]
         return [f"--{name.replace('_', '-')}" for name in names]

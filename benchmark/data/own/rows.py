@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from benchmark.data.dataset import has_label, no_labels
+from benchmark.data.encoders.encode import Encoded
+from benchmark.data.intake import Intake
 from benchmark.data.own.cells import listed
 from benchmark.data.own.independence import Column, Decision, decide, overlap_notes
 from benchmark.data.own.labels import (
@@ -78,6 +80,7 @@ class Rows:
     remarks: list[str] = field(default_factory=list)
     files: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
+    raw_digest: str = ""
     used: set[str] = field(default_factory=set)
     """The options that apply to this kind of source, beside those that apply to any."""
     subject: Column | None = None
@@ -113,6 +116,13 @@ class Rows:
     def with_equal_inputs(self, equal: np.ndarray) -> "Rows":
         """They are divided anew. A graph's nodes differ by their edges."""
         return self if self.is_graph else replace(self, equal=equal)
+
+    def take_vectors(self, found: Encoded, intake: Intake) -> np.ndarray:
+        """The vectors of all the rows. Their encoder goes to the `intake`."""
+        intake.encoder, self.raw_digest = found.encoder, found.digest
+        self.remarks += found.remarks
+        self.used.add("encoder")
+        return found.vectors
 
     def of_role(self, role: str) -> np.ndarray:
         sizes = [len(part.labels) for part in self.parts]

@@ -50,7 +50,7 @@ def test_zeroed_bytes_are_refused(bench):
         (lambda header: header["settings"].update(activation="silu"), "checksum is wrong"),
         (lambda header: header.pop("checksum"), "checksum is wrong"),
         (lambda header: header.update(format_version=1), "checksum is wrong"),
-        (lambda header: header.update(format_version=3), "Upgrade semibench"),
+        (lambda header: header.update(format_version=4), "Upgrade semibench"),
         (lambda header: header.pop("format_version"), "cannot read"),
     ],
 )

@@ -70,8 +70,7 @@ def test_each_layer_moves_at_its_own_rate(method):
 
 
 @pytest.mark.parametrize("model", [image_model, resnet_model])
-def test_training_starts_from_the_frozen_encoders_vectors(model, monkeypatch):
-    monkeypatch.setattr("benchmark.data.encoders.networks.has_bf16", lambda device: False)
+def test_training_starts_from_the_frozen_encoders_vectors(model):
     method, _ = built(job(model))
     images = np.random.RandomState(0).randint(256, size=(4, 3, 8, 8), dtype=np.uint8)
     frozen = encode(choose_encoder(method.backbone, "images"), images, "cpu")

@@ -1,7 +1,9 @@
 """Pooling, preprocessing, the cache and what is refused."""
 
+import importlib.util
 import json
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,23 +12,34 @@ import torch
 from huggingface_hub.errors import GatedRepoError
 from PIL import Image
 from sklearn.feature_extraction.text import TfidfVectorizer
-from tiny_encoders import image_model, messages, photos, sound_model, text_model, tone
+from tiny_encoders import SIZES, image_model, messages, photos, sound_model, text_model, tone
 
 from benchmark import InputError
-from benchmark.data.encoders import networks
-from benchmark.data.encoders.encode import choose_encoder, encode
+from benchmark.data.encoders import arithmetic, networks, tfidf
+from benchmark.data.encoders.encode import DEFAULTS, choose_encoder, encode
 from benchmark.data.encoders.sound import read_sound
+from benchmark.data.intake import Encoder
 
 pytestmark = pytest.mark.xdist_group("encoders")  # transformers is slow to import
+SEGFORMER = {
+    "num_encoder_blocks": 1, "depths": [1], "sr_ratios": [1], "hidden_sizes": [8],
+    "patch_sizes": [3], "strides": [2], "num_attention_heads": [1], "mlp_ratios": [1],
+}  # fmt: skip
 
 
-@pytest.fixture(autouse=True)
-def in_float32(monkeypatch):
-    monkeypatch.setattr(networks, "has_bf16", lambda device: False)
+def vectors(model, kind, inputs, precision="fp32"):
+    return encode(choose_encoder(model, kind, precision=precision), inputs, "cpu")
 
 
-def vectors(model, kind, inputs):
-    return encode(choose_encoder(model, kind), inputs, "cpu")
+def as_released(model, kind, inputs):
+    """The vectors for a model that was stored before encoders had a version."""
+    stored = choose_encoder(model, kind).model_dump(include={"name", "kind", "revision"})
+    return encode(Encoder(**stored), inputs, "cpu")
+
+
+@pytest.fixture
+def no_bf16(monkeypatch):
+    monkeypatch.setattr(arithmetic, "has_bf16", lambda device: False)
 
 
 @pytest.mark.parametrize(
@@ -65,9 +78,9 @@ def test_an_untrained_pooler_is_passed_over_and_a_photo_is_upright():
 @pytest.mark.parametrize(("ending", "rate"), [("wav", 8000), ("flac", 44100), ("WAV", 16000)])
 def test_a_recording_is_mixed_down_and_resampled(ending, rate):
     soundfile.write(f"a.{ending}", np.outer(tone(440, rate), [1.5, 0.5]), rate)
-    clip, was_cut = read_sound(Path(f"a.{ending}"), 16000)
+    clip, seconds = read_sound(Path(f"a.{ending}"), 16000)
     np.testing.assert_allclose(clip[200:-200], tone(440, 16000)[200:-200], atol=2e-3)
-    assert not was_cut
+    assert seconds == pytest.approx(0.4)
 
 
 def test_whispers_padding_is_left_out_and_a_long_recording_is_noted(caplog):
@@ -82,7 +95,7 @@ def test_whispers_padding_is_left_out_and_a_long_recording_is_noted(caplog):
     frames = WhisperModel.from_pretrained(folder).encoder(**features).last_hidden_state[0].detach()
     found = vectors(folder, "sound", [Path("a.wav"), Path("long.wav")])
     np.testing.assert_allclose(found[0], frames[:20].mean(0), atol=1e-4)
-    assert "first 30 seconds" in caplog.text and "long.wav" in caplog.text
+    assert "1 of 2" in caplog.text and "long.wav" in caplog.text
 
 
 def test_tfidf_is_scikit_learns_and_is_fitted_to_the_training_texts():
@@ -96,11 +109,11 @@ def test_an_interrupted_encoding_resumes_and_only_new_content_is_encoded(monkeyp
     folder, files = image_model(), sorted(Path(photos()).glob("*/*"))
     batches, call = [], networks.Network.__call__
 
-    def counted(self, inputs):
+    def counted(self, inputs, precision):
         batches.append(len(inputs))
         if len(batches) == 2:
             raise KeyboardInterrupt
-        return call(self, inputs)
+        return call(self, inputs, precision)
 
     monkeypatch.setattr(networks.Network, "__call__", counted)
     with pytest.raises(KeyboardInterrupt):
@@ -130,20 +143,135 @@ def test_a_damaged_cache_is_passed_over(caplog, tmp_path):
     assert np.array_equal(vectors("bert", "text", ["cash"]), before) and str(kept) in caplog.text
 
 
-def test_bf16_gives_nearly_the_same_vectors_and_keeps_them_apart(monkeypatch):
-    model = text_model()
-    exact = vectors(model, "text", ["cash bank"])
-    monkeypatch.setattr(networks, "has_bf16", lambda device: True)
-    assert 0 < np.abs(vectors(model, "text", ["cash bank"]) - exact).max() < 0.05
+def test_the_precision_is_the_one_asked_for_or_stored_whatever_the_hardware(monkeypatch):
+    model, texts = text_model(), ["cash bank"]
+    exact, rounded = (vectors(model, "text", texts, precision) for precision in ("fp32", "bf16"))
+    assert 5e-6 < np.abs(rounded - exact).max() < 0.05
+    for has_bf16, then in ((True, rounded), (False, exact)):
+        monkeypatch.setattr(arithmetic, "has_bf16", lambda device, has=has_bf16: has)
+        monkeypatch.setenv("XDG_CACHE_HOME", str(Path(f"cache-{has_bf16}").resolve()))
+        assert np.array_equal(vectors(model, "text", texts), exact)
+        assert np.array_equal(vectors(model, "text", texts, "bf16"), rounded)
+        assert np.array_equal(as_released(model, "text", texts), then)
 
 
-def test_sound_stays_in_float32(monkeypatch):
-    for name in ("first.wav", "second.flac"):  # the same tone, which the cache cannot know
-        soundfile.write(name, (9000 * np.sin(np.arange(4000) / 5)).astype("int16"), 16_000)
-    model = sound_model()
-    exact = vectors(model, "sound", [Path("first.wav")])
-    monkeypatch.setattr(networks, "has_bf16", lambda device: True)
-    assert np.array_equal(vectors(model, "sound", [Path("second.flac")]), exact)
+@pytest.mark.filterwarnings("ignore:.*CUDA is not available")
+def test_float32_on_a_gpu_is_ieee_while_an_encoder_computes():
+    operations = torch.backends.cudnn.conv, torch.backends.cuda.matmul
+    before = [operation.fp32_precision for operation in operations]
+    with arithmetic.computing_in("fp32", "cuda"):
+        assert [operation.fp32_precision for operation in operations] == ["ieee", "ieee"]
+    assert [operation.fp32_precision for operation in operations] == before != ["ieee", "ieee"]
+
+
+def test_sound_stays_in_float32():
+    assert choose_encoder(sound_model(), "sound", precision="bf16").precision == "fp32"
+
+
+@pytest.mark.parametrize("include_prompt", [True, False])
+def test_a_text_gets_its_models_prompt_and_lower_case(include_prompt, no_bf16):
+    from transformers import AutoModel, AutoTokenizer
+
+    folder = Path(text_model(pooling="pooling_mode_mean_tokens", cased=True))
+    pooling = {"pooling_mode": "mean", "include_prompt": include_prompt}
+    prompts = {"prompts": {"a": "goal ", "b": "Loan coin "}, "default_prompt_name": "b"}
+    (folder / "1_Pooling/config.json").write_text(json.dumps(pooling))
+    (folder / "config_sentence_transformers.json").write_text(json.dumps(prompts))
+    (folder / "sentence_bert_config.json").write_text('{"do_lower_case": true}')
+    model, tokenizer = AutoModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
+
+    def states(text):
+        return model(**tokenizer(text, return_tensors="pt")).last_hidden_state[0].detach()
+
+    expected = states("loan coin cash bank")[0 if include_prompt else 3 :].mean(0)
+    np.testing.assert_allclose(vectors("bert", "text", ["CASH bank"])[0], expected, atol=1e-5)
+    then = as_released("bert", "text", ["CASH bank"])[0]
+    np.testing.assert_allclose(then, states("CASH bank").mean(0), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "prompt"),
+    [
+        ("intfloat/multilingual-e5-base", "query: "),
+        ("/hub/models--intfloat--e5-small-v2/snapshots/ffb93f", "query: "),
+        ("/models/my_E5", "query: "),
+        ("intfloat/multilingual-e5-large-instruct", ""),
+        ("/e5/phase5", ""),
+    ],
+)
+def test_e5_is_known_by_its_name(name, prompt):
+    assert networks.prompt_of(name, Path()) == prompt
+
+
+@pytest.mark.parametrize(
+    ("kind", "sizes", "pool"),
+    [
+        ("ViTMAE", SIZES | {"image_size": 8, "patch_size": 2}, lambda states: states[:, 0]),
+        ("IJepa", SIZES | {"image_size": 8, "patch_size": 2}, lambda states: states.mean(1)),
+        ("Segformer", SEGFORMER, lambda states: states.mean((2, 3))),
+    ],
+)
+def test_an_image_model_without_a_pooler_gives_a_vector_of_the_whole_image(
+    kind, sizes, pool, no_bf16
+):
+    import transformers
+
+    config = getattr(transformers, f"{kind}Config")(initializer_range=0.5, **sizes)
+    model = getattr(transformers, f"{kind}Model")(config).eval()
+    processor = transformers.ViTImageProcessor(size={"height": 8, "width": 8})
+    model.save_pretrained("model"), processor.save_pretrained("model")
+    images = np.random.RandomState(0).randint(256, size=(2, 3, 8, 8), dtype=np.uint8)
+    model.config.mask_ratio = 0.0
+    states = model(**processor(list(images), return_tensors="pt")).last_hidden_state.detach()
+    np.testing.assert_allclose(vectors("model", "images", images), pool(states), atol=1e-4)
+    if kind == "IJepa":
+        np.testing.assert_allclose(as_released("model", "images", images), states[:, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("pooled", "cause"),
+    [
+        (lambda *_: torch.rand(1, 4), "another vector"),
+        (lambda *_: torch.ones(1, 4, 4), "not a vector"),
+    ],
+)
+def test_a_model_that_gives_no_steady_vector_is_refused(pooled, cause, monkeypatch):
+    monkeypatch.setattr(networks.TextNetwork, "pooled", pooled)
+    with pytest.raises(InputError, match=cause):
+        vectors(text_model(), "text", ["cash"])
+
+
+@pytest.mark.filterwarnings("ignore:At least one mel filter")
+def test_a_spectrogram_transformer_gives_its_pooled_output_and_counts_what_it_cuts(caplog):
+    from transformers import ASTConfig, ASTFeatureExtractor, ASTModel
+
+    sizes = {"max_length": 48, "num_mel_bins": 16}
+    model, extractor = ASTModel(ASTConfig(**sizes, **SIZES)).eval(), ASTFeatureExtractor(**sizes)
+    model.save_pretrained("ast"), extractor.save_pretrained("ast")
+    files, clip = [Path("short.wav"), Path("long.wav")], tone(440, 16000)
+    soundfile.write(files[0], clip, 16000, "FLOAT")
+    soundfile.write(files[1], tone(440, 16000, 0.6), 16000)
+    with torch.no_grad():
+        output = model(**extractor(clip, sampling_rate=16000, return_tensors="pt"))
+    np.testing.assert_allclose(vectors("ast", "sound", files)[:1], output.pooler_output, atol=1e-4)
+    assert "0.495 seconds: 1 of 2" in caplog.text and "long.wav" in caplog.text
+    then = as_released("ast", "sound", files)[:1]
+    np.testing.assert_allclose(then, output.last_hidden_state.mean(1), atol=1e-4)
+
+
+def test_tfidf_breaks_ties_by_the_alphabet(monkeypatch):
+    monkeypatch.setattr(tfidf, "MAX_WORDS", 50)
+    words = [f"w{n:03}" for n in range(300)]
+    assert list(tfidf.fit([" ".join(words)] * 2 + [words[-1]])) == [*words[:49], words[-1]]
+
+
+def test_the_default_encoders_are_pinned():
+    for kind, name in DEFAULTS.items():
+        with (
+            mock.patch("huggingface_hub.snapshot_download", side_effect=OSError),
+            pytest.raises(InputError, match=rf"{name} --revision [0-9a-f]{{40}}"),
+        ):
+            choose_encoder(None, kind)
 
 
 def edit_config(**changes):
@@ -197,6 +325,20 @@ def test_a_missing_extra_names_its_command(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(InputError, match=r"install .*\[encoders\].*--encoder tfidf"):
         choose_encoder(None, "text")
+
+
+def test_timm_and_soundfile_are_demanded_only_by_the_models_that_need_them(monkeypatch):
+    text, images, sound = text_model(), image_model(), sound_model()
+    find = importlib.util.find_spec
+    lacking = ("timm", "soundfile")
+    monkeypatch.setattr("importlib.util.find_spec", lambda n, *a: None if n in lacking else find(n))
+    assert vectors(text, "text", ["cash"]).shape == (1, 16)
+    assert vectors(images, "images", np.zeros((1, 3, 8, 8), np.uint8)).shape == (1, 16)
+    with pytest.raises(InputError, match=r"soundfile.*\[encoders\]"):
+        vectors(sound, "sound", [b"RIFF"])
+    edit_config(pretrained_cfg={})
+    with pytest.raises(InputError, match=r"timm.*\[encoders\]"):
+        vectors(text, "text", ["cash"])
 
 
 def test_a_gated_model_names_the_login(monkeypatch):
