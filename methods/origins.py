@@ -1,4 +1,4 @@
-"""Which module registered each method, backbone and augmentation, and what its file held then.
+"""The module that registered each method, backbone and augmentation, and its file's content then.
 
 A class or function may come from a factory or a `partial`, so its own module is not enough to say
 which code it depends on.
@@ -30,7 +30,7 @@ def module_of(part: Any) -> str:
 
 
 def record_origin(kind: Kind, name: str, parts: list[Any]) -> None:
-    """`parts` are its classes, or its function."""
+    """Notes the module that is registering `name`. `parts` are its classes, or its function."""
     running = _origins[kind, name] = running_module()
     _as_imported.pop(running, None)  # it is being run again, if it has been before
     packages = {module.partition(".")[0] for module in (running, *map(module_of, parts))}
@@ -51,10 +51,6 @@ def remember_contents(modules: Iterable[str]) -> None:
         known = name in _as_imported and _as_imported[name][0] is spec
         if path.suffix == ".py" and path.is_file() and not known:
             _as_imported[name] = spec, path.read_bytes()
-
-
-def restore_origin(kind: Kind, name: str, module: str) -> None:
-    _origins[kind, name] = module
 
 
 def origin(kind: Kind, name: str) -> str | None:

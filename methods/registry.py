@@ -1,5 +1,6 @@
 """The registry: every module of this package is imported, and its methods add themselves."""
 
+import difflib
 import importlib
 import pkgutil
 import re
@@ -10,7 +11,7 @@ from methods.augment.weak import forget_augmentations
 from methods.base import Method
 from methods.info import Info
 from methods.networks.backbones import forget_backbones
-from methods.origins import origin, record_origin, restore_origin
+from methods.origins import origin, record_origin
 
 FAMILIES = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
 
@@ -19,24 +20,8 @@ SUPPORTED = {
     "supported_inputs": ("images", "vectors", "graph"),
 }
 
-LATER_NAMES = (
-    "logistic", "extra_trees", "boosting", "scarf", "vime", "self_training_trees",
-    "ridge", "coreg", "ssdkl", "rankup",
-    "kmeans", "seeded_kmeans", "cop_kmeans", "pck_means", "dcc", "dc_gmm",
-    "gcn", "gat", "graphsage", "appnp", "grand", "vgae",
-    "ccvae", "temporal_ensembling", "uda", "fast_swa", "dual_student",
-    "deep_co_training", "s4l", "simclr_v2", "meta_pseudo_labels",
-    "ict", "remixmatch", "softmatch", "adamatch", "simmatch", "abc", "iomatch",
-)  # fmt: skip
-"""A plugin may have had such a name before the built-in method did, and so keeps it."""
-
 M = TypeVar("M", bound=type[Method])
 _methods: dict[str, type[Method]] = {}
-_displaced: dict[str, type[Method]] = {}
-
-
-def _is_built_in(method: type[Method]) -> bool:
-    return method.__module__.startswith("methods.")
 
 
 def register(method: M) -> M:
@@ -53,10 +38,8 @@ def register(method: M) -> M:
         declared = vars(method).get(attribute, known)
         if isinstance(declared, str) or not declared or not set(declared) <= set(known):
             raise ValueError(f"{name}.{attribute} must be a tuple of some of {', '.join(known)}")
-    if not _is_built_in(method):
+    if not method.__module__.startswith("methods."):
         _import_built_in()  # so that a clash is the newcomer's error
-    if name in LATER_NAMES and name in _methods and _is_built_in(_methods[name]):
-        _displaced[name] = _methods.pop(name)
     for other in _methods.values():
         redefined = (other.__module__, other.__qualname__) == (
             method.__module__,
@@ -78,13 +61,20 @@ def registered() -> dict[str, type[Method]]:
     return {method.name: method for method in order}
 
 
+def get(name: str) -> type[Method]:
+    """The registered class of this name, to subclass: `class Mine(methods.get("m2"))`."""
+    known = registered()
+    if name not in known:
+        close = difflib.get_close_matches(str(name).lower(), known)
+        hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+        raise ValueError(f"unknown method {name!r}.{hint} `bench list methods` shows them all.")
+    return known[name]
+
+
 def forget(module: str) -> None:
     """Drops all that a module registered, before a changed version of it is loaded."""
     for name in [name for name in _methods if origin("method", name) == module]:
         del _methods[name]
-        if name in _displaced:
-            _methods[name] = _displaced.pop(name)
-            restore_origin("method", name, _methods[name].__module__)
     forget_backbones(module)
     forget_augmentations(module)
 

@@ -1,13 +1,11 @@
 """The stored tensors predict as the fitted estimators do."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 import torch
 from sklearn.ensemble import ExtraTreesClassifier, GradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
-from support import ROOT, blobs, digits, fit, training_data
+from support import blobs, digits, fit, training_data
 
 import benchmark
 from benchmark.train.loop import predict_rows
@@ -36,11 +34,3 @@ def test_all_labels_is_an_upper_bound_that_is_not_ranked(in_this_process):
     few, bound = records = benchmark.run(methods="logistic", controls="all_labels", **options)
     assert bound.control == "all_labels" and bound.error < 6 < 15 < few.error
     assert len(benchmark.leaderboard(records).rows()) == 1
-
-
-def test_a_plugin_keeps_a_name_that_a_later_baseline_has(own_plugins):
-    source = (
-        (ROOT / "docs/own-method.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
-    )
-    Path("mine.py").write_text(source.replace('"confident"', '"logistic"'))
-    assert benchmark.describe("logistic", ["mine.py"])["title"] == "Confident"
