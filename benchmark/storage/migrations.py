@@ -4,7 +4,7 @@ When a change would make a method's weights load wrongly or predict otherwise, r
 and add the step here. The files under tests/stored fail until both are right.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Migration:
-    """From one revision to the next."""
+    """The changes from one revision of a method to the next."""
 
     renamed: Mapping[str, str] = field(default_factory=dict)
     """Attributes of the method, as paths in its state_dict: old to new."""
@@ -104,15 +104,28 @@ MIGRATIONS: dict[str, list[Migration]] = {
 """For each method, the steps from revision 1 to 2, from 2 to 3, and so on."""
 
 
-ADDED_TO_ALL = {
-    "by_column", "swap_noise", "backbone_lr", "layer_decay", "min_side", "class_prior",
-    "logit_adjustment", "beta2", "root_epsilon", "geometric_decay", "every_label", "authors_init",
-    "m1_authors_init", "separate_statistics", "labelled_statistics", "norm_epsilon", "shared_noise",
-    "generator_scale", "generator_weight_norm", "generator_lr", "generator_beta1", "centred_z",
-    "features_before_noise", "bounded_discriminator", "pretrain_batch", "pretrain_lr", "unpadded",
-    "shared_pass", "true_unlabelled", "head_l2",
-}  # fmt: skip
-"""Settings that earlier weights lack. At their defaults they change nothing."""
+ADDED_SETTINGS = {
+    "BareSettings": "by_column",
+    "OptimiserSettings": "beta2 root_epsilon geometric_decay",
+    "Settings": "every_label",
+    "ClassifierSettings": "swap_noise backbone_lr layer_decay min_side",
+    "SupervisedSettings": "logit_adjustment",
+    "LadderSettings": "authors_init separate_statistics labelled_statistics norm_epsilon",
+    "VATSettings": "authors_init separate_statistics shared_noise",
+    "PriorSettings": "class_prior",
+    "ClassSumSettings": "authors_init shared_noise",
+    "AutoencoderSettings": "m1_authors_init",
+    "GeneratorSettings": "generator_scale generator_weight_norm",
+    "FeatureMatchingSettings": "shared_pass",
+    "ImprovedGANSettings": "features_before_noise",
+    "GoodBadSettings": "generator_lr generator_beta1",
+    "ConditionalSettings": "centred_z bounded_discriminator",
+    "PairSettings": "separate_statistics",
+    "TripleGANSettings": "authors_init head_l2 pretrain_batch pretrain_lr shared_pass "
+    "true_unlabelled unpadded",
+}
+"""Settings that earlier weights may lack, by the class that declares them. They need no revision,
+since at their defaults they change nothing."""
 
 OPTIONAL_IN_FORMAT_1 = {
     "colour_alpha", "colour_weight", "cutout", "geometry", "operations", "strong", "wide_row",
@@ -125,8 +138,19 @@ def migrations_since(method: str, revision: int) -> list[Migration]:
 
 
 def lineage(method: Any) -> str:
-    """Whose migrations a method's class takes: a plugin that extends one of ours takes its."""
+    """The name whose migrations a class takes: its own, or that of the method that it extends."""
     return next((c.name for c in method.__mro__ if vars(c).get("name") in MIGRATIONS), method.name)
+
+
+def added_settings(settings_type: type) -> set[str]:
+    """The settings of this class that earlier weights may lack."""
+    declared = (ADDED_SETTINGS.get(base.__name__, "") for base in settings_type.__mro__)
+    return {name for names in declared for name in names.split()}
+
+
+def without_retired_buffers(state: dict[str, T], kept: Container[str]) -> dict[str, T]:
+    """A checkpoint's state without SGD's `cosine`, which each step now computes afresh."""
+    return {key: t for key, t in state.items() if key in kept or not key.endswith(".cosine")}
 
 
 def retired_settings(method: str) -> set[str]:

@@ -13,7 +13,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from benchmark.storage.migrations import lineage, migrate_state
+from benchmark.storage.migrations import lineage, migrate_state, without_retired_buffers
 from benchmark.train.loop import TrainState
 from methods import Method
 
@@ -23,7 +23,7 @@ FORMAT_VERSION = 2
 class Header(BaseModel):
     format_version: int = FORMAT_VERSION
     revision: int = 1
-    """Of the method. Format 1 had none."""
+    """The method's revision. Format 1 had none."""
     position: TrainState = TrainState()
     cpu_seconds: float = 0.0
     wall_seconds: float = 0.0
@@ -31,7 +31,7 @@ class Header(BaseModel):
 
 
 class UnusableError(ValueError):
-    """Why a checkpoint cannot be resumed from."""
+    """A checkpoint cannot be resumed from, for the reason in the message."""
 
 
 def _random_state(device: torch.device) -> dict[str, Tensor]:
@@ -49,7 +49,7 @@ def _shapes(state: dict[str, Tensor]) -> dict[str, torch.Size]:
 
 
 def checksum(tensors: dict[str, Tensor], crc: int = 0) -> int:
-    """The CRC-32 of their bytes, in order of name, carrying on from `crc`."""
+    """The CRC-32 of the tensors' bytes, in order of name, carrying on from `crc`."""
     for key in sorted(tensors):
         crc = zlib.crc32(tensors[key].flatten().view(torch.uint8).numpy().data, crc)
     return crc
@@ -68,7 +68,7 @@ def dump_checkpoint(method: Method, header: Header) -> bytes:
 
 
 def restore_checkpoint(method: Method, content: bytes) -> Header:
-    """Into a method whose stages are attached. If it raises, nothing has been changed."""
+    """Loads a checkpoint into a method whose stages are attached, or raises and changes nothing."""
     try:
         tensors = load(content)
         if int(tensors.pop("checksum")) != checksum(tensors):
@@ -85,6 +85,7 @@ def restore_checkpoint(method: Method, content: bytes) -> Header:
     state = {k.removeprefix("state."): t for k, t in tensors.items() if k.startswith("state.")}
     if header.revision < method.revision:
         state = migrate_state(lineage(type(method)), header.revision, state)
+    state = without_retired_buffers(state, method.state_dict())
     if ("random.cuda" in tensors) != (method.task.mean.device.type == "cuda"):
         raise UnusableError("it was made on another kind of device")
     if _shapes(state) != _shapes(method.state_dict()):
@@ -119,7 +120,7 @@ class UntrackedState:
             yield
 
     def found(self) -> str:
-        """The name of one, if there is any."""
+        """The name of some untracked state, or an empty text if there is none."""
         now, before = self._attributes(), self.attributes
         changed = (name for name in now if name not in before or now[name] is not before[name])
         return self.optimiser or next(changed, "")

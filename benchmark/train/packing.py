@@ -13,8 +13,8 @@ from benchmark.planning.datasets import require_augmentation
 from benchmark.planning.identity import plugin_digest
 from benchmark.plugins.loading import is_built_in, user_modules
 from benchmark.storage.migrations import (
-    ADDED_TO_ALL,
     OPTIONAL_IN_FORMAT_1,
+    added_settings,
     lineage,
     migrate_settings,
     migrate_state,
@@ -37,7 +37,7 @@ Packed = tuple[dict[str, Any], dict[str, torch.Tensor]]
 
 
 def pack(method: Method, keys: Iterable[str]) -> Packed:
-    """`keys` are the model's own part of the state, without what only training needs."""
+    """A method as plain data. `keys` name its model's state, without what only training needs."""
     state, task = method.state_dict(), dict(vars(method.task))
     tensors = {f"model.{key}": state[key] for key in keys}
     tensors |= {f"task.{name}": task.pop(name) for name in ("mean", "sd")}
@@ -78,7 +78,8 @@ def unpack(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Method:
             )
         settings = migrate_settings(lineage(kind), revision, settings)
         state = migrate_state(lineage(kind), revision, state)
-    missing = kind.settings_type.model_fields.keys() - settings.keys() - ADDED_TO_ALL
+    missing = kind.settings_type.model_fields.keys() - settings.keys()
+    missing -= added_settings(kind.settings_type)
     if "revision" not in header:
         missing -= OPTIONAL_IN_FORMAT_1
     if unknown := ", ".join(sorted(missing)):
@@ -129,7 +130,7 @@ def _probe(method: Method) -> torch.Tensor:
 
 
 def _check_plugin(method: Method, digest: str | None, probe: torch.Tensor) -> None:
-    """Code that has no file has no digest, so it may have been edited."""
+    """Refuses a plugin that now predicts otherwise. Code without a file may have been edited."""
     edited = digest != plugin_digest(*_parts(method))
     if not torch.allclose(_probe(method).to(probe), probe, atol=PROBE_TOLERANCE, equal_nan=True):
         if edited or digest is None:
