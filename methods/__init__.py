@@ -15,26 +15,56 @@ from methods.losses import (
     entropy,
     feature_matching,
     labelled_term,
+    masked_cross_entropy,
+    sharpen,
 )
 from methods.networks.backbones import register_backbone
-from methods.networks.classifier import build_classifier, eval_mode, forward_concat
-from methods.registry import register
-from methods.settings import ClassifierSettings, Search, Settings
+from methods.networks.classifier import (
+    Classifier,
+    build_classifier,
+    eval_mode,
+    eval_no_grad,
+    forward_concat,
+)
+from methods.networks.layers import one_hot
+from methods.registry import get, register
+from methods.settings import (
+    Activation,
+    Backbone,
+    Batch,
+    ClassifierSettings,
+    Norm,
+    Rate,
+    RegularisedSettings,
+    Search,
+    Settings,
+    Share,
+    Widths,
+)
 from methods.training.ema import EMA, EMAMethod, EMASettings
-from methods.training.optim import SGD, Adam
+from methods.training.optim import SGD, Adam, Optimiser
 from methods.training.schedules import gaussian_ramp, ramp
 
 __all__ = [
     "EMA",
     "SGD",
+    "Activation",
     "Adam",
+    "Backbone",
+    "Batch",
+    "Classifier",
     "ClassifierSettings",
     "EMAMethod",
     "EMASettings",
     "Info",
     "Method",
+    "Norm",
+    "Optimiser",
+    "Rate",
+    "RegularisedSettings",
     "Search",
     "Settings",
+    "Share",
     "Stage",
     "StrongAugment",
     "StrongSettings",
@@ -42,6 +72,7 @@ __all__ = [
     "Terms",
     "TrainData",
     "WeakAugment",
+    "Widths",
     "bce_fake",
     "bce_real",
     "build_classifier",
@@ -49,12 +80,17 @@ __all__ = [
     "consistency_loss",
     "entropy",
     "eval_mode",
+    "eval_no_grad",
     "feature_matching",
     "forward_concat",
     "gaussian_ramp",
+    "get",
     "labelled_term",
+    "masked_cross_entropy",
+    "one_hot",
     "ramp",
     "register",
     "register_augmentation",
     "register_backbone",
+    "sharpen",
 ]

@@ -1,8 +1,11 @@
 """The one interface: a method is a module with settings, a sequence of stages and `predict`."""
 
+import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from types import SimpleNamespace
+from typing import Any, ClassVar, get_type_hints
 
 from torch import Tensor, nn
 
@@ -22,7 +25,7 @@ Recipe = dict[str, Any]
 
 @dataclass(frozen=True)
 class Stage:
-    """`steps` calls of `step(progress)`, where progress is a scalar tensor that runs from 0 to 1.
+    """A part of training: `steps` calls of `step(progress)`, as that tensor runs from 0 to 1.
 
     A static step has fixed shapes, reads nothing back to the host and updates its state in place.
     `predicts` is false for a stage during which `predict` means nothing yet.
@@ -50,19 +53,22 @@ class Method(nn.Module):
 
     `__init__` builds the model, which is what gets saved. State that only training needs,
     such as optimisers, is attached in `stages`. A method with one optimiser writes only `loss`.
-    Annotate `settings` with its class, and mypy checks each read of a setting.
+    Annotate `settings` with its class: that sets `settings_type`, and mypy checks each read.
     """
 
     name: ClassVar[str]
     info: ClassVar[Info]
     settings_type: ClassVar[type[BareSettings]] = Settings
+    """The class of its settings. By default it is the annotation of `settings`."""
     backbones: ClassVar[tuple[Backbone, ...]] = ("mlp", "cnn", "wrn")
     """The backbones that it accepts; the first is its default. A method that names several
     also accepts an added backbone that is like one of them."""
     supported_tasks: ClassVar[tuple[str, ...]] = ("classification",)
-    """Of those, `regression` and `clustering`. A subclass does not inherit them."""
+    """The tasks that it takes, of `classification`, `regression` and `clustering`. A subclass does
+    not inherit them."""
     supported_inputs: ClassVar[tuple[str, ...]] = ("images", "vectors")
-    """Of those and `graph`. A subclass does not inherit them."""
+    """The inputs that it takes, of `images`, `vectors` and `graph`. A subclass does not inherit
+    them."""
     budgets: ClassVar[dict[str, Recipe]] = {"smoke": {"steps": 50}}
     """Recipes for `smoke` and `paper`, applied last."""
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
@@ -77,7 +83,7 @@ class Method(nn.Module):
     vector_recipe: ClassVar[Recipe] = {}
     """Changes to `quick` on tables and other vectors. A subclass does not inherit it."""
     embedding_recipe: ClassVar[Recipe] = {}
-    """Further changes to that, on an encoder's vectors. A subclass does not inherit it."""
+    """Changes to `vector_recipe` on an encoder's vectors. A subclass does not inherit it."""
     regression_recipe: ClassVar[Recipe] = {}
     """Changes to every budget in regression. A subclass does not inherit it."""
     table_regression_recipe: ClassVar[Recipe] = {}
@@ -90,10 +96,17 @@ class Method(nn.Module):
     """Recipes that each switch one thing off. A method that uses unlabelled examples always has
     `no_unlabelled`, which withholds them; declare it to zero the unlabelled terms' weights too."""
     revision: ClassVar[int] = 1
-    """Raise it when stored weights would load wrongly or predict otherwise."""
+    """The version of its weights. Raise it when old ones would load or predict wrongly."""
     uses_unlabelled: ClassVar[bool] = True
     tf32: ClassVar[bool] = True
-    """False if it takes small differences of large numbers, which TF32 on a GPU would blur."""
+    """Whether a GPU may use TF32, which blurs small differences of large numbers."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "settings_type" not in vars(cls):
+            annotated = _settings_annotation(cls)
+            if inspect.isclass(annotated) and issubclass(annotated, BareSettings):
+                cls.settings_type = annotated
 
     def __init__(self, settings: Any, task: Task, backbone: Backbone) -> None:
         super().__init__()
@@ -134,15 +147,18 @@ class Method(nn.Module):
         return Adam(network.parameters(), self.settings)
 
     def calibration(self, data: TrainData) -> list[Stage]:
-        """The stage that sets a weight-normalised classifier's scales from data, if it has any."""
-        classifier = getattr(self, "classifier", None)
-        if classifier is None or not weight_norm_layers(classifier):
+        """The data-dependent initialisation of the classifier, if it is weight-normalised."""
+        return self.calibration_of(getattr(self, "classifier", None), data)
+
+    def calibration_of(self, network: nn.Module | None, data: TrainData) -> list[Stage]:
+        """The stage that sets a network's weight-normalised scales from data, if it has any."""
+        if network is None or not weight_norm_layers(network):
             return []
 
         def fit() -> None:
             size = CALIBRATION_BATCH
             x = data.unlabelled(size) if self.uses_unlabelled else data.labelled(size)[0]
-            fit_weight_norm(classifier, x)
+            fit_weight_norm(network, x)
 
         return [Stage.once("calibrate", fit)]
 
@@ -156,16 +172,29 @@ class Method(nn.Module):
         self._diagnostics[name] = value.detach().float().mean()
 
     def predict(self, x: Tensor) -> Tensor:
-        """Of each input on its own. Called in eval mode, without gradients.
+        """The probability of each class or cluster or, in regression, one column of values.
 
-        It is the probability of each class or cluster or, in regression, one column of values.
+        Each input is predicted on its own. It is called in eval mode, without gradients.
         """
         return self.task.prediction(self.get_submodule("classifier")(x))
 
     def predict_examples(self, data: TrainData) -> Tensor | None:
-        """Likewise for the training examples, if it knows more of them than their inputs."""
+        """Predictions for the training examples, if it knows more of them than their inputs."""
         return None
 
     def pictures(self, data: TrainData) -> dict[str, Tensor]:
         """A generative method's image grids by name, each (rows, columns, *shape) in [0, 1]."""
         return {}
+
+
+def _settings_annotation(method: type[Method]) -> Any:
+    """A class's own annotation of `settings`. Its others may name what only mypy imports."""
+    annotation = inspect.get_annotations(method).get("settings")
+    names = getattr(sys.modules.get(method.__module__), "__dict__", {})
+    try:
+        return get_type_hints(SimpleNamespace(__annotations__={"it": annotation}), names)["it"]
+    except NameError as error:
+        raise TypeError(
+            f"{method.__name__}'s annotation of `settings` cannot be read: {error}. Define that "
+            "class above it, at the top level of the file, or set `settings_type`"
+        ) from None

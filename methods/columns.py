@@ -37,7 +37,7 @@ class Columns:
         return Columns(**{name: tensor.to(device) for name, tensor in vars(self).items()})
 
     def scale(self, stored: Tensor) -> Tensor:
-        """Linear between the quantiles, and constant beyond the first and the last."""
+        """Scaled rows: linear between the quantiles, and constant beyond the first and last."""
         x = stored.float().reshape(-1, len(self.group)).T.contiguous()
         upper = torch.searchsorted(self.quantiles, x).clamp(1, self.quantiles.shape[1] - 1)
         low, high = self.quantiles.gather(1, upper - 1), self.quantiles.gather(1, upper)

@@ -29,14 +29,14 @@ class Task:
     mean: Tensor
     sd: Tensor
     n_repeated: int = 0
-    """Where the others are too few, the unlabelled examples start with the labelled inputs."""
+    """How many labelled inputs start the unlabelled examples, where the others are too few."""
     columns: Columns | None = None
-    """For vectors, if the setting `by_column` is true."""
+    """The kinds of a table's columns, if the setting `by_column` is true."""
     goal: str = "classification"
-    """Or `regression`, where `classes` is 1; or `clustering`, where it counts the clusters."""
+    """The task's name. `classes` is 1 in `regression`, and counts the clusters in `clustering`."""
     y_mean: float = 0.0
     y_sd: float = 1.0
-    """Of the labelled targets in regression. A method sees and predicts them standardised."""
+    """The labelled targets' mean and sd in regression. A method sees them standardised."""
     n_must_link: int = 0
     n_cannot_link: int = 0
     is_graph: bool = False
@@ -45,7 +45,7 @@ class Task:
 
     @property
     def n_examples(self) -> int:
-        """Each counted once."""
+        """The number of training examples, each counted once."""
         return self.n_labelled + self.n_unlabelled - self.n_repeated
 
     @property
@@ -73,7 +73,7 @@ class Task:
         return (stored.float() - self.mean) / torch.where(self.sd > 0, self.sd, 1)
 
     def prediction(self, outputs: Tensor) -> Tensor:
-        """From a network's last layer: probabilities or, in regression, the values themselves."""
+        """Probabilities from a network's last layer or, in regression, the values themselves."""
         return outputs if self.is_regression else outputs.softmax(1)
 
 
@@ -93,9 +93,9 @@ class TrainData:
     y_labelled: Tensor
     x_unlabelled: Tensor
     pairs: Pairs | None = None
-    """In clustering: the constraints that were given, and those between the labelled seeds."""
+    """A clustering's constraints: those that were given, and those between the labelled seeds."""
     edges: Tensor | None = None
-    """In a graph: (2, edges), as indices into the `examples`. Each is there in both directions."""
+    """A graph's edges, each in both directions: (2, edges), as indices into the `examples`."""
     every_label: bool = False
     """Whether labelled batches are drawn without replacement. Unlabelled ones never are."""
     _scaled: tuple[Tensor, Tensor] | None = field(init=False, default=None)
@@ -122,7 +122,7 @@ class TrainData:
         return self.task.scale(self.x_labelled.index_select(0, rows)), y
 
     def labelled_rows(self, size: int) -> Tensor:
-        """Indices. With `every_label`, none comes again until all the others have come."""
+        """Random indices. With `every_label`, none comes again until all the others have come."""
         count = len(self.x_labelled)
         if not self.every_label:
             return torch.randint(count, (size,), device=self.device)
@@ -133,7 +133,7 @@ class TrainData:
         return self.unlabelled_at(self.unlabelled_rows(size))
 
     def unlabelled_rows(self, size: int) -> Tensor:
-        """Indices, for a method that remembers something about each example."""
+        """Random indices, for a method that remembers something about each example."""
         return torch.randint(len(self.x_unlabelled), (size,), device=self.device)
 
     def unlabelled_at(self, rows: Tensor) -> Tensor:
@@ -142,18 +142,18 @@ class TrainData:
         return self.task.scale(self.x_unlabelled.index_select(0, rows))
 
     def mapped(self, function: Callable[[Tensor], Tensor], stored: Tensor) -> Tensor:
-        """`function` of many stored examples, which are scaled a part at a time to save memory."""
+        """Applies `function` to stored examples, scaled a part at a time to save memory."""
         return torch.cat([function(self.task.scale(part)) for part in stored.split(MAP_BATCH)])
 
 
 def labelled_at(data: TrainData, rows: Tensor) -> tuple[Tensor, Tensor]:
-    """For a method that remembers something about each labelled example."""
+    """The labelled examples at these indices, for a method that remembers something of each."""
     scaled = data._scaled[0] if data._scaled else None
     x = data.task.scale(data.x_labelled[rows]) if scaled is None else scaled[rows]
     return x, data.y_labelled[rows]
 
 
 def label_counts(data: TrainData) -> Tensor:
-    """Of each class, as floats. A class that has no label counts as having one."""
+    """The number of labels of each class, as floats. A class without any counts as having one."""
     classes = torch.arange(data.task.classes, device=data.device)
     return (data.y_labelled[:, None] == classes).sum(0).clamp(min=1).float()

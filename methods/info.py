@@ -50,7 +50,7 @@ class Info:
     assumption: str = ""
     components: tuple[str, ...] = ("classifier",)
     departures: tuple[str, ...] = ()
-    """From the paper, beyond the sizes and weights that the table of settings shows."""
+    """Its departures from the paper, beyond the sizes and weights in the table of settings."""
 
 
 def cite(authors: str, title: str, venue: str, year: int, journal: bool = False) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 
 def entropy(logits: Tensor) -> Tensor:
-    """Of each example's softmax, in nats."""
+    """The entropy of each example's softmax, in nats."""
     log_p = logits.log_softmax(-1)
     return -(log_p.exp() * log_p).sum(-1)
 

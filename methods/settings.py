@@ -20,9 +20,9 @@ from pydantic import (
 
 @dataclass(frozen=True)
 class Search:
-    """From `low` to `high` or, with `times`, within that factor of the recipe's own value.
+    """A setting's search range: `low` to `high`, or within the factor `times` of its value.
 
-    The latter suits every backbone and budget, and cannot turn a term off. It is on a log scale,
+    A factor suits every backbone and budget, and cannot turn a term off. It is on a log scale,
     `low` and `high` cap it, and a setting that the recipe has at zero stays there.
     """
 
@@ -69,7 +69,7 @@ MIN_SD = 0.1
 AS_PUBLISHED: dict[str, Any] = {
     "warmup": 0.0, "decay": 0.0, "weight_decay": 0.0, "decoupled": False, "min_sd": 0.0,
 }  # fmt: skip
-"""Where a `paper` recipe starts from: none of the devices that make short runs work."""
+"""The start of a `paper` recipe: none of the devices that make short runs work."""
 
 NO_NOISE: dict[str, Any] = dict.fromkeys(
     ("input_noise", "input_dropout", "hidden_noise", "dropout"), 0.0
@@ -78,11 +78,11 @@ NO_NOISE: dict[str, Any] = dict.fromkeys(
 
 ON_CNN: dict[str, Any] = NO_NOISE | {"dropout": 0.2}
 ON_MLP: dict[str, Any] = NO_NOISE | {"norm": "batch", "input_noise": 0.4, "hidden_noise": 0.3}
-"""Where the recipes for a method's other backbones start from."""
+"""The start of a method's recipes for its other backbones."""
 
 
 class BareSettings(BaseModel):
-    """What every method has. `--scale` multiplies each setting whose name ends in `steps`."""
+    """Settings that every method has. `--scale` multiplies each whose name ends in `steps`."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
@@ -96,22 +96,22 @@ class BareSettings(BaseModel):
 
 
 class OptimiserSettings(BareSettings):
-    """What `Adam` and `SGD` read, apart from the learning rate."""
+    """Settings that `Adam` and `SGD` read, apart from the learning rate."""
 
     beta1: Rate = 0.9
     """The optimiser's momentum."""
     beta2: Annotated[float, Field(gt=0, lt=1)] = 0.999
     """Decay of Adam's mean squared gradient."""
     root_epsilon: NonNegativeFloat = 0.0
-    """Added to that mean inside Adam's square root. The usual 1e-8 is added outside."""
+    """A constant added inside Adam's square root. The usual 1e-8 is added outside."""
     warmup: Share = 0.02
     """Share of a stage over which the learning rate rises from zero."""
     decay: Share = 0.5
-    """Final share of a stage over which the learning rate falls."""
+    """LR decay fraction: the final share of a stage over which the learning rate falls."""
     final_lr: Share = 0.0
-    """Where the learning rate ends, as a share of its peak."""
+    """The last learning rate, as a share of its peak."""
     geometric_decay: bool = False
-    """It falls to `final_lr` by a constant factor a step, rather than linearly."""
+    """The learning rate falls to `final_lr` by a constant factor a step, rather than linearly."""
     weight_decay: Annotated[NonNegativeFloat, Search(times=10)] = 0.0
     """Strength of the pull on the parameters towards zero."""
     decoupled: bool = True
@@ -128,7 +128,7 @@ class OptimiserSettings(BareSettings):
 
 
 class Settings(OptimiserSettings):
-    """For a method that takes gradient steps on labelled batches."""
+    """Settings of a method that takes gradient steps on labelled batches."""
 
     lr: Annotated[PositiveFloat, Search(times=3)] = 3e-3
     """Peak learning rate."""
@@ -142,7 +142,7 @@ class Settings(OptimiserSettings):
 
 
 class ClassifierSettings(Settings):
-    """For a method whose classifier is a network on one of the shared backbones."""
+    """Settings of a method whose classifier is a network on one of the shared backbones."""
 
     shared_network: ClassVar[dict[str, Any]] = {
         "widths": SHARED_MLP,
@@ -181,7 +181,7 @@ class ClassifierSettings(Settings):
 
 
 class RegularisedSettings(ClassifierSettings):
-    """For a classifier with one unlabelled term, whose weight is ramped up."""
+    """Settings of a classifier with one unlabelled term, whose weight is ramped up."""
 
     unlabelled_batch: Batch = 96
     """Unlabelled examples per step."""

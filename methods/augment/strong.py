@@ -40,7 +40,7 @@ class StrongSettings(ClassifierSettings):
 
 
 def recolour(x: Tensor, drawn: Tensor, strength: Tensor) -> Tensor:
-    """`drawn` (0 or 1) and `strength` (0 to 1) have a column for each of COLOUR."""
+    """The colour operations. `drawn` (0 or 1) and `strength` (0 to 1) have a column for each."""
     on, amount = (t[:, :, None, None, None].unbind(1) for t in (drawn, drawn * strength))
     low, high = x.amin((2, 3), keepdim=True), x.amax((2, 3), keepdim=True)
     x = x.lerp((x - low) / (high - low).clamp(min=1e-6), on[0] * (high > low))
@@ -78,7 +78,7 @@ def _equalised(x: Tensor) -> Tensor:
 
 
 class StrongAugment(nn.Module):
-    """For images that are already weakly augmented. Without augmentation it changes nothing."""
+    """RandAugment and Cutout, for weakly augmented images. Without `augment` it changes nothing."""
 
     limits: Tensor
     points: Tensor

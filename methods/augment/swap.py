@@ -31,7 +31,7 @@ class ColumnSwap(nn.Module):
         return self.where(x, torch.rand(len(x), self.count, device=x.device) < rate)
 
     def exactly(self, x: Tensor, share: float) -> Tensor:
-        """That `share` of each row's columns are swapped, rounded down but at least one."""
+        """Swaps that `share` of each row's columns, rounded down but at least one."""
         order = torch.rand(len(x), self.count, device=x.device).argsort(1)
         return self.where(x, order < max(int(share * self.count), share > 0))
 

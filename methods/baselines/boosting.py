@@ -11,13 +11,9 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import Method, Stage
-from methods.data import Task, TrainData
-from methods.info import Info, cite
-from methods.networks.layers import one_hot
+from methods import Backbone, Info, Method, Search, Stage, Task, TrainData, cite, one_hot, register
 from methods.networks.trees import Trees
-from methods.registry import register
-from methods.settings import Backbone, BareSettings, Search
+from methods.settings import BareSettings
 from methods.training.scikit import labelled_arrays, random_state
 
 MAX_CLASSES = 100
@@ -53,7 +49,6 @@ class Boosting(Method):
         ),
     )
     settings: BoostingSettings
-    settings_type = BoostingSettings
     backbones = ("mlp",)
     supported_tasks = ("classification", "regression")
     budgets = {"smoke": {"steps": 20}, "paper": {"steps": 1000, "rate": 0.02}}

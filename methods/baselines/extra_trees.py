@@ -6,12 +6,8 @@ predict: the share of the trees that vote for each class or, in regression, thei
 
 from torch import Tensor
 
-from methods.base import Method, Stage
-from methods.data import Task, TrainData
-from methods.info import Info, cite
+from methods import Backbone, Info, Method, Stage, Task, TrainData, cite, register
 from methods.networks.trees import MAX_LEAVES, Forest, ForestSettings
-from methods.registry import register
-from methods.settings import Backbone
 from methods.training.scikit import labelled_arrays
 
 
@@ -33,7 +29,6 @@ class ExtraTrees(Method):
         ),
     )
     settings: ForestSettings
-    settings_type = ForestSettings
     backbones = ("mlp",)
     supported_tasks = ("classification", "regression")
     budgets = {"smoke": {"steps": 50}, "paper": {"steps": 1000}}

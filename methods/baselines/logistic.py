@@ -10,11 +10,8 @@ from typing import Annotated
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Method, Stage
-from methods.data import Task, TrainData
-from methods.info import Info
-from methods.registry import register
-from methods.settings import Backbone, BareSettings, Search
+from methods import Backbone, Info, Method, Search, Stage, Task, TrainData, register
+from methods.settings import BareSettings
 from methods.training.scikit import copy_logistic, labelled_arrays
 
 
@@ -36,7 +33,6 @@ class Logistic(Method):
         departures=("This is scikit-learn's LogisticRegression.",),
     )
     settings: LogisticSettings
-    settings_type = LogisticSettings
     backbones = ("mlp",)
     budgets = {"smoke": {"steps": 100}, "paper": {"steps": 5000}}
     uses_unlabelled = False

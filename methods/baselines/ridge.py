@@ -10,11 +10,8 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Method, Stage
-from methods.data import Task, TrainData
-from methods.info import Info
-from methods.registry import register
-from methods.settings import Backbone, BareSettings
+from methods import Backbone, Info, Method, Stage, Task, TrainData, register
+from methods.settings import BareSettings
 from methods.training.scikit import labelled_arrays
 
 ALPHA_RANGE = (1e-3, 1e5)
@@ -37,7 +34,6 @@ class Ridge(Method):
         departures=("This is scikit-learn's RidgeCV.",),
     )
     settings: RidgeSettings
-    settings_type = RidgeSettings
     backbones = ("mlp",)
     supported_tasks = ("regression",)
     budgets = {"smoke": {"steps": 9}, "paper": {"steps": 100}}

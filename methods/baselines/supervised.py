@@ -13,14 +13,12 @@ import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from methods.augment.strong import StrongAugment, StrongSettings
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData, label_counts
-from methods.info import Info
-from methods.losses import labelled_term
-from methods.networks.classifier import build_classifier
-from methods.registry import register
-from methods.settings import NO_NOISE, Backbone, Batch, Rate, Search, Share
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Method, Rate, Search, Share, Stage, StrongAugment, StrongSettings, Task,
+    Terms, TrainData, build_classifier, labelled_term, register,
+)  # fmt: skip
+from methods.data import label_counts
+from methods.settings import NO_NOISE
 
 
 class SupervisedSettings(StrongSettings):
@@ -47,7 +45,6 @@ class Supervised(Method):
         idea="Train on the labelled examples alone.",
         assumption="none",
     )
-    settings_type = SupervisedSettings
     settings: SupervisedSettings
     supported_tasks = ("classification", "regression")
     supported_inputs = ("images", "vectors", "graph")

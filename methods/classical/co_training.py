@@ -13,12 +13,9 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Method, Stage
-from methods.data import Task, TrainData
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
+from methods import Backbone, Info, Method, Search, Stage, Task, TrainData, cite, register
+from methods.info import SECONDARY_SOURCE_NOTE
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings, score_table_bytes
-from methods.registry import register
-from methods.settings import Backbone, Search
 from methods.training.scikit import copy_logistic, training_labels
 
 
@@ -34,7 +31,7 @@ class CoTrainingSettings(ComponentSettings):
 
 
 def most_confident(probabilities: np.ndarray, count: int) -> np.ndarray:
-    """For each class, the indices of the `count` examples most confidently predicted as it."""
+    """The indices of the `count` examples that are most confidently given to each class."""
     order = np.argsort(-probabilities.max(1), kind="stable")
     predicted = probabilities.argmax(1)[order]
     return np.concatenate([order[predicted == k][:count] for k in range(probabilities.shape[1])])
@@ -63,7 +60,6 @@ class CoTraining(Method):
         ),
     )
     settings: CoTrainingSettings
-    settings_type = CoTrainingSettings
     backbones = ("mlp",)
     budgets = {"smoke": {"steps": 3}, "paper": {"steps": 200}}
 

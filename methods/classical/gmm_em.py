@@ -12,13 +12,9 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import Method, Stage
-from methods.data import Task, TrainData
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
+from methods import Backbone, Info, Method, Search, Stage, Task, TrainData, cite, one_hot, register
+from methods.info import SECONDARY_SOURCE_NOTE
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings, score_table_bytes
-from methods.networks.layers import one_hot
-from methods.registry import register
-from methods.settings import Backbone, Search
 
 
 class GMMSettings(ComponentSettings):
@@ -29,7 +25,7 @@ class GMMSettings(ComponentSettings):
     weight: Annotated[NonNegativeFloat, Search(times=10, high=1)] = 0.01
     """Weight of an unlabelled example; a labelled one has 1."""
     ridge: Annotated[PositiveFloat, Search(times=5)] = 0.1
-    """Added to each variance; the features' mean variance is 1."""
+    """The constant added to each variance; the features' mean variance is 1."""
 
 
 @register
@@ -55,14 +51,13 @@ class GMM(Method):
         ),
     )
     settings: GMMSettings
-    settings_type = GMMSettings
     backbones = ("mlp",)
     budgets = {"smoke": {"steps": 3}, "paper": {"steps": 200}}
     controls = {"no_unlabelled": {"weight": 0.0}}
     log_pi: Tensor
     means: Tensor
     whiten: Tensor
-    """For each component, the triangular W with W W^T = S^-1."""
+    """Each component's triangular W with W W^T = S^-1."""
 
     def __init__(self, settings: GMMSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

@@ -10,12 +10,9 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Method, Stage
-from methods.data import Task, TrainData
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
+from methods import Backbone, Info, Method, Rate, Search, Stage, Task, TrainData, cite, register
+from methods.info import SECONDARY_SOURCE_NOTE
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings, score_table_bytes
-from methods.registry import register
-from methods.settings import Backbone, Rate, Search
 from methods.training.scikit import copy_logistic, training_labels
 
 
@@ -50,7 +47,6 @@ class SelfTraining(Method):
         ),
     )
     settings: SelfTrainingSettings
-    settings_type = SelfTrainingSettings
     backbones = ("mlp",)
     budgets = {"smoke": {"steps": 2}, "paper": {"steps": 100}}
 

@@ -12,12 +12,9 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Method, Stage
-from methods.data import Task, TrainData
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
+from methods import Backbone, Info, Method, Search, Share, Stage, Task, TrainData, cite, register
+from methods.info import SECONDARY_SOURCE_NOTE
 from methods.networks.trees import Forest, ForestSettings
-from methods.registry import register
-from methods.settings import Backbone, Search, Share
 from methods.training.scikit import labelled_arrays
 
 
@@ -62,7 +59,6 @@ class SelfTrainingTrees(Method):
         ),
     )
     settings: SelfTrainingTreesSettings
-    settings_type = SelfTrainingTreesSettings
     backbones = ("mlp",)
     budgets = {
         "smoke": {"steps": 30, "rounds": 2, "pool": 300},

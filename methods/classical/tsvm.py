@@ -8,16 +8,12 @@ import math
 
 import torch
 from pydantic import NonNegativeFloat, PositiveInt
-from torch import Tensor, nn
+from torch import Tensor
 
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
+from methods import Backbone, Info, Method, Stage, Task, Terms, TrainData, cite, register
+from methods.info import SECONDARY_SOURCE_NOTE
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings
 from methods.networks.svm import SVMSettings, TransductiveSVM
-from methods.registry import register
-from methods.settings import Backbone
-from methods.training.optim import Adam, Optimiser
 
 
 class TSVMSettings(SVMSettings, ComponentSettings):
@@ -50,7 +46,6 @@ class TSVM(Method):
     )
     revision = 2
     settings: TSVMSettings
-    settings_type = TSVMSettings
     backbones = ("mlp",)
     budgets = {
         "smoke": {"steps": 400, "landmarks": 200},
@@ -77,9 +72,6 @@ class TSVM(Method):
             self.svm.prepare(unlabelled, data.y_labelled, self.settings.sharpness)
 
         return [Stage.once("kernel", prepare), self.minimising("train", self.svm, data)]
-
-    def build_optimiser(self, network: nn.Module) -> Optimiser:
-        return Adam(network.parameters(), self.settings, lr=self.settings.lr)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         s = self.settings

@@ -8,11 +8,8 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from methods.base import Method, Stage
-from methods.data import Task, TrainData
+from methods import Backbone, Method, Stage, Task, TrainData, one_hot
 from methods.networks.components import Components, ComponentSettings
-from methods.networks.layers import one_hot
-from methods.settings import Backbone
 from methods.training.scikit import random_state
 
 CENTRE_BUDGETS = {"smoke": {"steps": 30}, "paper": {"steps": 1000}}
@@ -32,7 +29,7 @@ Assign = Callable[[np.ndarray, np.ndarray | None], np.ndarray]
 
 class CentreSettings(ComponentSettings):
     steps: PositiveInt = 100
-    """Most iterations."""
+    """Most iterations of k-means."""
 
 
 def squared_distances(z: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -40,7 +37,7 @@ def squared_distances(z: np.ndarray, centres: np.ndarray) -> np.ndarray:
 
 
 def means(z: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    """NaN for an empty group."""
+    """The mean of each group, or NaN for an empty one."""
     sums = np.stack([np.bincount(groups, column, count) for column in z.T], 1)
     sizes = np.bincount(groups, minlength=count)[:, None]
     return sums / np.where(sizes > 0, sizes, np.nan)
@@ -49,7 +46,7 @@ def means(z: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
 def more_centres(
     z: np.ndarray, centres: np.ndarray, count: int, random: np.random.RandomState
 ) -> np.ndarray:
-    """Up to `count`, as k-means++ draws them: examples, by their squared distance to the rest."""
+    """The centres, filled up to `count` with examples that are drawn as in k-means++."""
     while len(centres) < count:
         nearest = squared_distances(z, centres).min(1) if len(centres) else np.ones(len(z))
         weights = nearest.clip(min=1e-12)
@@ -75,13 +72,13 @@ def inertia(z: np.ndarray, clustering: Clustering) -> float:
 
 
 class CentreMethod(Method):
-    """A subclass writes `cluster`."""
+    """The base of the methods that place centres. A subclass writes `cluster`."""
 
     settings: CentreSettings
     backbones = ("mlp",)
     centres: Tensor
     clusters: Tensor
-    """Of the training examples, where a constraint may have overruled the nearest centre."""
+    """Each training example's cluster. A constraint may have overruled the nearest centre."""
 
     def __init__(self, settings: CentreSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
@@ -89,7 +86,7 @@ class CentreMethod(Method):
         self.register_buffer("centres", torch.zeros(task.classes, self.pca.size).double())
 
     def cluster(self, z: np.ndarray, data: TrainData, random: np.random.RandomState) -> Clustering:
-        """Of the examples' features `z`."""
+        """The centres and clusters of the examples' features `z`."""
         raise NotImplementedError
 
     def working_bytes(self) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from methods.data import Task, TrainData
+from methods import Task, TrainData
 
 NO_PAIRS = "it needs pairs: give --constraints, or two or more labelled seeds"
 
@@ -20,9 +20,9 @@ class Neighbourhoods:
     """The groups that must-links join. An example in no must-link is a group of its own."""
 
     group: np.ndarray
-    """Each example's."""
+    """Each example's group."""
     apart: dict[int, list[int]]
-    """For each group that is in a cannot-link, the groups that it must not share a cluster with."""
+    """The groups that each group in a cannot-link must not share a cluster with."""
 
     @classmethod
     def of(cls, data: TrainData, constrained: bool = True) -> "Neighbourhoods":
@@ -70,7 +70,7 @@ class PairSampler:
         return self.by_group.index_select(0, self.start.index_select(0, ends) + member)
 
     def __call__(self, pairs: Tensor, size: int) -> Tensor:
-        """Likewise their inputs."""
+        """The inputs at the ends of `size` pairs, in the order of `rows`."""
         return self.task.scale(self.examples.index_select(0, self.rows(pairs, size)))
 
 

@@ -7,12 +7,13 @@ import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Method, Stage, Terms
+from methods import (  # isort: skip
+    Activation, Adam, Backbone, Batch, Method, Search, Stage, Task, Terms, TrainData, Widths,
+    one_hot,
+)  # fmt: skip
 from methods.clustering._constraints import NO_PAIRS, PairSampler, has_pairs
-from methods.data import Task, TrainData
-from methods.networks.layers import Pixels, one_hot
-from methods.settings import MIN_SD, Activation, Backbone, Batch, OptimiserSettings, Search, Widths
-from methods.training.optim import Adam
+from methods.networks.layers import Pixels
+from methods.settings import MIN_SD, OptimiserSettings
 from methods.training.scikit import random_state
 
 START_RATE = 0.1  # in sds of the latents
@@ -34,7 +35,7 @@ class DeepSettings(OptimiserSettings):
     pretrain_steps: PositiveInt = 3000
     """Updates of the autoencoder alone."""
     pretrain_lr: Annotated[PositiveFloat, Search(times=3)] = 4e-3
-    """Its peak learning rate there."""
+    """Peak learning rate of pretraining."""
     starts: PositiveInt = 16
     """k-means solutions, among which the pairs choose where the clusters start."""
     start_steps: NonNegativeInt = 300
@@ -49,7 +50,7 @@ class DeepSettings(OptimiserSettings):
     min_sd: NonNegativeFloat = MIN_SD
     """The networks leave out pixels whose sd over the training set is below this."""
     activation: Activation = "silu"
-    """Hidden units of both."""
+    """Hidden units of the encoder and decoder."""
     batch: Batch = 128
     """Examples per step."""
     must_link_batch: PositiveInt = 16
@@ -59,12 +60,12 @@ class DeepSettings(OptimiserSettings):
 
 
 def soft_assignments(z: Tensor, centres: Tensor) -> Tensor:
-    """Under Gaussians of variance 1 around `centres`, which may be stacked: (..., clusters, z)."""
+    """q under Gaussians of variance 1 around `centres`, perhaps stacked: (..., clusters, z)."""
     return (z @ centres.mT - 0.5 * centres.square().sum(-1)[..., None, :]).softmax(-1)
 
 
 def k_means_solutions(z: Tensor, k: int, count: int) -> Tensor:
-    """(count, k, size of z), from the least sum of squares to the greatest."""
+    """The centres of `count` runs of k-means, the best first: (count, k, size of z)."""
     from sklearn.cluster import KMeans
 
     # A control may have fewer examples than there are clusters.
@@ -75,7 +76,7 @@ def k_means_solutions(z: Tensor, k: int, count: int) -> Tensor:
 
 
 class DeepClustering(Method):
-    """A subclass has an `encoder` and a `decoder`, and writes `loss` and the next four methods."""
+    """The base of the deep clusterings. A subclass writes `loss` and the next four methods."""
 
     settings: DeepSettings
     backbones = ("mlp",)
@@ -97,7 +98,7 @@ class DeepClustering(Method):
         raise NotImplementedError
 
     def pair_terms(self, q_must: Tensor, q_cannot: Tensor) -> Terms:
-        """From q at the ends of must-links and of cannot-links. Either may be empty."""
+        """The pairs' terms, from q at the ends of must-links and cannot-links, if any."""
         raise NotImplementedError
 
     def place_clusters(self, centres: Tensor) -> None:
@@ -135,7 +136,7 @@ class DeepClustering(Method):
         centres = nn.Parameter(k_means_solutions(sample, self.task.classes, s.starts))
 
         def terms(size: int) -> Terms:
-            """With a value for each start."""
+            """The pairs' terms, with a value for each start."""
             assert data.pairs is not None
             ends = (z.index_select(0, self.sample_pairs.rows(pairs, size)) for pairs in data.pairs)
             return self.pair_terms(*(soft_assignments(end, centres) for end in ends))

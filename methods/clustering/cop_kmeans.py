@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 from pydantic import PositiveInt
 
+from methods import Backbone, Info, Task, TrainData, cite, register
 from methods.clustering._centres import (
     CENTRE_BUDGETS,
     CENTRE_NOTES,
@@ -21,17 +22,14 @@ from methods.clustering._centres import (
     more_centres,
 )
 from methods.clustering._constraints import NO_PAIRS, Neighbourhoods, has_pairs
-from methods.data import Task, TrainData
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.registry import register
-from methods.settings import Backbone
+from methods.info import SECONDARY_SOURCE_NOTE
 
 
 class COPSettings(CentreSettings):
     restarts: PositiveInt = 10
     """Starts, each with its own order of the examples. The least sum of squares is kept."""
     constrained: bool = True
-    """If false, the pairs are ignored."""
+    """Keep the constraints. If false, the pairs are ignored."""
 
 
 class DeadEndError(RuntimeError):
@@ -80,7 +78,6 @@ class COPKMeans(CentreMethod):
         ),
     )
     settings: COPSettings
-    settings_type = COPSettings
     supported_tasks = ("clustering",)
     budgets = CENTRE_BUDGETS
     controls = {"no_constraints": {"constrained": False}}

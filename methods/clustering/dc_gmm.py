@@ -13,7 +13,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Terms
+from methods import Backbone, Info, Search, Task, Terms, TrainData, cite, entropy, register
 from methods.clustering._constraints import agreement
 from methods.clustering._deep import (
     KMEANS_START,
@@ -22,14 +22,11 @@ from methods.clustering._deep import (
     DeepClustering,
     DeepSettings,
 )
-from methods.data import Task, TrainData
-from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import entropy
+from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import mlp
 from methods.networks.likelihoods import Normal, likelihood_for
 from methods.networks.pictures import class_rows, grid
-from methods.registry import register
-from methods.settings import AS_PUBLISHED, Backbone, Search
+from methods.settings import AS_PUBLISHED
 
 
 class DCGMMSettings(DeepSettings):
@@ -66,7 +63,6 @@ class DCGMM(DeepClustering):
         ),
     )
     settings: DCGMMSettings
-    settings_type = DCGMMSettings
     supported_tasks = ("clustering",)
     budgets = {
         "smoke": {"pretrain_steps": 150, "start_steps": 60, "starts": 4, "steps": 100},
@@ -92,11 +88,11 @@ class DCGMM(DeepClustering):
         return Normal.from_output(self.encoder(pixels))
 
     def p_z(self) -> Normal:
-        """Given each cluster."""
+        """p(z|c), with a row for each cluster."""
         return Normal.from_output(self.mixture)
 
     def cluster_logits(self, z: Tensor) -> Tensor:
-        """Of p(c|z). The clusters are equally likely beforehand."""
+        """The logits of p(c|z). The clusters are equally likely beforehand."""
         return -self.p_z().nll(z[:, None])
 
     def embed(self, x: Tensor) -> Tensor:
@@ -108,7 +104,7 @@ class DCGMM(DeepClustering):
         return {"reconstruction": reconstruction.mean(), "kl": q_z.kl().mean()}
 
     def place_clusters(self, centres: Tensor) -> None:
-        """With the variance 1. Narrower ones would make q(c|x) too sure for a pair to move."""
+        """The clusters get the variance 1. Less would make q(c|x) too sure for a pair to move."""
         self.mixture.copy_(torch.cat([centres, torch.zeros_like(centres)], 1))
 
     def pair_terms(self, q_must: Tensor, q_cannot: Tensor) -> Terms:

@@ -14,7 +14,9 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Terms
+from methods import (  # isort: skip
+    Backbone, Info, Rate, Search, Task, Terms, TrainData, cite, forward_concat, register,
+)  # fmt: skip
 from methods.clustering._constraints import agreement
 from methods.clustering._deep import (
     KMEANS_START,
@@ -23,12 +25,9 @@ from methods.clustering._deep import (
     DeepClustering,
     DeepSettings,
 )
-from methods.data import Task, TrainData
-from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.networks.classifier import forward_concat
+from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import Noise, mlp
-from methods.registry import register
-from methods.settings import AS_PUBLISHED, Backbone, Rate, Search
+from methods.settings import AS_PUBLISHED
 
 TINY = 1e-7  # keeps a logarithm finite
 
@@ -73,7 +72,6 @@ class DCC(DeepClustering):
         ),
     )
     settings: DCCSettings
-    settings_type = DCCSettings
     supported_tasks = ("clustering",)
     budgets = {
         "smoke": {"pretrain_steps": 150, "start_steps": 60, "starts": 4, "steps": 100},

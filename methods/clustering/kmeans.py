@@ -6,6 +6,7 @@ minimise sum |x - centre of x's cluster|^2, from several k-means++ starts
 import numpy as np
 from pydantic import PositiveInt
 
+from methods import Info, TrainData, cite, register
 from methods.clustering._centres import (
     CENTRE_BUDGETS,
     CENTRE_NOTES,
@@ -13,9 +14,6 @@ from methods.clustering._centres import (
     CentreSettings,
     Clustering,
 )
-from methods.data import TrainData
-from methods.info import Info, cite
-from methods.registry import register
 
 
 class KMeansSettings(CentreSettings):
@@ -42,7 +40,6 @@ class KMeans(CentreMethod):
         ),
     )
     settings: KMeansSettings
-    settings_type = KMeansSettings
     supported_tasks = ("clustering",)
     budgets = CENTRE_BUDGETS
 

@@ -10,6 +10,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 
+from methods import Backbone, Info, Search, Task, TrainData, cite, register
 from methods.clustering._centres import (
     CENTRE_BUDGETS,
     CENTRE_NOTES,
@@ -22,10 +23,7 @@ from methods.clustering._centres import (
     more_centres,
 )
 from methods.clustering._constraints import NO_PAIRS, Neighbourhoods, has_pairs
-from methods.data import Task, TrainData
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.registry import register
-from methods.settings import Backbone, Search
+from methods.info import SECONDARY_SOURCE_NOTE
 
 
 class PCKSettings(CentreSettings):
@@ -57,7 +55,7 @@ def assign(
     distances: np.ndarray,
     before: np.ndarray | None,
 ) -> np.ndarray:
-    """In a random order, each example takes its cheapest cluster, given where the others are."""
+    """Each example's cheapest cluster, given where the others are, in a random order."""
     is_linked = (found.sizes > 1) | np.isin(np.arange(len(found.sizes)), list(found.apart))
     linked = np.flatnonzero(is_linked[found.group])
     clusters = distances.argmin(1)
@@ -98,7 +96,6 @@ class PCKMeans(CentreMethod):
         ),
     )
     settings: PCKSettings
-    settings_type = PCKSettings
     supported_tasks = ("clustering",)
     budgets = CENTRE_BUDGETS
     controls = {"no_constraints": {"weight": 0.0}}

@@ -5,6 +5,7 @@ centre_k starts at the mean of the seeds of class k; then k-means, in which the 
 
 import numpy as np
 
+from methods import Backbone, Info, Task, TrainData, cite, register
 from methods.clustering._centres import (
     CENTRE_BUDGETS,
     CENTRE_NOTES,
@@ -15,15 +16,12 @@ from methods.clustering._centres import (
     means,
     more_centres,
 )
-from methods.data import Task, TrainData
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.registry import register
-from methods.settings import Backbone
+from methods.info import SECONDARY_SOURCE_NOTE
 
 
 class SeededSettings(CentreSettings):
     seeded: bool = True
-    """If false, no centre starts at the seeds."""
+    """Start the centres at the seeds. If false, they start as in k-means++."""
 
 
 @register
@@ -48,7 +46,6 @@ class SeededKMeans(CentreMethod):
         ),
     )
     settings: SeededSettings
-    settings_type = SeededSettings
     supported_tasks = ("clustering",)
     budgets = CENTRE_BUDGETS
     controls = {"no_seeds": {"seeded": False}}

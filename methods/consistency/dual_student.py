@@ -15,20 +15,12 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Terms
-from methods.data import TrainData
-from methods.info import (
-    AUTHORS_CODE_NOTE,
-    SAMPLING_NOTE,
-    SHORT_RUN_NOTE,
-    Info,
-    cite,
-)
-from methods.networks.classifier import forward_concat
-from methods.registry import register
-from methods.settings import ON_MLP, Batch, Rate, Search
+from methods import (  # isort: skip
+    Batch, Info, Rate, Search, Terms, TrainData, cite, forward_concat, gaussian_ramp, register,
+)  # fmt: skip
+from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.settings import ON_MLP
 from methods.training.annealing import ANNEALED_NOTE, ANNEALED_RECIPE
-from methods.training.schedules import gaussian_ramp
 from methods.training.two_networks import FIRST_PREDICTS_NOTE, TwinMethod, TwinSettings
 
 
@@ -45,12 +37,12 @@ class DualStudentSettings(TwinSettings):
 
 
 def squared_distance(p: Tensor, r: Tensor) -> Tensor:
-    """d, for each example."""
+    """The distance d, for each example."""
     return (p - r).square().mean(-1)
 
 
 def is_taught(p1: Tensor, p2: Tensor, threshold: float) -> Tensor:
-    """Where the other teaches each student, from their predictions: (2, examples, K) a view."""
+    """The mask of where each student is taught. A view's predictions are (2, examples, K)."""
     same_class = p1.argmax(-1) == p2.argmax(-1)
     stable = same_class & (torch.maximum(p1, p2).amax(-1) > threshold)
     e = squared_distance(p1, p2)
@@ -84,7 +76,6 @@ class DualStudent(TwinMethod):
             2019,
         ),
     )
-    settings_type = DualStudentSettings
     settings: DualStudentSettings
     budgets = {
         "smoke": {"steps": 60, "unlabelled_batch": 16, "weight": 3.0, "stabilisation": 3.0},
@@ -112,10 +103,8 @@ class DualStudent(TwinMethod):
         view1, view2 = forward_concat(self.classifier.augment, inputs, inputs)
         logits = torch.stack([student.forward_preaugmented(view1) for student in students])
         with torch.no_grad():
-            p2 = torch.stack([student.forward_preaugmented(view2) for student in students]).softmax(
-                2
-            )
-        p1 = logits.softmax(2)
+            logits2 = torch.stack([student.forward_preaugmented(view2) for student in students])
+        p1, p2 = logits.softmax(2), logits2.softmax(2)
 
         # Each student agrees with itself and, where it is taught, with the other.
         consistency = squared_distance(p1, p2)

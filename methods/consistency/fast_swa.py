@@ -15,18 +15,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.optim.swa_utils import update_bn
 
-from methods.base import Stage, Terms
+from methods import (  # isort: skip
+    Backbone, Info, Rate, Search, Share, Stage, Task, Terms, TrainData, cite, register,
+)  # fmt: skip
 from methods.consistency.mean_teacher import MeanTeacher, MeanTeacherSettings
-from methods.data import Task, TrainData
-from methods.info import (
-    AUTHORS_CODE_NOTE,
-    SAMPLING_NOTE,
-    SHORT_RUN_NOTE,
-    Info,
-    cite,
-)
-from methods.registry import register
-from methods.settings import Backbone, Rate, Search, Share
+from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.training.annealing import (
     ANNEALED_NOTE,
     ANNEALED_RECIPE,
@@ -49,7 +42,7 @@ class FastSWASettings(MeanTeacherSettings, AnnealedSettings):
     cycle: Annotated[Share, Field(gt=0)] = 0.1
     """Length of each later cycle, as a share of the run. It is at most the first's."""
     interval: Share = 0.01
-    """Between two sets of weights that are averaged, as a share of the run."""
+    """The gap between two sets of weights that are averaged, as a share of the run."""
     swa: bool = True
     """Predict with the mean of the weights. If false, the teacher predicts."""
 
@@ -81,7 +74,6 @@ class FastSWA(MeanTeacher):
             2019,
         ),
     )
-    settings_type = FastSWASettings
     settings: FastSWASettings
     budgets = {
         "smoke": {"steps": 80},
@@ -138,7 +130,7 @@ class FastSWA(MeanTeacher):
 
     @torch.no_grad()
     def update_mean(self, progress: Tensor) -> None:
-        """Until the averaging starts, the mean is the student."""
+        """Adds the student to the mean when that is due. Until the first time, it is the mean."""
         s = self.settings
         on_interval = self.updates.add_(1) % max(1, round(s.interval * s.steps)) == 0
         due = on_interval & (progress >= s.first_cycle - self.cycle)

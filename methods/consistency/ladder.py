@@ -14,22 +14,14 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Method, Search, Settings, Stage, Task, Terms, TrainData, Widths, cite,
+    register,
+)  # fmt: skip
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.initial import normal_weights
 from methods.networks.layers import CALIBRATION_BATCH, Noise, Pixels
-from methods.registry import register
-from methods.settings import (
-    AS_PUBLISHED,
-    MIN_SD,
-    SHARED_MLP,
-    Backbone,
-    Batch,
-    Search,
-    Settings,
-    Widths,
-)
+from methods.settings import AS_PUBLISHED, MIN_SD, SHARED_MLP
 
 
 class LadderSettings(Settings):
@@ -55,7 +47,7 @@ class LadderSettings(Settings):
     """After training, take the statistics that predictions use from a clean pass over labelled
     examples. If false, they are running means over unlabelled ones."""
     norm_epsilon: PositiveFloat = 1e-5
-    """Added to a variance in batch normalisation."""
+    """The constant added to a variance in batch normalisation."""
     authors_init: bool = False
     """Weights start from N(0, 1 / fan-in)."""
 
@@ -106,7 +98,6 @@ class Ladder(Method):
             2015,
         ),
     )
-    settings_type = LadderSettings
     settings: LadderSettings
     backbones = ("mlp",)
     budgets = {
@@ -141,7 +132,7 @@ class Ladder(Method):
             normal_weights(self.up, self.down)
 
     def normalised(self, z: Tensor, sizes: list[int] | None = None) -> Tensor:
-        """By the batch's statistics or, given the `sizes` of its parts, each part by its own."""
+        """z, normalised by its batch or, given the `sizes` of its parts, each part by itself."""
         if sizes:
             return torch.cat([self.normalised(part) for part in z.split(sizes)])
         return F.batch_norm(z, None, None, training=True, eps=self.settings.norm_epsilon)

@@ -11,14 +11,12 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Terms
-from methods.data import TrainData
-from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import labelled_term
-from methods.registry import register
-from methods.settings import AS_PUBLISHED, ON_MLP, Batch, Rate, RegularisedSettings, Share
-from methods.training.ema import EMAMethod, EMASettings
-from methods.training.schedules import gaussian_ramp
+from methods import (  # isort: skip
+    Batch, EMAMethod, EMASettings, Info, Rate, RegularisedSettings, Share, Terms, TrainData, cite,
+    gaussian_ramp, labelled_term, register,
+)  # fmt: skip
+from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.settings import AS_PUBLISHED, ON_MLP
 
 
 class MeanTeacherSettings(RegularisedSettings, EMASettings):
@@ -55,7 +53,6 @@ class MeanTeacher(EMAMethod):
             2017,
         ),
     )
-    settings_type = MeanTeacherSettings
     settings: MeanTeacherSettings
     backbones = ("cnn", "mlp", "wrn")
     supported_tasks = ("classification", "regression")

@@ -10,14 +10,12 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Method, Terms
-from methods.data import Task, TrainData
-from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import labelled_term
-from methods.networks.classifier import build_classifier, forward_concat
-from methods.registry import register
-from methods.settings import AS_PUBLISHED, ON_MLP, Backbone, Batch, Rate, RegularisedSettings
-from methods.training.schedules import gaussian_ramp
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Method, Rate, RegularisedSettings, Task, Terms, TrainData,
+    build_classifier, cite, forward_concat, gaussian_ramp, labelled_term, register,
+)  # fmt: skip
+from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.settings import AS_PUBLISHED, ON_MLP
 
 
 class PiModelSettings(RegularisedSettings):
@@ -49,7 +47,6 @@ class PiModel(Method):
             2017,
         ),
     )
-    settings_type = PiModelSettings
     settings: PiModelSettings
     backbones = ("cnn", "mlp", "wrn")
     supported_tasks = ("classification", "regression")

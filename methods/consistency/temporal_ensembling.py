@@ -12,30 +12,14 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData, labelled_at
-from methods.info import (
-    AUTHORS_CODE_NOTE,
-    PIXEL_NOISE_NOTE,
-    SAMPLING_NOTE,
-    SHORT_RUN_NOTE,
-    Info,
-    cite,
-)
-from methods.networks.classifier import build_classifier
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Method, Rate, RegularisedSettings, Search, Share, Stage, Task, Terms,
+    TrainData, build_classifier, cite, gaussian_ramp, register,
+)  # fmt: skip
+from methods.data import labelled_at
+from methods.info import AUTHORS_CODE_NOTE, PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import write_rows
-from methods.registry import register
-from methods.settings import (
-    AS_PUBLISHED,
-    ON_MLP,
-    Backbone,
-    Batch,
-    Rate,
-    RegularisedSettings,
-    Search,
-    Share,
-)
-from methods.training.schedules import gaussian_ramp
+from methods.settings import AS_PUBLISHED, ON_MLP
 
 
 class TemporalEnsemblingSettings(RegularisedSettings):
@@ -76,7 +60,6 @@ class TemporalEnsembling(Method):
             2017,
         ),
     )
-    settings_type = TemporalEnsemblingSettings
     settings: TemporalEnsemblingSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {

@@ -12,17 +12,12 @@ from pydantic import PositiveFloat
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Terms
-from methods.data import TrainData
-from methods.info import (
-    USB_NOTE,
-    Info,
-    cite,
-)
-from methods.losses import masked_cross_entropy, sharpen
-from methods.registry import register
-from methods.settings import Rate, Search
-from methods.training.fixmatch_base import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod, MatchSettings
+from methods import (  # isort: skip
+    Info, Rate, Search, Terms, TrainData, cite, masked_cross_entropy, register, sharpen,
+)  # fmt: skip
+from methods.info import USB_NOTE
+from methods.training.fixmatch_base import MatchMethod, MatchSettings
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES
 
 
 class UDASettings(MatchSettings):
@@ -69,7 +64,6 @@ class UDA(MatchMethod):
             2020,
         ),
     )
-    settings_type = UDASettings
     settings: UDASettings
     budgets = {
         "smoke": FIXMATCH_BUDGETS["smoke"],

@@ -15,26 +15,16 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validat
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Method, Recipe, Terms
-from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import labelled_term
-from methods.networks.classifier import build_classifier, forward_concat, frozen_statistics
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Method, Norm, RegularisedSettings, Search, Share, Task, Terms, TrainData,
+    build_classifier, cite, forward_concat, labelled_term, ramp, register,
+)  # fmt: skip
+from methods.base import Recipe
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.networks.classifier import frozen_statistics
 from methods.networks.initial import normal_weights
 from methods.networks.layers import same_noise, unit_norm
-from methods.registry import register
-from methods.settings import (
-    AS_PUBLISHED,
-    NO_NOISE,
-    ON_CNN,
-    Backbone,
-    Batch,
-    Norm,
-    RegularisedSettings,
-    Search,
-    Share,
-)
-from methods.training.schedules import ramp
+from methods.settings import AS_PUBLISHED, NO_NOISE, ON_CNN
 
 VAT_COLOUR_RECIPE: Recipe = {
     "lr": 1e-3, "labelled_batch": 32, "unlabelled_batch": 128, "dropout": 0.5, "augment": True,
@@ -112,7 +102,6 @@ class VAT(Method):
             journal=True,
         ),
     )
-    settings_type = VATSettings
     settings: VATSettings
     supported_tasks = ("classification", "regression")
     budgets = {
@@ -161,7 +150,7 @@ class VAT(Method):
         return self.classifier.forward_without_noise(u)
 
     def divergence(self, target: Tensor, outputs: Tensor) -> Tensor:
-        """Between the predictions of two passes."""
+        """The divergence between the predictions of two passes."""
         if self.task.is_regression:
             return F.mse_loss(outputs, target)
         return kl_divergence(target.log_softmax(1), outputs)
@@ -187,24 +176,29 @@ class VAT(Method):
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
         x, u = forward_concat(self.classifier.augment, x, u)
-        forward = self.classifier.forward_preaugmented
-
-        with same_noise(self.classifier) if s.shared_noise else nullcontext():
-            # The current prediction is the target.
-            with torch.no_grad():
-                target = self.probe(u)
-
-            # The prediction under the virtual adversarial perturbation.
-            with frozen_statistics(self.classifier) if s.separate_statistics else nullcontext():
-                r_adv = self.perturbation(u, target, progress)
-                if s.separate_statistics:
-                    perturbed = forward(u + r_adv)
-                else:
-                    labelled, perturbed = forward_concat(forward, x, u + r_adv)
-
-        if s.separate_statistics:
-            with frozen_statistics(self.classifier):
-                labelled = forward(x)
-
+        passes = self.separate_passes if s.separate_statistics else self.joint_pass
+        labelled, target, perturbed = passes(x, u, progress)
         terms = labelled_term(labelled, y)
         return terms | {"smoothness": s.weight * self.divergence(target, perturbed)}
+
+    def joint_pass(self, x: Tensor, u: Tensor, progress: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The outputs for x, for u and for u + r_adv, of which the first and last share a batch."""
+        # The current prediction is the target.
+        with torch.no_grad():
+            target = self.probe(u)
+
+        # The prediction under the virtual adversarial perturbation.
+        r_adv = self.perturbation(u, target, progress)
+        labelled, perturbed = forward_concat(self.classifier.forward_preaugmented, x, u + r_adv)
+        return labelled, target, perturbed
+
+    def separate_passes(self, x: Tensor, u: Tensor, progress: Tensor) -> tuple[Tensor, ...]:
+        """The outputs for x, for u and for u + r_adv. Only u's pass moves the batch statistics."""
+        forward = self.classifier.forward_preaugmented
+        with same_noise(self.classifier) if self.settings.shared_noise else nullcontext():
+            with torch.no_grad():
+                target = self.probe(u)
+            with frozen_statistics(self.classifier):
+                perturbed = forward(u + self.perturbation(u, target, progress))
+        with frozen_statistics(self.classifier):
+            return forward(x), target, perturbed

@@ -15,23 +15,14 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from methods import (  # isort: skip
+    Adam, Backbone, Batch, ClassifierSettings, Info, Method, Search, Share, Stage, Task, Terms,
+    TrainData, build_classifier, cite, register,
+)  # fmt: skip
 from methods.augment.swap import SWAP_NOTE, ColumnSwap
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.networks.classifier import build_classifier
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import Pixels
-from methods.registry import register
-from methods.settings import (
-    AS_PUBLISHED,
-    NO_NOISE,
-    Backbone,
-    Batch,
-    ClassifierSettings,
-    Search,
-    Share,
-)
-from methods.training.optim import Adam
+from methods.settings import AS_PUBLISHED, NO_NOISE
 
 
 class VIMESettings(ClassifierSettings):
@@ -84,7 +75,6 @@ class VIME(Method):
             2020,
         ),
     )
-    settings_type = VIMESettings
     settings: VIMESettings
     backbones = ("mlp",)
     budgets = {

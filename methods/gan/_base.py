@@ -1,27 +1,13 @@
-"""What every GAN shares: the training step, with one optimiser per loss, and common settings."""
+"""What every GAN shares: the training step, with one optimiser per loss, and common recipes."""
 
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Method, Recipe, Stage, Terms
-from methods.data import Task, TrainData
-from methods.networks.classifier import Classifier
-from methods.settings import (
-    AS_PUBLISHED,
-    NO_NOISE,
-    Activation,
-    Backbone,
-    Batch,
-    ClassifierSettings,
-    Rate,
-    Search,
-    Settings,
-    Widths,
-)
-from methods.training.ema import EMA, EMASettings
-from methods.training.optim import Adam
+from methods import Adam, Backbone, EMAMethod, Settings, Stage, Task, Terms, TrainData
+from methods.base import Recipe
+from methods.gan._networks import Generator
+from methods.settings import AS_PUBLISHED, NO_NOISE
 
 Losses = dict[str, Terms]
 """The terms that each optimiser minimises, by the name of its group."""
@@ -32,24 +18,22 @@ class OptimiserGroup(NamedTuple):
 
     networks: list[nn.Module]
     lr: float
-    beta1: float
+    beta1: float = 0.5
 
 
-class GANMethod(Method):
-    """Trains each optimiser group on its own loss, and predicts with an EMA of the classifier.
+class GANMethod(EMAMethod):
+    """A GAN: each optimiser group has its own loss, and an EMA of the classifier predicts.
 
-    A subclass builds `classifier` and `ema`. The group that holds the classifier is named "C".
+    A subclass builds the other networks. The group that holds the classifier is named "C".
     With `pretrain_steps`, that group first trains on `pretrain_loss`. Without `shared_pass`, the
     groups are updated one after another, each on its `turn`.
     """
 
-    settings: Settings
-    classifier: Classifier
-    ema: EMA
+    settings: Any
 
     def __init__(
         self,
-        settings: Settings,
+        settings: Any,
         task: Task,
         backbone: Backbone,
         pretrain_steps: int = 0,
@@ -61,14 +45,19 @@ class GANMethod(Method):
         self.shared_pass = shared_pass
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
-        """In the order of their updates from a shared pass.
+        """The players, in the order of their updates from a shared pass: by default G, D and C.
 
         Updates are in place, so a group comes before any that its gradient passes through.
         """
-        raise NotImplementedError
+        s = self.settings
+        return {
+            "G": OptimiserGroup([self.get_submodule("generator")], s.g_lr),
+            "D": OptimiserGroup([self.get_submodule("discriminator")], s.d_lr),
+            "C": OptimiserGroup([self.classifier], s.lr, s.beta1),
+        }
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
-        """One forward pass. A term updates only the networks of the group that it is under."""
+        """Each group's terms, from one forward pass. A term updates its own group alone."""
         raise NotImplementedError
 
     def turn(self, name: str, data: TrainData, progress: Tensor) -> Terms:
@@ -76,7 +65,7 @@ class GANMethod(Method):
         return self.losses(data, progress)[name]
 
     def pretraining_optimiser(self) -> Adam | None:
-        """One of its own, if pretraining does not begin the schedule of the group "C"."""
+        """The optimiser of pretraining, or None if that begins the schedule of the group "C"."""
         return None
 
     def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
@@ -133,60 +122,13 @@ class GANMethod(Method):
         stages.append(Stage("game" if self.pretrain_steps else "train", s.steps, adversarial_step))
         return stages
 
-    def predict(self, x: Tensor) -> Tensor:
-        return self.ema(x).softmax(1)
+    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+        return {"samples": cast(Generator, self.generator).sample_grid()}
 
 
 def _adam(group: OptimiserGroup, settings: Settings) -> Adam:
     parameters = nn.ModuleList(group.networks).parameters()
     return Adam(parameters, settings.model_copy(update={"beta1": group.beta1}), group.lr)
-
-
-class AdversarialSettings(Settings):
-    """For a GAN with any generator that takes a latent z."""
-
-    mlp_only: ClassVar[set[str]] = ClassifierSettings.mlp_only - {
-        "min_sd"
-    }  # the generator is dense
-
-    beta1: Rate = 0.5
-    unlabelled_batch: Batch = 100
-    """Unlabelled examples per step."""
-    fake_batch: Batch = 64
-    """Generated examples per step."""
-    z: PositiveInt = 32
-    """Size of the generator's latent, which is uniform on [0, 1]."""
-    generator_widths: Widths = (128, 128)
-    """Hidden layers of the dense generator; the first also sizes the convolutional one."""
-
-
-class GeneratorSettings(AdversarialSettings):
-    """For a GAN with the shared `Generator`."""
-
-    generator_activation: Activation = "relu"
-    """Hidden units of the dense generator."""
-    generator_scale: bool = True
-    """The dense generator's batch normalisation has a learned scale."""
-    generator_weight_norm: bool = False
-    """The dense generator starts from Glorot's weights, and its output layer is weight-normalised.
-    If false, that layer is plain, and starts near the mean image."""
-
-
-class GanSettings(GeneratorSettings, EMASettings):
-    """For a GAN with the shared `Generator`, and a classifier on one of the shared backbones."""
-
-
-class DiscriminatorSettings(Settings):
-    """For a GAN with a `Discriminator` that is not its classifier."""
-
-    d_lr: Annotated[PositiveFloat, Search(times=3)] = 1e-2
-    """Peak learning rate of the discriminator, whose beta1 is always 0.5."""
-    g_lr: Annotated[PositiveFloat, Search(times=3)] = 2e-3
-    """Peak learning rate of the generator, whose beta1 is always 0.5."""
-    discriminator_noise: Annotated[NonNegativeFloat, Search(times=2)] = 1.5
-    """Noise in the discriminator, as a multiple of sd 0.3 on its input and 0.5 on hidden layers."""
-    discriminator_widths: Widths = (128, 128)
-    """Hidden layers of the discriminator."""
 
 
 GAN_PAPER_RECIPE: Recipe = AS_PUBLISHED | NO_NOISE | {

@@ -7,20 +7,24 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.data import Task
-from methods.gan._base import DiscriminatorSettings, GanSettings
-from methods.gan._networks import Discriminator, Generator, centre_latent
-from methods.networks.layers import Noise, Pixels, WeightNormLinear, one_hot
-from methods.settings import Widths
+from methods import EMASettings, Task, Widths, one_hot
+from methods.gan._networks import (
+    Discriminator,
+    DiscriminatorSettings,
+    Generator,
+    GeneratorSettings,
+    centre_latent,
+)
+from methods.networks.layers import Noise, Pixels, WeightNormLinear
 
 
-class ConditionalSettings(GanSettings, DiscriminatorSettings):
+class ConditionalSettings(GeneratorSettings, EMASettings, DiscriminatorSettings):
     z: PositiveInt = 16
     d_lr: PositiveFloat = 2e-3
     discriminator_noise: NonNegativeFloat = 0.0
     discriminator_widths: Widths = (256,)
     label_scale: PositiveFloat = 3.0
-    """Multiplies the one-hot label wherever it is concatenated to a layer's input."""
+    """A factor on the one-hot label, wherever it is concatenated to a layer's input."""
     label_every_layer: bool = True
     """Give the label to every dense layer of G. If false, z is left on [0, 1] and only the first
     layer gets the label, which lets a large `label_scale` drown z."""
@@ -53,7 +57,7 @@ class ConditionalGenerator(Generator):
 
 
 class _LabelAtEveryLayer(nn.Module):
-    """Its input ends in a label. Each later dense layer adds a linear map of that label."""
+    """A network whose input ends in a label, of which each later dense layer adds a linear map."""
 
     def __init__(self, layers: nn.Sequential, classes: int) -> None:
         super().__init__()

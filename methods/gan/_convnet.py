@@ -2,11 +2,10 @@
 
 from torch import nn
 
-from methods.data import Task
+from methods import Classifier, ClassifierSettings, Task
 from methods.networks.architectures import conv_block
-from methods.networks.classifier import Classifier, convolutional
+from methods.networks.classifier import convolutional
 from methods.networks.initial import normal_weights
-from methods.settings import ClassifierSettings
 
 SMALLEST_UNPADDED = 16  # the side of an image of which enough is left without padding
 WIDTH = 128

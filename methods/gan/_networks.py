@@ -1,15 +1,18 @@
-"""The generator, discriminator and encoder that the GANs share."""
+"""The generator, discriminator and encoder that the GANs share, and their settings."""
 
 import math
 from itertools import pairwise
+from typing import Annotated, ClassVar
 
 import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Stage
-from methods.data import Task, TrainData
-from methods.gan._base import DiscriminatorSettings, GeneratorSettings
+from methods import (  # isort: skip
+    Activation, Batch, ClassifierSettings, Rate, Search, Settings, Stage, Task, TrainData, Widths,
+    one_hot,
+)  # fmt: skip
 from methods.networks.initial import glorot_weights
 from methods.networks.layers import (
     ACTIVATIONS,
@@ -19,9 +22,49 @@ from methods.networks.layers import (
     WeightNormLinear,
     fit_weight_norm,
     halved,
-    one_hot,
 )
 from methods.networks.pictures import COLUMNS, class_rows, grid
+
+
+class AdversarialSettings(Settings):
+    """Settings of a GAN with any generator that takes a latent z."""
+
+    mlp_only: ClassVar[set[str]] = ClassifierSettings.mlp_only - {"min_sd"}  # G is dense
+
+    beta1: Rate = 0.5
+    unlabelled_batch: Batch = 100
+    """Unlabelled examples per step."""
+    fake_batch: Batch = 64
+    """Generated examples per step."""
+    z: PositiveInt = 32
+    """Size of the generator's latent, which is uniform on [0, 1]."""
+    generator_widths: Widths = (128, 128)
+    """Hidden layers of the dense generator; the first also sizes the convolutional one."""
+
+
+class GeneratorSettings(AdversarialSettings):
+    """Settings of a GAN with the shared `Generator`."""
+
+    generator_activation: Activation = "relu"
+    """Hidden units of the dense generator."""
+    generator_scale: bool = True
+    """The dense generator's batch normalisation has a learned scale."""
+    generator_weight_norm: bool = False
+    """The dense generator starts from Glorot's weights, and its output layer is weight-normalised.
+    If false, that layer is plain, and starts near the mean image."""
+
+
+class DiscriminatorSettings(Settings):
+    """Settings of a GAN with a `Discriminator` that is not its classifier."""
+
+    d_lr: Annotated[PositiveFloat, Search(times=3)] = 1e-2
+    """Peak learning rate of the discriminator, whose beta1 is always 0.5."""
+    g_lr: Annotated[PositiveFloat, Search(times=3)] = 2e-3
+    """Peak learning rate of the generator, whose beta1 is always 0.5."""
+    discriminator_noise: Annotated[NonNegativeFloat, Search(times=2)] = 1.5
+    """Noise in the discriminator, as a multiple of sd 0.3 on its input and 0.5 on hidden layers."""
+    discriminator_widths: Widths = (128, 128)
+    """Hidden layers of the discriminator."""
 
 
 class Generator(nn.Module):
@@ -100,7 +143,7 @@ def _convolutional_generator(inputs: int, channels: int, shape: tuple[int, ...])
 
 
 def centre_latent(z: Tensor) -> Tensor:
-    """From [0, 1] to [-2, 2], large enough for a discriminator to notice beside many pixels."""
+    """z, moved from [0, 1] to [-2, 2], so that a discriminator notices it beside many pixels."""
     return 4 * z - 2
 
 
@@ -115,7 +158,6 @@ class Discriminator(nn.Module):
         self, task: Task, s: DiscriminatorSettings, condition_size: int = 0, bounded: bool = False
     ) -> None:
         super().__init__()
-        self.bounded = bounded
         self.leak = 0.0 if bounded else 0.2
         self.pixels = Pixels(task, s.min_sd)
         self.condition_size = condition_size
@@ -153,8 +195,8 @@ class Discriminator(nn.Module):
         return Stage.once("calibrate discriminator", fit)
 
 
-class Encoder(nn.Module):
-    """From x to `outputs` numbers, through the dense generator's widths in reverse."""
+class LatentEncoder(nn.Module):
+    """A network from x to `outputs` numbers, through the dense generator's widths in reverse."""
 
     def __init__(self, task: Task, s: GeneratorSettings, outputs: int) -> None:
         super().__init__()

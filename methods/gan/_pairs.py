@@ -3,23 +3,25 @@
 A pair is true, or labelled by the classifier C, or generated from a label by the generator G.
 """
 
-from typing import Annotated, NamedTuple
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, NamedTuple
 
 import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from methods.base import Method, Recipe, Stage, Terms
-from methods.data import TrainData
-from methods.gan._base import DISCRIMINATOR_PAPER_RECIPE, GAN_NOTES, GAN_PAPER_RECIPE
-from methods.gan._conditional import ConditionalSettings
-from methods.gan._networks import Discriminator, Generator
+from methods import (  # isort: skip
+    Backbone, Batch, Classifier, Rate, Search, Share, Stage, Task, Terms, TrainData,
+    consistency_loss, forward_concat, gaussian_ramp, one_hot,
+)  # fmt: skip
+from methods.base import Recipe
+from methods.gan._base import DISCRIMINATOR_PAPER_RECIPE, GAN_NOTES, GAN_PAPER_RECIPE, GANMethod
+from methods.gan._conditional import ConditionalSettings, build_discriminator, build_generator
 from methods.info import SAMPLING_NOTE
-from methods.losses import consistency_loss
-from methods.networks.classifier import Classifier, forward_concat, frozen_statistics
-from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, one_hot
-from methods.settings import ON_MLP, Batch, Rate, Search, Share
-from methods.training.schedules import gaussian_ramp
+from methods.networks.classifier import frozen_statistics
+from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm
+from methods.settings import ON_MLP
 
 PENALTY_BATCH = 32  # real pairs in the gradient penalty, and as many generated ones
 
@@ -50,15 +52,6 @@ class PairSettings(ConditionalSettings):
     and the generated ones leave no trace in the statistics that predictions use."""
 
 
-class PairConsistencySettings(PairSettings):
-    """For a classifier that relies on the consistency term."""
-
-    pretrain_steps: NonNegativeInt = 800
-    steps: PositiveInt = 2800
-    unlabelled_batch: Batch = 80
-    consistency: NonNegativeFloat = 30.0
-
-
 class PairBatch(NamedTuple):
     """One step's examples, and the classifier's logits for them."""
 
@@ -72,36 +65,100 @@ class PairBatch(NamedTuple):
     logits_x: Tensor
     logits_u: Tensor
     logits_g: Tensor
-    """For the first `generated_batch` of x_g. They send no gradient to G."""
+    """The logits of the first `generated_batch` of x_g. They send no gradient to G."""
 
 
-def draw_pair_batch(
-    data: TrainData, classifier: Classifier, generator: Generator, s: PairSettings
-) -> PairBatch:
-    x, y = data.labelled(s.labelled_batch)
-    u = data.unlabelled(s.unlabelled_batch)
+class PairGAN(GANMethod):
+    """The base of the GANs with a classifier C, a generator G(z, y) and a discriminator D(x, y)."""
 
-    y_g = torch.randint(generator.task.classes, (s.fake_batch,), device=data.device)
-    z = generator.sample_latent(s.fake_batch)
-    x_g = generator(z, y_g)
+    settings: PairSettings
+    backbones: ClassVar[tuple[Backbone, ...]] = ("cnn", "mlp", "wrn")
 
-    seen_by_c = x_g[: s.generated_batch].detach()
-    if s.separate_statistics:
+    def __init__(
+        self, settings: PairSettings, task: Task, backbone: Backbone, shared_pass: bool = True
+    ) -> None:
+        super().__init__(settings, task, backbone, settings.pretrain_steps, shared_pass)
+        self.generator = build_generator(task, settings)
+        self.discriminator = build_discriminator(task, settings)
+
+    def classify(
+        self, classifier: Classifier, x: Tensor, u: Tensor, *generated: Tensor
+    ) -> Sequence[Tensor]:
+        """The logits of each batch, from one pass unless the settings say `separate_statistics`."""
+        if not self.settings.separate_statistics:
+            return forward_concat(classifier, x, u, *generated)
         logits_x, logits_u = classifier(x), classifier(u)
         with frozen_statistics(classifier):
-            logits_g = classifier(seen_by_c)
-    else:
-        logits_x, logits_u, logits_g = forward_concat(classifier, x, u, seen_by_c)
-    return PairBatch(x, y, u, z, y_g, x_g, logits_x, logits_u, logits_g)
+            return logits_x, logits_u, *map(classifier, generated)
 
+    def draw_batch(self, data: TrainData) -> PairBatch:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
 
-@torch.no_grad()
-def log_generator(method: Method, batch: PairBatch) -> None:
-    """Whether G is alive: how varied its samples are, and whether C sees their labels in them."""
-    classes = method.task.classes
-    method.log("sample_variance", within_class_variance(batch.x_g, batch.y_g, classes))
-    method.log("real_variance", within_class_variance(batch.x, batch.y, classes))
-    method.log("sample_agreement", batch.logits_g.argmax(1) == batch.y_g[: len(batch.logits_g)])
+        y_g = torch.randint(self.task.classes, (s.fake_batch,), device=data.device)
+        z = self.generator.sample_latent(s.fake_batch)
+        x_g = self.generator(z, y_g)
+
+        logits = self.classify(self.classifier, x, u, x_g[: s.generated_batch].detach())
+        return PairBatch(x, y, u, z, y_g, x_g, *logits)
+
+    @torch.no_grad()
+    def log_generator(self, batch: PairBatch) -> None:
+        """Logs how varied G's samples are, and whether C sees their labels in them."""
+        classes = self.task.classes
+        self.log("sample_variance", within_class_variance(batch.x_g, batch.y_g, classes))
+        self.log("real_variance", within_class_variance(batch.x, batch.y, classes))
+        self.log("sample_agreement", batch.logits_g.argmax(1) == batch.y_g[: len(batch.logits_g)])
+
+    def gradient_penalty(self, batch: PairBatch, *discriminators: nn.Module) -> Terms:
+        """D's term for a small gradient in x, on some pseudo-labelled and some generated pairs."""
+        s, n = self.settings, PENALTY_BATCH
+        if not s.gradient_penalty:
+            return {}
+        x = torch.cat([batch.u[:n], batch.x_g[:n].detach()]).requires_grad_()
+        y = torch.cat([batch.logits_u[:n].argmax(1), batch.y_g[:n]])
+        squared_norms = []
+        for discriminator in discriminators:
+            (gradient,) = torch.autograd.grad(discriminator(x, y).sum(), x, create_graph=True)
+            squared_norms.append(gradient.square().sum() / len(x))
+        return {"d_penalty": s.gradient_penalty * torch.stack(squared_norms).sum()}
+
+    def consistency(self, u: Tensor, logits_u: Tensor, progress: Tensor) -> Terms:
+        """C's term for agreeing with a second pass over u, with other noise and augmentation."""
+        s = self.settings
+        if not s.consistency:
+            return {}
+        with torch.no_grad():
+            target_logits = self.classifier(u)
+        weight = s.consistency * gaussian_ramp(progress, s.ramp_end)
+        return {"consistency": weight * consistency_loss(logits_u, target_logits)}
+
+    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
+        s = self.settings
+        x, y = data.labelled(s.labelled_batch)
+        u = data.unlabelled(s.unlabelled_batch)
+        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        return {
+            "cross_entropy": F.cross_entropy(logits_x, y),
+            **self.consistency(u, logits_u, classifier_progress),
+        }
+
+    def preparations(self, data: TrainData) -> list[Stage]:
+        return [self.pair_calibration(data, self.discriminator)]
+
+    def pair_calibration(self, data: TrainData, *discriminators: nn.Module) -> Stage:
+        """The stage that sets any weight-normalised scales, from data with random labels."""
+
+        def fit() -> None:
+            if self.settings.bounded_discriminator and not self.settings.projection:
+                return  # its scales stay at 1
+            for discriminator in discriminators:
+                u = data.unlabelled(CALIBRATION_BATCH)
+                y = torch.randint(self.task.classes, (len(u),), device=data.device)
+                fit_weight_norm(discriminator, u, y)
+
+        return Stage.once("calibrate D", fit)
 
 
 def within_class_variance(x: Tensor, y: Tensor, classes: int) -> Tensor:
@@ -111,45 +168,6 @@ def within_class_variance(x: Tensor, y: Tensor, classes: int) -> Tensor:
     means = members.T @ x.flatten(1) / counts.clamp(min=1)[:, None]
     squares = (x.flatten(1) - members @ means).square().sum()
     return squares / (len(x) - (counts > 0).sum())
-
-
-def gradient_penalty(batch: PairBatch, s: PairSettings, *discriminators: nn.Module) -> Terms:
-    """D's term for a small gradient in x, on some pseudo-labelled and some generated pairs."""
-    if not s.gradient_penalty:
-        return {}
-    x = torch.cat([batch.u[:PENALTY_BATCH], batch.x_g[:PENALTY_BATCH].detach()]).requires_grad_()
-    y = torch.cat([batch.logits_u[:PENALTY_BATCH].argmax(1), batch.y_g[:PENALTY_BATCH]])
-    squared_norms = []
-    for discriminator in discriminators:
-        (gradient,) = torch.autograd.grad(discriminator(x, y).sum(), x, create_graph=True)
-        squared_norms.append(gradient.square().sum() / len(x))
-    return {"d_penalty": s.gradient_penalty * torch.stack(squared_norms).sum()}
-
-
-def consistency(
-    classifier: Classifier, u: Tensor, logits_u: Tensor, s: PairSettings, progress: Tensor
-) -> Terms:
-    """C should agree with a second pass over u, which has other noise and augmentation."""
-    if not s.consistency:
-        return {}
-    with torch.no_grad():
-        target_logits = classifier(u)
-    weight = s.consistency * gaussian_ramp(progress, s.ramp_end)
-    return {"consistency": weight * consistency_loss(logits_u, target_logits)}
-
-
-def pair_calibration(data: TrainData, *discriminators: nn.Module) -> Stage:
-    """The stage that sets any weight-normalised scales, from data with random labels."""
-
-    def fit() -> None:
-        for discriminator in discriminators:
-            if isinstance(discriminator, Discriminator) and discriminator.bounded:
-                continue
-            u = data.unlabelled(CALIBRATION_BATCH)
-            y = torch.randint(data.task.classes, (len(u),), device=data.device)
-            fit_weight_norm(discriminator, u, y)
-
-    return Stage.once("calibrate D", fit)
 
 
 PAIR_PAPER_RECIPE: Recipe = GAN_PAPER_RECIPE | DISCRIMINATOR_PAPER_RECIPE | {

@@ -13,27 +13,18 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.data import Task, TrainData
-from methods.gan._base import (
-    GAN_NOTES,
-    GAN_PAPER_RECIPE,
-    GANMethod,
-    GanSettings,
-    Losses,
-    OptimiserGroup,
-)
-from methods.gan._networks import Encoder, Generator
-from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import bce_fake, bce_real
-from methods.networks.classifier import build_classifier
+from methods import (  # isort: skip
+    Backbone, Batch, EMASettings, Info, Norm, Search, Task, TrainData, Widths, bce_fake, bce_real,
+    cite, register,
+)  # fmt: skip
+from methods.gan._base import GAN_NOTES, GAN_PAPER_RECIPE, GANMethod, Losses, OptimiserGroup
+from methods.gan._networks import Generator, GeneratorSettings, LatentEncoder
+from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.likelihoods import Normal
 from methods.networks.pictures import COLUMNS, grid
-from methods.registry import register
-from methods.settings import Backbone, Batch, Norm, Search, Widths
-from methods.training.ema import EMA
 
 
-class ALISettings(GanSettings):
+class ALISettings(GeneratorSettings, EMASettings):
     steps: PositiveInt = 10_000
     z: PositiveInt = 24
     """Size of the Gaussian latent."""
@@ -79,7 +70,6 @@ class ALI(GANMethod):
         ),
     )
     settings: ALISettings
-    settings_type = ALISettings
     budgets = {
         "smoke": {"steps": 100},
         "paper": GAN_PAPER_RECIPE | {
@@ -94,17 +84,15 @@ class ALI(GANMethod):
 
     def __init__(self, settings: ALISettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
-        self.ema = EMA(self.classifier, settings.average * settings.steps)
         self.generator = Generator(task, settings)
-        self.encoder = Encoder(task, settings, 2 * settings.z)
+        self.encoder = LatentEncoder(task, settings, 2 * settings.z)
         self.embed_latent = nn.Linear(settings.z, self.classifier.trunk_width, bias=False)
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
         return {
-            "G": OptimiserGroup([self.generator, self.encoder], s.g_lr, beta1=0.5),
-            "C": OptimiserGroup([self.classifier, self.embed_latent], s.lr, beta1=s.beta1),
+            "G": OptimiserGroup([self.generator, self.encoder], s.g_lr),
+            "C": OptimiserGroup([self.classifier, self.embed_latent], s.lr, s.beta1),
         }
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:

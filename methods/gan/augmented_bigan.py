@@ -13,15 +13,18 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import Stage, Terms
-from methods.data import Task, TrainData
-from methods.gan._base import (
-    DISCRIMINATOR_PAPER_RECIPE,
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Search, Stage, Task, Terms, TrainData, Widths, bce_fake, bce_real, cite,
+    eval_mode, eval_no_grad, feature_matching, forward_concat, register,
+)  # fmt: skip
+from methods.gan._base import DISCRIMINATOR_PAPER_RECIPE, Losses, OptimiserGroup
+from methods.gan._networks import (
+    Discriminator,
     DiscriminatorSettings,
-    Losses,
-    OptimiserGroup,
+    Generator,
+    LatentEncoder,
+    centre_latent,
 )
-from methods.gan._networks import Discriminator, Encoder, Generator, centre_latent
 from methods.gan.improved_gan import (
     IMPROVED_GAN_CNN_RECIPE,
     IMPROVED_GAN_NOTES,
@@ -30,12 +33,8 @@ from methods.gan.improved_gan import (
     ImprovedGANSettings,
     improved_gan_losses,
 )
-from methods.info import ADAPTED_RECIPE_NOTE, SECONDARY_SOURCE_NOTE, Info, cite
-from methods.losses import bce_fake, bce_real, feature_matching
-from methods.networks.classifier import eval_mode, eval_no_grad, forward_concat
+from methods.info import ADAPTED_RECIPE_NOTE, SECONDARY_SOURCE_NOTE
 from methods.networks.layers import unit_norm
-from methods.registry import register
-from methods.settings import Backbone, Batch, Search, Widths
 
 LATENT_STEP = 0.01  # sd of the finite difference that finds a tangent
 
@@ -51,7 +50,7 @@ class AugmentedBiGANSettings(ImprovedGANSettings, DiscriminatorSettings):
     jacobian: NonNegativeFloat = 1.0
     """Weight of the change in the prediction after a step in a random direction."""
     delta: PositiveFloat = 1.0
-    """Length of both steps."""
+    """Length of the step along a tangent, and of the random one."""
 
 
 @register
@@ -79,7 +78,6 @@ class AugmentedBiGAN(ImprovedGAN):
         ),
     )
     settings: AugmentedBiGANSettings
-    settings_type = AugmentedBiGANSettings
     budgets = {
         "smoke": {"steps": 80},
         "paper": IMPROVED_GAN_PAPER_RECIPE | DISCRIMINATOR_PAPER_RECIPE | {
@@ -97,14 +95,14 @@ class AugmentedBiGAN(ImprovedGAN):
     def __init__(self, settings: AugmentedBiGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
         self.decoder = Generator(task, settings)  # G'
-        self.encoder = Encoder(task, settings, settings.z)
+        self.encoder = LatentEncoder(task, settings, settings.z)
         self.discriminator = Discriminator(task, settings, settings.z)  # D'
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
         return {
-            "E": OptimiserGroup([self.decoder, self.encoder], s.g_lr, beta1=0.5),
-            "D": OptimiserGroup([self.discriminator], s.d_lr, beta1=0.5),
+            "E": OptimiserGroup([self.decoder, self.encoder], s.g_lr),
+            "D": OptimiserGroup([self.discriminator], s.d_lr),
             **super().optimiser_groups(),
         }
 

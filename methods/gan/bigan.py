@@ -11,23 +11,21 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Stage
-from methods.data import Task, TrainData
-from methods.gan._base import (
-    GAN_NOTES,
+from methods import (  # isort: skip
+    Backbone, Classifier, Info, Share, Stage, Task, TrainData, Widths, bce_fake, bce_real, cite,
+    register,
+)  # fmt: skip
+from methods.gan._base import GAN_NOTES, GANMethod, Losses, OptimiserGroup
+from methods.gan._networks import (
+    Discriminator,
     DiscriminatorSettings,
-    GANMethod,
+    Generator,
     GeneratorSettings,
-    Losses,
-    OptimiserGroup,
+    LatentEncoder,
+    centre_latent,
 )
-from methods.gan._networks import Discriminator, Encoder, Generator, centre_latent
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import bce_fake, bce_real
-from methods.networks.classifier import Classifier
-from methods.registry import register
-from methods.settings import AS_PUBLISHED, MIN_SD, Backbone, Share, Widths
-from methods.training.ema import EMA
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.settings import AS_PUBLISHED, MIN_SD
 
 
 class BiGANSettings(GeneratorSettings, DiscriminatorSettings):
@@ -71,7 +69,6 @@ class BiGAN(GANMethod):
         ),
     )
     settings: BiGANSettings
-    settings_type = BiGANSettings
     backbones = ("mlp",)
     budgets = {
         "smoke": {"steps": 100, "lr": 0.03},
@@ -86,21 +83,18 @@ class BiGAN(GANMethod):
 
     def __init__(self, settings: BiGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        width = settings.generator_widths[0]
-        logistic_regression = nn.Linear(width, task.classes)
-        self.classifier = Classifier(nn.Identity(), width, nn.Identity(), logistic_regression)
-        self.ema = EMA(self.classifier, settings.average * settings.steps)
         self.generator = Generator(task, settings)
-        self.encoder = Encoder(task, settings, settings.z)
+        self.encoder = LatentEncoder(task, settings, settings.z)
         self.discriminator = Discriminator(task, settings, settings.z)
 
+    def build_classifier(self) -> Classifier:
+        """The logistic regression on E's last hidden layer."""
+        width = self.settings.generator_widths[0]
+        return Classifier(nn.Identity(), width, nn.Identity(), nn.Linear(width, self.task.classes))
+
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
-        s = self.settings
-        return {
-            "G": OptimiserGroup([self.generator, self.encoder], s.g_lr, beta1=0.5),
-            "D": OptimiserGroup([self.discriminator], s.d_lr, beta1=0.5),
-            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
-        }
+        both = OptimiserGroup([self.generator, self.encoder], self.settings.g_lr)
+        return super().optimiser_groups() | {"G": both}
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         s = self.settings
@@ -128,6 +122,3 @@ class BiGAN(GANMethod):
 
     def predict(self, x: Tensor) -> Tensor:
         return self.ema(self.encoder.features(x)).softmax(1)
-
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        return {"samples": self.generator.sample_grid()}

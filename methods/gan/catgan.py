@@ -10,26 +10,18 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.data import Task, TrainData
-from methods.gan._base import (
-    GAN_NOTES,
-    GAN_PAPER_RECIPE,
-    GANMethod,
-    GanSettings,
-    Losses,
-    OptimiserGroup,
-)
-from methods.gan._networks import Generator
-from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import entropy, log_marginal
-from methods.networks.classifier import build_classifier, forward_concat
-from methods.registry import register
-from methods.settings import ON_CNN, Backbone, Batch, Norm, Rate, Search, Share, Widths
-from methods.training.ema import EMA
-from methods.training.schedules import ramp
+from methods import (  # isort: skip
+    Backbone, Batch, EMASettings, Info, Norm, Rate, Search, Share, Task, TrainData, Widths, cite,
+    entropy, forward_concat, ramp, register,
+)  # fmt: skip
+from methods.gan._base import GAN_NOTES, GAN_PAPER_RECIPE, GANMethod, Losses, OptimiserGroup
+from methods.gan._networks import Generator, GeneratorSettings
+from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
+from methods.losses import log_marginal
+from methods.settings import ON_CNN
 
 
-class CatGANSettings(GanSettings):
+class CatGANSettings(GeneratorSettings, EMASettings):
     steps: PositiveInt = 12_000
     beta1: Rate = 0.9
     norm: Norm = "batch"
@@ -76,7 +68,6 @@ class CatGAN(GANMethod):
         ),
     )
     settings: CatGANSettings
-    settings_type = CatGANSettings
     budgets = {
         "smoke": {"steps": 100},
         "paper": GAN_PAPER_RECIPE | {
@@ -94,15 +85,13 @@ class CatGAN(GANMethod):
 
     def __init__(self, settings: CatGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
-        self.ema = EMA(self.classifier, settings.average * settings.steps)
         self.generator = Generator(task, settings)
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
         return {
-            "G": OptimiserGroup([self.generator], s.lr, beta1=0.5),
-            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
+            "G": OptimiserGroup([self.generator], s.lr),
+            "C": OptimiserGroup([self.classifier], s.lr, s.beta1),
         }
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
@@ -125,6 +114,3 @@ class CatGAN(GANMethod):
         # L_G: make examples that D is confident of, from all classes equally.
         generator_loss = {"g_entropy": fake_entropy, "g_marginal": -entropy(log_marginal(logits_g))}
         return {"C": discriminator_loss, "G": generator_loss}
-
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        return {"samples": self.generator.sample_grid()}

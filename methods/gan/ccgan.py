@@ -12,17 +12,16 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from methods import (  # isort: skip
+    Backbone, Batch, EMASettings, Info, Rate, Search, Share, Task, TrainData, Widths, bce_fake,
+    bce_real, cite, forward_concat, register,
+)  # fmt: skip
 from methods.augment.mixing import boxes
-from methods.data import Task, TrainData
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
-from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import bce_fake, bce_real
-from methods.networks.classifier import build_classifier, forward_concat
+from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import Pixels, mlp
 from methods.networks.pictures import COLUMNS, grid
-from methods.registry import register
-from methods.settings import AS_PUBLISHED, Backbone, Batch, Rate, Search, Share, Widths
-from methods.training.ema import EMA, EMASettings
+from methods.settings import AS_PUBLISHED
 
 
 class CCGANSettings(EMASettings):
@@ -68,7 +67,6 @@ class CCGAN(GANMethod):
         ),
     )
     settings: CCGANSettings
-    settings_type = CCGANSettings
     backbones = ("cnn", "wrn")
     budgets = {
         "smoke": {"steps": 80},
@@ -87,8 +85,6 @@ class CCGAN(GANMethod):
 
     def __init__(self, settings: CCGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
-        self.ema = EMA(self.classifier, settings.average * settings.steps)
         self.discriminator_head = nn.Linear(self.classifier.trunk_width, 1)
         self.pixels = Pixels(task, min_sd=0)
         size = self.pixels.size
@@ -97,8 +93,8 @@ class CCGAN(GANMethod):
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
         return {
-            "G": OptimiserGroup([self.generator], s.g_lr, beta1=0.5),
-            "C": OptimiserGroup([self.classifier, self.discriminator_head], s.lr, beta1=s.beta1),
+            "G": OptimiserGroup([self.generator], s.g_lr),
+            "C": OptimiserGroup([self.classifier, self.discriminator_head], s.lr, s.beta1),
         }
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from methods.data import TrainData
+from methods import Info, Search, TrainData, cite, register
 from methods.gan._base import Losses
 from methods.gan.improved_gan import (
     IMPROVED_GAN_CNN_RECIPE,
@@ -20,9 +20,6 @@ from methods.gan.improved_gan import (
     ImprovedGANSettings,
     improved_gan_losses,
 )
-from methods.info import Info, cite
-from methods.registry import register
-from methods.settings import Search
 
 
 class CTGANSettings(ImprovedGANSettings):
@@ -55,7 +52,6 @@ class CTGAN(ImprovedGAN):
         ),
     )
     settings: CTGANSettings
-    settings_type = CTGANSettings
     budgets = {"smoke": {"steps": 100}, "paper": IMPROVED_GAN_PAPER_RECIPE | {"consistency": 0.1}}
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 2300}}
     paper_recipes = {

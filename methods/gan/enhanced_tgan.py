@@ -13,23 +13,20 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import Task, TrainData
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Search, Stage, Task, Terms, TrainData, cite, entropy, eval_mode,
+    forward_concat, one_hot, ramp, register,
+)  # fmt: skip
 from methods.gan._base import Losses, OptimiserGroup
-from methods.gan._pairs import PairBatch, consistency, draw_pair_batch, log_generator
+from methods.gan._pairs import PairBatch
 from methods.gan.triple_gan import (
     TRIPLE_GAME_NOTES,
     TRIPLE_GAN_PAPER_RECIPE,
     TripleGAN,
     TripleGANSettings,
 )
-from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import entropy
-from methods.networks.classifier import eval_mode, forward_concat
-from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, one_hot, weight_norm_layers
-from methods.registry import register
-from methods.settings import ON_MLP, Backbone, Batch, Search
-from methods.training.schedules import ramp
+from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
+from methods.settings import ON_MLP
 
 
 class EnhancedSettings(TripleGANSettings):
@@ -73,7 +70,6 @@ class EnhancedTGAN(TripleGAN):
         ),
     )
     settings: EnhancedSettings
-    settings_type = EnhancedSettings
     budgets = {"smoke": {"pretrain_steps": 45, "steps": 15}, "paper": TRIPLE_GAN_PAPER_RECIPE}
     backbone_recipes = {"mlp": ON_MLP | {"pretrain_steps": 3000, "steps": 5000}}
     controls = {
@@ -97,13 +93,13 @@ class EnhancedTGAN(TripleGAN):
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
-        classifiers = OptimiserGroup([self.classifier, self.partner], s.lr, beta1=s.beta1)
+        classifiers = OptimiserGroup([self.classifier, self.partner], s.lr, s.beta1)
         return super().optimiser_groups() | {"C": classifiers}
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         s = self.settings
-        batch = draw_pair_batch(data, self.classifier, self.generator, s)
-        log_generator(self, batch)
+        batch = self.draw_batch(data)
+        self.log_generator(batch)
         losses = self.triple_gan_losses(batch, progress)
         losses["G"] |= self.matching_loss(batch)
 
@@ -119,7 +115,7 @@ class EnhancedTGAN(TripleGAN):
         return losses
 
     def turn(self, name: str, data: TrainData, progress: Tensor) -> Terms:
-        """Unlike TripleGAN's, this G needs C."""
+        """G takes a whole forward pass, since its terms need C."""
         return self.discriminator_turn(data) if name == "D" else self.losses(data, progress)[name]
 
     def matching_loss(self, batch: PairBatch) -> Terms:
@@ -173,16 +169,10 @@ class EnhancedTGAN(TripleGAN):
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
             **self.confidence_loss(logits_u, s.pretrain_balance, classifier_progress),
-            **consistency(self.classifier, u, logits_u, s, classifier_progress),
+            **self.consistency(u, logits_u, classifier_progress),
             **self.partner_loss(x, y, u, logits_u, s.pretrain_balance, classifier_progress),
             **self.head_penalty(),
         }
 
     def calibration(self, data: TrainData) -> list[Stage]:
-        if not weight_norm_layers(self.partner):
-            return []
-
-        def fit_partner() -> None:
-            fit_weight_norm(self.partner, data.unlabelled(CALIBRATION_BATCH))
-
-        return [*super().calibration(data), Stage.once("calibrate C'", fit_partner)]
+        return [*super().calibration(data), *self.calibration_of(self.partner, data)]

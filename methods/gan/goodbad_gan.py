@@ -13,8 +13,10 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import Task, TrainData
+from methods import (  # isort: skip
+    Adam, Backbone, Info, Rate, Search, Share, Stage, Task, Terms, TrainData, cite, entropy,
+    register,
+)  # fmt: skip
 from methods.gan._base import Losses, OptimiserGroup
 from methods.gan.improved_gan import (
     IMPROVED_GAN_CNN_RECIPE,
@@ -26,12 +28,7 @@ from methods.gan.improved_gan import (
     ImprovedGANSettings,
     improved_gan_losses,
 )
-from methods.info import Info, cite
-from methods.losses import entropy
 from methods.networks.layers import Pixels, unit_norm
-from methods.registry import register
-from methods.settings import Backbone, Rate, Search, Share
-from methods.training.optim import Adam
 
 DENSITY_BATCH = 30  # generated examples in the density term, as in the authors' code
 THRESHOLD_BATCH = 2000  # unlabelled examples from which epsilon is set
@@ -84,7 +81,6 @@ class GoodBadGAN(ImprovedGAN):
         ),
     )
     settings: GoodBadSettings
-    settings_type = GoodBadSettings
     budgets = {
         "smoke": {"steps": 100, "density_steps": 20},
         "paper": IMPROVED_GAN_PAPER_RECIPE | {
@@ -172,7 +168,7 @@ class AutoregressiveDensity(nn.Module):
     """A masked autoencoder (Germain and others, 2015) of Bernoulli pixels or unit Gaussians."""
 
     mask: Tensor
-    """(hidden units, features): 1 where the unit reads the feature. It predicts the others."""
+    """A row for each hidden unit, with 1 for the features that it reads. It predicts the others."""
 
     def __init__(self, task: Task, min_sd: float, width: int) -> None:
         super().__init__()

@@ -13,24 +13,15 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Recipe, Terms
-from methods.data import Task, TrainData
-from methods.gan._base import (
-    GAN_NOTES,
-    GAN_PAPER_RECIPE,
-    AdversarialSettings,
-    GANMethod,
-    GeneratorSettings,
-    Losses,
-    OptimiserGroup,
-)
-from methods.gan._networks import Generator
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
-from methods.losses import bce_fake, bce_real
-from methods.networks.classifier import Classifier, build_classifier
-from methods.registry import register
-from methods.settings import NO_NOISE, Backbone, Batch, Norm, Search, Share, Widths
-from methods.training.ema import EMA, EMASettings
+from methods import (  # isort: skip
+    Backbone, Batch, Classifier, EMASettings, Info, Norm, Search, Share, Task, Terms, TrainData,
+    Widths, bce_fake, bce_real, register,
+)  # fmt: skip
+from methods.base import Recipe
+from methods.gan._base import GAN_NOTES, GAN_PAPER_RECIPE, GANMethod, Losses, OptimiserGroup
+from methods.gan._networks import AdversarialSettings, Generator, GeneratorSettings
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.settings import NO_NOISE
 
 IMPROVED_GAN_PAPER_RECIPE: Recipe = GAN_PAPER_RECIPE | {
     "steps": 180_000, "lr": 3e-3, "widths": (1000, 500, 250, 250, 250), "fake_batch": 100,
@@ -61,7 +52,7 @@ IMPROVED_GAN_NOTES = (
 
 
 class FeatureMatchingSettings(AdversarialSettings, EMASettings):
-    """For ImprovedGAN's losses with any generator."""
+    """Settings of ImprovedGAN's losses with any generator."""
 
     steps: PositiveInt = 16_500
     lr: PositiveFloat = 5e-3
@@ -78,7 +69,8 @@ class FeatureMatchingSettings(AdversarialSettings, EMASettings):
     unlabelled_weight: Annotated[NonNegativeFloat, Search(times=3)] = 2.0
     """Weight of the real-against-fake terms."""
     colour_weight: NonNegativeFloat = 0.05
-    """Multiplies that weight on colour images, where a short run's fakes are too poor to help."""
+    """A factor on `unlabelled_weight` on colour images, where a short run's fakes are too poor to
+    help."""
     shared_pass: bool = True
     """Update G from D's own forward pass, rather than from fresh batches after D's update."""
     absolute_matching: bool = False
@@ -89,7 +81,7 @@ class FeatureMatchingSettings(AdversarialSettings, EMASettings):
 
 
 class ImprovedGANSettings(FeatureMatchingSettings, GeneratorSettings):
-    """For ImprovedGAN's losses with the shared `Generator`."""
+    """Settings of ImprovedGAN's losses with the shared `Generator`."""
 
     features_before_noise: bool = False
     """Match the last hidden layer's features before its noise and dropout, rather than after."""
@@ -166,7 +158,6 @@ class ImprovedGAN(GANMethod):
         departures=IMPROVED_GAN_NOTES,
     )
     settings: ImprovedGANSettings
-    settings_type = ImprovedGANSettings
     budgets = {"smoke": {"steps": 150}, "paper": IMPROVED_GAN_PAPER_RECIPE}
     backbone_recipes = {
         "cnn": IMPROVED_GAN_CNN_RECIPE | {
@@ -191,15 +182,13 @@ class ImprovedGAN(GANMethod):
 
     def __init__(self, settings: ImprovedGANSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone, shared_pass=settings.shared_pass)
-        self.classifier = build_classifier(task, settings, backbone)
-        self.ema = EMA(self.classifier, settings.average * settings.steps)
         self.generator = Generator(task, settings)
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
         return {
-            "G": OptimiserGroup([self.generator], s.lr, beta1=s.beta1),
-            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
+            "G": OptimiserGroup([self.generator], s.lr, s.beta1),
+            "C": OptimiserGroup([self.classifier], s.lr, s.beta1),
         }
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
@@ -227,6 +216,3 @@ class ImprovedGAN(GANMethod):
     def discriminate(self, *batches: Tensor) -> list[FeaturesAndLogits]:
         before_noise = self.settings.features_before_noise
         return discriminate(self.classifier, *batches, before_noise=before_noise)
-
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        return {"samples": self.generator.sample_grid()}

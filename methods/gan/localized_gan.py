@@ -14,8 +14,8 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from methods import Backbone, Info, Search, Task, TrainData, cite, eval_mode, one_hot, register
 from methods.base import Recipe
-from methods.data import Task, TrainData
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
 from methods.gan.improved_gan import (
     IMPROVED_GAN_CNN_RECIPE,
@@ -26,13 +26,9 @@ from methods.gan.improved_gan import (
     discriminate,
     improved_gan_losses,
 )
-from methods.info import ADAPTED_RECIPE_NOTE, Info, cite
-from methods.networks.classifier import build_classifier, eval_mode
-from methods.networks.layers import Pixels, after_first_layer, one_hot
+from methods.info import ADAPTED_RECIPE_NOTE
+from methods.networks.layers import Pixels, after_first_layer
 from methods.networks.pictures import COLUMNS, grid
-from methods.registry import register
-from methods.settings import Backbone, Search
-from methods.training.ema import EMA
 
 LOCALIZED_GAN_PAPER_RECIPE: Recipe = {
     name: value
@@ -79,7 +75,7 @@ class LocalGenerator(nn.Module):
         self.decode = after_first_layer(s.generator_widths, self.pixels.size, "silu")
 
     def forward(self, x: Tensor, z: Tensor) -> Tensor:
-        """`z` is (points, examples, latent size), and the result (points, examples, *shape)."""
+        """Charts' points, (points, examples, *shape), for z of (points, examples, latent size)."""
         hidden = self.encode(self.pixels(x)) + self.embed_latent(z)
         output = self.decode(hidden).flatten(0, 1)
         if self.is_image:
@@ -118,7 +114,6 @@ class LocalizedGAN(GANMethod):
         ),
     )
     settings: LocalizedSettings
-    settings_type = LocalizedSettings
     budgets = {"smoke": {"steps": 80}, "paper": LOCALIZED_GAN_PAPER_RECIPE}
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 1900}}
     paper_recipes = {
@@ -132,15 +127,13 @@ class LocalizedGAN(GANMethod):
 
     def __init__(self, settings: LocalizedSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone, shared_pass=settings.shared_pass)
-        self.classifier = build_classifier(task, settings, backbone)
-        self.ema = EMA(self.classifier, settings.average * settings.steps)
         self.generator = LocalGenerator(task, settings)
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
         return {
-            "G": OptimiserGroup([self.generator], s.lr, beta1=s.beta1),
-            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
+            "G": OptimiserGroup([self.generator], s.lr, s.beta1),
+            "C": OptimiserGroup([self.classifier], s.lr, s.beta1),
         }
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:

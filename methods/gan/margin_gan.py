@@ -13,29 +13,23 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import Task, TrainData
+from methods import (  # isort: skip
+    Backbone, Batch, EMASettings, Info, Rate, Search, Share, Stage, Task, Terms, TrainData,
+    bce_fake, bce_real, cite, eval_mode, forward_concat, ramp, register,
+)  # fmt: skip
 from methods.gan._base import (
     DISCRIMINATOR_PAPER_RECIPE,
     GAN_NOTES,
     GAN_PAPER_RECIPE,
-    DiscriminatorSettings,
     GANMethod,
-    GanSettings,
     Losses,
-    OptimiserGroup,
 )
-from methods.gan._networks import Discriminator, Generator
-from methods.info import ADAM_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import bce_fake, bce_real
-from methods.networks.classifier import build_classifier, eval_mode, forward_concat
-from methods.registry import register
-from methods.settings import ON_MLP, Backbone, Batch, Rate, Search, Share
-from methods.training.ema import EMA
-from methods.training.schedules import ramp
+from methods.gan._networks import Discriminator, DiscriminatorSettings, Generator, GeneratorSettings
+from methods.info import ADAM_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.settings import ON_MLP
 
 
-class MarginSettings(GanSettings, DiscriminatorSettings):
+class MarginSettings(GeneratorSettings, EMASettings, DiscriminatorSettings):
     steps: PositiveInt = 2800
     beta1: Rate = 0.9
     dropout: Rate = 0.2
@@ -83,7 +77,6 @@ class MarginGAN(GANMethod):
         ),
     )
     settings: MarginSettings
-    settings_type = MarginSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {
         "smoke": {"pretrain_steps": 50, "steps": 25},
@@ -101,18 +94,8 @@ class MarginGAN(GANMethod):
 
     def __init__(self, settings: MarginSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
-        self.classifier = build_classifier(task, settings, backbone)
-        self.ema = EMA(self.classifier, settings.average * settings.steps)
         self.generator = Generator(task, settings)
         self.discriminator = Discriminator(task, settings)
-
-    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
-        s = self.settings
-        return {
-            "G": OptimiserGroup([self.generator], s.g_lr, beta1=0.5),
-            "D": OptimiserGroup([self.discriminator], s.d_lr, beta1=0.5),
-            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
-        }
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         s = self.settings
@@ -152,6 +135,3 @@ class MarginGAN(GANMethod):
 
     def preparations(self, data: TrainData) -> list[Stage]:
         return [self.discriminator.calibration(data)]
-
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        return {"samples": self.generator.sample_grid()}

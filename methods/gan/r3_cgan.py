@@ -12,21 +12,12 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor
 from torch.nn import functional as F
 
+from methods import Backbone, Info, Search, Task, TrainData, cite, one_hot, register
 from methods.augment.mixing import Beta, boxes, random_permutation
-from methods.data import Task, TrainData
 from methods.gan._base import Losses
-from methods.gan._pairs import (
-    PAIR_CONSISTENCY_NOTE,
-    PAIR_NOTES,
-    PairBatch,
-    draw_pair_batch,
-    log_generator,
-)
+from methods.gan._pairs import PAIR_CONSISTENCY_NOTE, PAIR_NOTES, PairBatch
 from methods.gan.triangle_gan import TriangleGAN, TriangleSettings
-from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.networks.layers import one_hot
-from methods.registry import register
-from methods.settings import Backbone, Search
+from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
 
 
 class R3Settings(TriangleSettings):
@@ -68,7 +59,6 @@ class R3CGAN(TriangleGAN):
         ),
     )
     settings: R3Settings
-    settings_type = R3Settings
     backbones = ("cnn", "wrn")
     controls = {
         "no_unlabelled": {"adversarial": 0.0, "generated": 0.0, "consistency": 0.0},
@@ -88,8 +78,8 @@ class R3CGAN(TriangleGAN):
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         s = self.settings
-        batch = draw_pair_batch(data, self.classifier, self.generator, s)
-        log_generator(self, batch)
+        batch = self.draw_batch(data)
+        self.log_generator(batch)
         losses = self.triangle_gan_losses(batch, progress)
         losses["C"]["mixed"] = s.mixing * self.between_class_loss(batch)
         losses["D"]["d_mixed"] = s.real_fake * self.real_fake_loss(batch)

@@ -13,33 +13,27 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import Task, TrainData
-from methods.gan._base import GANMethod, Losses, OptimiserGroup
-from methods.gan._conditional import build_discriminator, build_generator, forward_pairs
-from methods.gan._networks import Discriminator, Encoder, centre_latent
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Stage, Task, TrainData, bce_fake, bce_real, cite, eval_mode, register,
+)  # fmt: skip
+from methods.gan._base import Losses, OptimiserGroup
+from methods.gan._conditional import forward_pairs
+from methods.gan._networks import Discriminator, LatentEncoder, centre_latent
 from methods.gan._pairs import (
     PAIR_CONSISTENCY_MLP_RECIPE,
     PAIR_CONSISTENCY_NOTE,
     PAIR_CONSISTENCY_PAPER_RECIPE,
     PAIR_NOTES,
-    PairConsistencySettings,
-    consistency,
-    draw_pair_batch,
-    gradient_penalty,
-    log_generator,
-    pair_calibration,
+    PairGAN,
+    PairSettings,
 )
-from methods.info import SHORT_RUN_NOTE, Info, cite
-from methods.losses import bce_fake, bce_real
-from methods.networks.classifier import build_classifier, eval_mode, forward_concat
-from methods.registry import register
-from methods.settings import Backbone
-from methods.training.ema import EMA
+from methods.info import SHORT_RUN_NOTE
 
 
-class StructuredSettings(PairConsistencySettings):
+class StructuredSettings(PairSettings):
     steps: PositiveInt = 2500
+    unlabelled_batch: Batch = 80
+    consistency: NonNegativeFloat = 30.0
     recover_y: NonNegativeFloat = 1.0
     """Weight of R_y, the reconstruction of the label, for the generator."""
     recover_z: NonNegativeFloat = 10.0
@@ -47,7 +41,7 @@ class StructuredSettings(PairConsistencySettings):
 
 
 @register
-class StructuredGAN(GANMethod):
+class StructuredGAN(PairGAN):
     name = "structured_gan"
     revision = 3
     info = Info(
@@ -72,8 +66,6 @@ class StructuredGAN(GANMethod):
         ),
     )
     settings: StructuredSettings
-    settings_type = StructuredSettings
-    backbones = ("cnn", "mlp", "wrn")
     budgets = {
         "smoke": {"pretrain_steps": 50, "steps": 20},
         "paper": PAIR_CONSISTENCY_PAPER_RECIPE | {"generated": 1.0, "recover_z": 1.0},
@@ -86,27 +78,23 @@ class StructuredGAN(GANMethod):
     }
 
     def __init__(self, settings: StructuredSettings, task: Task, backbone: Backbone) -> None:
-        super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
-        self.classifier = build_classifier(task, settings, backbone)
-        self.ema = EMA(self.classifier, settings.average * settings.steps)
-        self.generator = build_generator(task, settings)
-        self.discriminator = build_discriminator(task, settings)
-        self.encoder = Encoder(task, settings, settings.z)
+        super().__init__(settings, task, backbone)
+        self.encoder = LatentEncoder(task, settings, settings.z)
         self.latent_discriminator = Discriminator(task, settings, settings.z)
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         s = self.settings
         return {
-            "G": OptimiserGroup([self.generator], s.g_lr, beta1=0.5),
-            "I": OptimiserGroup([self.encoder], s.g_lr, beta1=0.5),
-            "D": OptimiserGroup([self.discriminator, self.latent_discriminator], s.d_lr, beta1=0.5),
-            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
+            "G": OptimiserGroup([self.generator], s.g_lr),
+            "I": OptimiserGroup([self.encoder], s.g_lr),
+            "D": OptimiserGroup([self.discriminator, self.latent_discriminator], s.d_lr),
+            "C": OptimiserGroup([self.classifier], s.lr, s.beta1),
         }
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
         s = self.settings
-        batch = draw_pair_batch(data, self.classifier, self.generator, s)
-        log_generator(self, batch)
+        batch = self.draw_batch(data)
+        self.log_generator(batch)
         pseudo_label = batch.logits_u.softmax(1).argmax(1)
 
         # I infers the latents of the unlabelled and the generated examples.
@@ -139,7 +127,7 @@ class StructuredGAN(GANMethod):
             "D": {
                 "d_pair": bce_real(d_xy_true) + bce_fake(d_xy_generated),
                 "d_code": bce_real(d_xz_inferred) + bce_fake(d_xz_generated),
-                **gradient_penalty(batch, s, self.discriminator),
+                **self.gradient_penalty(batch, self.discriminator),
             },
             "G": {
                 "g_pair": bce_real(d_xy_generated),
@@ -150,26 +138,10 @@ class StructuredGAN(GANMethod):
             "I": {"i_code": bce_fake(d_xz_inferred), "i_recover_z": r_z},
             "C": {
                 "cross_entropy": F.cross_entropy(batch.logits_x, batch.y),
-                **consistency(self.classifier, batch.u, batch.logits_u, s, classifier_progress),
+                **self.consistency(batch.u, batch.logits_u, classifier_progress),
                 "c_generated": s.generated * (progress >= s.generated_start) * r_y_for_c,
             },
         }
 
-    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
-        s = self.settings
-        x, y = data.labelled(s.labelled_batch)
-        u = data.unlabelled(s.unlabelled_batch)
-        logits_x, logits_u = forward_concat(self.classifier, x, u)
-        return {
-            "cross_entropy": F.cross_entropy(logits_x, y),
-            **consistency(self.classifier, u, logits_u, s, classifier_progress),
-        }
-
     def preparations(self, data: TrainData) -> list[Stage]:
-        return [
-            pair_calibration(data, self.discriminator),
-            self.latent_discriminator.calibration(data),
-        ]
-
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        return {"samples": self.generator.sample_grid()}
+        return [*super().preparations(data), self.latent_discriminator.calibration(data)]

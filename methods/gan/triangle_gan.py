@@ -10,45 +10,40 @@ L_C  = -log C(y|x) + adversarial * C(y'|u) * (-log D1(u, y') - log D2(u, y'))
 C is pretrained on its labelled and consistency terms; an EMA of its weights predicts
 """
 
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat
+from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import Task, TrainData
-from methods.gan._base import GANMethod, Losses, OptimiserGroup
-from methods.gan._conditional import build_discriminator, build_generator, forward_pairs
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Search, Stage, Task, TrainData, bce_fake, bce_real, cite, register,
+)  # fmt: skip
+from methods.gan._base import Losses, OptimiserGroup
+from methods.gan._conditional import build_discriminator, forward_pairs
 from methods.gan._pairs import (
     PAIR_CONSISTENCY_MLP_RECIPE,
     PAIR_CONSISTENCY_NOTE,
     PAIR_CONSISTENCY_PAPER_RECIPE,
     PAIR_NOTES,
     PairBatch,
-    PairConsistencySettings,
-    consistency,
-    draw_pair_batch,
-    gradient_penalty,
-    log_generator,
-    pair_calibration,
+    PairGAN,
+    PairSettings,
 )
-from methods.info import SHORT_RUN_NOTE, Info, cite
-from methods.losses import bce_fake, bce_real
-from methods.networks.classifier import build_classifier, forward_concat
-from methods.registry import register
-from methods.settings import Backbone, Search
-from methods.training.ema import EMA
+from methods.info import SHORT_RUN_NOTE
 
 
-class TriangleSettings(PairConsistencySettings):
+class TriangleSettings(PairSettings):
+    steps: PositiveInt = 2800
+    unlabelled_batch: Batch = 80
+    consistency: NonNegativeFloat = 30.0
     adversarial: Annotated[NonNegativeFloat, Search(times=3)] = 0.25
     """Weight of the classifier's adversarial terms."""
 
 
 @register
-class TriangleGAN(GANMethod):
+class TriangleGAN(PairGAN):
     name = "triangle_gan"
     revision = 3
     info = Info(
@@ -72,8 +67,6 @@ class TriangleGAN(GANMethod):
         ),
     )
     settings: TriangleSettings
-    settings_type = TriangleSettings
-    backbones: ClassVar[tuple[Backbone, ...]] = ("cnn", "mlp", "wrn")
     budgets = {
         "smoke": {"pretrain_steps": 50, "steps": 20},
         "paper": PAIR_CONSISTENCY_PAPER_RECIPE | {"adversarial": 0.01, "true_labelled": 40},
@@ -86,24 +79,16 @@ class TriangleGAN(GANMethod):
     }
 
     def __init__(self, settings: TriangleSettings, task: Task, backbone: Backbone) -> None:
-        super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
-        self.classifier = build_classifier(task, settings, backbone)
-        self.ema = EMA(self.classifier, settings.average * settings.steps)
-        self.generator = build_generator(task, settings)
-        self.discriminator = build_discriminator(task, settings)
+        super().__init__(settings, task, backbone)
         self.second_discriminator = build_discriminator(task, settings)
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
-        s = self.settings
-        return {
-            "G": OptimiserGroup([self.generator], s.g_lr, beta1=0.5),
-            "D": OptimiserGroup([self.discriminator, self.second_discriminator], s.d_lr, beta1=0.5),
-            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
-        }
+        both = OptimiserGroup([self.discriminator, self.second_discriminator], self.settings.d_lr)
+        return super().optimiser_groups() | {"D": both}
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
-        batch = draw_pair_batch(data, self.classifier, self.generator, self.settings)
-        log_generator(self, batch)
+        batch = self.draw_batch(data)
+        self.log_generator(batch)
         return self.triangle_gan_losses(batch, progress)
 
     def triangle_gan_losses(self, batch: PairBatch, progress: Tensor) -> Losses:
@@ -129,7 +114,7 @@ class TriangleGAN(GANMethod):
             "d_classified": bce_fake(d1_classified),
             "d_generated": bce_fake(d1_generated),
             "d_second": bce_real(d2_generated) + bce_fake(d2_classified),
-            **gradient_penalty(batch, s, self.discriminator, self.second_discriminator),
+            **self.gradient_penalty(batch, self.discriminator, self.second_discriminator),
         }
 
         # L_G: have the generated pairs taken for true by D1, and for C's by D2.
@@ -149,22 +134,9 @@ class TriangleGAN(GANMethod):
             "c_first": s.adversarial * reinforce_d1,
             "c_second": s.adversarial * reinforce_d2,
             "c_generated": s.generated * (progress >= s.generated_start) * generated,
-            **consistency(self.classifier, batch.u, batch.logits_u, s, classifier_progress),
+            **self.consistency(batch.u, batch.logits_u, classifier_progress),
         }
         return {"D": discriminator_loss, "G": generator_loss, "C": classifier_loss}
 
-    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
-        s = self.settings
-        x, y = data.labelled(s.labelled_batch)
-        u = data.unlabelled(s.unlabelled_batch)
-        logits_x, logits_u = forward_concat(self.classifier, x, u)
-        return {
-            "cross_entropy": F.cross_entropy(logits_x, y),
-            **consistency(self.classifier, u, logits_u, s, classifier_progress),
-        }
-
     def preparations(self, data: TrainData) -> list[Stage]:
-        return [pair_calibration(data, self.discriminator, self.second_discriminator)]
-
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        return {"samples": self.generator.sample_grid()}
+        return [self.pair_calibration(data, self.discriminator, self.second_discriminator)]

@@ -10,7 +10,6 @@ R_U = entropy * H(C(u)) + balance * CE(uniform, batch mean of C(u)); on CIFAR-10
 C is pretrained on its labelled term and R_U; an EMA of its weights predicts
 """
 
-from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
 
 import torch
@@ -18,31 +17,25 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Recipe, Stage, Terms
-from methods.data import Task, TrainData
-from methods.gan._base import GAN_NOTES, GANMethod, Losses, OptimiserGroup
-from methods.gan._conditional import build_discriminator, build_generator, forward_pairs
+from methods import (  # isort: skip
+    Adam, Backbone, Batch, Classifier, Info, Search, Share, Task, Terms, TrainData, bce_fake,
+    bce_real, build_classifier, entropy, ramp, register,
+)  # fmt: skip
+from methods.base import Recipe
+from methods.gan._base import GAN_NOTES, Losses
+from methods.gan._conditional import forward_pairs
 from methods.gan._convnet import mnist_convnet
 from methods.gan._pairs import (
     PAIR_PAPER_RECIPE,
     PROJECTION_NOTE,
     SHARED_PASS_NOTE,
     PairBatch,
+    PairGAN,
     PairSettings,
-    consistency,
-    draw_pair_batch,
-    gradient_penalty,
-    log_generator,
-    pair_calibration,
 )
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
-from methods.losses import bce_fake, bce_real, entropy, log_marginal
-from methods.networks.classifier import Classifier, build_classifier, forward_concat
-from methods.registry import register
-from methods.settings import NO_NOISE, Backbone, Batch, Search, Share
-from methods.training.ema import EMA
-from methods.training.optim import Adam
-from methods.training.schedules import ramp
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.losses import log_marginal
+from methods.settings import NO_NOISE
 
 TRIPLE_GAN_PAPER_RECIPE: Recipe = PAIR_PAPER_RECIPE | {
     "authors_cnn": True, "adversarial": 1.0, "entropy": 0.3, "entropy_ramp": 0.0, "balance": 1e-3,
@@ -92,7 +85,7 @@ class TripleGANSettings(PairSettings):
     shared_pass: bool = True
     """Update all three networks from one forward pass, rather than in turn from fresh batches."""
     true_unlabelled: Batch = 400
-    """Without `shared_pass`, the pseudo-labelled pairs among the discriminator's true pairs."""
+    """Pseudo-labelled pairs among the discriminator's true pairs, without `shared_pass`."""
     unpadded: bool = False
     """The first and third convolutions of the authors' convnet have no padding, on images of at
     least 16 pixels a side."""
@@ -103,7 +96,7 @@ class TripleGANSettings(PairSettings):
 
 
 @register
-class TripleGAN(GANMethod):
+class TripleGAN(PairGAN):
     name = "triple_gan"
     revision = 3
     info = Info(
@@ -131,8 +124,6 @@ class TripleGAN(GANMethod):
         ),
     )
     settings: TripleGANSettings
-    settings_type = TripleGANSettings
-    backbones = ("cnn", "mlp", "wrn")
     budgets = {"smoke": {"pretrain_steps": 60, "steps": 40}, "paper": TRIPLE_GAN_PAPER_RECIPE}
     backbone_recipes = {
         "mlp": NO_NOISE | {
@@ -169,19 +160,7 @@ class TripleGAN(GANMethod):
     }
 
     def __init__(self, settings: TripleGANSettings, task: Task, backbone: Backbone) -> None:
-        super().__init__(settings, task, backbone, settings.pretrain_steps, settings.shared_pass)
-        self.classifier = self.build_classifier()
-        self.ema = EMA(self.classifier, settings.average * settings.steps)
-        self.generator = build_generator(task, settings)
-        self.discriminator = build_discriminator(task, settings)
-
-    def optimiser_groups(self) -> dict[str, OptimiserGroup]:
-        s = self.settings
-        return {
-            "G": OptimiserGroup([self.generator], s.g_lr, beta1=0.5),
-            "D": OptimiserGroup([self.discriminator], s.d_lr, beta1=0.5),
-            "C": OptimiserGroup([self.classifier], s.lr, beta1=s.beta1),
-        }
+        super().__init__(settings, task, backbone, settings.shared_pass)
 
     def pretraining_optimiser(self) -> Adam | None:
         s = self.settings
@@ -192,8 +171,8 @@ class TripleGAN(GANMethod):
         return Adam(parameters, constant, s.pretrain_lr)
 
     def losses(self, data: TrainData, progress: Tensor) -> Losses:
-        batch = draw_pair_batch(data, self.classifier, self.generator, self.settings)
-        log_generator(self, batch)
+        batch = self.draw_batch(data)
+        self.log_generator(batch)
         return self.triple_gan_losses(batch, progress)
 
     def triple_gan_losses(self, batch: PairBatch, progress: Tensor) -> Losses:
@@ -227,7 +206,7 @@ class TripleGAN(GANMethod):
         classifier_loss = {
             "cross_entropy": F.cross_entropy(batch.logits_x, batch.y),
             **self.confidence_loss(batch.logits_u, s.balance, classifier_progress),
-            **consistency(self.classifier, batch.u, batch.logits_u, s, classifier_progress),
+            **self.consistency(batch.u, batch.logits_u, classifier_progress),
             "c_adversarial": s.adversarial / 2 * reinforce,
             "c_generated": s.generated * (progress >= s.generated_start) * generated,
             **self.head_penalty(),
@@ -242,7 +221,7 @@ class TripleGAN(GANMethod):
             "d_true": bce_real(d_true),
             "d_classified": bce_fake(d_classified) / 2,
             "d_generated": bce_fake(d_generated) / 2,
-            **gradient_penalty(batch, self.settings, self.discriminator),
+            **self.gradient_penalty(batch, self.discriminator),
         }
 
     def generator_loss(self, d_generated: Tensor) -> Terms:
@@ -262,7 +241,7 @@ class TripleGAN(GANMethod):
         """L_D, with true pairs from an unlabelled batch of their own."""
         s = self.settings
         with torch.no_grad():
-            batch = draw_pair_batch(data, self.classifier, self.generator, s)
+            batch = self.draw_batch(data)
             u_true = data.unlabelled(s.true_unlabelled)
             x_true = torch.cat([batch.x[: s.true_labelled], u_true])
             y_true = torch.cat([batch.y[: s.true_labelled], self.classifier(u_true).argmax(1)])
@@ -296,23 +275,12 @@ class TripleGAN(GANMethod):
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
             **self.confidence_loss(logits_u, s.pretrain_balance, classifier_progress),
-            **consistency(self.classifier, u, logits_u, s, classifier_progress),
+            **self.consistency(u, logits_u, classifier_progress),
             **self.head_penalty(),
         }
-
-    def classify(self, classifier: Classifier, x: Tensor, u: Tensor) -> Sequence[Tensor]:
-        if self.settings.separate_statistics:
-            return classifier(x), classifier(u)
-        return forward_concat(classifier, x, u)
-
-    def preparations(self, data: TrainData) -> list[Stage]:
-        return [pair_calibration(data, self.discriminator)]
 
     def build_classifier(self) -> Classifier:
         s = self.settings
         if s.authors_cnn and self.backbone == "cnn":
             return mnist_convnet(self.task, s, s.unpadded, s.authors_init)
         return build_classifier(self.task, s, self.backbone)
-
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
-        return {"samples": self.generator.sample_grid()}

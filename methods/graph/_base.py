@@ -8,10 +8,8 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from methods.base import Method, Stage
-from methods.data import Task, TrainData
+from methods import Backbone, Method, Search, Stage, Task, TrainData
 from methods.networks.components import Components, ComponentSettings
-from methods.settings import Backbone, Search
 from methods.vae._autoencoder import AUTOENCODER_PAPER_RECIPE, Autoencoder, AutoencoderSettings
 
 MAX_NODES = 100_000
@@ -48,7 +46,7 @@ def nearest_neighbours(z: Tensor, k: int) -> tuple[np.ndarray, np.ndarray]:
 
         return NearestNeighbors(n_neighbors=k, algorithm="brute").fit(z.numpy()).kneighbors()
 
-    # On the card, a block of rows at a time, and in float64, as scikit-learn does it.
+    # On a GPU, a block of rows at a time, and in float64, as scikit-learn does it.
     z = z.double()
     distances, indices = [], []
     for start in range(0, len(z), NEIGHBOUR_BLOCK):
@@ -91,7 +89,7 @@ def gaussian_weights(distances: Tensor) -> Tensor:
 
 
 class GraphMethod(Method):
-    """Embeds the training examples and joins nearest neighbours, unless edges are given.
+    """A method on the given edges, or else on a nearest-neighbour graph of its embedding.
 
     A subclass writes `propagate` and `probabilities`.
     """
@@ -161,7 +159,7 @@ class GraphMethod(Method):
         return self.embedding(x)
 
     def interpolate_scores(self, x: Tensor) -> Tensor:
-        """For examples outside the graph: the weighted mean of their nearest nodes' scores."""
+        """The scores of examples outside the graph: a weighted mean of their nearest nodes'."""
         k = min(self.settings.neighbours, len(self.nodes))
         all_distances = torch.cdist(self.embed(x).double(), self.nodes.double())
         distances, indices = all_distances.topk(k, largest=False)

@@ -7,11 +7,9 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Method, Stage, Terms
-from methods.data import TrainData
+from methods import Adam, Method, Optimiser, Rate, Search, Share, Stage, Terms, TrainData
 from methods.graph._sparse import Graph
-from methods.settings import OptimiserSettings, Rate, Search, Share
-from methods.training.optim import Adam, Optimiser
+from methods.settings import OptimiserSettings
 
 LAST_STEP_NOTE = "The authors stop or select by 500 validation labels. Here the last step counts."
 NO_EDGES: dict[str, dict[str, Any]] = {"no_edges": {"edges": False}}
@@ -31,7 +29,7 @@ class NodeSettings(OptimiserSettings):
     dropout: Annotated[Rate, Search(times=1.6, high=0.8)] = 0.5
     """Dropout before each layer."""
     edges: bool = True
-    """If false, every node stands alone."""
+    """Use the graph's edges. If false, every node stands alone."""
 
 
 def glorot(rows: int, columns: int) -> nn.Parameter:
@@ -39,7 +37,7 @@ def glorot(rows: int, columns: int) -> nn.Parameter:
 
 
 class NodeMethod(Method):
-    """A subclass writes `forward(graph)`, which gives every node's logits."""
+    """A graph network. A subclass writes `forward(graph)`, which gives every node's logits."""
 
     settings: NodeSettings
     backbones = ("mlp",)
@@ -61,25 +59,22 @@ class NodeMethod(Method):
         self.take_graph(data)
         return [self.minimising("train", self, data)]
 
-    def build_optimiser(self, network: nn.Module) -> Optimiser:
-        return Adam(network.parameters(), self.settings, self.settings.lr)
-
     def decaying_only(self, first: nn.Parameter) -> Optimiser:
         """An optimiser whose weight decay spares every other parameter."""
         others = [parameter for parameter in self.parameters() if parameter is not first]
         groups: list[dict[str, Any]] = [{"params": first}, {"params": others, "weight_decay": 0.0}]
-        return Adam(groups, self.settings, self.settings.lr)
+        return Adam(groups, self.settings)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         y = data.y_labelled
         return {"cross_entropy": F.cross_entropy(self(self.graph)[: len(y)], y)}
 
     def predict_nodes(self, x: Tensor, edges: Tensor) -> Tensor:
-        """For any graph whose nodes have the same features."""
+        """Probabilities for the nodes of any graph that has the same features."""
         return self(self.graph_of(x, edges)).softmax(1)
 
     def predict(self, x: Tensor) -> Tensor:
-        """Of nodes that have no edges."""
+        """Probabilities for nodes that have no edges."""
         return self.predict_nodes(x, torch.zeros(2, 0, dtype=torch.long, device=x.device))
 
     def predict_examples(self, data: TrainData) -> Tensor:

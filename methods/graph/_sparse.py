@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 
 class SparseMatrix:
-    """Its entries' places are fixed, and dropout may change their values.
+    """A sparse matrix whose entries' places are fixed, though dropout may change their values.
 
     torch's sparse tensors would sort the entries again in each backward pass.
     """
@@ -29,7 +29,7 @@ class SparseMatrix:
         return self.with_values_times(F.dropout(self.values, dropout), dense)
 
     def with_values_times(self, values: Tensor, dense: Tensor) -> Tensor:
-        """`values` take the place of its own, and get no gradient."""
+        """The product, with `values` in place of the matrix's own. They get no gradient."""
         return _Product.apply(dense, values, self)
 
 
@@ -59,7 +59,7 @@ class _Product(torch.autograd.Function):
 
 
 class Graph:
-    """`edges` is (2, edges), with each in both directions, and no loops."""
+    """A graph's features and matrices. `edges` is (2, edges), in both directions, without loops."""
 
     def __init__(self, x: Tensor, edges: Tensor, sparse: bool) -> None:
         self.size, self.edges = len(x), edges

@@ -11,13 +11,10 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.data import Task
+from methods import Backbone, Info, Optimiser, Rate, Search, Share, Task, cite, register
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.registry import register
-from methods.settings import Backbone, Rate, Search, Share
-from methods.training.optim import Optimiser
+from methods.info import SECONDARY_SOURCE_NOTE
 
 
 class APPNPSettings(NodeSettings):
@@ -54,7 +51,6 @@ class APPNP(NodeMethod):
         ),
     )
     settings: APPNPSettings
-    settings_type = APPNPSettings
     supported_inputs = ("graph",)
     budgets = {"smoke": {"steps": 60}, "paper": {"steps": 1000, "weight_decay": 5e-3, "decay": 0.0}}
     controls = NO_EDGES

@@ -16,15 +16,14 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
+from methods import (  # isort: skip
+    Adam, Backbone, Batch, ClassifierSettings, Info, Method, Rate, Search, Stage, Task, Terms,
+    TrainData, build_classifier, cite, eval_no_grad, forward_concat, register,
+)  # fmt: skip
 from methods.graph._base import conjugate_gradients, nearest_neighbours, symmetric_graph
-from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.networks.classifier import build_classifier, eval_no_grad, forward_concat
+from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import unit_norm
-from methods.registry import register
-from methods.settings import ON_MLP, Backbone, Batch, ClassifierSettings, Rate, Search
-from methods.training.optim import Adam
+from methods.settings import ON_MLP
 from methods.training.schedules import in_rounds
 
 CG_ITERATIONS = 20
@@ -91,7 +90,6 @@ class DeepLabelPropagation(Method):
     )
     revision = 2
     settings: DeepPropagationSettings
-    settings_type = DeepPropagationSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {
         "smoke": {"pretrain_steps": 40, "steps": 40, "rounds": 2, "unlabelled_batch": 48},

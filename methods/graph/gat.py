@@ -11,12 +11,10 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.data import Task
+from methods import Backbone, Info, Rate, Task, cite, register
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.registry import register
-from methods.settings import Backbone, Rate
+from methods.info import SECONDARY_SOURCE_NOTE
 
 SLOPE = 0.2
 
@@ -29,15 +27,15 @@ class GATSettings(NodeSettings):
     dropout: Rate = 0.6
     """Dropout before each layer, and on the attention."""
     heads: PositiveInt = 8
-    """Of the hidden layer."""
+    """Attention heads of the hidden layer."""
     output_heads: PositiveInt = 1
-    """Of the second layer."""
+    """Attention heads of the second layer."""
     attention: bool = True
-    """If false, every neighbour has the same weight."""
+    """Weight neighbours by attention. If false, every neighbour has the same weight."""
 
 
 class Attention(nn.Module):
-    """From W h for all the heads, to their outputs: (nodes, heads, units)."""
+    """An attention layer, from W h for all the heads to their outputs: (nodes, heads, units)."""
 
     def __init__(self, heads: int, units: int, attends: bool) -> None:
         super().__init__()
@@ -87,7 +85,6 @@ class GAT(NodeMethod):
         ),
     )
     settings: GATSettings
-    settings_type = GATSettings
     supported_inputs = ("graph",)
     budgets = {
         "smoke": {"steps": 60},

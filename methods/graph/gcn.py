@@ -8,13 +8,10 @@ loss  = mean over the labelled nodes of -log p(y), with weight decay on W0 alone
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.data import Task
+from methods import Backbone, Info, Optimiser, Task, cite, register
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
-from methods.info import AUTHORS_CODE_NOTE, Info, cite
-from methods.registry import register
-from methods.settings import Backbone
-from methods.training.optim import Optimiser
+from methods.info import AUTHORS_CODE_NOTE
 
 
 @register
@@ -38,7 +35,6 @@ class GCN(NodeMethod):
         ),
     )
     settings: NodeSettings
-    settings_type = NodeSettings
     supported_inputs = ("graph",)
     budgets = {"smoke": {"steps": 60}, "paper": {"steps": 200}}
     paper_recipes = {"cora": {}, "citeseer": {}, "pubmed": {}}

@@ -14,13 +14,10 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Terms
-from methods.data import Task, TrainData
+from methods import Backbone, Info, Rate, Search, Task, Terms, TrainData, cite, register
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.registry import register
-from methods.settings import Backbone, Rate, Search
+from methods.info import SECONDARY_SOURCE_NOTE
 
 
 class GRANDSettings(NodeSettings):
@@ -37,7 +34,7 @@ class GRANDSettings(NodeSettings):
     samples: PositiveInt = 2
     """S, the random propagations in a step."""
     temperature: Annotated[PositiveFloat, Search(0.2, 0.7)] = 0.4
-    """Of the sharpening."""
+    """The temperature by which the target is sharpened."""
     weight: Annotated[NonNegativeFloat, Search(times=2)] = 0.7
     """Weight of the consistency term."""
 
@@ -67,7 +64,6 @@ class GRAND(NodeMethod):
         ),
     )
     settings: GRANDSettings
-    settings_type = GRANDSettings
     supported_inputs = ("graph",)
     budgets = {
         "smoke": {"steps": 60},
@@ -93,7 +89,7 @@ class GRAND(NodeMethod):
         self.head = nn.Linear(settings.hidden, task.classes)
 
     def sampled_logits(self, graph: Graph, samples: int) -> Tensor:
-        """(nodes, samples, classes)."""
+        """The logits of each random propagation: (nodes, samples, classes)."""
         s = self.settings
         xw = graph.project(self.w0, s.input_dropout * self.training)
         kept = F.dropout(xw.new_ones(graph.size, samples, 1), s.drop_node, self.training)

@@ -10,12 +10,10 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.data import Task
+from methods import Backbone, Info, Share, Task, cite, register
 from methods.graph._nodes import NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.registry import register
-from methods.settings import Backbone, Share
+from methods.info import SECONDARY_SOURCE_NOTE
 
 
 class SageSettings(NodeSettings):
@@ -26,11 +24,11 @@ class SageSettings(NodeSettings):
     first_sample: PositiveInt = 25
     """Neighbours that the first layer draws for each node, with replacement."""
     second_sample: PositiveInt = 10
-    """Likewise for the second."""
+    """Neighbours that the second layer draws for each node."""
 
 
 def sampled_mean(h: Tensor, graph: Graph, size: int) -> Tensor:
-    """Over `size` random neighbours of each node, or 0 where it has none."""
+    """The mean of h over `size` random neighbours of each node, or 0 where it has none."""
     if not graph.edges.shape[1]:
         return torch.zeros_like(h)
     matrix, degree = graph.mean, graph.degree[:, None]
@@ -66,7 +64,6 @@ class GraphSAGE(NodeMethod):
         ),
     )
     settings: SageSettings
-    settings_type = SageSettings
     supported_inputs = ("graph",)
     budgets = {"smoke": {"steps": 60}, "paper": {"steps": 400, "hidden": 128}}
     controls = NO_EDGES

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from methods import Info, cite, register
 from methods.graph._base import (
     GIVEN_EDGES_RECIPE,
     GRAPH_NOTES,
@@ -18,8 +19,7 @@ from methods.graph._base import (
     GraphSettings,
     conjugate_gradients,
 )
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.registry import register
+from methods.info import SECONDARY_SOURCE_NOTE
 
 
 class PropagationSettings(GraphSettings):
@@ -46,7 +46,6 @@ class LabelPropagation(GraphMethod):
     )
     revision = 2
     settings: PropagationSettings
-    settings_type = PropagationSettings
     supported_inputs = ("images", "vectors", "graph")
     budgets = {"smoke": GRAPH_SMOKE_RECIPE, "paper": GRAPH_PAPER_RECIPE}
     vector_recipe = {"features": "pca", "components": 94, "neighbours": 9}

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from methods import Info, cite, register
 from methods.graph._base import (
     GIVEN_EDGES_RECIPE,
     GRAPH_NOTES,
@@ -17,8 +18,6 @@ from methods.graph._base import (
     GraphMethod,
     GraphSettings,
 )
-from methods.info import Info, cite
-from methods.registry import register
 
 MIN_ITERATIONS = 50
 SHARPNESS = 3.0  # multiplies the scores, whose sd is 1, before the softmax
@@ -46,7 +45,6 @@ class Poisson(GraphMethod):
     )
     revision = 2
     settings: GraphSettings
-    settings_type = GraphSettings
     supported_inputs = ("images", "vectors", "graph")
     budgets = {"smoke": GRAPH_SMOKE_RECIPE, "paper": GRAPH_PAPER_RECIPE}
     vector_recipe = {"features": "pca", "steps": 100, "components": 34, "neighbours": 16}

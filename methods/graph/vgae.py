@@ -14,24 +14,21 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import Task, TrainData
+from methods import (  # isort: skip
+    Adam, Backbone, Info, Rate, Search, Stage, Task, Terms, TrainData, bce_fake, bce_real, cite,
+    eval_no_grad, register,
+)  # fmt: skip
 from methods.graph._nodes import NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
-from methods.info import SECONDARY_SOURCE_NOTE, Info, cite
-from methods.losses import bce_fake, bce_real
-from methods.networks.classifier import eval_no_grad
+from methods.info import SECONDARY_SOURCE_NOTE
 from methods.networks.likelihoods import Normal
-from methods.registry import register
-from methods.settings import Backbone, Rate, Search
-from methods.training.optim import Adam
 
 
 class VGAESettings(NodeSettings):
     steps: PositiveInt = 200
     """Updates of the classifier."""
     weight_decay: NonNegativeFloat = 5e-3
-    """On the classifier alone."""
+    """Weight decay of the classifier; the autoencoder has none."""
     lr: PositiveFloat = 0.02
     hidden: PositiveInt = 32
     dropout: Rate = 0.3
@@ -64,7 +61,6 @@ class VGAE(NodeMethod):
         ),
     )
     settings: VGAESettings
-    settings_type = VGAESettings
     supported_inputs = ("graph",)
     budgets = {
         "smoke": {"autoencoder_steps": 40, "steps": 100},
@@ -79,7 +75,7 @@ class VGAE(NodeMethod):
     }
     controls = NO_EDGES
     means: Tensor
-    """Of the labelled nodes' latents."""
+    """The means of the labelled nodes' latents."""
 
     def __init__(self, settings: VGAESettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

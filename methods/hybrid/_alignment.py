@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.settings import Share
+from methods import Share
 from methods.training.fixmatch_base import MatchSettings
 
 ALIGNMENT_NOTE = "The running means are EMAs, whose horizon is a share of the run (`memory`)."

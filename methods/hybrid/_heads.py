@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from methods.networks.classifier import eval_no_grad
+from methods import eval_no_grad
 from methods.networks.heads import MultiHead, feature_width
 from methods.training.fixmatch_base import MatchMethod
 
@@ -13,7 +13,7 @@ class MultiHeadMatch(MatchMethod):
     classifier: MultiHead
 
     def build_heads(self, width: int) -> dict[str, nn.Module]:
-        """By name, each on `width` features."""
+        """The further heads by name, each on `width` features."""
         raise NotImplementedError
 
     def build_classifier(self) -> MultiHead:
@@ -21,12 +21,12 @@ class MultiHeadMatch(MatchMethod):
         return MultiHead(classifier, **self.build_heads(feature_width(classifier)))
 
     def weak_view_features(self, u: Tensor) -> Tensor:
-        """From a pass in eval mode, without gradient."""
+        """The features of a(u), from a pass in eval mode, without gradient."""
         weak_view = self.weak_view(u)
         with eval_no_grad(self.classifier):
             return self.classifier.features(weak_view)
 
     def training_features(self, x: Tensor, u: Tensor) -> Sequence[Tensor]:
-        """Those of a(x) and of A(u), from one pass."""
+        """The features of a(x) and of A(u), from one pass."""
         features = self.classifier.features_preaugmented(self.training_views(x, u))
         return features.split([len(x), len(u)])

@@ -15,29 +15,22 @@ from pydantic import PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import TrainData, label_counts
+from methods import Info, Search, Stage, Terms, TrainData, cite, masked_cross_entropy, register
+from methods.data import label_counts
 from methods.hybrid._heads import MultiHeadMatch
-from methods.info import USB_NOTE, Info, cite
-from methods.losses import masked_cross_entropy
+from methods.info import USB_NOTE
 from methods.networks.heads import MultiHead
-from methods.registry import register
-from methods.settings import Search
-from methods.training.fixmatch_base import (
-    FIXMATCH_BUDGETS,
-    MATCH_NOTES,
-    MATCH_ON_VECTORS,
-    FixMatchSettings,
-)
+from methods.training.fixmatch_base import FixMatchSettings
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES, MATCH_ON_VECTORS
 
 
 class ABCSettings(FixMatchSettings):
     balanced_weight: Annotated[PositiveFloat, Search(times=3)] = 1.0
     """Weight of the second head's two terms."""
     balanced_unlabelled: bool = True
-    """If false, that head has its labelled term alone."""
+    """Train the second head on pseudo-labels too. If false, it has its labelled term alone."""
     balance: bool = True
-    """If false, every example is kept."""
+    """Subsample the common classes for the second head. If false, every example is kept."""
 
 
 @register
@@ -56,7 +49,6 @@ class ABC(MultiHeadMatch):
             2021,
         ),
     )
-    settings_type = ABCSettings
     settings: ABCSettings
     budgets = {
         "smoke": FIXMATCH_BUDGETS["smoke"] | {"threshold": 0.8},

@@ -12,22 +12,21 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import TrainData
+from methods import (  # isort: skip
+    Info, Rate, Search, Stage, Terms, TrainData, cite, forward_concat, masked_cross_entropy,
+    register,
+)  # fmt: skip
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
-from methods.info import USB_NOTE, Info, cite
-from methods.losses import masked_cross_entropy
-from methods.networks.classifier import forward_concat
-from methods.registry import register
-from methods.settings import Rate, Search
-from methods.training.fixmatch_base import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod
+from methods.info import USB_NOTE
+from methods.training.fixmatch_base import MatchMethod
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES
 
 
 class AdaMatchSettings(AlignmentSettings):
     threshold: Annotated[Rate, Search(0.7, 0.99)] = 0.95
     """tau, as a share of the labelled examples' mean confidence."""
     relative: bool = True
-    """If false, tau is `threshold` itself, as in FixMatch."""
+    """Use the relative threshold. If false, tau is `threshold` itself, as in FixMatch."""
 
 
 @register
@@ -52,7 +51,6 @@ class AdaMatch(MatchMethod):
             2022,
         ),
     )
-    settings_type = AdaMatchSettings
     settings: AdaMatchSettings
     budgets = {
         "smoke": FIXMATCH_BUDGETS["smoke"] | {"threshold": 0.9},

@@ -10,17 +10,13 @@ predict: an EMA of the weights
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Terms
-from methods.data import TrainData
-from methods.info import Info, cite
-from methods.registry import register
-from methods.training.fixmatch_base import (
+from methods import Info, Terms, TrainData, cite, register
+from methods.training.fixmatch_base import FixMatchSettings, MatchMethod
+from methods.training.fixmatch_recipes import (
     FIXMATCH_BUDGETS,
     MATCH_FINE_TUNING,
     MATCH_NOTES,
     MATCH_ON_VECTORS,
-    FixMatchSettings,
-    MatchMethod,
 )
 
 
@@ -42,7 +38,6 @@ class FixMatch(MatchMethod):
             2020,
         ),
     )
-    settings_type = FixMatchSettings
     settings: FixMatchSettings
     budgets = FIXMATCH_BUDGETS
     paper_recipes = {"cifar10": {}, "svhn": {}}

@@ -10,17 +10,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import TrainData
-from methods.info import Info, cite
-from methods.registry import register
-from methods.training.fixmatch_base import (
-    FIXMATCH_BUDGETS,
-    MATCH_FINE_TUNING,
-    MATCH_NOTES,
-    FixMatchSettings,
-    MatchMethod,
-)
+from methods import Info, Stage, Terms, TrainData, cite, masked_cross_entropy, register
+from methods.training.fixmatch_base import FixMatchSettings, MatchMethod
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_FINE_TUNING, MATCH_NOTES
 
 
 class FlexMatchSettings(FixMatchSettings):
@@ -46,7 +38,6 @@ class FlexMatch(MatchMethod):
             2021,
         ),
     )
-    settings_type = FlexMatchSettings
     settings: FlexMatchSettings
     budgets = FIXMATCH_BUDGETS
     paper_recipes = {"cifar10": {}, "svhn": {}}
@@ -61,7 +52,7 @@ class FlexMatch(MatchMethod):
         return super().stages(data)
 
     def curriculum_mask(self, q: Tensor, indices: Tensor) -> Tensor:
-        """Which pseudo-labels reach their class's threshold. It also updates `latest`."""
+        """The mask of pseudo-labels that reach their class's threshold. It updates `latest`."""
         tau = self.settings.threshold
         confidence, pseudo_label = q.max(1)
 
@@ -88,8 +79,7 @@ class FlexMatch(MatchMethod):
 
         # FixMatch's two terms.
         logits_x, logits_u = self.training_logits(x, u)
-        unlabelled_loss = F.cross_entropy(logits_u, q.argmax(1), reduction="none")
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
-            "pseudo_label": s.weight * (mask * unlabelled_loss).mean(),
+            "pseudo_label": s.weight * masked_cross_entropy(logits_u, q.argmax(1), mask),
         }

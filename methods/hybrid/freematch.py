@@ -13,18 +13,14 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import TrainData
-from methods.info import Info, cite
-from methods.networks.layers import one_hot
-from methods.registry import register
-from methods.settings import Rate, Share
-from methods.training.fixmatch_base import (
+from methods import (  # isort: skip
+    Info, Rate, Share, Stage, Terms, TrainData, cite, masked_cross_entropy, one_hot, register,
+)  # fmt: skip
+from methods.training.fixmatch_base import MatchMethod, MatchSettings
+from methods.training.fixmatch_recipes import (
     FIXMATCH_BUDGETS,
     MATCH_FINE_TUNING,
     MATCH_NOTES,
-    MatchMethod,
-    MatchSettings,
     without_threshold,
 )
 
@@ -62,7 +58,6 @@ class FreeMatch(MatchMethod):
             2023,
         ),
     )
-    settings_type = FreeMatchSettings
     settings: FreeMatchSettings
     budgets = {
         "smoke": without_threshold(FIXMATCH_BUDGETS["smoke"]),
@@ -107,10 +102,9 @@ class FreeMatch(MatchMethod):
 
         # FixMatch's two terms.
         logits_x, logits_u = self.training_logits(x, u)
-        unlabelled_loss = F.cross_entropy(logits_u, pseudo_label, reduction="none")
         terms = {
             "cross_entropy": F.cross_entropy(logits_x, y),
-            "pseudo_label": s.weight * (mask * unlabelled_loss).mean(),
+            "pseudo_label": s.weight * masked_cross_entropy(logits_u, pseudo_label, mask),
         }
 
         # Self-adaptive fairness.

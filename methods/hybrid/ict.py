@@ -13,23 +13,19 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from methods import (  # isort: skip
+    Backbone, Batch, Classifier, EMAMethod, EMASettings, Info, Optimiser, Rate, RegularisedSettings,
+    Search, Share, Task, Terms, TrainData, cite, forward_concat, gaussian_ramp, one_hot, register,
+)  # fmt: skip
 from methods.augment.mixing import Beta
-from methods.base import Terms
-from methods.data import Task, TrainData
-from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.networks.classifier import Classifier, forward_concat
-from methods.networks.layers import one_hot
-from methods.registry import register
-from methods.settings import ON_MLP, Backbone, Batch, Rate, RegularisedSettings, Search, Share
+from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.settings import ON_MLP
 from methods.training.annealing import (
     ANNEALED_NOTE,
     ANNEALED_RECIPE,
     AnnealedSettings,
     annealed_optimiser,
 )
-from methods.training.ema import EMAMethod, EMASettings
-from methods.training.optim import Optimiser
-from methods.training.schedules import gaussian_ramp
 
 
 class ICTSettings(RegularisedSettings, EMASettings, AnnealedSettings):
@@ -78,7 +74,6 @@ class ICT(EMAMethod):
             2019,
         ),
     )
-    settings_type = ICTSettings
     settings: ICTSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {

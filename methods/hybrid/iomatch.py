@@ -17,17 +17,15 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import TrainData
+from methods import (  # isort: skip
+    Info, Rate, Search, Share, Stage, Terms, TrainData, cite, forward_concat, masked_cross_entropy,
+    one_hot, register,
+)  # fmt: skip
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
 from methods.hybrid._heads import MultiHeadMatch
-from methods.info import AUTHORS_CODE_NOTE, Info, cite
-from methods.losses import masked_cross_entropy
-from methods.networks.classifier import forward_concat
-from methods.networks.layers import mlp, one_hot
-from methods.registry import register
-from methods.settings import Rate, Search, Share
-from methods.training.fixmatch_base import FIXMATCH_BUDGETS, MATCH_NOTES, MATCH_ON_VECTORS
+from methods.info import AUTHORS_CODE_NOTE
+from methods.networks.layers import mlp
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES, MATCH_ON_VECTORS
 
 
 class IOMatchSettings(AlignmentSettings):
@@ -78,7 +76,6 @@ class IOMatch(MultiHeadMatch):
             2023,
         ),
     )
-    settings_type = IOMatchSettings
     settings: IOMatchSettings
     budgets = {
         "smoke": FIXMATCH_BUDGETS["smoke"] | {"threshold": 0.8, "open_start": 0.3},

@@ -14,16 +14,13 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
+from methods import (  # isort: skip
+    Backbone, Batch, EMAMethod, EMASettings, Info, Rate, RegularisedSettings, Search, Share, Task,
+    Terms, TrainData, cite, eval_no_grad, forward_concat, one_hot, ramp, register, sharpen,
+)  # fmt: skip
 from methods.augment.mixing import Beta, random_permutation
-from methods.base import Terms
-from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.networks.classifier import eval_no_grad, forward_concat
-from methods.networks.layers import one_hot
-from methods.registry import register
-from methods.settings import ON_MLP, Backbone, Batch, Rate, RegularisedSettings, Search, Share
-from methods.training.ema import EMAMethod, EMASettings
-from methods.training.schedules import ramp
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.settings import ON_MLP
 
 
 class MixMatchSettings(RegularisedSettings, EMASettings):
@@ -65,7 +62,6 @@ class MixMatch(EMAMethod):
             2019,
         ),
     )
-    settings_type = MixMatchSettings
     settings: MixMatchSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {
@@ -97,7 +93,7 @@ class MixMatch(EMAMethod):
         # Guess a label from the mean prediction over the views, and sharpen it.
         with eval_no_grad(self.classifier):
             mean = self.classifier(views).softmax(1).unflatten(0, (s.views, -1)).mean(0)
-        q = (mean.log() / s.temperature).softmax(1)
+        q = sharpen(mean, s.temperature)
 
         # MixUp, in which each example stays closer to itself than to its partner.
         inputs = torch.cat([x, views])

@@ -15,22 +15,20 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Search, Share, Stage, Task, Terms, TrainData, cite, forward_concat,
+    one_hot, ramp, register, sharpen,
+)  # fmt: skip
 from methods.augment.mixing import Beta, random_permutation
 from methods.augment.rotation import TURNS, turn_quarters
 from methods.augment.strong import STRONG_AUGMENT_NOTE
-from methods.base import Stage, Terms
-from methods.data import Task, TrainData, label_counts
+from methods.data import label_counts
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
 from methods.hybrid._heads import MultiHeadMatch
-from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, Info, cite
-from methods.losses import sharpen
+from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE
 from methods.networks.backbones import like
-from methods.networks.classifier import forward_concat
-from methods.networks.layers import one_hot
-from methods.registry import register
-from methods.settings import ON_MLP, Backbone, Batch, Search, Share
-from methods.training.fixmatch_base import FIXMATCH_BUDGETS, MATCH_NOTES, without_threshold
-from methods.training.schedules import ramp
+from methods.settings import ON_MLP
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES, without_threshold
 
 
 class ReMixMatchSettings(AlignmentSettings):
@@ -79,7 +77,6 @@ class ReMixMatch(MultiHeadMatch):
             2020,
         ),
     )
-    settings_type = ReMixMatchSettings
     settings: ReMixMatchSettings
     budgets = {
         "smoke": {"steps": 80, "unlabelled_batch": 8, "weight": 0.5, "premix": 0.2},

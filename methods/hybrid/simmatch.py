@@ -16,17 +16,16 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import TrainData, labelled_at
+from methods import (  # isort: skip
+    Info, Rate, Search, Share, Stage, Terms, TrainData, cite, forward_concat, masked_cross_entropy,
+    one_hot, register,
+)  # fmt: skip
+from methods.data import labelled_at
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
 from methods.hybrid._heads import MultiHeadMatch
-from methods.info import USB_NOTE, Info, cite
-from methods.losses import masked_cross_entropy
-from methods.networks.classifier import forward_concat
-from methods.networks.layers import mlp, one_hot, write_rows
-from methods.registry import register
-from methods.settings import Rate, Search, Share
-from methods.training.fixmatch_base import FIXMATCH_BUDGETS, MATCH_NOTES
+from methods.info import USB_NOTE
+from methods.networks.layers import mlp, write_rows
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES
 
 
 class SimMatchSettings(AlignmentSettings):
@@ -68,7 +67,6 @@ class SimMatch(MultiHeadMatch):
             2022,
         ),
     )
-    settings_type = SimMatchSettings
     settings: SimMatchSettings
     budgets = {
         "smoke": FIXMATCH_BUDGETS["smoke"] | {"instance": 0.2, "bank_start": 0.3},

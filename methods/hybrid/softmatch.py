@@ -10,19 +10,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import TrainData
+from methods import Info, Rate, Stage, Terms, TrainData, cite, masked_cross_entropy, register
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
-from methods.info import USB_NOTE, Info, cite
-from methods.losses import masked_cross_entropy
-from methods.registry import register
-from methods.settings import Rate
-from methods.training.fixmatch_base import (
-    FIXMATCH_BUDGETS,
-    MATCH_NOTES,
-    MatchMethod,
-    without_threshold,
-)
+from methods.info import USB_NOTE
+from methods.training.fixmatch_base import MatchMethod
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES, without_threshold
 
 
 class SoftMatchSettings(AlignmentSettings):
@@ -47,7 +39,6 @@ class SoftMatch(MatchMethod):
             2023,
         ),
     )
-    settings_type = SoftMatchSettings
     settings: SoftMatchSettings
     budgets = {
         "smoke": without_threshold(FIXMATCH_BUDGETS["smoke"]) | {"weight": 0.3},

@@ -24,7 +24,7 @@ class Added:
 
 @dataclass(frozen=True)
 class Pretrained:
-    """`build(height, width)` gives a fresh copy of a network, and the number of its features.
+    """A pretrained backbone. `build(height, width)` gives a fresh copy, and its width.
 
     The network takes colour images of that size, with values in [0, 1].
     """
@@ -35,7 +35,7 @@ class Pretrained:
 
 _added: dict[str, Added] = {}
 pretrained_backbones: dict[str, Pretrained] = {}
-"""Those that the runner has opened, by name."""
+"""The pretrained backbones that the runner has opened, by name."""
 
 
 def is_pretrained(backbone: str) -> bool:

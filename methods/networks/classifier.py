@@ -51,7 +51,7 @@ class Classifier(nn.Module):
         return self.top(self.trunk(x))
 
     def last_hidden_layer(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Before its noise, and after, which gives the `features`."""
+        """The last hidden layer before its noise, and after it, which gives the `features`."""
         *layers, noise = self.top.children()
         h = self.trunk(x)
         for layer in layers:
@@ -66,14 +66,16 @@ class Classifier(nn.Module):
         first = next(self.trunk.children(), None)
         return first(x) if isinstance(first, WeakAugment) else x
 
-    def forward_preaugmented(self, x: Tensor) -> Tensor:
-        """The logits of inputs that the caller has augmented, and perhaps mixed or perturbed."""
+    def features_preaugmented(self, x: Tensor) -> Tensor:
+        """The features of inputs that the caller has augmented, and perhaps mixed or perturbed."""
         for layer in self.trunk.children():
             if not isinstance(layer, WeakAugment):
                 x = layer(x)
-        return self.head(self.top(x))
+        return self.top(x)
 
-    unaugmented = forward_preaugmented  # the name that existing plugins call
+    def forward_preaugmented(self, x: Tensor) -> Tensor:
+        """The logits of inputs that the caller has augmented."""
+        return self.head(self.features_preaugmented(x))
 
     def forward_without_noise(self, x: Tensor) -> Tensor:
         """Logits without noise or augmentation, normalised in training by the batch's statistics.
@@ -126,7 +128,7 @@ def eval_no_grad(network: nn.Module) -> Iterator[None]:
 
 
 def build_classifier(task: Task, settings: ClassifierSettings, backbone: Backbone) -> Classifier:
-    """On `mlp` (blind to pixel order), `cnn`, `wrn`, a pretrained or a registered backbone."""
+    """The classifier on a backbone, whether built in, pretrained or registered."""
     if backbone == "mlp":
         return _mlp(task, settings)
     if is_pretrained(backbone):

@@ -23,7 +23,7 @@ class ComponentSettings(BareSettings):
 
 
 def score_table_bytes(task: Task) -> int:
-    """Of a double for each training example and class."""
+    """The size of a table with a double for each training example and class."""
     return 8 * (task.n_labelled + task.n_unlabelled) * task.classes
 
 
@@ -42,7 +42,7 @@ class Components(nn.Module):
         self.register_buffer("axes", torch.zeros(len(columns), self.size, dtype=torch.float64))
 
     def forward(self, x: Tensor) -> Tensor:
-        """In double precision, so that an example's result does not depend on its batch."""
+        """The components, in double precision so that they do not depend on the batch."""
         return (x.flatten(1).index_select(1, self.columns) - self.mean) @ self.axes
 
     def working_bytes(self, task: Task) -> int:

@@ -1,8 +1,7 @@
 """A classifier with further heads on its features, which are trained and averaged with it."""
 
-from torch import Tensor, nn
+from torch import nn
 
-from methods.augment.weak import WeakAugment
 from methods.networks.classifier import Classifier
 from methods.networks.layers import WeightNormLinear
 
@@ -17,10 +16,3 @@ class MultiHead(Classifier):
     def __init__(self, classifier: Classifier, **heads: nn.Module) -> None:
         super().__init__(classifier.trunk, classifier.trunk_width, classifier.top, classifier.head)
         self.heads = nn.ModuleDict(heads)
-
-    def features_preaugmented(self, x: Tensor) -> Tensor:
-        """What every head takes, for inputs that the caller has augmented."""
-        for layer in self.trunk.children():
-            if not isinstance(layer, WeakAugment):
-                x = layer(x)
-        return self.top(x)

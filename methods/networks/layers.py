@@ -22,7 +22,7 @@ class Softplus(nn.Module):
 
 
 class _Softplus(torch.autograd.Function):
-    """Its slope is a second output, so that it can be differentiated twice."""
+    """Softplus with its slope as a second output, so that it can be differentiated twice."""
 
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -173,7 +173,7 @@ def mlp(inputs: int, widths: Sequence[int], outputs: int, activation: Activation
 
 
 def one_hot(y: Tensor, classes: int) -> Tensor:
-    """As floats, and without F.one_hot's range check, which reads back to the host."""
+    """One-hot floats, without F.one_hot's range check, which reads back to the host."""
     return (y[..., None] == torch.arange(classes, device=y.device)).float()
 
 
@@ -188,6 +188,6 @@ def unit_norm(x: Tensor) -> Tensor:
 
 
 def write_rows(table: Tensor, rows: Tensor, values: Tensor) -> None:
-    """In place. A row that is named twice gets its first value; a GPU would mix the two."""
+    """Writes rows in place. One that is named twice gets its first value, on a GPU too."""
     first = (rows[:, None] == rows).int().argmax(1)
     table.index_copy_(0, rows, values[first])

@@ -25,7 +25,7 @@ class Normal(NamedTuple):
 
     @classmethod
     def from_output(cls, output: Tensor) -> "Normal":
-        """From a network's output: the means, then the log-variances."""
+        """The Gaussian that a network's output gives: the means, then the log-variances."""
         mean, log_var = output.chunk(2, -1)
         return cls(mean, log_var.clamp(*LOG_VAR_RANGE))
 
@@ -201,7 +201,7 @@ class OrderedLogit(Likelihood):
 
 
 def _look_up(x: Tensor, ends: Tensor, values: Tensor) -> Tensor:
-    """For each column of `x`, the entry of `values` for the first of `ends` that is not below."""
+    """The entry of `values` at the first of `ends` that is not below x, in each column."""
     columns = x.flatten(0, -2).T.contiguous()
     bins = torch.searchsorted(ends, columns).clamp(max=ends.shape[1] - 1)
     return values.gather(1, bins).T.reshape(x.shape)

@@ -96,7 +96,7 @@ class TransductiveSVM(nn.Module):
     def objective(
         self, inputs: Tensor, y: Tensor, l2: float, unlabelled_weight: Tensor
     ) -> dict[str, Tensor]:
-        """Summed over classes. The first `inputs` have the labels `y`; the rest are unlabelled."""
+        """The terms, summed over classes. The first `inputs` have the labels `y`; the rest none."""
         f_x, f_u = self(inputs).split([len(y), len(inputs) - len(y)])
         return {
             "hinge": (1 - self.signs(y) * f_x).relu().sum(1).mean(),

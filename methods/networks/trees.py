@@ -35,7 +35,7 @@ class Trees(nn.Module):
             self.register_buffer(name, torch.zeros(shape))
 
     def copy(self, index: int, tree: Any, values: Sequence[float] | np.ndarray) -> None:
-        """From scikit-learn's `tree_`, with a value for each node."""
+        """Stores scikit-learn's `tree_`, with a value for each node."""
         nodes, is_leaf = np.arange(tree.node_count), tree.children_left == LEAF
 
         # Rounded down, a threshold divides float32 inputs just as it does in float64.
@@ -68,7 +68,7 @@ class Trees(nn.Module):
 
 class ForestSettings(BareSettings):
     steps: PositiveInt = 300
-    """Trees."""
+    """Trees in the forest."""
     features: Annotated[PositiveFloat, Search(times=4)] = 1.0
     """Features that a split tries, as a multiple of the square root of their number."""
 

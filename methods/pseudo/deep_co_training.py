@@ -14,21 +14,13 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Terms
-from methods.data import TrainData
-from methods.info import (
-    SAMPLING_NOTE,
-    SECONDARY_SOURCE_NOTE,
-    SHORT_RUN_NOTE,
-    Info,
-    cite,
-)
-from methods.losses import entropy
-from methods.networks.classifier import Classifier, forward_concat
-from methods.registry import register
-from methods.settings import ON_MLP, Batch, Rate, Search
+from methods import (  # isort: skip
+    Batch, Classifier, Info, Rate, Search, Terms, TrainData, cite, entropy, forward_concat,
+    gaussian_ramp, register,
+)  # fmt: skip
+from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
+from methods.settings import ON_MLP
 from methods.training.annealing import ANNEALED_NOTE, ANNEALED_RECIPE
-from methods.training.schedules import gaussian_ramp
 from methods.training.two_networks import FIRST_PREDICTS_NOTE, TwinMethod, TwinSettings
 
 
@@ -69,7 +61,6 @@ class DeepCoTraining(TwinMethod):
             2018,
         ),
     )
-    settings_type = DeepCoTrainingSettings
     settings: DeepCoTrainingSettings
     budgets = {
         "smoke": {"steps": 50, "unlabelled_batch": 8, "weight": 1.0, "difference": 0.1, "lr": 6e-3},

@@ -7,14 +7,12 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Method, Terms
-from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import entropy
-from methods.networks.classifier import build_classifier, forward_concat
-from methods.registry import register
-from methods.settings import AS_PUBLISHED, ON_CNN, Backbone, Batch, Norm, RegularisedSettings, Share
-from methods.training.schedules import ramp
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Method, Norm, RegularisedSettings, Share, Task, Terms, TrainData,
+    build_classifier, cite, entropy, forward_concat, ramp, register,
+)  # fmt: skip
+from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
+from methods.settings import AS_PUBLISHED, ON_CNN
 
 
 class EntropyMinSettings(RegularisedSettings):
@@ -51,7 +49,6 @@ class EntropyMin(Method):
             2004,
         ),
     )
-    settings_type = EntropyMinSettings
     settings: EntropyMinSettings
     budgets = {
         "smoke": {"steps": 100},

@@ -14,20 +14,14 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import (
-    SECONDARY_SOURCE_NOTE,
-    Info,
-    cite,
-)
-from methods.losses import masked_cross_entropy, sharpen
-from methods.networks.classifier import eval_no_grad
-from methods.registry import register
-from methods.settings import ON_MLP, Backbone, Batch, Rate, Search, Share
-from methods.training.fixmatch_base import FIXMATCH_BUDGETS, MATCH_NOTES, MatchMethod, MatchSettings
-from methods.training.schedules import ramp
-from methods.training.two_networks import calibration_of
+from methods import (  # isort: skip
+    Backbone, Batch, Info, Rate, Search, Share, Stage, Task, Terms, TrainData, cite, eval_no_grad,
+    masked_cross_entropy, ramp, register, sharpen,
+)  # fmt: skip
+from methods.info import SECONDARY_SOURCE_NOTE
+from methods.settings import ON_MLP
+from methods.training.fixmatch_base import MatchMethod, MatchSettings
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES
 
 BASELINE_RATE = 0.01  # of the running mean of h
 
@@ -44,12 +38,12 @@ class MetaPseudoLabelsSettings(MatchSettings):
     ramp_end: Share = 0.05
     """Progress at which UDA's term has its full weight."""
     label_smoothing: Rate = 0.0
-    """In the teacher's labelled loss, and in the student's loss."""
+    """Label smoothing in the teacher's labelled loss, and in the student's loss."""
 
 
 @register
 class MetaPseudoLabels(MatchMethod):
-    """`classifier` is the teacher."""
+    """The teacher is `classifier`, and the EMA follows `student`."""
 
     name = "meta_pseudo_labels"
     info = Info(
@@ -74,7 +68,6 @@ class MetaPseudoLabels(MatchMethod):
             2021,
         ),
     )
-    settings_type = MetaPseudoLabelsSettings
     settings: MetaPseudoLabelsSettings
     budgets = {
         "smoke": FIXMATCH_BUDGETS["smoke"] | {"steps": 100, "unlabelled_batch": 32},
@@ -104,7 +97,7 @@ class MetaPseudoLabels(MatchMethod):
             update_ema()
             return terms
 
-        calibration = [*self.calibration(data), *calibration_of(self.student, data)]
+        calibration = [*self.calibration(data), *self.calibration_of(self.student, data)]
         return [*calibration, Stage("train", self.settings.steps, step)]
 
     def teach(

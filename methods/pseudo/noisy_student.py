@@ -15,14 +15,13 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.augment.strong import STRONG_AUGMENT_NOTE, StrongAugment, StrongSettings
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.networks.classifier import build_classifier, eval_no_grad, forward_concat
-from methods.registry import register
-from methods.settings import ON_MLP, Backbone, Batch, Rate, Search, Share
-from methods.training.optim import Adam
+from methods import (  # isort: skip
+    Adam, Backbone, Batch, Info, Method, Rate, Search, Share, Stage, StrongAugment, StrongSettings,
+    Task, Terms, TrainData, build_classifier, cite, eval_no_grad, forward_concat, register,
+)  # fmt: skip
+from methods.augment.strong import STRONG_AUGMENT_NOTE
+from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.settings import ON_MLP
 from methods.training.schedules import in_rounds
 
 
@@ -37,7 +36,7 @@ class NoisyStudentSettings(StrongSettings):
     unlabelled_batch: Batch = 96
     """Pseudo-labelled examples per step."""
     weight: Annotated[NonNegativeFloat, Search(times=3)] = 3.0
-    """Weight of their term."""
+    """Weight of the term on pseudo-labelled examples."""
     threshold: Annotated[Rate, Search(0.1, 0.9)] = 0.3
     """Confidence below which an example is dropped."""
     keep: Share = 0.8
@@ -69,7 +68,6 @@ class NoisyStudent(Method):
             2020,
         ),
     )
-    settings_type = NoisyStudentSettings
     settings: NoisyStudentSettings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {
@@ -87,7 +85,7 @@ class NoisyStudent(Method):
     }
     soft_labels: Tensor
     chosen: Tensor
-    """For each class, the indices of the unlabelled examples that it keeps."""
+    """The indices of the unlabelled examples that each class keeps."""
 
     def __init__(self, settings: NoisyStudentSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

@@ -11,23 +11,13 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Method, Recipe, Terms
-from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
-from methods.networks.classifier import build_classifier, forward_concat
-from methods.registry import register
-from methods.settings import (
-    AS_PUBLISHED,
-    NO_NOISE,
-    Backbone,
-    Batch,
-    ClassifierSettings,
-    Norm,
-    Rate,
-    Search,
-    Share,
-)
-from methods.training.schedules import ramp
+from methods import (  # isort: skip
+    Backbone, Batch, ClassifierSettings, Info, Method, Norm, Rate, Search, Share, Task, Terms,
+    TrainData, build_classifier, forward_concat, ramp, register,
+)  # fmt: skip
+from methods.base import Recipe
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.settings import AS_PUBLISHED, NO_NOISE
 
 OLIVER_RECIPE: Recipe = NO_NOISE | {
     "steps": 500_000, "labelled_batch": 50, "unlabelled_batch": 50, "threshold": 0.95,
@@ -91,7 +81,6 @@ class PseudoLabel(Method):
             SAMPLING_NOTE,
         ),
     )
-    settings_type = PseudoLabelSettings
     settings: PseudoLabelSettings
     budgets = {
         "smoke": {"steps": 150},

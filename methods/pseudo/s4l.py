@@ -13,21 +13,14 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from methods import (  # isort: skip
+    Backbone, Batch, ClassifierSettings, Info, Method, Rate, Search, Task, Terms, TrainData,
+    build_classifier, cite, register,
+)  # fmt: skip
 from methods.augment.rotation import TURNS, turn
-from methods.base import Method, Terms
-from methods.data import Task, TrainData
-from methods.info import (
-    ADAM_NOTE,
-    AUTHORS_CODE_NOTE,
-    SAMPLING_NOTE,
-    SHORT_RUN_NOTE,
-    Info,
-    cite,
-)
-from methods.networks.classifier import build_classifier
+from methods.info import ADAM_NOTE, AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.heads import MultiHead, feature_width
-from methods.registry import register
-from methods.settings import AS_PUBLISHED, Backbone, Batch, ClassifierSettings, Rate, Search
+from methods.settings import AS_PUBLISHED
 
 
 class S4LSettings(ClassifierSettings):
@@ -69,7 +62,6 @@ class S4L(Method):
             2019,
         ),
     )
-    settings_type = S4LSettings
     settings: S4LSettings
     backbones = ("cnn", "wrn")
     budgets = {

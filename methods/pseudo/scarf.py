@@ -14,23 +14,14 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from methods import (  # isort: skip
+    Adam, Backbone, Batch, ClassifierSettings, Info, Method, Search, Share, Stage, Task, Terms,
+    TrainData, build_classifier, cite, forward_concat, register,
+)  # fmt: skip
 from methods.augment.swap import SWAP_NOTE, ColumnSwap
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.networks.classifier import build_classifier, forward_concat
+from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import mlp
-from methods.registry import register
-from methods.settings import (
-    AS_PUBLISHED,
-    NO_NOISE,
-    Backbone,
-    Batch,
-    ClassifierSettings,
-    Search,
-    Share,
-)
-from methods.training.optim import Adam
+from methods.settings import AS_PUBLISHED, NO_NOISE
 
 
 class SCARFSettings(ClassifierSettings):
@@ -41,9 +32,9 @@ class SCARFSettings(ClassifierSettings):
     pretrain_steps: NonNegativeInt = 1500
     """Updates of the contrastive stage."""
     pretrain_lr: Annotated[PositiveFloat, Search(times=3)] = 2e-3
-    """Its peak learning rate."""
+    """Peak learning rate of the contrastive stage."""
     unlabelled_batch: Batch = 128
-    """Its rows per step, each of which is the others' negative."""
+    """Rows per step of the contrastive stage, each of which is the others' negative."""
     corruption: Annotated[Share, Search(0.15, 0.8)] = 0.6
     """c, the share of a row's columns that are redrawn."""
     temperature: Annotated[PositiveFloat, Search(0.1, 1.0, log=True)] = 1.0
@@ -74,7 +65,6 @@ class SCARF(Method):
             2022,
         ),
     )
-    settings_type = SCARFSettings
     settings: SCARFSettings
     backbones = ("mlp",)
     budgets = {

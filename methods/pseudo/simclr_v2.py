@@ -16,27 +16,14 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.augment.strong import STRONG_AUGMENT_NOTE, StrongAugment, StrongSettings
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import (
-    SAMPLING_NOTE,
-    SECONDARY_SOURCE_NOTE,
-    SHORT_RUN_NOTE,
-    Info,
-    cite,
-)
-from methods.networks.classifier import build_classifier, eval_no_grad
+from methods import (  # isort: skip
+    Adam, Backbone, Batch, Info, Method, Search, Stage, StrongAugment, StrongSettings, Task, Terms,
+    TrainData, build_classifier, cite, eval_no_grad, register,
+)  # fmt: skip
+from methods.augment.strong import STRONG_AUGMENT_NOTE
+from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
 from methods.networks.heads import MultiHead, feature_width
-from methods.registry import register
-from methods.settings import (
-    AS_PUBLISHED,
-    ON_MLP,
-    Backbone,
-    Batch,
-    Search,
-)
-from methods.training.optim import Adam
+from methods.settings import AS_PUBLISHED, ON_MLP
 
 
 class SimCLRv2Settings(StrongSettings):
@@ -63,7 +50,7 @@ def projection_layer(width: int) -> nn.Sequential:
 
 
 def nt_xent(z: Tensor, temperature: float) -> Tensor:
-    """For unit projections, of which the second half are the twins of the first."""
+    """The contrastive loss of unit projections, whose second half are the twins of the first."""
     places = torch.arange(len(z), device=z.device)
     itself = places[:, None] == places
     logits = (z @ z.T / temperature).masked_fill(itself, -math.inf)
@@ -99,7 +86,6 @@ class SimCLRv2(Method):
             2020,
         ),
     )
-    settings_type = SimCLRv2Settings
     settings: SimCLRv2Settings
     backbones = ("cnn", "mlp", "wrn")
     budgets = {

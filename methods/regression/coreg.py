@@ -12,11 +12,8 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Method, Stage
-from methods.data import Task, TrainData
-from methods.info import Info, cite
-from methods.registry import register
-from methods.settings import Backbone, BareSettings, Search
+from methods import Backbone, Info, Method, Search, Stage, Task, TrainData, cite, register
+from methods.settings import BareSettings
 
 MAX_LABELS = 5000
 Order = Annotated[float, Field(ge=1)]
@@ -28,13 +25,13 @@ class CoregSettings(BareSettings):
     neighbours: Annotated[PositiveInt, Search(2, 12)] = 3
     """k, for both regressors."""
     first_order: Order = 2.0
-    """Of the first regressor's Minkowski distance."""
+    """The order of the first regressor's Minkowski distance."""
     second_order: Order = 5.0
-    """Of the second's."""
+    """The order of the second regressor's Minkowski distance."""
     pool: PositiveInt = 100
     """Unlabelled examples that are tried in a round."""
     exchange: bool = True
-    """If false, neither regressor gains an example."""
+    """Let the regressors label examples for each other. If false, neither gains any."""
 
 
 class Neighbours(nn.Module):
@@ -100,7 +97,6 @@ class Coreg(Method):
         ),
     )
     settings: CoregSettings
-    settings_type = CoregSettings
     backbones = ("mlp",)
     supported_tasks = ("regression",)
     supported_inputs = ("vectors",)

@@ -17,15 +17,14 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.augment.strong import STRONG_AUGMENT_NOTE, StrongAugment, StrongSettings
+from methods import (  # isort: skip
+    Backbone, Batch, Classifier, EMAMethod, EMASettings, Info, Rate, Search, Share, StrongAugment,
+    StrongSettings, Task, Terms, TrainData, build_classifier, cite, forward_concat, register,
+)  # fmt: skip
+from methods.augment.strong import STRONG_AUGMENT_NOTE
 from methods.augment.swap import ColumnSwap
-from methods.base import Terms
-from methods.data import Task, TrainData
-from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.networks.classifier import Classifier, build_classifier, forward_concat
-from methods.registry import register
-from methods.settings import ON_CNN, Backbone, Batch, Rate, Search, Share
-from methods.training.ema import EMAMethod, EMASettings
+from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.settings import ON_CNN
 
 VALUE, RANK = 0, 1
 
@@ -41,11 +40,11 @@ class RankUpSettings(StrongSettings, EMASettings):
     rank_weight: Annotated[NonNegativeFloat, Search(times=4)] = 1.0
     """Weight of both ranking terms."""
     weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
-    """Further weight of the unlabelled one."""
+    """Further weight of the unlabelled ranking term."""
     threshold: Annotated[Share, Search(0.7, 0.97)] = 0.95
     """Least confidence in a pair's order at which it becomes a pseudo-label."""
     strong_swap: Annotated[Rate, Search(times=2, high=0.6)] = 0.1
-    """On vectors, the chance that a column of a strong view takes another example's value."""
+    """The chance that a column of a vector's strong view takes another example's value."""
 
 
 def differences(values: Tensor) -> Tensor:
@@ -80,7 +79,6 @@ class RankUp(EMAMethod):
         ),
     )
     settings: RankUpSettings
-    settings_type = RankUpSettings
     supported_tasks = ("regression",)
     budgets = {
         "smoke": {"steps": 100},

@@ -14,13 +14,13 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import AUTHORS_CODE_NOTE, Info, cite
+from methods import (  # isort: skip
+    Adam, Backbone, Batch, Info, Method, Optimiser, Search, Stage, Task, Terms, TrainData, Widths,
+    cite, register,
+)  # fmt: skip
+from methods.info import AUTHORS_CODE_NOTE
 from methods.networks.layers import mlp
-from methods.registry import register
-from methods.settings import Backbone, Batch, OptimiserSettings, Search, Widths
-from methods.training.optim import Adam, Optimiser
+from methods.settings import OptimiserSettings
 
 MAX_LABELS = 1000
 JITTER = 1e-4  # on K's diagonal, so that it can be factorised
@@ -64,7 +64,7 @@ class Kernel(nn.Module):
         return self.prior_variance() * (-0.5 * squared_distances).exp()
 
     def cholesky(self, z: Tensor) -> Tensor:
-        """L, where L L^T = K."""
+        """The Cholesky factor L, where L L^T = K."""
         noise = (2 * self.log_noise.double()).exp() + JITTER
         identity = torch.eye(len(z), device=z.device)
         return torch.linalg.cholesky_ex(self(z, z) + noise * identity).L
@@ -100,7 +100,6 @@ class SSDKL(Method):
         ),
     )
     settings: SSDKLSettings
-    settings_type = SSDKLSettings
     backbones = ("mlp",)
     supported_tasks = ("regression",)
     budgets = {

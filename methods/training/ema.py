@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable
-from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +9,7 @@ from torch import Tensor, nn
 from methods.base import Method, Stage, Terms
 from methods.data import Task, TrainData
 from methods.networks.classifier import Classifier, build_classifier
-from methods.settings import Backbone, BareSettings, ClassifierSettings, Share
+from methods.settings import Backbone, ClassifierSettings, Share
 
 
 class EMA(nn.Module):
@@ -50,10 +49,9 @@ class EMASettings(ClassifierSettings):
 
 
 class EMAMethod(Method):
-    """Trains `self.classifier` on `loss`, and predicts with `self.ema`. It reads `EMASettings`."""
+    """A method that trains `self.classifier` on `loss`, and predicts with its EMA, `self.ema`."""
 
     settings: EMASettings
-    settings_type: ClassVar[type[BareSettings]] = EMASettings
 
     def __init__(self, settings: EMASettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

@@ -1,9 +1,8 @@
-"""FixMatch's settings, optimiser and two forward passes, which methods of several families share.
+"""FixMatch's settings and two forward passes, which methods of several families share.
 
 a is the weak augmentation, A the strong one, and q the prediction for a(u), without gradient.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
@@ -11,45 +10,14 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.augment.strong import STRONG_AUGMENT_NOTE, StrongAugment, StrongSettings
-from methods.base import Recipe, Terms
+from methods.augment.strong import StrongAugment, StrongSettings
+from methods.base import Recipe
 from methods.data import Task
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.classifier import eval_no_grad
 from methods.settings import ON_MLP, Backbone, Batch, Rate, Search, Share
 from methods.training.ema import EMAMethod, EMASettings
 from methods.training.optim import SGD, Optimiser
-
-FIXMATCH_BUDGETS: dict[str, Recipe] = {
-    "smoke": {"steps": 80, "unlabelled_batch": 48, "threshold": 0.6, "weight": 0.5},
-    "paper": {
-        "steps": 2**20, "optimiser": "sgd", "lr": 0.03, "warmup": 0.0, "decay": 0.0,
-        "weight_decay": 5e-4, "decoupled": False,
-        "labelled_batch": 64, "unlabelled_batch": 7 * 64, "threshold": 0.95, "weight": 1.0,
-        "geometry": 1.0, "cutout": 0.5, "operations": 2, "weak_targets": True, "strong": 0.0,
-        "average": 1000 / 2**20,  # an EMA decay of 0.999
-    },
-}  # fmt: skip
-MATCH_FINE_TUNING: Recipe = {
-    "steps": 300, "labelled_batch": 8, "unlabelled_batch": 16, "weight": 1.0,
-    "backbone_lr": 2e-4, "lr": 3e-3, "weak_targets": True, "geometry": 0.5, "average": 0.1,
-}  # fmt: skip
-MATCH_ON_VECTORS: Recipe = {
-    "steps": 1000, "unlabelled_batch": 96, "threshold": 0.753, "swap_noise": 0.0525,
-    "input_noise": 0.321, "hidden_noise": 0.14, "weight_decay": 0.0187, "lr": 0.00334,
-    "weight": 0.789,
-}  # fmt: skip
-MATCH_NOTES = (
-    SHORT_RUN_NOTE,
-    "Pseudo-labels come from a pass of their own, without dropout or batch statistics; in quick "
-    "it sees the plain image, since the weak augmentation of digits is already strong. On a "
-    "pretrained backbone it sees the weak view.",
-    "quick: half of the labelled batch is strongly augmented too.",
-    STRONG_AUGMENT_NOTE,
-    "quick: Adam, where the authors use momentum SGD.",
-    "paper: the authors' network is --backbone wrn.",
-    SAMPLING_NOTE,
-)
+from methods.training.schedules import fixmatch_cosine
 
 
 class MatchSettings(StrongSettings, EMASettings):
@@ -66,32 +34,8 @@ class MatchSettings(StrongSettings, EMASettings):
     weak_targets: bool = False
     """Take pseudo-labels from a weakly augmented view, as the paper does, not the plain image."""
     optimiser: Literal["adam", "sgd"] = "adam"
-    """`sgd` is the authors': Nesterov momentum, a learning rate that falls as cos(7 pi t / 16),
-    and no weight decay on biases or batch normalisation."""
-
-
-def without_threshold(recipe: Recipe) -> Recipe:
-    return {name: value for name, value in recipe.items() if name != "threshold"}
-
-
-class CosineSGD(SGD):
-    """FixMatch's optimiser. Its cosine multiplies the settings' own schedule."""
-
-    cosine: Tensor
-
-    def __init__(self, network: nn.Module, settings: MatchSettings) -> None:
-        kernels = [p for p in network.parameters() if p.ndim > 1]
-        others = [p for p in network.parameters() if p.ndim <= 1]
-        groups: list[Recipe] = [{"params": kernels}, {"params": others, "weight_decay": 0.0}]
-        super().__init__(groups, settings, nesterov=True)
-        self.register_buffer("cosine", kernels[0].new_ones(()))
-
-    def minimise(self, terms: Terms, progress: Tensor, keep_graph: bool = False) -> Terms:
-        self.cosine.copy_((7 * math.pi / 16 * progress).cos())
-        return super().minimise(terms, progress, keep_graph)
-
-    def _update(self, part: slice, grads: list[Tensor], lr: Tensor, weight_decay: float) -> None:
-        super()._update(part, grads, lr * self.cosine, weight_decay)
+    """The optimiser. `sgd` is the authors': Nesterov momentum, a rate that falls as cos(7 pi t /
+    16), and no weight decay on biases or batch normalisation."""
 
 
 class FixMatchSettings(MatchSettings):
@@ -109,9 +53,12 @@ class MatchMethod(EMAMethod):
         self.strong_augment = StrongAugment(task, settings, backbone)
 
     def build_optimiser(self, network: nn.Module) -> Optimiser:
-        if self.settings.optimiser == "sgd":
-            return CosineSGD(network, self.settings)
-        return super().build_optimiser(network)
+        if self.settings.optimiser == "adam":
+            return super().build_optimiser(network)
+        kernels = [p for p in network.parameters() if p.ndim > 1]
+        others = [p for p in network.parameters() if p.ndim <= 1]
+        groups: list[Recipe] = [{"params": kernels}, {"params": others, "weight_decay": 0.0}]
+        return SGD(groups, self.settings, nesterov=True, schedule=fixmatch_cosine)
 
     def weak_view(self, u: Tensor) -> Tensor:
         """What pseudo-labels are taken from. Without `weak_targets` it is the plain image."""

@@ -3,7 +3,7 @@
 That is what lets a run resume exactly and a step be replayed on a GPU.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, cast
@@ -17,25 +17,30 @@ from methods.training.schedules import geometric, trapezoid
 Parameters = Iterable[nn.Parameter] | Iterable[Mapping[str, Any]]
 """Parameters or, as in torch.optim, groups: `params`, and optionally `lr` and `weight_decay`."""
 
+Schedule = Callable[[Tensor], Tensor]
+"""A further factor on the learning rate, as a function of progress."""
+
 
 def set_own_lr(parameter: nn.Parameter, lr: float) -> None:
-    """Its peak learning rate, in whichever optimiser and group it is put."""
+    """Gives a parameter its own peak learning rate, in whichever optimiser and group it is put."""
     vars(parameter)["own_lr"] = lr
 
 
 @dataclass(frozen=True)
 class _Group:
     part: slice
-    """Its place among the optimiser's `targets`."""
+    """The group's place among the optimiser's `targets`."""
     lr: float | None
     weight_decay: float
 
 
 class Optimiser(nn.Module):
-    """Every group follows the settings' schedule. `lr` overrides the settings' learning rate.
+    """An optimiser whose groups all follow the settings' schedule.
 
-    Parameters that do not require a gradient are left alone.
+    `lr` overrides the settings' learning rate. Parameters that need no gradient are left alone.
     """
+
+    schedule: Schedule | None = None
 
     def __init__(
         self, parameters: Parameters, settings: OptimiserSettings, lr: float | None = None
@@ -93,10 +98,12 @@ class Optimiser(nn.Module):
                 shrink = (s.max_norm / nn.utils.get_total_norm(grads)).clamp(max=1)
                 grads = [g * shrink for g in grads]
             shape = geometric if s.geometric_decay else trapezoid
-            schedule = shape(progress, s.warmup, s.decay, s.final_lr)
+            share = shape(progress, s.warmup, s.decay, s.final_lr)
             for group in self.groups:
-                lr = self.lr if group.lr is None else group.lr
-                self._update(group.part, grads[group.part], lr * schedule, group.weight_decay)
+                lr = (self.lr if group.lr is None else group.lr) * share
+                if self.schedule:
+                    lr = lr * self.schedule(progress)
+                self._update(group.part, grads[group.part], lr, group.weight_decay)
         return {name: term.detach() for name, term in terms.items()}
 
     def _update(self, part: slice, grads: list[Tensor], lr: Tensor, weight_decay: float) -> None:
@@ -140,9 +147,11 @@ class SGD(Optimiser):
         settings: OptimiserSettings,
         lr: float | None = None,
         nesterov: bool = False,
+        schedule: Schedule | None = None,
     ) -> None:
         super().__init__(parameters, settings, lr)
         self.nesterov = nesterov
+        self.schedule = schedule
         self.velocities = self._state("velocity", [torch.zeros_like(p) for p in self.targets])
 
     def _update(self, part: slice, grads: list[Tensor], lr: Tensor, weight_decay: float) -> None:

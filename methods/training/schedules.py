@@ -1,5 +1,7 @@
 """Schedules are tensor functions of progress in [0, 1], so they stretch with `--scale`."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -17,8 +19,18 @@ def trapezoid(progress: Tensor, warmup: float, decay: float, final: float) -> Te
 
 
 def geometric(progress: Tensor, warmup: float, decay: float, final: float) -> Tensor:
-    """Like `trapezoid`, but it falls by a constant factor a step."""
+    """A `trapezoid` that falls by a constant factor a step."""
     return torch.minimum(ramp(progress, 0, warmup), final ** ramp(progress, 1 - decay, 1))
+
+
+def half_cosine(progress: Tensor, span: float) -> Tensor:
+    """(1 + cos(pi * span * t)) / 2, which ends at 0 if `span` is 1."""
+    return (1 + (math.pi * span * progress).cos()) / 2
+
+
+def fixmatch_cosine(progress: Tensor) -> Tensor:
+    """cos(7 pi t / 16), which ends at about 0.2."""
+    return (7 * math.pi / 16 * progress).cos()
 
 
 def gaussian_ramp(progress: Tensor, end: float) -> Tensor:
@@ -27,5 +39,5 @@ def gaussian_ramp(progress: Tensor, end: float) -> Tensor:
 
 
 def in_rounds(steps: int, rounds: int) -> list[int]:
-    """`steps` shared out evenly. With too few steps, there are fewer rounds."""
+    """Each round's even share of `steps`. With too few steps, there are fewer rounds."""
     return [share for turn in range(rounds) if (share := len(range(turn, steps, rounds)))]

@@ -10,7 +10,7 @@ from methods.data import TrainData
 
 
 def random_state() -> int:
-    """For scikit-learn, from the run's own random state."""
+    """A seed for scikit-learn, from the run's own random state."""
     return int(torch.randint(2**31, ()))
 
 
@@ -31,7 +31,7 @@ def labelled_arrays(data: TrainData) -> tuple[np.ndarray, np.ndarray]:
 
 
 def copy_logistic(fitted: Any, into: nn.Linear) -> None:
-    """From scikit-learn's LogisticRegression, which for two classes has the second's logit only."""
+    """Copies scikit-learn's LogisticRegression, which has only the second logit of two classes."""
     with torch.no_grad():
         for parameter, values in ((into.weight, fitted.coef_), (into.bias, fitted.intercept_)):
             parameter.zero_()

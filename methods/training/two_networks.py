@@ -5,21 +5,11 @@ from torch import nn
 from methods.base import Method, Stage
 from methods.data import Task, TrainData
 from methods.networks.classifier import build_classifier
-from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm, weight_norm_layers
 from methods.settings import Backbone, RegularisedSettings
 from methods.training.annealing import AnnealedSettings, annealed_optimiser
 from methods.training.optim import Optimiser
 
 FIRST_PREDICTS_NOTE = "The first network predicts. It is neither the better one nor an ensemble."
-
-
-def calibration_of(network: nn.Module, data: TrainData) -> list[Stage]:
-    """As `Method.calibration`, for a further network."""
-
-    def fit() -> None:
-        fit_weight_norm(network, data.unlabelled(CALIBRATION_BATCH))
-
-    return [Stage.once("calibrate", fit)] if weight_norm_layers(network) else []
 
 
 class TwinSettings(RegularisedSettings, AnnealedSettings):
@@ -42,6 +32,6 @@ class TwinMethod(Method):
         both = nn.ModuleList([self.classifier, self.partner])
         return [
             *self.calibration(data),
-            *calibration_of(self.partner, data),
+            *self.calibration_of(self.partner, data),
             self.minimising("train", both, data),
         ]

@@ -10,21 +10,11 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods.base import Stage, Terms
-from methods.data import Task, TrainData
+from methods import Activation, Adam, Batch, Search, Stage, Task, Terms, TrainData, Widths
 from methods.networks.initial import normal_weights
 from methods.networks.layers import Pixels, mlp
 from methods.networks.likelihoods import Normal, active_units, likelihood_for
-from methods.settings import (
-    AS_PUBLISHED,
-    MIN_SD,
-    Activation,
-    Batch,
-    OptimiserSettings,
-    Search,
-    Widths,
-)
-from methods.training.optim import Adam
+from methods.settings import AS_PUBLISHED, MIN_SD, OptimiserSettings
 
 ACTIVE_SD = 0.1  # a latent dimension is active if its posterior mean varies this much
 ENCODE_BATCH = 2000
@@ -73,7 +63,7 @@ AUTOENCODER_NOTES = (
 
 
 class Autoencoder(nn.Module):
-    """Its stages fit it, and then store q(z|x) of every training example as the encoder's output.
+    """A VAE whose stages fit it, and then store q(z|x) of every training example.
 
     `active` is 1 for the latent dimensions that the VAE uses, and 0 for the rest.
     """

@@ -11,7 +11,7 @@ from methods.networks.likelihoods import Likelihood, Normal
 
 
 class StackedMLP(nn.Module):
-    """`count` MLPs side by side, from (count, batch, inputs) to (count, batch, outputs)."""
+    """A stack of `count` MLPs, from (count, batch, inputs) to (count, batch, outputs)."""
 
     def __init__(self, count: int, sizes: list[int]) -> None:
         super().__init__()

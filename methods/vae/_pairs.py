@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from methods.networks.layers import one_hot
+from methods import one_hot
 
 
 def top_k(logits: Tensor, k: int | None) -> tuple[Tensor, Tensor]:

@@ -6,8 +6,8 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from methods.data import TrainData, label_counts
-from methods.settings import ClassifierSettings
+from methods import ClassifierSettings, TrainData
+from methods.data import label_counts
 
 
 class PriorSettings(ClassifierSettings):
@@ -16,7 +16,7 @@ class PriorSettings(ClassifierSettings):
 
 
 class ClassPrior(nn.Module):
-    """Only training needs it, so it is not stored."""
+    """The prior p(y). Only training needs it, so it is not stored."""
 
     log_shares: Tensor
 

@@ -13,16 +13,11 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Terms
-from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
-from methods.losses import entropy
+from methods import Backbone, Info, Share, Task, Terms, TrainData, Widths, entropy, ramp, register
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.initial import glorot_weights, last_layer, normal_weights
 from methods.networks.layers import after_first_layer, mlp
 from methods.networks.likelihoods import Normal, active_units
-from methods.registry import register
-from methods.settings import Backbone, Share, Widths
-from methods.training.schedules import ramp
 from methods.vae._pairs import ClassPairs, top_k
 from methods.vae.m2 import (
     ELBO_NOTES,
@@ -68,7 +63,7 @@ class ADGMSettings(M2Settings):
     a_ramp_end: Share = 0.9
     """Progress at which that term has its full weight of 1."""
     latent_a: bool = True
-    """If false, the mean of a is an ordinary layer of the classifier, and the model is M2."""
+    """Sample a. If false, its mean is an ordinary layer of the classifier, and the model is M2."""
     auxiliary: Widths = (32,)
     """Hidden layers of p(a|x,y,z), and of q(a|x) where it is a network of its own."""
     train_draws: PositiveInt = 1
@@ -108,7 +103,6 @@ class ADGM(M2Networks):
         ),
     )
     settings: ADGMSettings
-    settings_type = ADGMSettings
     budgets = {
         "smoke": {"steps": 150},
         "paper": M2_PAPER_RECIPE | {
@@ -155,7 +149,7 @@ class ADGM(M2Networks):
         self.initialise()
 
     def initialise(self) -> None:
-        """With `authors_init`: Glorot's weights for ReLUs, and Gaussians that start as N(0, I)."""
+        """Applies `authors_init`: Glorot's weights for ReLUs, and Gaussians that are N(0, I)."""
         if not self.settings.authors_init:
             return
         glorot_weights(*self.dense_networks(), gain=nn.init.calculate_gain("relu"))
@@ -237,7 +231,7 @@ class ADGM(M2Networks):
         return Normal.from_output(self.q_a(source))
 
     def logits(self, trunk: Tensor, a: Tensor) -> Tensor:
-        """Of q(y|a,x)."""
+        """The logits of q(y|a,x)."""
         if self.settings.a_from_features:
             return self.classifier.head(self.classify_a(a))
         return self.classifier.head(self.classifier.top(trunk + self.classify_a(a)))

@@ -19,33 +19,15 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import (
-    AUTHORS_CODE_NOTE,
-    SAMPLING_NOTE,
-    SHORT_RUN_NOTE,
-    Info,
-    cite,
-)
-from methods.networks.classifier import build_classifier
+from methods import (  # isort: skip
+    Activation, Backbone, Batch, Info, Method, Rate, Search, Share, Stage, Task, Terms, TrainData,
+    Widths, build_classifier, cite, register,
+)  # fmt: skip
+from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import Pixels, mlp
 from methods.networks.likelihoods import LOG_2PI, Normal, active_units, likelihood_for
 from methods.networks.pictures import COLUMNS, class_rows, grid
-from methods.registry import register
-from methods.settings import (
-    AS_PUBLISHED,
-    NO_NOISE,
-    ON_CNN,
-    Activation,
-    Backbone,
-    Batch,
-    Rate,
-    Search,
-    Share,
-    Widths,
-)
-from methods.training.two_networks import calibration_of
+from methods.settings import AS_PUBLISHED, NO_NOISE, ON_CNN
 from methods.vae._prior import ClassPrior, PriorSettings
 
 
@@ -78,7 +60,7 @@ class CCVAESettings(PriorSettings):
     alpha: Annotated[NonNegativeFloat, Search(times=3)] = 5.0
     """Weight of their mean -log q(y|x)."""
     conditional_prior: bool = True
-    """If false, p(z_c|y) is N(0,I) for every class."""
+    """Learn p(z_c|y). If false, it is N(0,I) for every class."""
 
 
 @register
@@ -110,7 +92,6 @@ class CCVAE(Method):
             2021,
         ),
     )
-    settings_type = CCVAESettings
     settings: CCVAESettings
     budgets = {
         "smoke": {
@@ -141,7 +122,7 @@ class CCVAE(Method):
 
     def stages(self, data: TrainData) -> list[Stage]:
         self.class_prior.fit(data)
-        return [*calibration_of(self.encoder, data), self.minimising("train", self, data)]
+        return [*self.calibration_of(self.encoder, data), self.minimising("train", self, data)]
 
     def posteriors(self, x: Tensor) -> tuple[Normal, Normal]:
         """q(z_c|x) and q(z_s|x)."""

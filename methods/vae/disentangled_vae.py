@@ -13,14 +13,9 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Terms
-from methods.data import TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.losses import entropy
-from methods.networks.layers import one_hot
+from methods import Info, Search, Terms, TrainData, cite, entropy, one_hot, register
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.likelihoods import Normal, active_units
-from methods.registry import register
-from methods.settings import Search
 from methods.vae.m2 import (
     ELBO_PAPER_RECIPE,
     KL_WEIGHT_NOTE,
@@ -67,7 +62,6 @@ class DisentangledVAE(M2Networks):
         ),
     )
     settings: DisentangledSettings
-    settings_type = DisentangledSettings
     budgets = {
         "smoke": {"steps": 120},
         "paper": ELBO_PAPER_RECIPE | {

@@ -13,16 +13,15 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE, Info, cite
-from methods.networks.classifier import eval_no_grad
+from methods import (  # isort: skip
+    Adam, Backbone, Batch, Info, Method, Search, Settings, Stage, Task, Terms, TrainData, Widths,
+    cite, eval_no_grad, register,
+)  # fmt: skip
+from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import Pixels
 from methods.networks.likelihoods import likelihood_for
 from methods.networks.pictures import COLUMNS, MAX_ROWS, grid
-from methods.registry import register
-from methods.settings import AS_PUBLISHED, Backbone, Batch, Search, Settings, Widths
-from methods.training.optim import Adam
+from methods.settings import AS_PUBLISHED
 from methods.training.schedules import in_rounds
 from methods.training.scikit import random_state
 from methods.vae._bank import StackedMLP, VAEBank
@@ -55,7 +54,7 @@ class InfiniteSettings(Settings):
     vae_widths: Widths = (48,)
     """Hidden layers of each encoder; the decoders mirror them."""
     gate_temperature: Annotated[PositiveFloat, Search(times=2)] = 15.0
-    """Divides the log-probabilities of the components in the classifier's gate."""
+    """The temperature of the components' log-probabilities in the classifier's gate."""
     l2: Annotated[NonNegativeFloat, Search(times=10)] = 0.01
     """Penalty on the experts' weights."""
 
@@ -88,7 +87,6 @@ class InfiniteVAE(Method):
         ),
     )
     settings: InfiniteSettings
-    settings_type = InfiniteSettings
     backbones = ("mlp",)
     budgets = {
         "smoke": {"base_steps": 60, "steps": 60, "sweeps": 2, "expert_steps": 50, "lr": 0.02},
@@ -100,7 +98,7 @@ class InfiniteVAE(Method):
     counts: Tensor
     """How many examples each VAE has. VAE 0 is the base, which has all; a closed one has none."""
     members: Tensor
-    """For each VAE, the indices of its unlabelled examples. Only the first `counts` are valid."""
+    """The indices of each VAE's unlabelled examples. Only the first `counts` are valid."""
 
     def __init__(self, settings: InfiniteSettings, task: Task, backbone: Backbone) -> None:
         super().__init__(settings, task, backbone)

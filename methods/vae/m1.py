@@ -14,15 +14,11 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
+from methods import Backbone, Info, Method, Stage, Task, Terms, TrainData, register
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.likelihoods import Normal
 from methods.networks.pictures import COLUMNS, grid
 from methods.networks.svm import SVMSettings, TransductiveSVM
-from methods.registry import register
-from methods.settings import Backbone
-from methods.training.optim import Adam, Optimiser
 from methods.vae._autoencoder import (
     AUTOENCODER_NOTES,
     AUTOENCODER_PAPER_RECIPE,
@@ -62,7 +58,6 @@ class M1(Method):
     )
     revision = 2
     settings: M1Settings
-    settings_type = M1Settings
     backbones = ("mlp",)
     tf32 = False  # the kernel's distances are small differences of large numbers
     budgets = {
@@ -106,9 +101,6 @@ class M1(Method):
 
             stages.append(Stage.once("kernel", prepare))
         return [*stages, self.minimising("classify", self.classifier, data)]
-
-    def build_optimiser(self, network: nn.Module) -> Optimiser:
-        return Adam(network.parameters(), self.settings, lr=self.settings.lr)
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
         """The classifier's loss, on the frozen VAE's posterior means."""

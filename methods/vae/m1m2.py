@@ -12,13 +12,12 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
+from methods import (  # isort: skip
+    Backbone, Info, Method, Rate, Share, Stage, Task, Terms, TrainData, Widths, register,
+)  # fmt: skip
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm
 from methods.networks.pictures import COLUMNS, grid
-from methods.registry import register
-from methods.settings import Backbone, Rate, Share, Widths
 from methods.vae._autoencoder import (
     AUTOENCODER_NOTES,
     AUTOENCODER_PAPER_RECIPE,
@@ -68,7 +67,6 @@ class M1M2(Method):
     )
     revision = 2
     settings: M1M2Settings
-    settings_type = M1M2Settings
     backbones = ("mlp",)
     budgets = {
         "smoke": M1_SMOKE_RECIPE | {"lr": 6e-3},

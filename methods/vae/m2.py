@@ -13,36 +13,23 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods.base import Method, Stage, Terms
-from methods.data import Task, TrainData
-from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE, Info
-from methods.losses import entropy
-from methods.networks.classifier import build_classifier
+from methods import (  # isort: skip
+    Activation, Backbone, Batch, ClassifierSettings, Info, Method, Rate, Search, Share, Stage, Task,
+    Terms, TrainData, Widths, build_classifier, entropy, one_hot, register,
+)  # fmt: skip
+from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.initial import last_layer, normal_weights
-from methods.networks.layers import Pixels, after_first_layer, mlp, one_hot
+from methods.networks.layers import Pixels, after_first_layer, mlp
 from methods.networks.likelihoods import Normal, active_units, likelihood_for
 from methods.networks.pictures import COLUMNS, class_rows, grid
-from methods.registry import register
-from methods.settings import (
-    AS_PUBLISHED,
-    NO_NOISE,
-    ON_CNN,
-    Activation,
-    Backbone,
-    Batch,
-    ClassifierSettings,
-    Rate,
-    Search,
-    Share,
-    Widths,
-)
+from methods.settings import AS_PUBLISHED, NO_NOISE, ON_CNN
 from methods.vae._citations import KINGMA_2014
 from methods.vae._pairs import ClassPairs, top_k
 from methods.vae._prior import ClassPrior, PriorSettings
 
 
 class ELBOSettings(PriorSettings):
-    """For every model that is built on M2."""
+    """Settings of every model that is built on M2."""
 
     mlp_only: ClassVar[set[str]] = ClassifierSettings.mlp_only - {"min_sd"}  # the VAE is dense
 
@@ -72,22 +59,22 @@ class ELBOSettings(PriorSettings):
 
 
 class ImageELBOSettings(ELBOSettings):
-    """For those whose input can be an image."""
+    """Settings of the models on M2 whose input can be an image."""
 
     binarise: bool = False
     """Sample grey pixels from {0, 1} afresh for every batch."""
     colour_alpha: PositiveFloat = 50.0
-    """Multiplies `alpha` on colour images. Without it the ELBO outweighs the labels, and q(y|x)
+    """A factor on `alpha` on colour images. Without it the ELBO outweighs the labels, and q(y|x)
     learns to group images by colour, not by class."""
 
 
 class ClassSumSettings(ELBOSettings):
-    """For those that sum U(x) over the classes."""
+    """Settings of the models on M2 that sum U(x) over the classes."""
 
     top_classes: PositiveInt | None = 2
     """Sum U(x) over this many of the likeliest classes; null sums over all."""
     shared_noise: bool = True
-    """In that sum, an example's classes share one sample of the noise in z."""
+    """An example's classes share one sample of the noise in z, in the sum U(x)."""
     authors_init: bool = False
     """The dense networks start as in the authors' code: M2's from weights of sd 0.001, and ADGM's
     and SDGM's from Glorot's."""
@@ -127,7 +114,7 @@ ELBO_NOTES = (
 
 
 def annealed_kl_weight(s: ELBOSettings, progress: Tensor) -> Tensor:
-    """Linear, from `early_kl * kl_weight` to `kl_weight`."""
+    """The KL's weight, which moves linearly from `early_kl * kl_weight` to `kl_weight`."""
     return s.kl_weight * (s.early_kl + (1 - s.early_kl) * progress)
 
 
@@ -152,7 +139,7 @@ class M2Networks(Method):
         self.class_prior = ClassPrior(task.classes, s)
 
     def dense_networks(self) -> list[nn.Module]:
-        """All but a classifier on another backbone than `mlp`."""
+        """The method's networks, except a classifier on another backbone than `mlp`."""
         others = [] if self.backbone == "mlp" else [self.classifier]
         return [network for network in self.children() if network not in others]
 
@@ -205,7 +192,6 @@ class M2(M2Networks):
         **KINGMA_2014,
     )
     settings: M2Settings
-    settings_type = M2Settings
     budgets = {"smoke": {"steps": 150}, "paper": M2_PAPER_RECIPE}
     backbone_recipes = {"cnn": M2_CNN_RECIPE}
     paper_recipes = {"mnist": {}}

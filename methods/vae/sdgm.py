@@ -12,11 +12,10 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods.data import Task
+from methods import Backbone, Share, Task, register
 from methods.networks.layers import mlp
 from methods.networks.likelihoods import Normal, active_units
-from methods.registry import register
-from methods.settings import ON_CNN, Backbone, Share
+from methods.settings import ON_CNN
 from methods.vae._pairs import ClassPairs
 from methods.vae.adgm import ADGM, AUXILIARY_MODEL_NOTES, ADGMSettings
 from methods.vae.m2 import annealed_kl_weight
@@ -47,7 +46,6 @@ class SDGM(ADGM):
         ),
     )
     settings: SDGMSettings
-    settings_type = SDGMSettings
     backbone_recipes = {"cnn": ON_CNN | {"steps": 4200, "unlabelled_batch": 100}}
     paper_recipes = {"mnist": {}}
 

@@ -104,7 +104,7 @@ def test_triple_gans_rate_falls_by_half_a_per_cent_an_epoch(epoch, times):
 
 
 def test_a_geometric_decay_to_zero_is_refused():
-    with pytest.raises(ValidationError, match="final_lr above 0"):
+    with pytest.raises(ValidationError, match="final_lr"):
         Settings(geometric_decay=True)
 
 

@@ -7,11 +7,7 @@ import pytest
 import torch
 from torch import nn
 
-from methods import (
-    SGD,
-    Adam,
-    Settings,
-)
+from methods import SGD, Adam, Settings
 from methods.training.ema import EMA
 from methods.training.schedules import trapezoid
 
@@ -94,7 +90,14 @@ def test_sgd_can_decay_weights_apart_from_its_momentum():
     assert weight.item() == pytest.approx((2 * 0.9 - 0.1 * 3) * 0.9 - 0.1 * 4.5)
 
 
+def test_a_schedule_multiplies_the_settings_own():
+    weight = nn.Parameter(torch.tensor(2.0))
+    sgd = SGD([weight], Settings(lr=0.1, warmup=0, decay=1), schedule=lambda t: t**2)
+    sgd.minimise({"loss": 3 * weight}, torch.tensor(0.25))
+    assert weight.item() == pytest.approx(2 - 0.1 * 0.75 * 0.25**2 * 3)
+
+
 def test_a_parameter_in_two_groups_is_refused():
     weight = nn.Parameter(torch.ones(1))
-    with pytest.raises(ValueError, match="more than one group"):
+    with pytest.raises(ValueError, match="group"):
         Adam([{"params": [weight]}, {"params": [weight], "lr": 1}], Settings())

@@ -3,16 +3,7 @@
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
-from support import (
-    ONE,
-    FixedBatches,
-    assert_terms,
-    digits,
-    nll,
-    outputs_of,
-    ready,
-    training_data,
-)
+from support import ONE, FixedBatches, assert_terms, digits, nll, outputs_of, ready, training_data
 
 
 @pytest.mark.parametrize(("backbone", "count"), [("mlp", 0), ("cnn", 3)])

@@ -48,8 +48,8 @@ def test_what_cannot_change_a_result_changes_no_digest(edit):
             "    init_seed: int\n    new: int = 0\n",
         ),
         (FIXMATCH, "Sohn, Kihyuk", "Sohn, K."),
-        ("methods/training/fixmatch_base.py", "strongly augmented too.", "strongly augmented."),
-        ("methods/training/fixmatch_base.py", '"cutout": 0.5', '"cutout": 0.6'),
+        ("methods/training/fixmatch_recipes.py", "strongly augmented too.", "strongly augmented."),
+        ("methods/training/fixmatch_recipes.py", '"cutout": 0.5', '"cutout": 0.6'),
     )
 
 
@@ -60,6 +60,7 @@ def test_rewording_a_message_changes_no_digest(edit):
         ("benchmark/train/loop.py", "are not finite", "are infinite"),
         ("methods/base.py", "needs unlabelled rows", "needs unlabelled examples"),
         ("methods/settings.py", "needs a final_lr", "takes a final_lr"),
+        ("methods/registry.py", "unknown method", "no such method"),
     )
 
 
@@ -74,6 +75,9 @@ def test_moving_a_function_changes_no_digest(edit, tmp_path):
         (FIXMATCH, ">= s.threshold", "> s.threshold", {"fixmatch"}),
         (FIXMATCH, "import functional as F", "import init as F", {"fixmatch"}),
         (FIXMATCH, "", "torch.set_default_dtype(torch.float64)\n", {"fixmatch"}),
+        ("methods/losses.py", "outputs[:, 0], y", "outputs[:, 1], y", {"vat"}),  # a public name
+        ("methods/__init__.py", "    labelled_term,", "    sharpen as labelled_term,", {"vat"}),
+        ("methods/training/schedules.py", "7 * math.pi", "6 * math.pi", {"fixmatch"}),
         ("methods/augment/strong.py", "0.299", "0.3", {"fixmatch"}),
         ("methods/networks/likelihoods.py", "(-8.0, 8.0)", "(-9.0, 8.0)", {"m2"}),
         ("methods/augment/weak.py", "degrees=18", "degrees=0", {"fixmatch", "vat", "m2"}),
