@@ -1,7 +1,5 @@
 """The losses of TripleGAN and its descendants, recomputed from probabilities."""
 
-import sys
-
 import pytest
 import torch
 from scipy.spatial.distance import jensenshannon
@@ -223,9 +221,8 @@ def test_structured_gan():
 def test_the_generators_variance_and_agreement_are_logged(name, monkeypatch):
     method, data = ready(name)
     drawn = []
-    module = sys.modules[type(method).__module__]
-    draw = module.draw_pair_batch
-    monkeypatch.setattr(module, "draw_pair_batch", lambda *a: drawn.append(draw(*a)) or drawn[0])
+    draw = method.draw_batch
+    monkeypatch.setattr(method, "draw_batch", lambda *a: drawn.append(draw(*a)) or drawn[0])
     method.losses(data, ONE)
     (batch,) = drawn
 
