@@ -11,7 +11,7 @@ from benchmark.util.text import one_line
 
 
 class _Notes(logging.Handler):
-    """Prints each note once, though a command may plan or read the same runs twice."""
+    """A handler that prints each note once, though a command may plan the same runs twice."""
 
     def __init__(self) -> None:
         super().__init__()

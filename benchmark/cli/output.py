@@ -30,7 +30,7 @@ log = logging.getLogger("benchmark")
 
 
 def format_of(given: str | None, output: Path | None) -> str:
-    """Of a report or a comparison."""
+    """The format of a report or a comparison: the one given, or that of the file's ending."""
     ending = output.suffix.lower() if output else ""
     if ending in NEVER_WRITTEN:
         raise InputError(
@@ -49,7 +49,7 @@ def deliver(content: str, output: Path | None, outputs: Outputs) -> None:
 def deliver_report(
     command: str, made: Any, content: str, output: Path | None, plots: Path | None, force: bool
 ) -> None:
-    """Nothing is written unless all of it may be."""
+    """Writes a report and its plots, or nothing unless all of it may be written."""
     outputs = Outputs(command, "--output", force, opening=REPORT_OPENING)
     if force and not (output or plots):
         log.warning("--force has no effect without --output or --plots.")
@@ -76,7 +76,7 @@ def _save_plots(made: Any, folder: Path, outputs: Outputs) -> None:
 def for_predictions(
     output: Path | None, model: Path, inputs: Collection[str | Path | None], force: bool
 ) -> Outputs:
-    """Refuses a bad `output` at once. The files of the model in use count as inputs."""
+    """The writer of predictions, which refuses a bad `output` at once and spares the model."""
     model = model.expanduser()
     names = ["model.json", "*.safetensors", "model/model.json", "model/*.safetensors"]
     if (model / RESULT_FILE).is_file():

@@ -7,6 +7,7 @@ from statistics import median
 from typing import Any
 
 from benchmark.api.running import Planned
+from benchmark.problems.tasks import problem_of
 from benchmark.report.controls import control_text
 from benchmark.report.table import TERMINAL_WIDTH, Table, entries, terminal
 from benchmark.storage.records import REALISTIC, Spec
@@ -102,8 +103,8 @@ def listing(what: str, items: list[dict[str, Any]]) -> str:
 
 
 def _uses(method: dict[str, Any]) -> str:
-    words = {"classification": "classes", "regression": "values", "clustering": "clusters"}
-    on_rows = [] if method["inputs"] == ["graph"] else [words[task] for task in method["tasks"]]
+    tasks = [] if method["inputs"] == ["graph"] else method["tasks"]
+    on_rows = [problem_of(task).answers for task in tasks]
     return ", ".join(on_rows + ["graphs"] * ("graph" in method["inputs"]))
 
 

@@ -18,36 +18,36 @@ def choose_device(name: str, engine: str = "local") -> str:
         )
     if engine == "ray":
         if ":" in name:
-            raise InputError("Ray chooses each run's card. Give --device cuda, cpu or auto.")
-        return name  # the cluster's cards count, not this machine's
+            raise InputError("Ray chooses each run's GPU. Give --device cuda, cpu or auto.")
+        return name  # the cluster's GPUs count, not this machine's
     if name == "cpu":
         return name
 
-    cards, trouble = _usable_cards()
+    gpus, trouble = _usable_gpus()
     if name == "auto":
         if trouble:
             log.warning("Training on the CPU. %s", trouble)
-        return "cuda" if cards else "cpu"
-    if int(name.partition(":")[2] or 0) >= cards:
+        return "cuda" if gpus else "cpu"
+    if int(name.partition(":")[2] or 0) >= gpus:
         cure = trouble or "Check the driver and that torch is a CUDA build."
         raise InputError(
-            f"--device {name} needs a GPU, and torch {torch.__version__} sees {cards or 'none'}. "
+            f"--device {name} needs a GPU, and torch {torch.__version__} sees {gpus or 'none'}. "
             f"{cure} Or use --device cpu or auto."
         )
     return name
 
 
-def _usable_cards() -> tuple[int, str]:
-    """Their number and, if there is a card that torch cannot use, the cause and cure."""
+def _usable_gpus() -> tuple[int, str]:
+    """The number of GPUs and, if there is a GPU that torch cannot use, the cause and cure."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         usable = torch.cuda.is_available()
-        cards = torch.cuda.device_count()  # from NVML, which works with a driver of any age
-    if usable or not cards:
-        return cards, ""
+        gpus = torch.cuda.device_count()  # from NVML, which works with a driver of any age
+    if usable or not gpus:
+        return gpus, ""
     cause = f" ({str(caught[0].message).partition('. ')[0]})" if caught else ""
     return 0, (
-        f"There is a card, but this torch, built for CUDA {torch.version.cuda}, cannot use "
+        f"There is a GPU, but this torch, built for CUDA {torch.version.cuda}, cannot use "
         f"it{cause}. If `nvidia-smi` shows an earlier CUDA version, the driver is too old: "
         "update it, or install a torch for that version, such as with `pip install "
         "--force-reinstall torch torchvision --index-url https://download.pytorch.org/whl/cu126`."

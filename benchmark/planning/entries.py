@@ -8,20 +8,14 @@ from benchmark.data.dataset import Dataset
 from benchmark.data.encoders.hub import full_name
 from benchmark.data.splits import CROSS_VALIDATION
 from benchmark.errors import InputError
-from benchmark.planning.variants import swept, tuned
+from benchmark.planning.variants import Trials, swept, tuned
 from benchmark.plugins.loading import is_built_in
+from benchmark.problems.tasks import problem_of
 from benchmark.recipes.adaptation import RunContext, adapt, borrowed_for_fine_tuning
 from benchmark.recipes.controls import controls_of, wanted_controls
 from benchmark.recipes.resolve import assign, idle_settings, resolve, unused_settings
 from benchmark.recipes.scope import GRAPH, out_of_scope
-from benchmark.storage.migrations import retired_settings
-from benchmark.storage.records import (
-    ALL_LABELS,
-    NO_UNLABELLED,
-    About,
-    Tuning,
-    baseline_of,
-)
+from benchmark.storage.records import ALL_LABELS, NO_UNLABELLED, About, Tuning
 from benchmark.suite.model import Suite
 from benchmark.util.names import look_up
 from methods import Method, Task
@@ -31,16 +25,17 @@ from methods.registry import FAMILIES, registered
 
 @dataclass(frozen=True)
 class MethodConfig:
-    """A method on a backbone. `added` marks a baseline that is there for the others' sake."""
+    """A method on a backbone, with its settings."""
 
     method: type[Method]
     backbone: Any
     settings: dict[str, Any]
     overrides: tuple[str, ...]
-    added: bool
+    auto_baseline: bool
+    """Whether it was not asked for, and is there only as the baseline of the others."""
     shortened: float
     notes: tuple[str, ...]
-    """About assignments that have no effect."""
+    """Notes on the assignments and controls that have no effect."""
     borrowed: str | None
     """A note, if its recipe was made for other data."""
     adapted: dict[str, Any]
@@ -62,7 +57,7 @@ class MethodConfig:
             "labels": labels,
             "shortened": self.shortened,
             **suite.model_dump(include={"budget", "scale", "split", "precision"}),
-            **({"split": CROSS_VALIDATION, "folds": suite.folds} if suite.folds else {}),
+            **({"split": CROSS_VALIDATION} if suite.folds else {}),
         }
 
     def declines(self, task: Task) -> str | None:
@@ -78,7 +73,7 @@ class MethodConfig:
 
 
 def choose_methods(names: Iterable[str], target: RunContext | None = None) -> list[type[Method]]:
-    """`all` and a family stand for those that apply to the `target`. A plugin is never left out."""
+    """The named methods. `all` and a family stand for plugins and those that suit the `target`."""
     methods, chosen = registered(), []
 
     def applies(method: type[Method]) -> bool:
@@ -96,6 +91,12 @@ def choose_methods(names: Iterable[str], target: RunContext | None = None) -> li
     return list(dict.fromkeys(chosen))
 
 
+def method_names(suite: Suite) -> list[str]:
+    """Every method that the request may run on some dataset, its baseline included."""
+    baseline = [] if suite.no_supervised else [problem_of(suite.task).baseline]
+    return list(dict.fromkeys([*(m.name for m in choose_methods(suite.methods)), *baseline]))
+
+
 def backbone_named(given: str) -> str:
     if is_pretrained(given):
         return full_name(given)
@@ -106,9 +107,13 @@ def backbone_named(given: str) -> str:
     return look_up(given, backbone_names(), "backbone", hint)
 
 
-def default_backbone(method: type[Method], vectors: bool) -> str:
-    """Its first or, on vectors, its first that takes them."""
-    suitable = [name for name in method.backbones if not vectors or like(name) == "mlp"]
+def backbone_of(method: type[Method], suite: Suite, target: RunContext | None) -> str:
+    """The suite's backbone, or the method's first. On vectors, that is its first for them."""
+    if suite.backbone:
+        return backbone_named(suite.backbone)
+    suitable = (
+        [b for b in method.backbones if like(b) == "mlp"] if target and target.vectors else []
+    )
     return (suitable or method.backbones)[0]
 
 
@@ -117,70 +122,40 @@ def choose_entries(
     suite: Suite,
     target: RunContext | None = None,
     shortened: float = 1.0,
+    trials: Trials | None = None,
 ) -> list[MethodConfig]:
-    """The chosen methods, then a baseline for each backbone that lacks one."""
-    baseline = registered()[baseline_of(suite.task)]
-    shared = suite.backbone and backbone_named(suite.backbone)
-    vectors, graph = bool(target and target.vectors), bool(target and target.graph)
-    asked = [(method, shared or default_backbone(method, vectors)) for method in chosen]
-    baselines = [] if suite.no_supervised else [(baseline, b) for _, b in asked]
-    pairs = list(dict.fromkeys(asked + baselines))
+    """The chosen methods in each of their variants, then a baseline for each backbone."""
+    baseline = registered()[problem_of(suite.task).baseline]
+    asked = [(method, backbone_of(method, suite, target)) for method in chosen]
+    baselines = [] if suite.no_supervised else [(baseline, backbone) for _, backbone in asked]
 
-    # A setting may be for a method that applies to another of the suite's datasets.
-    named = [*chosen, *choose_methods(suite.methods)]
-    run = list(dict.fromkeys(method.name for method in [*named, *(m for m, _ in pairs)]))
-    beside = [method.name for method in choose_methods(suite._methods_beside)]
-    from_file = assign(suite._file_set, run, False)
-    from_flags = assign(suite.set, [*run, *beside], True)
-    wanted = wanted_controls(named, suite)
-    sweeps = swept(suite, run)
+    names = method_names(suite)
+    from_file, from_flags = assign(suite.file_set, names, False), assign(suite.set, names, False)
+    sweeps, wanted = swept(suite, names), wanted_controls(choose_methods(suite.methods), suite)
     entries = []
-    for method, backbone in pairs:
-        name = method.name
+    for method, backbone in dict.fromkeys(asked + baselines):
+        name, recipe = method.name, _Recipe(method, backbone, suite, target, shortened)
         if both := from_flags[name].keys() & sweeps[name][0].keys():
             raise InputError(f"{name}.{min(both)} is in both --set and --sweep. Keep one.")
-        variants = (
-            sweeps[name] if suite._trials is None else suite._trials.get((name, backbone), [])
-        )
-        found, tuning = tuned(suite, name, backbone)
-        recipe = _Recipe(method, backbone, suite, shortened)
-
-        same: list[dict[str, Any]] = []
+        seen: list[dict[str, Any]] = []
+        variants = trials.get((name, backbone), []) if trials else sweeps[name]
         for index, variant in enumerate(variants):
             assigned = from_file[name] | from_flags[name] | variant
-            idle = _idle(method, backbone, assigned)
-            overrides = {key: value for key, value in assigned.items() if key not in idle}
-            settings = recipe.resolve({**found, **overrides}, target)
-            for key, where in idle_settings(method, settings, vectors, graph).items():
-                if target and key in overrides:
-                    idle[key] = f"{name}.{key} has no effect {where}."
-            if settings in same and suite._trials is None:  # as 1 and 1.0 in a sweep
-                continue
-            same.append(settings)
-            general = recipe.resolve(overrides, None)
-            entry = MethodConfig(
-                method,
-                backbone,
-                settings,
-                overrides=tuple(sorted(overrides)),
-                added=(method, backbone) not in asked,
-                shortened=shortened,
-                notes=tuple(idle.values()),
-                borrowed=adapt(method, suite.budget, target).borrowed
-                or borrowed_for_fine_tuning(method, suite.budget, backbone),
-                adapted={key: value for key, value in general.items() if settings[key] != value},
-                tuning=tuning,
-                variant=index,
-            )
-            entries += _with_controls(entry, wanted, {**found, **overrides}, recipe, target)
+            entry, *controls = recipe.entries(assigned, wanted, index, (method, backbone) in asked)
+            if trials or entry.settings not in seen:  # 1 and 1.0 in a sweep are one run
+                entries += [entry, *controls]
+            seen.append(entry.settings)
     return entries
 
 
 @dataclass(frozen=True)
 class _Recipe:
+    """All that decides a method's settings, apart from assignments."""
+
     method: type[Method]
     backbone: str
     suite: Suite
+    target: RunContext | None
     shortened: float
 
     def resolve(self, overrides: dict[str, Any], target: RunContext | None) -> dict[str, Any]:
@@ -191,36 +166,55 @@ class _Recipe:
         )  # fmt: skip
         return settings.model_dump(mode="json")
 
+    def entries(
+        self, assigned: dict[str, Any], wanted: Collection[str], variant: int, asked: bool
+    ) -> list[MethodConfig]:
+        """The method with these assignments, and then its `wanted` controls."""
+        method, backbone, target, budget = (
+            self.method,
+            self.backbone,
+            self.target,
+            self.suite.budget,
+        )
+        found, tuning = tuned(self.suite, method.name, backbone)
+        unused = unused_settings(method, backbone)
+        overrides = {key: value for key, value in assigned.items() if key not in unused}
+        settings = self.resolve({**found, **overrides}, target)
+        general = self.resolve(overrides, None) if target or found else settings
 
-def _with_controls(
-    entry: MethodConfig,
-    wanted: Collection[str],
-    overrides: dict[str, Any],
-    recipe: _Recipe,
-    target: RunContext | None,
-) -> list[MethodConfig]:
-    """A control that would switch nothing off here is left out, with a note."""
-    method, backbone = entry.method, entry.backbone
-    controls, notes = [], list(entry.notes)
-    for name, changes in controls_of(method).items() if wanted else ():
-        if name not in wanted:
-            continue
-        used = {k: v for k, v in changes.items() if k not in unused_settings(method, backbone)}
-        settings = recipe.resolve(overrides | used, target)
-        replaced = {k: v for k, v in entry.settings.items() if settings[k] != v}
-        if replaced or name in (NO_UNLABELLED, ALL_LABELS):
-            controls.append(replace(entry, settings=settings, control=name, replaces=replaced))
-        else:
-            notes.append(f"{method.name}'s control {name} changes nothing here, and is left out.")
-    return [replace(entry, notes=tuple(notes)), *controls]
+        idle = idle_settings(method, settings, target.vectors, target.graph) if target else {}
+        idle |= dict.fromkeys(unused, f"on the {backbone} backbone")
+        notes = [
+            f"{method.name}.{key} has no effect {idle[key]}." for key in assigned if key in idle
+        ]
 
+        # A control that would switch nothing off here is left out.
+        controls: list[dict[str, Any]] = []
+        for name, changes in controls_of(method).items() if wanted else ():
+            if name not in wanted:
+                continue
+            used = {key: value for key, value in changes.items() if key not in unused}
+            changed = self.resolve({**found, **overrides, **used}, target) if used else settings
+            replaces = {key: value for key, value in settings.items() if changed[key] != value}
+            if replaces or name in (NO_UNLABELLED, ALL_LABELS):
+                controls.append({"settings": changed, "control": name, "replaces": replaces})
+            else:
+                notes.append(
+                    f"{method.name}'s control {name} changes nothing here, and is left out."
+                )
 
-def _idle(method: type[Method], backbone: str, assigned: Iterable[str]) -> dict[str, str]:
-    """A note for each assigned setting that would have no effect."""
-    notes = {}
-    for name in assigned:
-        if name in retired_settings(method.name):
-            notes[name] = f"{method.name}.{name} has no effect, and is no longer a setting."
-        elif name in unused_settings(method, backbone):
-            notes[name] = f"{method.name}.{name} has no effect on the {backbone} backbone."
-    return notes
+        entry = MethodConfig(
+            method,
+            backbone,
+            settings,
+            overrides=tuple(sorted(overrides)),
+            auto_baseline=not asked,
+            shortened=self.shortened,
+            notes=tuple(notes),
+            borrowed=adapt(method, budget, target).borrowed
+            or borrowed_for_fine_tuning(method, budget, backbone),
+            adapted={key: value for key, value in general.items() if settings[key] != value},
+            tuning=tuning,
+            variant=variant,
+        )
+        return [entry, *(replace(entry, **control) for control in controls)]

@@ -4,7 +4,7 @@ import importlib.util
 import logging
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, product
@@ -22,17 +22,26 @@ from benchmark.planning.datasets import (
     require_datasets,
 )
 from benchmark.planning.devices import choose_device
-from benchmark.planning.entries import MethodConfig, backbone_named, choose_entries, choose_methods
+from benchmark.planning.entries import (
+    MethodConfig,
+    backbone_named,
+    backbone_of,
+    choose_entries,
+    choose_methods,
+    method_names,
+)
 from benchmark.planning.identity import code_digest
 from benchmark.planning.job import Job
 from benchmark.planning.memory import estimate, too_large
 from benchmark.planning.scenarios import Scenario, ratio_notes, scenarios_of
+from benchmark.planning.variants import Trials
 from benchmark.plugins.loading import load_plugins
 from benchmark.recipes.adaptation import RunContext
-from benchmark.recipes.resolve import shortening
+from benchmark.recipes.resolve import assign, shortening
 from benchmark.storage.records import REALISTIC, Declined, Digests, NotedSpec, Spec, kind_of
 from benchmark.storage.store import run_key
 from benchmark.suite.model import Suite, parts_of
+from methods import Method
 from methods.graph._nodes import NodeMethod
 
 MAX_RUNS = 100_000
@@ -48,7 +57,7 @@ class Grid:
     """Each request with its own runs, if the suite has several."""
 
     def on(self, device: str) -> "Grid":
-        """The kind of device is part of what a run is."""
+        """The same grid on a device, whose kind is part of what a run is."""
         kind = {"device_kind": kind_of(device)}
         return Grid(
             [replace(j, device=device, spec=j.spec.model_copy(update=kind)) for j in self.jobs],
@@ -60,18 +69,25 @@ def _note(text: str) -> None:
     log.warning("%s", text)
 
 
-def build_grid(suite: Suite, progress: bool = False, datasets: list[Dataset] | None = None) -> Grid:
-    """`datasets` are the suite's, if they have been read already."""
-    if not suite.also:
-        return _of_one_request(suite, progress, datasets)
+def build_grid(
+    suite: Suite,
+    progress: bool = False,
+    datasets: list[Dataset] | None = None,
+    trials: Trials | None = None,
+) -> Grid:
+    """The suite's runs. `datasets` are its own, if they have been read already."""
     parts, grids = parts_of(suite), []
-    for number, part in enumerate(parts):  # before any is read, since encoding takes minutes
+    for number, part in enumerate(parts if suite.also else ()):
         with _naming_request(number):
-            require_datasets(part)
+            require_datasets(part)  # before any is read, since encoding takes minutes
     with _each_note_once():
         for number, part in enumerate(parts):
             with _naming_request(number):
-                grids.append(_of_one_request(part, progress, None))
+                planner = Planner(part, parts, trials)
+                grids.append(planner.grid(datasets or load_datasets(part, _note, progress)))
+    if not suite.also:
+        return grids[0]
+
     jobs: dict[str, Job] = {}
     for job in chain(*(grid.jobs for grid in grids)):
         jobs.setdefault(run_key(job.spec, Spec), job)  # parts may share a baseline
@@ -105,71 +121,153 @@ def _each_note_once() -> Iterator[None]:
         log.removeFilter(is_new)
 
 
-def _of_one_request(suite: Suite, progress: bool, datasets: list[Dataset] | None) -> Grid:
-    plugins = load_plugins(suite.plugin)
-    chosen, device = choose_methods(suite.methods), choose_device(suite.device, suite.engine)
-    entries = choose_entries(chosen, suite)  # refuses bad settings before any data is read
-    require_augmentation(suite.augmentation)
+class Planner:
+    """One request, expanded over its datasets, label budgets, scenarios, methods and seeds.
+
+    Making one refuses all that can be refused before any data is read.
+    """
+
+    def __init__(
+        self, suite: Suite, parts: Sequence[Suite] = (), trials: Trials | None = None
+    ) -> None:
+        self.suite, self.trials = suite, trials
+        self.plugins = load_plugins(suite.plugin)
+        self.device = choose_device(suite.device, suite.engine)
+        self.seeds = list(dict.fromkeys(suite.seeds))
+        self.backbone_labels = {backbone_named(b): n for b, n in suite.backbone_labels.items()}
+        _require_compatible_flags(suite)
+        require_augmentation(suite.augmentation)
+
+        # --set may name a method of any of the suite's parts.
+        assign(suite.set, [name for part in parts or [suite] for name in method_names(part)], True)
+        entries = choose_entries(choose_methods(suite.methods), suite)
+        axes = entries, suite.datasets or "1", {*suite.labels}, self.seeds, range(suite.folds or 1)
+        severities = [{*getattr(suite, name)} or "1" for name in REALISTIC]
+        if math.prod(map(len, [*axes, *severities])) > MAX_RUNS:
+            raise InputError(TOO_MANY)
+        self.revision = open_backbone(entries[0].backbone) if suite.backbone else ""
+
+    def grid(self, datasets: list[Dataset]) -> Grid:
+        runs: list[Job | Declined] = []
+        for dataset in datasets:
+            if (shortened := _shortened(self.suite, dataset)) < 1:
+                _note(
+                    f"{dataset.name}: quick takes {shortened:g} of its steps on so few rows"
+                    + (", where a method has no length for tables" * (dataset.x_train.ndim == 2))
+                    + ". --scale multiplies them."
+                )
+            usual = label_budgets(self.suite, dataset, _note)
+            for labels in dict.fromkeys([*usual, *self.backbone_labels.values()]):
+                runs += self.runs(dataset, labels, labels in usual)
+        jobs = [run for run in runs if isinstance(run, Job)]
+        grid = Grid(jobs, [run for run in runs if isinstance(run, Declined)])
+        _check(grid, self.suite)
+        return grid.on(self.device)
+
+    def runs(self, dataset: Dataset, labels: int, usual: bool = True) -> Iterator[Job | Declined]:
+        """The runs at one label budget. A `usual` one is for the backbones without their own."""
+        suite = self.suite
+        target = RunContext.of(dataset, labels)._replace(long_tailed=bool(suite.imbalance))
+
+        def has_this_budget(method: type[Method]) -> bool:
+            own = self.backbone_labels.get(backbone_of(method, suite, target))
+            return own == labels if own else usual
+
+        chosen = list(filter(has_this_budget, choose_methods(suite.methods, target)))
+        entries = choose_entries(chosen, suite, target, _shortened(suite, dataset), self.trials)
+        for entry in entries:
+            for remark in filter(None, [*entry.notes, entry.borrowed]):
+                _note(remark)
+        for scenario in scenarios_of(dataset, suite) if entries else ():
+            yield from self._column(dataset, labels, scenario, entries)
+
+    def _column(
+        self, dataset: Dataset, labels: int, scenario: Scenario, entries: list[MethodConfig]
+    ) -> Iterator[Job | Declined]:
+        """The runs of one column of a table: each method on each of the same splits."""
+        suite, seeds = self.suite, self.seeds
+        splits = _splits(suite, dataset, labels, scenario, seeds)
+        folds = len(splits) // len(seeds) if suite.folds else 0
+        first = make_split(dataset, labels, seeds[0], suite.split, None, scenario)
+        task, draw = make_train_data(dataset, first).task, kind_of_draw(dataset, first, scenario)
+        rare = rare_classes(dataset) if "imbalance" in scenario else ()
+        for remark in ratio_notes(dataset, first, scenario):
+            _note(remark)
+        leak_notes = dataset.leak_notes
+        dependent = dataset.dependence.groups is not None or dataset.dependence.times is not None
+        if dependent and scenario.get("score") == "unlabelled":
+            leak_notes += ("hidden labels are scored whatever their group or time.",)
+
+        in_use: set[str] = set()
+        for entry in entries:
+            if entry.auto_baseline and entry.backbone not in in_use:
+                continue
+            run_info = entry.run_info(suite, dataset, labels) | {
+                "scenario": scenario,
+                "folds": folds,
+            }
+            reason = entry.declines(task)
+            if dataset.lacks_features and issubclass(entry.method, NodeMethod):
+                reason = reason or "it learns from the nodes' features, and these have none"
+            on_this_cpu = (self.device, suite.engine) == ("cpu", "local")
+            memory = estimate(entry, task, dataset) if on_this_cpu and not reason else 0
+            if reason := reason or too_large(memory, task):
+                if not entry.control:
+                    yield Declined(**run_info, reason=reason)
+                continue
+
+            in_use.add(entry.backbone)
+            code = code_digest(entry.method, entry.backbone, dataset.augmentation)
+            for (seed, index), split_digest in splits.items():
+                spec = NotedSpec(
+                    **run_info,
+                    seed=seed,
+                    fold=index,
+                    init_seed=seed if suite.init_seed is None else suite.init_seed,
+                    settings=entry.settings,
+                    overrides=entry.overrides,
+                    adapted=entry.adapted,
+                    control=entry.control,
+                    control_replaces=entry.replaces,
+                    tuning=entry.tuning,
+                    draw=draw,
+                    rare_classes=rare,
+                    backbone_revision=self.revision,
+                    leak_notes=leak_notes,
+                    digests=Digests(data=dataset.digest, split=split_digest, code=code),
+                )
+                yield Job(
+                    spec,
+                    dataset,
+                    self.device,
+                    self.plugins,
+                    eager=suite.eager,
+                    notes=(entry.borrowed,) if entry.borrowed else (),
+                    compile=False if suite.eager else suite.compile,
+                    memory=memory,
+                    variant=entry.variant,
+                )
+
+
+def _require_compatible_flags(suite: Suite) -> None:
     if suite.engine == "ray" and importlib.util.find_spec("ray") is None:
         raise InputError("--engine ray needs Ray. Install semibench's `ray` extra.")
     if suite.engine != "ray" and suite.ray_address:
         raise InputError("--ray-address has no effect on the local engine. Add --engine ray.")
     if suite.folds and "split" in suite.model_fields_set:
-        raise InputError(
-            "--folds scores on folds of the labels, not on a split. Leave out --split."
-        )
+        raise InputError("--folds scores on folds of the labels. Leave out --split.")
     if suite.eager and suite.compile:
         raise InputError("--eager takes plain steps, and --compile compiled ones. Give only one.")
-    compile = False if suite.eager else suite.compile
-    seeds = list(dict.fromkeys(suite.seeds))
-    axes = entries, suite.datasets or "1", {*suite.labels}, seeds, range(suite.folds or 1)
-    severities = [{*getattr(suite, name)} or "1" for name in REALISTIC]
-    if math.prod(map(len, [*axes, *severities])) > MAX_RUNS:
-        raise InputError(TOO_MANY)
 
-    revision = open_backbone(entries[0].backbone) if suite.backbone else ""
-    own_budgets = {backbone_named(name): [n] for name, n in suite.backbone_labels.items()}
-    grid = Grid([], [])
-    for dataset in datasets or load_datasets(suite, _note, progress):
-        on_own_rows = dataset.intake and dataset.edges is None  # a graph's step sees every node
-        shortened = shortening(suite.budget, len(dataset.y_train)) if on_own_rows else 1.0
-        if shortened < 1:
-            _note(
-                f"{dataset.name}: quick takes {shortened:g} of its steps on so few rows"
-                + (", where a method has no length for tables" * (dataset.x_train.ndim == 2))
-                + ". --scale multiplies them."
-            )
-        said: set[str] = set()
-        usual = label_budgets(suite, dataset, _note)
-        for budget in dict.fromkeys([*usual, *chain(*own_budgets.values())]):
-            target = RunContext.of(dataset, budget)._replace(long_tailed=bool(suite.imbalance))
-            chosen = choose_methods(suite.methods, target)
-            entries = [
-                entry
-                for entry in choose_entries(chosen, suite, target, shortened)
-                if budget in own_budgets.get(entry.backbone, usual)
-            ]
-            borrowed = {e.method.name: (e.borrowed,) for e in entries if e.borrowed}
-            for remark in chain(*(entry.notes for entry in entries), *borrowed.values()):
-                if remark not in said:
-                    said.add(remark)
-                    _note(remark)
-            columns = (
-                _column(suite, dataset, budget, scenario, seeds, entries, device, revision)
-                for scenario in scenarios_of(dataset, suite)
-                if entries
-            )
-            for run in chain(*columns):
-                if isinstance(run, Declined):
-                    grid.declined.append(run)
-                else:
-                    job = replace(run, plugins=plugins, eager=suite.eager, compile=compile)
-                    grid.jobs.append(replace(job, notes=borrowed.get(job.spec.method, ())))
-    _check(grid, suite)
-    return grid.on(device)
+
+def _shortened(suite: Suite, dataset: Dataset) -> float:
+    """The share of the budget's steps that a user's few rows get. A graph's step sees them all."""
+    on_own_rows = dataset.intake and dataset.edges is None
+    return shortening(suite.budget, len(dataset.y_train)) if on_own_rows else 1.0
 
 
 def _check(grid: Grid, suite: Suite) -> None:
+    """Refuses a grid that cannot run, and notes what it leaves out."""
     refusals = [
         f"{d.method} declines {d.dataset} with {d.supervision}{' labels' * bool(d.labels)}: "
         f"{d.reason}"
@@ -188,15 +286,13 @@ def _check(grid: Grid, suite: Suite) -> None:
         )
     for budget in {found.budget for found in suite.tuned} - {suite.budget}:
         _note(f"the suite was tuned under {budget}, and those settings override {suite.budget}'s.")
-    if suite.engine == "ray":
-        for job in {
-            (j.spec.method, j.spec.backbone, j.spec.dataset): j for j in grid.jobs
-        }.values():
-            if not job.portable:
-                raise InputError(
-                    f"{job.spec.method}, its backbone or its augmentation is defined in this "
-                    "program, so Ray cannot send it. Put it in a file and give that as a plugin."
-                )
+    one_of_each = {(job.spec.method, job.spec.backbone, job.spec.dataset): job for job in grid.jobs}
+    for job in one_of_each.values() if suite.engine == "ray" else ():
+        if not job.portable:
+            raise InputError(
+                f"{job.spec.method}, its backbone or its augmentation is defined in this "
+                "program, so Ray cannot send it. Put it in a file and give that as a plugin."
+            )
 
 
 def _splits(
@@ -224,60 +320,3 @@ def _splits(
         "for two folds. Give more labels or, if the rows are independent, --group-column none "
         "and --time-column none."
     )
-
-
-def _column(
-    suite: Suite,
-    dataset: Dataset,
-    budget: int,
-    scenario: Scenario,
-    seeds: list[int],
-    entries: list[MethodConfig],
-    device: str,
-    revision: str,
-) -> Iterator[Job | Declined]:
-    splits = _splits(suite, dataset, budget, scenario, seeds)
-    folds = len(splits) // len(seeds) if suite.folds else 0
-    leak_notes = dataset.leak_notes
-    dependent = dataset.dependence.groups is not None or dataset.dependence.times is not None
-    if dependent and scenario.get("score") == "unlabelled":
-        leak_notes += ("hidden labels are scored whatever their group or time.",)
-    first = make_split(dataset, budget, seeds[0], suite.split, None, scenario)
-    task, draw = make_train_data(dataset, first).task, kind_of_draw(dataset, first, scenario)
-    rare = rare_classes(dataset) if "imbalance" in scenario else ()
-    for remark in ratio_notes(dataset, first, scenario):
-        _note(remark)
-    in_use: set[str] = set()
-    for entry in entries:
-        run_info = entry.run_info(suite, dataset, budget)
-        run_info |= {"scenario": scenario, "folds": folds}
-        reason = entry.declines(task)
-        if dataset.lacks_features and issubclass(entry.method, NodeMethod):
-            reason = reason or "it learns from the nodes' features, and these have none"
-        on_this_cpu = (device, suite.engine) == ("cpu", "local")
-        memory = estimate(entry, task, dataset) if on_this_cpu and not reason else 0
-        if reason := reason or too_large(memory, task):
-            if not entry.control and (not entry.added or entry.backbone in in_use):
-                yield Declined(**run_info, reason=reason)
-        elif not entry.added or entry.backbone in in_use:
-            in_use.add(entry.backbone)
-            code = code_digest(entry.method, entry.backbone, dataset.augmentation)
-            for (seed, index), split_digest in splits.items():
-                spec = NotedSpec(
-                    **run_info,
-                    seed=seed,
-                    fold=index,
-                    init_seed=seed if suite.init_seed is None else suite.init_seed,
-                    settings=entry.settings,
-                    overrides=entry.overrides,
-                    adapted=entry.adapted,
-                    control=entry.control,
-                    control_replaces=entry.replaces,
-                    tuning=entry.tuning,
-                    draw=draw,
-                    rare_classes=rare,
-                    backbone_revision=revision,
-                    leak_notes=leak_notes,
-                    digests=Digests(data=dataset.digest, split=split_digest, code=code),
-                )
-                yield Job(spec, dataset, device, memory=memory, variant=entry.variant)

@@ -25,16 +25,17 @@ class Job:
     checkpoint: bytes | None = None
     notes: tuple[str, ...] = ()
     compile: bool | None = None
-    """None compiles the stages that are long enough to repay it."""
+    """Whether to compile its steps. None compiles the stages that are long enough to repay it."""
     memory: int = 0
     """The bytes that it needs, if they were estimated."""
     variant: int = 0
-    """Its place among its method's trials, or values of a sweep."""
+    """The run's place among its method's trials, or among the values of a sweep."""
 
     @property
     def split(self) -> Split:
-        """Under `no_unlabelled`, the supervised inputs take the place of the unlabelled ones.
+        """The run's rows, as its control has them.
 
+        Under `no_unlabelled`, the supervised inputs take the place of the unlabelled ones.
         Under `all_labels`, every training row that has a label shows it.
         """
         spec, dataset = self.spec, self.dataset

@@ -39,7 +39,7 @@ CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.l
 
 
 def available_bytes() -> int:
-    """Within the limit of a container, or of `ulimit -v`."""
+    """The free memory, within the limit of a container or of `ulimit -v`."""
     limits = [psutil.virtual_memory().available]
     for file in CONTAINER_LIMITS:
         with contextlib.suppress(OSError, ValueError):
@@ -88,7 +88,7 @@ def too_large(needed: int, task: Task) -> str | None:
 
 
 def runs_that_fit(jobs: Collection[Job], asked: int | None) -> int:
-    """At a time. What was asked for is lowered only for runs that were estimated not to fit."""
+    """How many runs may go at a time. What was asked for is lowered only by their estimates."""
     available, largest = available_bytes(), max(job.memory for job in jobs)
     if asked is None:
         usual = BYTES_PER_RUN + max(data_bytes(job.dataset) for job in jobs)
@@ -97,7 +97,7 @@ def runs_that_fit(jobs: Collection[Job], asked: int | None) -> int:
 
 
 def needed_bytes(entry: MethodConfig, task: Task, scored: int) -> int:
-    """Beside the data. What cannot be followed on the meta device is not counted."""
+    """The bytes that a run needs beside its data, as far as the meta device can follow it."""
     rows, kind = task.n_labelled + task.n_unlabelled, entry.method
     state = working = 0
     memory = _Memory()
@@ -140,7 +140,7 @@ def _on_meta(method: Method) -> TrainData:
 
 
 class _LargeOnMeta(TorchFunctionMode):
-    """Small tensors stay real, since building a network may read their values."""
+    """A mode that makes only large tensors on the meta device, as small ones may be read."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}

@@ -9,19 +9,19 @@ from benchmark.suite.model import Suite
 
 
 def takes_reference(suite: Suite, jobs: list[Job]) -> bool:
-    """By default, only beside a method that is not built in."""
+    """Whether reference records stand in for runs. By default they do beside a plugin's."""
     by_default = not all(is_built_in(job.method) for job in jobs)
     return not suite.force and (by_default if suite.reference is None else suite.reference)
 
 
 def finished_here(store: Store, spec: Spec, reference: bool) -> Record | None:
-    """A copy of a reference record counts only for a command that would take one."""
+    """The run's record. A copy of a reference record counts only if the command takes those."""
     record = store.finished(spec)
     return record if record and (reference or NOTE not in record.notes) else None
 
 
 def reference_records(suite: Suite, jobs: list[Job]) -> dict[int, Record]:
-    """For each job that has one."""
+    """The reference record of each job that has one, by the job's index."""
     if not takes_reference(suite, jobs):
         return {}
     store = Store(reference_folder())

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from benchmark.data.sources import SOURCES
-from benchmark.planning.entries import choose_methods
 from benchmark.planning.grid import Grid
+from benchmark.problems.tasks import problem_of
 from benchmark.recipes.resolve import assign
-from benchmark.storage.records import baseline_of
+from benchmark.suite.fields import flag_of
 from benchmark.suite.model import Suite
 from methods.networks.backbones import like
 
@@ -20,19 +20,17 @@ def note_idle_flags(suite: Suite, grid: Grid) -> None:
     for request, own_grid in grid.parts or [(suite, grid)]:
         found += _idle_in_one_request(request, own_grid)
     for request, own_grid in grid.parts[1:]:
-        found += _idle_settings("`also`: set", request._file_set, request, own_grid)
+        found += _idle_settings("`also`: set", request.file_set, own_grid)
     for flag, why in dict.fromkeys(found):
         log.warning("%s has no effect %s.", flag, why)
 
 
 def _idle_settings(
-    flag: str, assignments: Mapping[str, Any], suite: Suite, grid: Grid
+    flag: str, assignments: Mapping[str, Any], grid: Grid
 ) -> Iterator[tuple[str, str]]:
     taking_part = {*(job.spec.method for job in grid.jobs), *(d.method for d in grid.declined)}
-    named = [*taking_part, *(method.name for method in choose_methods(suite.methods))]
     for key, value in assignments.items():
-        owners = {name for name, found in assign({key: value}, named, False).items() if found}
-        if not owners & taking_part:
+        if not any(assign({key: value}, taking_part, False).values()):
             yield f"{flag} {key}", "here, as no method that has it applies to this data"
 
 
@@ -40,10 +38,10 @@ def _idle_in_one_request(suite: Suite, grid: Grid) -> Iterator[tuple[str, str]]:
     jobs = grid.jobs
     if suite.ablate and not any(job.spec.control for job in jobs):
         yield "--ablate", "here, as none of these methods has a control"
-    baseline = baseline_of(suite.task)
+    baseline = problem_of(suite.task).baseline
     if suite.no_supervised and any(job.spec.method == baseline for job in jobs):
         yield "--no-supervised", f"on {baseline} where --methods includes it"
-    yield from _idle_settings("--sweep", suite.sweep, suite, grid)
+    yield from _idle_settings("--sweep", suite.sweep, grid)
 
     if suite.test_data and suite.score == "unlabelled" and not suite.edges:
         yield "--test-data", "with --score unlabelled, where its rows neither train nor are scored"
@@ -56,7 +54,7 @@ def _idle_in_one_request(suite: Suite, grid: Grid) -> Iterator[tuple[str, str]]:
 
 def _idle_in_the_command(suite: Suite, grid: Grid) -> Iterator[tuple[str, str]]:
     jobs, given = grid.jobs, suite.model_fields_set
-    yield from _idle_settings("--set", suite.set, suite, grid)
+    yield from _idle_settings("--set", suite.set, grid)
 
     if suite.reference and suite.force:
         yield "--reference", "with --force"
@@ -70,6 +68,6 @@ def _idle_in_the_command(suite: Suite, grid: Grid) -> Iterator[tuple[str, str]]:
 
     for name in sorted(given & {"ray_cpus", "ray_gpus", "ray_retries"}):
         if suite.engine != "ray":
-            yield f"--{name.replace('_', '-')}", "on the local engine"
+            yield flag_of(name), "on the local engine"
         elif name == "ray_gpus" and suite.device == "cpu":
             yield "--ray-gpus", "with --device cpu"

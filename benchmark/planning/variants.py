@@ -13,9 +13,12 @@ from benchmark.util.names import plain
 
 MAX_VARIANTS = 1000
 
+Trials = Mapping[tuple[str, str], list[dict[str, Any]]]
+"""A round of `bench tune`: for each method and backbone, the settings of its trials."""
+
 
 def swept(suite: Suite, methods: Collection[str]) -> dict[str, list[dict[str, Any]]]:
-    """For each method, every combination of the values of its swept settings."""
+    """Every combination of the values of each method's swept settings."""
     variants = {}
     for method, values in assign(suite.sweep, methods, True, "--sweep").items():
         if prod(map(len, values.values())) > MAX_VARIANTS:

@@ -27,7 +27,7 @@ from methods import Method, Stage
 
 
 def measure_suite(suite: Suite, seconds: float) -> list[dict[str, Any]]:
-    """One method at a time, each in a fresh process, so that peak memory is its own."""
+    """A row for each stage. Each method has a fresh process, so that peak memory is its own."""
     rows: list[dict[str, Any]] = []
     for job in build_grid(suite).jobs:
         subject = job.spec.model_dump(
@@ -99,7 +99,7 @@ def _stage(job: Job, method: Method, stage: Stage, seconds: float) -> dict[str, 
 
 
 def peak_bytes(device: torch.device) -> int:
-    """Of tensors on a GPU, and of the whole process on a CPU."""
+    """The peak memory of the tensors on a GPU, or of the whole process on a CPU."""
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated(device)
     if sys.platform == "linux":  # getrusage would count the parent's memory too

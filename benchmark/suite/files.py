@@ -11,7 +11,7 @@ MAX_SUITE_BYTES = 100_000
 
 
 class _Loader(yaml.BaseLoader):
-    """Leaves every value as text, to be read like a flag, and refuses a repeated key."""
+    """A loader that leaves every value as text, like a flag's, and refuses a repeated key."""
 
     def compose_node(self, parent: Any, index: Any) -> Any:
         if self.check_event(yaml.AliasEvent):

@@ -4,61 +4,27 @@ import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PositiveInt,
-    SerializationInfo,
-    ValidationError,
-    field_serializer,
-)
+from pydantic import ConfigDict, PositiveInt, SerializationInfo, ValidationError, field_serializer
 
 from benchmark.errors import InputError, explain
-from benchmark.storage.records import FEWEST_UNLABELLED, Tuning, baseline_of
+from benchmark.storage.records import Tuning
+from benchmark.suite import fields
 from benchmark.suite.files import read_keys
-from benchmark.suite.parsing import (
-    parse_assignments,
-    parse_backbone,
-    parse_constraints,
-    parse_datasets,
-    parse_items,
-    parse_labels,
-    parse_paths,
-    parse_score,
-    parse_seeds,
-    parse_severities,
-    parse_sweeps,
-    parse_task,
-)
 from benchmark.util.names import look_up, plain
 from benchmark.util.shipped import CONFIGS
 
 RESERVED = ("mnist", "fashion-mnist", "svhn", "cifar10", "cifar100", "mnist-5k", "digits")
 DATA_FILES = ("test_data", "unlabelled_data", "edges", "constraints")
 """The keys that may name a further file of one dataset."""
-WHOLE_COMMAND = {
-    "device", "jobs", "eager", "compile", "precision", "engine", "ray_address", "ray_cpus",
-    "ray_gpus", "ray_retries", "plugin", "data_dir", "out", "dry_run", "force", "reference", "log",
-    "tuned",
-}  # fmt: skip
+ONE_COMMAND = {*fields.MachineFields.model_fields, *fields.ResultFields.model_fields}
+"""The keys that say where a command runs and what it does with its results."""
+WHOLE_COMMAND = {*ONE_COMMAND, "plugin", "tuned"}
 """The keys that a suite's parts share."""
 FOR_EVERY_PART = {"seeds", "init_seed", "budget", "scale", "split", "no_supervised", "set"}
 """The other flags that reach the parts. The rest choose what runs, and so leave them out."""
 log = logging.getLogger("benchmark")
-
-Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-Names = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(parse_items)]
-Datasets = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(parse_datasets)]
-Labels = Annotated[tuple[int | str, ...], Field(min_length=1), BeforeValidator(parse_labels)]
-Column = Annotated[str, Field(coerce_numbers_to_str=True)]  # by name or by position
-Columns = Annotated[tuple[Column, ...], BeforeValidator(parse_items)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Several = BeforeValidator(parse_severities)
-Assignments = Annotated[dict[str, Any], BeforeValidator(lambda value: parse_assignments(value))]
 
 
 class Tuned(Tuning):
@@ -71,98 +37,30 @@ class Tuned(Tuning):
     settings: dict[str, Any] = {}
 
 
-class Suite(BaseModel):
-    """The fields are the flags of `bench run`. Build one with `load_suite`."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+class Suite(  # pydantic lists the fields of the last base first
+    fields.ResultFields,
+    fields.MachineFields,
+    fields.DataFields,
+    fields.ScenarioFields,
+    fields.RecipeFields,
+    fields.RunFields,
+):
+    """A request: the flags of `bench run`, and the keys below. Build one with `load_suite`."""
 
     description: str = ""
-    methods: Names = ("all",)
-    datasets: Datasets | None = None
-    labels: Labels = (100,)
     backbone_labels: dict[str, PositiveInt] = {}
-    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), BeforeValidator(parse_seeds)] = (0,)
-    budget: Annotated[Literal["smoke", "quick", "paper"], Lower] = "quick"
-    scale: Annotated[float, Field(gt=0, le=1e6)] = 1.0
-    backbone: Annotated[str | None, BeforeValidator(parse_backbone)] = None
-    set: Assignments = {}
-    sweep: Annotated[dict[str, list[Any]], BeforeValidator(parse_sweeps)] = {}
     tuned: tuple[Tuned, ...] = ()
-    split: Annotated[Literal["test", "dev"], Lower] = "test"
-    folds: Annotated[int, Field(ge=2, le=100)] | None = None
-    init_seed: Seed | None = None
-    no_supervised: bool = False
-    ablate: bool = False
-    controls: Annotated[tuple[str, ...], BeforeValidator(parse_items)] = ()
-    device: Annotated[str, Lower] = "auto"
-    jobs: PositiveInt | None = None
-    eager: bool = False
-    compile: bool | None = None
-    precision: Annotated[Literal["fp32", "bf16"], Lower] = "fp32"
-    engine: Annotated[Literal["local", "ray"], Lower] = "local"
-    ray_address: str | None = None
-    ray_cpus: Annotated[float, Field(ge=0.01)] = 1.0
-    ray_gpus: Annotated[float, Field(ge=0.01, le=1)] = 0.25
-    ray_retries: Annotated[int, Field(ge=0)] = 3
-    plugin: Annotated[tuple[Path, ...], BeforeValidator(parse_paths)] = ()
-    data_dir: Path | None = None
-    label_column: Column = "label"
-    drop_columns: Columns = ()
-    categorical_columns: Columns = ()
-    keep_columns: Columns = ()
-    group_column: Column | None = None
-    time_column: Column | None = None
-    file_column: Column | None = None
-    text_column: Columns = ()
-    encoder: Annotated[str, Field(min_length=1)] | None = None
-    keep_minus_one: bool = False
-    keep_na: bool = False
-    missing_labels: Columns = ()
-    task: Annotated[str | None, BeforeValidator(parse_task)] = None
-    score: Annotated[Literal["test", "unlabelled"] | None, BeforeValidator(parse_score)] = None
-    constraints: Annotated[int | Path | None, BeforeValidator(parse_constraints)] = None
-    clusters: Annotated[int, Field(ge=2, le=1000)] | None = None
-    imbalance: Annotated[tuple[Annotated[float, Field(ge=1, le=1e6)], ...], Several] = ()
-    unlabelled_ratio: Annotated[Literal["equal", "flat", "reversed"] | None, Lower] = None
-    mismatch: Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], Several] = ()
-    unlabelled_rows: Annotated[
-        tuple[Annotated[int, Field(ge=FEWEST_UNLABELLED)], ...], Several
-    ] = ()
-    edges: Path | None = None
-    id_column: Column | None = None
-    test_data: Path | None = None
-    unlabelled_data: Path | None = None
-    no_header: bool = False
-    encoding: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    image_size: Annotated[int, Field(ge=4, le=256)] | None = None
-    class_depth: PositiveInt | None = None
-    augmentation: Annotated[str | None, Lower] = None
-    out: Path = Path("results/local")
-    dry_run: bool = False
-    force: bool = False
-    reference: bool | None = None
-    log: Annotated[Literal["tensorboard"] | None, Lower] = None
     also: tuple["Suite", ...] = ()
     """Further requests that run with this one, each with its own methods and data."""
+    file_set: fields.Assignments = {}
+    """A file's `set`. It yields to `--set`, and may name methods that a flag has left out."""
 
-    _file_set: dict[str, Any] = {}
-    """A file's `set`, kept apart: it may name methods that a flag has since left out."""
     _shipped_datasets: tuple[str, ...] = ()
-    """Those that a shipped suite names without `./`: built-in ones, whatever files lie about."""
-    _methods_beside: tuple[str, ...] = ()
-    """Those of the suite's other parts, which `--set` may name too."""
-    _trials: dict[tuple[str, str], list[dict[str, Any]]] | None = None
-    """A round of `bench tune`: for each method and backbone, the settings of its trials."""
 
     @field_serializer("also")
     def _as_given(self, parts: tuple["Suite", ...], info: SerializationInfo) -> Any:
-        """With the keys that were given alone, so that `load_suite` takes them back."""
-        return [
-            part.model_dump(mode=info.mode, exclude_unset=True) | {"set": part._file_set | part.set}
-            for part in parts
-        ]
+        """The parts with only the keys that were given, so that `load_suite` takes them back."""
+        return [part.model_dump(mode=info.mode, exclude_unset=True) for part in parts]
 
     def _is_built_in(self, dataset: str) -> bool:
         return dataset in self._shipped_datasets or built_in(dataset)
@@ -181,8 +79,8 @@ def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Su
     changed = {key for key, value in update.items() if value != getattr(suite, key)}
     choosing = sorted(changed - WHOLE_COMMAND - FOR_EVERY_PART - {"description"})
     if parts and choosing and not given.also:
-        flag = choosing[0].replace("_", "-")
-        log.warning("with --%s, the runs under the suite's `also` are left out.", flag)
+        flag = fields.flag_of(choosing[0])
+        log.warning("with %s, the runs under the suite's `also` are left out.", flag)
         parts = ()
     if parts or suite.also:
         # Options that come with their own `also` are its first request, as in a file.
@@ -200,16 +98,9 @@ def _overridden(suite: Suite, update: dict[str, Any]) -> Suite:
 
 
 def parts_of(suite: Suite) -> list[Suite]:
-    """Its own request, and then those under `also`, as requests that stand alone."""
-    if not suite.also:
-        return [suite]
+    """The suite's own request, and then those under `also`, as requests that stand alone."""
     shared = {key: getattr(suite, key) for key in suite.model_fields_set & WHOLE_COMMAND}
-    parts = [part.model_copy(update=shared | {"also": ()}) for part in (suite, *suite.also)]
-    methods = [name for part in parts for name in part.methods]
-    baselines = [baseline_of(part.task) for part in parts if not part.no_supervised]
-    for part in parts:
-        part._methods_beside = (*methods, *baselines)
-    return parts
+    return [part.model_copy(update=shared | {"also": ()}) for part in (suite, *suite.also)]
 
 
 def reserved(dataset: str) -> bool:
@@ -245,13 +136,13 @@ def _read(path: Path) -> Suite:
 
 
 def _filled(keys: Mapping[str, Any]) -> dict[str, Any]:
-    """Without those that are left empty."""
+    """The keys that are not left empty."""
     return {key: value for key, value in keys.items() if value not in ("", "null", "~")}
 
 
 def _from_file(read: Suite, folder: Path) -> Suite:
-    """Data that lies beside the file is taken from there."""
-    update: dict[str, Any] = {"set": {}}
+    """The request, with the data that lies beside its file taken from there."""
+    update: dict[str, Any] = {}
     if read.datasets:
         update["datasets"] = tuple(
             str((folder / name).absolute())
@@ -262,12 +153,16 @@ def _from_file(read: Suite, folder: Path) -> Suite:
     for key in DATA_FILES:
         if isinstance(file := getattr(read, key), Path) and os.path.exists(folder / file):
             update[key] = (folder / file).absolute()
-    suite = read.model_copy(update=update)
-    suite._file_set = read._file_set | read.set
+    suite = _with_file_set(read).model_copy(update=update)
     if folder == CONFIGS:
         names = read.datasets or ()
         suite._shipped_datasets = tuple(name for name in names if not name.startswith("./"))
     return suite
+
+
+def _with_file_set(suite: Suite) -> Suite:
+    """The request, with `set` left free for the flag."""
+    return suite.model_copy(update={"set": {}, "file_set": suite.file_set | suite.set})
 
 
 def _validate(values: Mapping[str, Any], where: str) -> Suite:
@@ -294,7 +189,5 @@ def _validate_parts(parts: Any) -> list[Suite]:
         part = given if isinstance(given, Suite) else _validate(_filled(given), where)
         if misplaced := sorted(part.model_fields_set & {*WHOLE_COMMAND, "also"}):
             raise InputError(f"{where}`{misplaced[0]}` is for the whole suite. Move it to the top.")
-        own = part.model_copy(update={"set": {}})  # `set` is kept for the flag, which all share
-        own._file_set = part._file_set | part.set
-        validated.append(own)
+        validated.append(_with_file_set(part))
     return validated

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from benchmark.storage.records import TASKS
+from benchmark.problems.tasks import PROBLEMS
 from benchmark.util.names import plain
 
 MAX_SEEDS = 10_000
@@ -30,7 +30,7 @@ def parse_items(value: Any) -> Any:
 
 
 def parse_datasets(value: Any) -> Any:
-    """As `parse_items`, but a path that exists is kept whole, commas and all."""
+    """A list of names and paths. A path that exists is kept whole, commas and all."""
     items: list[Any] = []
     for item in value if isinstance(value, list | tuple) else [value]:
         if isinstance(item, Path):
@@ -43,13 +43,11 @@ def parse_datasets(value: Any) -> Any:
 
 
 def parse_labels(value: Any) -> Any:
-    if re.search(r"\d,0\d\d", str(value)):
-        raise ValueError("commas separate budgets; write 1000, not 1,000")
-    items = parse_items(value)
+    items = parse_numbers(value)
     return [_budget(item) for item in items] if isinstance(items, list) else items
 
 
-def parse_severities(value: Any) -> Any:
+def parse_numbers(value: Any) -> Any:
     if re.search(r"\d,0\d\d", str(value)):
         raise ValueError("commas separate values; write 1000, not 1,000")
     return parse_items(value)
@@ -66,8 +64,8 @@ def _budget(item: Any) -> int | str:
 
 
 def parse_task(value: Any) -> Any:
-    if value is not None and str(value).lower() not in TASKS:
-        raise ValueError(f"give one of {', '.join(TASKS)}")
+    if value is not None and str(value).lower() not in PROBLEMS:
+        raise ValueError(f"give one of {', '.join(PROBLEMS)}")
     return value and str(value).lower()
 
 
@@ -100,7 +98,7 @@ def parse_seeds(value: Any) -> list[int]:
 
 
 def parse_assignments(value: Any, flag: str = "--set") -> dict[str, Any]:
-    """From ["m2.lr=1e-3"], {"m2.lr": 1e-3} or {"m2": {"lr": 1e-3}}."""
+    """Settings from ["m2.lr=1e-3"], {"m2.lr": 1e-3} or {"m2": {"lr": 1e-3}}."""
     pairs: list[tuple[str, Any]] = []
     if isinstance(value, Mapping):
         for key, item in value.items():
@@ -134,7 +132,7 @@ def parse_sweeps(value: Any) -> dict[str, list[Any]]:
 
 
 def parse_backbone(value: Any) -> Any:
-    """Case counts only in a pretrained model's name or folder."""
+    """A backbone's name. Case counts only in a pretrained model's name or folder."""
     if isinstance(value, Path):
         return str(value.expanduser().absolute())
     return value.lower() if isinstance(value, str) and not re.search(r"[/\\]", value) else value

@@ -23,7 +23,7 @@ DIGITS = 3
 @dataclass
 class Trial:
     settings: dict[str, Any]
-    """Empty for the recipe itself."""
+    """The values that it tries. The recipe itself has none."""
     error: float | None = None
     """The mean over its runs, unless one of them failed or diverged."""
 
@@ -58,7 +58,7 @@ class Study:
         return min(max(bounds.low if value is None else value, bounds.low), bounds.high)
 
     def ask(self, count: int) -> list[Trial]:
-        """With nothing to search, there is only the recipe."""
+        """The next trials. With nothing to search, there is only the recipe."""
         if not self.trials:
             self._study.enqueue_trial(
                 {n: self._within_range(n, self.recipe[n]) for n in self.space}
@@ -76,18 +76,18 @@ class Study:
         return self._within_range(name, short)
 
     def tell(self) -> None:
-        """Once the trials last asked for have their errors."""
+        """Gives the sampler the errors of the trials that were last asked for."""
         for asked, trial in self._asked:
             self._study.tell(asked, LOST if trial.error is None else trial.error)
 
     @property
     def best(self) -> Trial | None:
-        """Of equal ones, the first."""
+        """The first trial with the lowest error."""
         scored = [trial for trial in self.trials if trial.error is not None]
         return min(scored, key=lambda trial: trial.error or 0, default=None)
 
 
 def round_sizes(trials: int) -> list[int]:
-    """The same whatever `--jobs` is, so that the result is too."""
+    """The trials of each round. They do not depend on `--jobs`, so that the result does not."""
     ends = [0, *range(FIRST_ROUND, trials, LATER_ROUNDS), trials]
     return [end - start for start, end in pairwise(ends)]

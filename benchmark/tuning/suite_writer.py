@@ -1,6 +1,7 @@
 """The suite that `bench tune` writes."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,20 +9,16 @@ import yaml
 
 from benchmark.errors import InputError
 from benchmark.planning.entries import backbone_named
-from benchmark.suite.model import DATA_FILES, Suite, Tuned
+from benchmark.suite.model import DATA_FILES, ONE_COMMAND, Suite, Tuned
 
 TEST_SEEDS = "0-2"
 DESCRIPTION = "Tuned on the dev split by bench tune"
 OPENING = f"description: {DESCRIPTION}\n".encode()
-LEFT_OUT = {
-    "description", "split", "seeds", "init_seed", "set", "tuned", "out", "dry_run", "force", "log",
-    "reference", "device", "jobs", "eager", "compile", "engine", "ray_address", "ray_cpus",
-    "ray_gpus", "ray_retries", "also",
-}  # fmt: skip
-"""What belongs to one command on one machine, or is written otherwise."""
+LEFT_OUT = ONE_COMMAND - {"precision"} | {"description", "split", "seeds", "init_seed", "also"}
+"""The keys that belong to one command on one machine, and not to what it found."""
 
 
-def tuned_suite(request: Suite, found: list[Tuned], datasets: list[str], output: Path) -> str:
+def tuned_suite(request: Suite, found: list[Tuned], datasets: Iterable[str], output: Path) -> str:
     """The request as it was made, for the test set. `datasets` are the names of those that ran."""
 
     def from_output(path: str | Path) -> str:
@@ -30,7 +27,8 @@ def tuned_suite(request: Suite, found: list[Tuned], datasets: list[str], output:
         return f"./{Path(whole).relative_to(folder).as_posix()}" if near else whole
 
     fields: dict[str, Any] = {"description": DESCRIPTION}
-    fields |= request.model_dump(mode="json", include=request.model_fields_set - LEFT_OUT)
+    kept = request.model_fields_set - LEFT_OUT - {"set", "file_set", "tuned"}
+    fields |= request.model_dump(mode="json", include=kept)
     fields["datasets"] = [
         name if request._is_built_in(name) else from_output(name)
         for name in request.datasets or datasets
@@ -49,7 +47,7 @@ def tuned_suite(request: Suite, found: list[Tuned], datasets: list[str], output:
 
     for_testing = "seeds" in request.model_fields_set and max(request.seeds) < 1000
     fields["seeds"] = list(request.seeds) if for_testing else TEST_SEEDS
-    assigned = request._file_set | request.set
+    assigned = request.file_set | request.set
     fields["set"] = {key: "null" if value is None else value for key, value in assigned.items()}
     fields["tuned"] = [entry.model_dump(mode="json") for entry in found]
     given = {key: value for key, value in fields.items() if value not in (None, [], {})}
@@ -57,7 +55,7 @@ def tuned_suite(request: Suite, found: list[Tuned], datasets: list[str], output:
 
 
 def require_same_data(output: Path, suite: str) -> None:
-    """A `suite` may replace an earlier one only if it covers the same datasets and labels."""
+    """Refuses to replace an earlier suite by one that lacks any of its datasets or targets."""
 
     def tuned_on(content: str | bytes) -> set[tuple[str, str]]:
         fields = yaml.safe_load(content) or {}

@@ -17,7 +17,7 @@ from benchmark.recipes.ranges import search_space
 from benchmark.recipes.resolve import idle_settings
 from benchmark.report.metrics import balanced_accuracy, is_unbalanced
 from benchmark.report.table import Table, entries, terminal
-from benchmark.storage.records import REGRESSION, Record, Spec
+from benchmark.storage.records import Record, Spec
 from benchmark.suite.model import Suite, Tuned, load_suite
 from benchmark.tuning.study import Study, Trial, round_sizes
 from benchmark.tuning.suite_writer import OPENING, require_same_data, tuned_suite
@@ -36,7 +36,7 @@ Pair = tuple[str, str]
 class TuningResult:
     studies: list[Study]
     output: Path | None
-    """None after a dry run."""
+    """The suite that was written, or None after a dry run."""
     runs: int
 
     @property
@@ -91,7 +91,7 @@ def tune(request: Suite, trials: int, output: Path, progress: bool) -> TuningRes
         raise InputError(f"that is over {MAX_RUNS:,} runs. Give fewer --trials.")
     if suite.dry_run:
         return TuningResult(list(studies.values()), None, runs)
-    datasets = list(dict.fromkeys(job.spec.dataset for job in first.jobs))
+    datasets = {job.spec.dataset: job.dataset for job in first.jobs}
     outputs = Outputs("tune", "--output", suite.force, opening=OPENING)
 
     def check_output() -> None:
@@ -104,7 +104,9 @@ def tune(request: Suite, trials: int, output: Path, progress: bool) -> TuningRes
     with Runner(suite, progress) as runner:
         for size in round_sizes(trials):
             asked = {pair: study.ask(size) for pair, study in studies.items()}
-            grid = runner.placed(build_grid(_with_trials(suite, asked), progress))
+            # A method with no new trial keeps its finished one, and so its baseline's place.
+            settings = {pair: [t.settings for t in new] or [{}] for pair, new in asked.items()}
+            grid = runner.placed(build_grid(suite, progress, [*datasets.values()], settings))
             _score(asked, grid, runner.run(grid), first.jobs)
             for study in studies.values():
                 study.tell()
@@ -148,7 +150,7 @@ def _pair(spec: Spec) -> Pair:
 
 
 def _studies(jobs: list[Job], suite: Suite) -> dict[Pair, Study]:
-    """The ranges lie around the recipe for the first dataset and label budget."""
+    """A study for each method, with ranges around its recipe for the first dataset and labels."""
     studies: dict[Pair, Study] = {}
     for job in jobs:
         if (pair := _pair(spec := job.spec)) in studies:
@@ -164,17 +166,10 @@ def _studies(jobs: list[Job], suite: Suite) -> dict[Pair, Study]:
     return studies
 
 
-def _with_trials(suite: Suite, asked: dict[Pair, list[Trial]]) -> Suite:
-    """A method with no new trial keeps its finished one, and so its baseline's place."""
-    varied = suite.model_copy()
-    varied._trials = {pair: [t.settings for t in trials] or [{}] for pair, trials in asked.items()}
-    return varied
-
-
 def _score(
     asked: dict[Pair, list[Trial]], grid: Grid, records: list[Record], first: list[Job]
 ) -> None:
-    """A trial needs a score in every cell that the recipe has."""
+    """Gives each trial its error, if it has a score in every cell that the recipe has."""
     errors: dict[tuple[Pair, int], list[float | None]] = defaultdict(list)
     for job, record in zip(grid.jobs, records, strict=True):
         errors[_pair(job.spec), job.variant].append(_error(record))
@@ -186,8 +181,8 @@ def _score(
 
 
 def _error(record: Record) -> float | None:
-    """In per cent. Plain error would favour a trial for leaning towards the commonest class."""
-    if record.task == REGRESSION:  # free of the target's units, so that datasets can be averaged
+    """A run's error in per cent. It is balanced, lest a trial gain by the commonest class."""
+    if not record.problem.has_classes:  # free of the target's units, so that datasets average
         return 100 * math.sqrt(1 - record.scores["r2"]) if "r2" in record.scores else None
     if record.error is None or not is_unbalanced(record):
         return record.error

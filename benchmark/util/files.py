@@ -24,7 +24,7 @@ OPENING_BYTES = 1024
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those that a process of this machine left when it was killed."""
+    """Removes the drafts that a process of this machine left when it was killed."""
     for draft in folder.glob(".*.draft"):
         found = DRAFT.fullmatch(draft.name)
         if found and found["host"] == HOST and not psutil.pid_exists(int(found["pid"])):
@@ -33,7 +33,7 @@ def remove_drafts(folder: Path) -> None:
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """A symbolic link is followed, a pipe or a device is written to, and a file keeps its mode."""
+    """Writes a file whole or not at all. A link is followed, and a mode or a pipe is kept."""
     try:
         if _is_stream(path):
             path.write_bytes(content)
@@ -84,10 +84,10 @@ class Outputs:
 
     command: str
     flag: str
-    """The one that says where the files go."""
+    """The flag that says where the files go."""
     force: bool = False
     inputs: Collection[str | Path | None] = ()
-    """These are never replaced."""
+    """The command's inputs, which are never replaced."""
     opening: bytes | None = None
     """A pattern for the start of an output that the cache does not know, as on a new machine."""
 

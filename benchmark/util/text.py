@@ -15,26 +15,26 @@ def duration(seconds: float) -> str:
 
 
 def one_line(text: str) -> str:
-    """Without line breaks or a terminal's control codes."""
+    """The text without line breaks or a terminal's control codes."""
     if text.isprintable():
         return text
     return "".join(" " if unicodedata.category(c)[0] in "CZ" else c for c in text)
 
 
 def without_control_codes(value: Any) -> Any:
-    """Text keeps its line breaks. Any other value stays as it is."""
+    """The value without control codes, apart from line breaks, if it is text."""
     if type(value) is not str:
         return value
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", value)
 
 
 def header_of(rows: Iterable[Mapping[str, Any]]) -> list[str]:
-    """Every column that any of them has."""
+    """Every column that any of the rows has."""
     return list(dict.fromkeys(name for row in rows for name in row))
 
 
 def csv_text(rows: Iterable[Mapping[str, Any]], header: list[str]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """The rows as CSV. Text that a spreadsheet would run as a formula gets an apostrophe."""
 
     def safe(value: Any) -> Any:
         if not isinstance(value, str):

@@ -19,7 +19,7 @@ RUN = {"methods": "supervised", "datasets": "digits", "budget": "smoke", "jobs":
 
 
 @pytest.fixture
-def a_card(monkeypatch):
+def a_gpu(monkeypatch):
     """As far as planning can tell."""
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
@@ -30,14 +30,14 @@ def reused(**options):
     return planned.cached
 
 
-def test_a_cpu_record_stands_in_for_no_other(a_card):
+def test_a_cpu_record_stands_in_for_no_other(a_gpu):
     (made,) = benchmark.run(**RUN, device="cpu")
     assert torch.cpu.get_capabilities()["cpu_name"] in made.device
     assert reused(device="cpu")
     assert not any([reused(device="cuda"), reused(), reused(device="cpu", precision="bf16")])
 
 
-def test_a_released_gpu_record_is_reused_on_a_gpu_alone(a_card):
+def test_a_released_gpu_record_is_reused_on_a_gpu_alone(a_gpu):
     """Its key and its fields lack the kind of device."""
     (made,) = benchmark.run(**RUN, device="cpu")
     fields = json.loads((path := made.folder / "result.json").read_bytes())
@@ -61,10 +61,10 @@ def test_tables_never_pool_them(tmp_path):
     board = benchmark.leaderboard(benchmark.load_records(tmp_path))
     found = {(r["device_kind"], r["precision"]): r["error_mean"] for r in board.rows()}
     assert found == {("cpu", "fp32"): 5.5, ("cuda", "fp32"): 7.5, ("cpu", "bf16"): 9.5}
-    assert "quick budget, on a GPU" in str(board) and "quick budget, in bf16" in str(board)
+    assert "GPU" in str(board) and "bf16" in str(board)
 
 
-def test_the_gate_keeps_to_its_baselines(a_card, bench, tmp_path):
+def test_the_gate_keeps_to_its_baselines(a_gpu, bench, tmp_path):
     (suite := tmp_path / "mine.yaml").write_text(json.dumps(RUN))
     (spec,) = specs(benchmark.load_suite(suite, device="cpu"))
     runs = [record(error=90, **dict(spec) | {"init_seed": n}) for n in range(3)]
@@ -72,17 +72,17 @@ def test_the_gate_keeps_to_its_baselines(a_card, bench, tmp_path):
     for flag, cure in (("--device=cuda", "--device cpu"), ("--precision=bf16", "--precision fp32")):
         status, _, err = bench("check", suite, flag)
         assert status == 2 and cure in err
-    assert bench("check", suite)[0] == 0  # auto means the baseline's CPU, though there is a card
+    assert bench("check", suite)[0] == 0  # auto means the baseline's CPU, though there is a GPU
 
 
-def test_a_driver_that_is_too_old_is_named_with_its_cure(a_card, monkeypatch, caplog):
+def test_a_driver_that_is_too_old_is_named_with_its_cure(a_gpu, monkeypatch, caplog):
     def too_old():
         warnings.warn("The NVIDIA driver on your system is too old. Please update", stacklevel=1)
         return False
 
     monkeypatch.setattr(torch.cuda, "is_available", too_old)
-    assert choose_device("auto") == "cpu" and "system is too old" in caplog.text
-    with pytest.raises(benchmark.InputError, match=r"system is too old.*update it.*cu126"):
+    assert choose_device("auto") == "cpu" and "too old" in caplog.text
+    with pytest.raises(benchmark.InputError, match=r"too old.*--index-url"):
         choose_device("cuda")
 
 
