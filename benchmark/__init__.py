@@ -9,6 +9,7 @@ from benchmark.api.catalogue import check_method, describe, list_datasets, list_
 from benchmark.api.reports import compare, report
 from benchmark.api.running import (
     Planned,
+    check,
     classify,
     load_model,
     measure_speed,
@@ -19,7 +20,6 @@ from benchmark.api.running import (
     tune,
 )
 from benchmark.errors import InputError
-from benchmark.gate.check import check
 from benchmark.report.leaderboard import leaderboard
 from benchmark.storage.records import Record, load_records
 from benchmark.suite.model import Suite, load_suite

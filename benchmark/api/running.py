@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
+from benchmark.gate import check as gate
 from benchmark.storage.records import Point, Record, Spec
 from benchmark.storage.store import Store
+from benchmark.suite.commands import refusing_unused
 from benchmark.suite.model import Suite, load_suite, suite_path
 from benchmark.util.names import look_up
 
@@ -71,6 +73,7 @@ def run(
     return run_suite(suite, progress, callback=callback)[0]
 
 
+@refusing_unused("tune")
 def tune(
     suite: str | Path | Suite | None = None,
     /,
@@ -82,7 +85,7 @@ def tune(
 ) -> Any:
     """Gives each method `trials` trials on the dev split, and writes a suite with the best.
 
-    The options are the flags of `bench run`. The result has `passed` and `render()`.
+    The options are the flags of `bench tune`. The result has `passed` and `render()`.
     """
     output = Path(output).expanduser()
     if isinstance(suite, str | Path) and suite_path(suite).resolve() == output.resolve():
@@ -95,28 +98,33 @@ def tune(
     return tune_suite(request, trials, output, progress)
 
 
-def measure_speed(*, seconds: float = 2.0, **options: Any) -> list[dict[str, Any]]:
-    """Per stage of each method, its steps per second, peak memory and share of the matrix rate.
+check = refusing_unused("check")(gate.check)
 
-    The options are those of `run`. Each stage is timed for about `seconds`.
+
+@refusing_unused("speed")
+def measure_speed(*, seconds: float = 2.0, **options: Any) -> list[dict[str, Any]]:
+    """The steps per second, peak memory and share of the matrix rate of each method's stages.
+
+    The options are the flags of `bench speed`. Each stage is timed for about `seconds`.
     """
     if not 0 < seconds <= 3600:
         raise InputError(f"--seconds is {seconds}; give more than 0 and at most 3600.")
-    suite = load_suite(**options | {"no_supervised": True, "ablate": False, "controls": ()})
+    suite = load_suite(**options | {"no_supervised": True})
     from benchmark.speed.steps import measure_suite
 
     return measure_suite(suite, seconds)
 
 
+@refusing_unused("select")
 def select(
     data: str | Path, /, *, metric: str | None = None, progress: bool = False, **options: Any
 ) -> Any:
     """Cross-validates a shortlist on your data, and writes the best model to `out`.
 
-    The options are those of `run`. The result has `winner`, `beats_labels_alone` and `render()`.
+    The options are the flags of `bench select`. The result has `winner` and `render()`.
     `metric` is `accuracy` or `balanced_accuracy`, which is the default for unbalanced labels.
     """
-    request = load_suite(datasets=[data], **options)
+    request = load_suite(**options | {"datasets": [data]})
     from benchmark.selection import evidence, selector
 
     metric = look_up(metric, evidence.METRICS, "metric") if metric else None
@@ -129,7 +137,7 @@ def select(
 
 
 def load_model(folder: str | Path, *, plugin: Iterable[str | Path] = ()) -> Any:
-    """From a finished run's folder or that of `select`, to predict with many times."""
+    """The model in a finished run's folder or that of `select`, to predict with many times."""
     from benchmark.plugins.loading import load_plugins
     from benchmark.train.model import Model
 
@@ -158,8 +166,8 @@ def classify(
     progress: bool = False,
     **options: Any,
 ) -> list[dict[str, Any]]:
-    """As `predict`, but each row's `row`, `predicted` name, `confidence` and, if any, `file`.
+    """Each row's answer: its `row`, `predicted` name, `confidence` and, if any, `file`.
 
-    The options also take `probabilities` and `id_column`.
+    The options are those of `predict`, and `probabilities` and `id_column`.
     """
     return load_model(run_dir, plugin=plugin).classify(x, progress=progress, **options)

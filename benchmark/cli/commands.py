@@ -9,36 +9,10 @@ import typer
 
 import benchmark
 from benchmark.cli import reports, text
-from benchmark.cli.flags import (
-    Backbone,
-    Budget,
-    Command,
-    DataDir,
-    Datasets,
-    Decimal,
-    Device,
-    Eager,
-    Edges,
-    Encoding,
-    FileColumn,
-    Force,
-    Format,
-    InitSeed,
-    Jobs,
-    Labels,
-    Methods,
-    NoHeader,
-    Output,
-    Plugin,
-    Precision,
-    Set,
-    SuiteName,
-    Thousands,
-    flag,
-    given,
-)
+from benchmark.cli.flags import Command, Force, Format, Output, SuiteName, flag, with_flags
 from benchmark.cli.output import deliver, for_predictions
-from benchmark.cli.suite_flags import with_suite_flags
+from benchmark.suite.commands import UNUSED
+from benchmark.suite.fields import FLAGS
 from benchmark.util.names import look_up
 from benchmark.util.text import csv_text, one_line
 
@@ -55,8 +29,8 @@ app = typer.Typer(
 
 
 @app.command(cls=Command)
-@with_suite_flags
-def run(options: dict[str, Any], suite: SuiteName = None) -> None:
+@with_flags(FLAGS)
+def run(suite: SuiteName = None, **options: Any) -> None:
     """Train and score methods, then print their leaderboard."""
     request = benchmark.load_suite(suite, **options)
     if request.dry_run:
@@ -71,14 +45,22 @@ def run(options: dict[str, Any], suite: SuiteName = None) -> None:
 
 
 @app.command(cls=Command)
-@with_suite_flags
+@with_flags(
+    FLAGS.keys() - UNUSED["tune"],
+    seeds="Those below 1000 tune as 1000 more, and are kept for the test set. Default: 1000.",
+    ablate="Have the written suite train each method's controls.",
+    controls="Have the written suite train only these controls.",
+    set="Fix a setting, which is then not searched.",
+    split="Tuning never sees the test set. Default: dev.",
+    out="Where the trials go. Default: results/tuning.",
+    dry_run="List the search ranges; train nothing.",
+    force="Retrain finished trials, and replace any file at --output.",
+)
 def tune(
-    options: dict[str, Any],
     suite: SuiteName = None,
     trials: Annotated[int, flag("N", "For each method, its recipe included. Default: 12.")] = 12,
-    output: Annotated[Path, flag("FILE", "The suite to write. Default: tuned.yaml.")] = Path(
-        "tuned.yaml"
-    ),
+    output: Annotated[str, flag("FILE", "The suite to write. Default: tuned.yaml.")] = "tuned.yaml",
+    **options: Any,
 ) -> None:
     """Give each method the same number of trials on the dev split, and write a suite."""
     result = benchmark.tune(suite, trials=trials, output=output, progress=True, **options)
@@ -88,20 +70,28 @@ def tune(
 
 
 @app.command(cls=Command)
-@with_suite_flags
+@with_flags(
+    FLAGS.keys() - UNUSED["select"],
+    methods="The semi-supervised candidates. Default: a shortlist for the kind of data.",
+    labels="Keep only this many labels, or a share such as 10%. Default: all.",
+    seeds="One cross-validation each. Default: 0-1 on a table with under 500 labels, else 0.",
+    task="classification or regression. Default: the dataset's own.",
+    folds="Folds of the cross-validation. Default: 5.",
+    test_data="A test set, which only scores the finished model.",
+    out="Where the model goes. Default: results/selection/DATASET.",
+    force="Retrain finished folds, and replace a model of other data or files of your own.",
+)
 def select(
-    options: dict[str, Any],
     data: Annotated[str, typer.Argument(help="A file or a folder.")],
     metric: Annotated[
         str | None,
         flag("NAME", "accuracy, or balanced_accuracy: the default for unbalanced labels."),
     ] = None,
+    **options: Any,
 ) -> None:
     """From your data to a model: cross-validate a shortlist, and refit the best."""
-    if "datasets" in options:
-        raise benchmark.InputError("bench select takes its data first. Leave out --datasets.")
     found = benchmark.select(data, metric=metric, progress=True, **options)
-    print(text.planned(found) if options.get("dry_run") else found.render(), end="")
+    print(text.planned(found) if options["dry_run"] else found.render(), end="")
 
 
 app.command(cls=Command)(reports.report)
@@ -109,35 +99,41 @@ app.command(cls=Command)(reports.compare)
 
 
 @app.command(cls=Command)
+@with_flags(
+    {
+        "plugin",
+        "file_column",
+        "edges",
+        "id_column",
+        "no_header",
+        "encoding",
+        "decimal",
+        "thousands",
+    },
+    id_column="Copy this column of the table.",
+)
 def predict(
     run_dir: Annotated[Path, typer.Argument(help="A finished run's folder, or select's model.")],
     input: Annotated[Path, typer.Argument(help="A table, an array, an image or a folder.")],
     output: Output = None,
-    plugin: Plugin = None,
-    no_header: NoHeader = False,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    thousands: Thousands = None,
-    file_column: FileColumn = None,
-    edges: Edges = None,
-    probabilities: Annotated[bool, flag("", "Add each class's.", "--probabilities")] = False,
-    id_column: Annotated[str | None, flag("NAME", "Copy this column of the table.")] = None,
+    probabilities: Annotated[bool, flag("", "Add a column a class.", "--probabilities")] = False,
     force: Force = False,
+    **options: Any,
 ) -> None:
     """Predict new rows with a finished run, and write them as CSV."""
-    outputs = for_predictions(output, run_dir, [input, edges, *(plugin or ())], force)
-    options = given(
-        no_header=no_header, encoding=encoding, decimal=decimal, thousands=thousands,
-        file_column=file_column, probabilities=probabilities, id_column=id_column, edges=edges,
-    )  # fmt: skip
-    rows = benchmark.classify(run_dir, input, plugin=plugin or (), progress=True, **options)
+    plugin = options.pop("plugin") or ()
+    outputs = for_predictions(output, run_dir, [input, options["edges"], *plugin], force)
+    rows = benchmark.classify(
+        run_dir, input, plugin=plugin, probabilities=probabilities, progress=True, **options
+    )
     deliver(csv_text(rows, list(rows[0])), output, outputs)
 
 
 @app.command(cls=Command)
-def contract(method: str, plugin: Plugin = None) -> None:
+@with_flags({"plugin"})
+def contract(method: str, **options: Any) -> None:
     """Check that a method does all that the runner and a fair comparison rely on."""
-    faults = benchmark.check_method(method, plugin or ())
+    faults = benchmark.check_method(method, options["plugin"] or ())
     for clause, fault in faults.items():
         print(f"FAIL {clause}: {one_line(fault)}" if fault else f"ok   {clause}")
     if any(faults.values()):
@@ -145,6 +141,11 @@ def contract(method: str, plugin: Plugin = None) -> None:
 
 
 @app.command(cls=Command)
+@with_flags(
+    {"init_seed", "plugin", "set", "device", "jobs", "precision", "data_dir", "out"},
+    device="auto, cpu, cuda or cuda:N. Default: the baseline's kind of device.",
+    out="Where runs and summaries go. Default: results/check.",
+)
 def check(
     suite: SuiteName = None,
     update: Annotated[
@@ -154,32 +155,14 @@ def check(
         Path | None, flag("FILE", "Default: SUITE.baseline.json, beside it.")
     ] = None,
     repeats: Annotated[int | None, flag("N", "Initial seeds for --update. Default: 5.")] = None,
-    set_: Set = None,
-    init_seed: InitSeed = None,
-    device: Device = None,
-    precision: Precision = None,
-    jobs: Jobs = None,
-    plugin: Plugin = None,
-    data_dir: DataDir = None,
-    out: Annotated[
-        Path | None, flag("DIR", "For runs and summaries. Default: results/check.")
-    ] = None,
     force: Force = False,
+    **options: Any,
 ) -> None:
     """Retrain a suite (default: ci) and fail if accuracy has dropped."""
-    options = given(
-        set=set_,
-        init_seed=init_seed,
-        device=device,
-        precision=precision,
-        jobs=jobs,
-        plugin=plugin,
-        data_dir=data_dir,
-        out=out,
-    )
-    if repeats is not None and not update:
-        log.warning("--repeats has no effect without --update.")
-    options |= given(repeats=repeats)
+    if repeats is not None:
+        options["repeats"] = repeats
+        if not update:
+            log.warning("--repeats has no effect without --update.")
     verdict = benchmark.check(
         suite or "ci", baseline=baseline, update=update, force=force, progress=True, **options
     )
@@ -191,17 +174,18 @@ def check(
 
 
 @app.command(cls=Command)
+@with_flags({"methods"})
 def parity(
     commit: Annotated[str, typer.Argument(help="The earlier commit.")] = "HEAD",
-    methods: Methods = None,
     update: Annotated[
         bool, flag("", "Carry over the records of the methods that match.", "--update")
     ] = False,
+    **options: Any,
 ) -> None:
     """In a clone: train briefly here and at a commit, and compare bit for bit."""
     from benchmark.parity import compare
 
-    found = compare.parity(commit, benchmark.load_suite(**given(methods=methods)).methods, update)
+    found = compare.parity(commit, benchmark.load_suite(**options).methods, update)
     print(found.render(), end="")
     if update:
         print(f"The methods that match are in {compare.LOCK_FILE}; commit it.")
@@ -210,30 +194,17 @@ def parity(
 
 
 @app.command(cls=Command)
+@with_flags(
+    {"methods", "datasets", "labels", "plugin", "budget", "backbone", "set"}
+    | {"device", "eager", "compile", "precision", "data_dir"},
+    compile="Time compiled steps beside eager ones. Default: no.",
+)
 def speed(
-    methods: Methods = None,
-    datasets: Datasets = None,
-    labels: Labels = None,
-    budget: Budget = None,
-    backbone: Backbone = None,
-    set_: Set = None,
-    device: Device = None,
-    eager: Eager = False,
-    compile: Annotated[
-        bool, flag("", "Time compiled steps beside eager ones.", "--compile")
-    ] = False,
-    precision: Precision = None,
-    plugin: Plugin = None,
-    data_dir: DataDir = None,
     seconds: Annotated[float, flag("X", "For how long each stage is timed. Default: 2.")] = 2.0,
     format: Format = "table",
+    **options: Any,
 ) -> None:
     """Measure each method's steps per second, peak memory and use of the device."""
-    options = given(
-        methods=methods, datasets=datasets, labels=labels, budget=budget, backbone=backbone,
-        set=set_, device=device, eager=eager, plugin=plugin, data_dir=data_dir,
-        compile=compile, precision=precision,
-    )  # fmt: skip
     as_json, rows = _is_json(format), benchmark.measure_speed(seconds=seconds, **options)
     print(json.dumps(rows, indent=1) if as_json else text.speeds(rows).rstrip())
     if any("failure" in row for row in rows):
@@ -241,26 +212,28 @@ def speed(
 
 
 @app.command("list", cls=Command)
+@with_flags({"plugin"})
 def list_(
     what: Annotated[str, typer.Argument(help="methods, datasets or suites.")] = "methods",
     format: Format = "table",
-    plugin: Plugin = None,
+    **options: Any,
 ) -> None:
     """List the methods, datasets or suites."""
     what, as_json = look_up(what, ("methods", "datasets", "suites"), "list"), _is_json(format)
-    if plugin and what != "methods":
+    if options["plugin"] and what != "methods":
         log.warning("--plugin has no effect on the list of %s.", what)
     if what == "methods":
-        items = benchmark.list_methods(plugin or ())
+        items = benchmark.list_methods(options["plugin"] or ())
     else:
         items = benchmark.list_datasets() if what == "datasets" else benchmark.list_suites()
     print(json.dumps(items, indent=1) if as_json else text.listing(what, items).rstrip())
 
 
 @app.command(cls=Command)
-def describe(method: str, format: Format = "table", plugin: Plugin = None) -> None:
+@with_flags({"plugin"})
+def describe(method: str, format: Format = "table", **options: Any) -> None:
     """Show a method's citation, objective, settings and departures from its paper."""
-    as_json, description = _is_json(format), benchmark.describe(method, plugin or ())
+    as_json, description = _is_json(format), benchmark.describe(method, options["plugin"] or ())
     print(json.dumps(description, indent=1) if as_json else text.description(description).rstrip())
 
 

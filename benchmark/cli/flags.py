@@ -1,7 +1,9 @@
-"""The flags that several commands share."""
+"""Flags: those that are made from a suite's fields, and others that several commands share."""
 
+import inspect
 import logging
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,62 +11,48 @@ import typer
 from typer.core import TyperCommand
 
 from benchmark.report.metrics import METRICS
+from benchmark.suite.commands import no_use
+from benchmark.suite.fields import FLAGS, flag_of
 
+ONE_SECTION = 15  # the most flags that a command's help lists without sections
 log = logging.getLogger("benchmark")
 
 
 class Command(TyperCommand):
-    """Says so when a flag that takes one value is given again."""
+    """A command that has its help in sections, and names a flag that is misplaced or repeated."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        own = {name for parameter in self.params for name in parameter.opts}
+        if others := {word.partition("=")[0] for word in args} & {*map(flag_of, FLAGS)} - own:
+            raise no_use(str(self.name), min(others))
         for parameter, count in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
             if count > 1 and not parameter.multiple:
                 log.warning("%s is given %d times; only the last counts.", parameter.opts[0], count)
         return super().parse_args(ctx, args)
 
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections = defaultdict(list)
+        for parameter in self.get_params(ctx):
+            kind = f"{parameter.param_type_name.capitalize()}s"
+            heading = getattr(parameter, "rich_help_panel", None) or kind
+            sections[heading].append(parameter.get_help_record(ctx))
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows, col_max=24)
 
-def flag(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+def flag(metavar: str, help: str, *names: str, section: str | None = None) -> Any:
+    return typer.Option(
+        *names, metavar=metavar, help=help, show_default=False, rich_help_panel=section
+    )
 
 
 Many = list[str] | None
 SuiteName = Annotated[
     str | None, typer.Argument(help="A YAML file or a name from `bench list suites`.")
 ]
-Methods = Annotated[Many, flag("NAMES", "Methods, families or all (default).")]
-Datasets = Annotated[
-    Many, flag("NAMES", "Names, or paths of your own data. Default: mnist, or mnist-5k without it.")
-]
-Labels = Annotated[
-    Many, flag("N,N", "Label budgets over all classes, or 10%. Default: 100, or all of your own.")
-]
-Budget = Annotated[str | None, flag("NAME", "smoke, quick (default) or paper.")]
-Backbone = Annotated[
-    str | None,
-    flag("NAME", "Put all classifiers on mlp, cnn, wrn, a plugin's or a pretrained one."),
-]
-Set = Annotated[Many, flag("METHOD.KEY=VALUE", "Change a setting; may be repeated.", "--set")]
-InitSeed = Annotated[int | None, flag("N", "Initialise training from this, not the split's seed.")]
-Device = Annotated[str | None, flag("NAME", "auto (default), cpu, cuda or cuda:N.")]
-Eager = Annotated[bool, flag("", "Take plain steps: no CUDA graphs, no compiling.", "--eager")]
-Compile = Annotated[
-    bool | None,
-    flag("", "Compile each static step. Default: in long stages.", "--compile/--no-compile"),
-]
-Precision = Annotated[str | None, flag("NAME", "fp32 (default), or bf16 for layers' products.")]
-Jobs = Annotated[int | None, flag("N", "Runs at a time. Default: as cores and memory allow.")]
-Plugin = Annotated[
-    Many, flag("FILE", "Your own methods, backbones or augmentations; may be repeated.")
-]
-DataDir = Annotated[Path | None, flag("DIR", "Default: BENCH_DATA_DIR, or your cache folder.")]
 Output = Annotated[Path | None, flag("FILE", "Write here, not to standard output.")]
 Force = Annotated[bool, flag("", "Replace files that this command did not write.", "--force")]
-NoHeader = Annotated[bool, flag("", "A table has none; its columns are 0, 1, ...", "--no-header")]
-Encoding = Annotated[str | None, flag("NAME", "Of text files that are not UTF-8, such as cp1252.")]
-Decimal = Annotated[str | None, flag("MARK", "The decimal mark of a table: . or ,")]
-Thousands = Annotated[str | None, flag("MARK", "Its mark between thousands: . , ' or a space.")]
-Edges = Annotated[Path | None, flag("FILE", "An edge list, which makes the rows a graph.")]
-FileColumn = Annotated[str | None, flag("NAME", "The column of a table that lists images.")]
 ReportFormat = Annotated[
     str | None,
     flag("FORMAT", "table, md, csv, json, latex or html, or a report's bib. Default: by --output."),
@@ -73,9 +61,41 @@ MetricName = Annotated[
     str, flag("NAME", f"One of {', '.join(METRICS)}. Default: each task's main one.")
 ]
 Plots = Annotated[Path | None, flag("DIR", "Also write the plots here, as PNG, PDF and SVG.")]
-Format = Annotated[str, flag("FORMAT", "table (default) or json.")]
+Format = Annotated[str, flag("FORMAT", "table or json. Default: table.")]
 
 
-def given(**options: Any) -> dict[str, Any]:
-    """Flags that were left out must not override a suite."""
-    return {k: v for k, v in options.items() if v is not None and v is not False and v != []}
+def with_flags(fields: Collection[str], **own_help: str) -> Callable[[Any], Any]:
+    """A decorator that makes a flag of each field, and passes them as the command's `**options`.
+
+    An option is None unless its flag is given, so that it does not override a suite.
+    """
+
+    def decorate(command: Any) -> Any:
+        *parameters, _options = inspect.signature(command).parameters.values()
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        for name in sorted(fields, key=list(FLAGS).index):
+            annotation = _flag_for(name, own_help.get(name), len(fields) > ONE_SECTION)
+            parameters.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))
+        command.__signature__ = inspect.Signature(parameters)
+        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return command
+
+    return decorate
+
+
+def _flag_for(name: str, help: str | None, in_section: bool) -> Any:
+    """The flag's annotation. Its value stays text, which the field then reads as it does YAML's."""
+    field: Any = FLAGS[name].model_fields[name]
+    metavar, help = field.json_schema_extra["metavar"], help or field.description
+    if field.default and "Default:" not in help:
+        default = field.default[0] if isinstance(field.default, tuple) else field.default
+        help += f" Default: {default}."
+
+    names = [flag_of(name)]
+    if "unlabelled" in name:
+        names.append(flag_of(name.replace("unlabelled", "unlabeled")))
+    if field.annotation == bool | None:
+        names = [f"{flag_of(name)}/{flag_of(f'no_{name}')}"]
+    kind = Many if metavar.endswith("...") else str | None if metavar else bool | None
+    section = str(FLAGS[name].__doc__).removesuffix(".") if in_section else None
+    return Annotated[kind, flag(metavar, help, *names, section=section)]
