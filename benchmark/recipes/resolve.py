@@ -9,7 +9,6 @@ from pydantic import ValidationError
 from benchmark.errors import InputError, explain
 from benchmark.plugins.loading import is_built_in
 from benchmark.recipes.adaptation import RunContext, adapt, fine_tuning_recipe, sized_for
-from benchmark.storage.migrations import retired_settings
 from benchmark.util.names import look_up, plain
 from methods import Method
 from methods.networks.backbones import is_pretrained, like
@@ -82,7 +81,7 @@ def assign(
     With `strict`, an assignment that reaches no chosen method is refused.
     """
     methods = registered()
-    names = {n: [*m.settings_type.model_fields, *retired_settings(n)] for n, m in methods.items()}
+    names = {n: m.settings_type.model_fields for n, m in methods.items()}
     assigned: dict[str, dict[str, Any]] = {name: {} for name in chosen}
     for key, value in sorted(assignments.items(), key=lambda item: "." in item[0]):
         prefix, dot, name = key.rpartition(".")

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import ConfigDict, PositiveInt, SerializationInfo, ValidationError, field_serializer
 
 from benchmark.errors import InputError, explain
+from benchmark.storage.migrations import MIGRATIONS, retired_settings
 from benchmark.storage.records import Tuning
 from benchmark.suite import fields
 from benchmark.suite.files import read_keys
@@ -128,11 +129,26 @@ def suite_path(suite: str | Path) -> Path:
 
 def _read(path: Path) -> Suite:
     read = _validate(_filled(read_keys(path)), f"{path}: ")
+    if read.tuned:
+        read = _without_retired_settings(read)
     plugins = tuple(path.parent / plugin.expanduser() for plugin in read.plugin)
     parts = {"also": tuple(_from_file(part, path.parent) for part in read.also)}
     return _from_file(read, path.parent).model_copy(
         update={"plugin": plugins} | (parts if read.also else {})
     )
+
+
+def _without_retired_settings(suite: Suite) -> Suite:
+    """A stored suite of `bench tune`, without the settings that have since been retired."""
+    retired = {plain(f"{m}.{name}") for m in MIGRATIONS for name in retired_settings(m)}
+
+    def kept(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+        return {key: value for key, value in settings.items() if plain(prefix + key) not in retired}
+
+    tuned = [
+        t.model_copy(update={"settings": kept(t.settings, f"{t.method}.")}) for t in suite.tuned
+    ]
+    return suite.model_copy(update={"set": kept(suite.set), "tuned": tuple(tuned)})
 
 
 def _filled(keys: Mapping[str, Any]) -> dict[str, Any]:

@@ -137,16 +137,32 @@ def test_scale_multiplies_every_stage():
 @pytest.mark.parametrize(
     ("method", "assignment", "note"),
     [
-        ("poisson", "poisson.lr=0.5", "poisson.lr has no effect, and is no longer a setting"),
-        ("poisson", "labelled_batch=8", "poisson.labelled_batch has no effect"),
-        ("fixmatch", "fixmatch.widths=8", "fixmatch.widths has no effect on the cnn backbone"),
-        ("m2", "m2.augment=false", "m2.augment has no effect on the mlp backbone"),
+        ("fixmatch", "fixmatch.widths=8", "fixmatch.widths"),
+        ("m2", "m2.augment=false", "m2.augment"),
     ],
 )
 def test_a_setting_without_effect_is_noted_and_changes_no_run(caplog, method, assignment, note):
     usual = specs(methods=method, no_supervised=True)
     assert specs(methods=method, no_supervised=True, set=assignment) == usual
     assert note in caplog.text
+
+
+@pytest.mark.parametrize("assignment", ["poisson.lr=0.5", "labelled_batch=8"])
+def test_a_retired_setting_is_unknown(assignment):
+    with pytest.raises(InputError, match=r"unknown.*bench describe"):
+        specs(methods="poisson", no_supervised=True, set=assignment)
+
+
+def test_a_stored_tuned_suite_opens_without_its_retired_settings(tmp_path):
+    effort = (
+        "method: poisson, backbone: mlp, trials: 2, budget: quick, datasets: [a], dev_labels: 9"
+    )
+    (tmp_path / "tuned.yaml").write_text(
+        "methods: poisson\nset: {Poisson.lr: 0.5, supervised.lr: 0.25}\n"
+        f"tuned: [{{{effort}, settings: {{labelled_batch: 8, neighbours: 7}}}}]"
+    )
+    poisson, baseline = specs("tuned.yaml")
+    assert (poisson.settings["neighbours"], baseline.settings["lr"]) == (7, 0.25)
 
 
 def test_an_augmentation_applies_to_a_built_in_dataset_as_a_scenario(caplog):
