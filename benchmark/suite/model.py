@@ -17,6 +17,8 @@ from benchmark.util.names import look_up, plain
 from benchmark.util.shipped import CONFIGS
 
 RESERVED = ("mnist", "fashion-mnist", "svhn", "cifar10", "cifar100", "mnist-5k", "digits")
+TUNED_SUITE = "Tuned on the dev split by bench tune"
+"""The description of each suite that `bench tune` writes."""
 DATA_FILES = ("test_data", "unlabelled_data", "edges", "constraints")
 """The keys that may name a further file of one dataset."""
 ONE_COMMAND = {*fields.MachineFields.model_fields, *fields.ResultFields.model_fields}
@@ -56,21 +58,20 @@ class Suite(  # pydantic lists the fields of the last base first
     file_set: fields.Assignments = {}
     """A file's `set`. It yields to `--set`, and may name methods that a flag has left out."""
 
-    _shipped_datasets: tuple[str, ...] = ()
-
     @field_serializer("also")
     def _as_given(self, parts: tuple["Suite", ...], info: SerializationInfo) -> Any:
         """The parts with only the keys that were given, so that `load_suite` takes them back."""
         return [part.model_dump(mode=info.mode, exclude_unset=True) for part in parts]
 
     def _is_built_in(self, dataset: str) -> bool:
-        return dataset in self._shipped_datasets or built_in(dataset)
+        return built_in(dataset)
 
 
 def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Suite:
     """A YAML file or a shipped suite, overridden by every option that is not None."""
+    file = suite_path(suite) if isinstance(suite, str | Path) else None
     if not isinstance(suite, Suite):
-        suite = Suite() if suite is None else _read(suite_path(suite))
+        suite = _read(file) if file else Suite()
     given = _validate({key: value for key, value in options.items() if value is not None}, "")
     update = {key: getattr(given, key) for key in given.model_fields_set}
     if "labels" in update and suite.backbone_labels:  # they are then the labels of every backbone
@@ -88,14 +89,35 @@ def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Su
         reaching = {"set"} if given.also else FOR_EVERY_PART
         shared = {key: update[key] for key in update.keys() & reaching}
         update["also"] = tuple(_overridden(part, shared) for part in parts)
-    return _overridden(suite, update)
+    merged = _overridden(suite, update)
+
+    _refuse_clashes(_dataset_names(given), Path(), merged.out)
+    if file and file.parent != CONFIGS:  # a shipped suite cannot mean a user's file
+        names = _dataset_names(merged) - _dataset_names(given)
+        if suite.description == TUNED_SUITE:  # which writes each path with ./ or in full
+            names -= {name for found in suite.tuned for name in found.datasets}
+        for folder in (file.parent, Path()):
+            _refuse_clashes(names, folder, merged.out)
+    return merged
 
 
 def _overridden(suite: Suite, update: dict[str, Any]) -> Suite:
-    merged = suite.model_copy(update=update | {"set": suite.set | update.get("set", {})})
-    if "datasets" in update:
-        merged._shipped_datasets = ()
-    return merged
+    return suite.model_copy(update=update | {"set": suite.set | update.get("set", {})})
+
+
+def _dataset_names(suite: Suite) -> set[str]:
+    return {name for part in (suite, *suite.also) for name in part.datasets or ()}
+
+
+def _refuse_clashes(names: set[str], folder: Path, out: Path) -> None:
+    """Refuses a built-in name that a file or folder has too, unless the results go there."""
+    for name in sorted(names):
+        clashes = os.path.exists(path := folder / name) and built_in(name)
+        if clashes and not out.expanduser().resolve().is_relative_to(path.resolve()):
+            raise InputError(
+                f"{name} is a built-in dataset, and {path.absolute()} exists too. For your own "
+                f"data, write ./{name}; for the built-in data, move or rename yours."
+            )
 
 
 def parts_of(suite: Suite) -> list[Suite]:
@@ -105,15 +127,15 @@ def parts_of(suite: Suite) -> list[Suite]:
 
 
 def reserved(dataset: str) -> bool:
-    """These names win over a file or folder, which `./NAME` reaches. Later datasets' do not."""
+    """Whether records call a user's data of this name `own-NAME`. Stored keys fix the list."""
     return plain(dataset) in map(plain, RESERVED)
 
 
 def built_in(dataset: str) -> bool:
+    """Whether this is a built-in dataset's name. A path with such a name is written `./NAME`."""
     from benchmark.data.sources import SOURCES
 
-    known = plain(dataset) in map(plain, SOURCES)
-    return reserved(dataset) or (known and not os.path.exists(dataset))
+    return plain(dataset) in map(plain, SOURCES)
 
 
 def shipped_suites() -> dict[str, Path]:
@@ -162,18 +184,14 @@ def _from_file(read: Suite, folder: Path) -> Suite:
     if read.datasets:
         update["datasets"] = tuple(
             str((folder / name).absolute())
-            if not reserved(name) and os.path.exists(folder / name)
+            if os.path.exists(folder / name) and not built_in(name)
             else name
             for name in read.datasets
         )
     for key in DATA_FILES:
         if isinstance(file := getattr(read, key), Path) and os.path.exists(folder / file):
             update[key] = (folder / file).absolute()
-    suite = _with_file_set(read).model_copy(update=update)
-    if folder == CONFIGS:
-        names = read.datasets or ()
-        suite._shipped_datasets = tuple(name for name in names if not name.startswith("./"))
-    return suite
+    return _with_file_set(read).model_copy(update=update)
 
 
 def _with_file_set(suite: Suite) -> Suite:

@@ -9,11 +9,10 @@ import yaml
 
 from benchmark.errors import InputError
 from benchmark.planning.entries import backbone_named
-from benchmark.suite.model import DATA_FILES, ONE_COMMAND, Suite, Tuned
+from benchmark.suite.model import DATA_FILES, ONE_COMMAND, TUNED_SUITE, Suite, Tuned, built_in
 
 TEST_SEEDS = "0-2"
-DESCRIPTION = "Tuned on the dev split by bench tune"
-OPENING = f"description: {DESCRIPTION}\n".encode()
+OPENING = f"description: {TUNED_SUITE}\n".encode()
 LEFT_OUT = ONE_COMMAND - {"precision"} | {"description", "split", "seeds", "init_seed", "also"}
 """The keys that belong to one command on one machine, and not to what it found."""
 
@@ -26,12 +25,11 @@ def tuned_suite(request: Suite, found: list[Tuned], datasets: Iterable[str], out
         near = Path(whole).is_relative_to(folder) and "," not in whole
         return f"./{Path(whole).relative_to(folder).as_posix()}" if near else whole
 
-    fields: dict[str, Any] = {"description": DESCRIPTION}
+    fields: dict[str, Any] = {"description": TUNED_SUITE}
     kept = request.model_fields_set - LEFT_OUT - {"set", "file_set", "tuned"}
     fields |= request.model_dump(mode="json", include=kept)
     fields["datasets"] = [
-        name if request._is_built_in(name) else from_output(name)
-        for name in request.datasets or datasets
+        name if built_in(name) else from_output(name) for name in request.datasets or datasets
     ]
     fields["plugin"] = [from_output(path) for path in request.plugin]
     for key in DATA_FILES:

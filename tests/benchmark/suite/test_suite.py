@@ -1,8 +1,10 @@
 """From flags and YAML to resolved runs."""
 
 import sys
+from pathlib import Path
 
 import pytest
+from own_data import folder
 from support import build, training_data
 
 from benchmark import InputError, list_suites, load_suite, plan
@@ -79,6 +81,33 @@ def test_shipped_suites_resolve(name, monkeypatch):
     assert specs(name, labels=100, seeds=0, also=(), **fewer)
     for part in parts_of(load_suite(name))[1:]:
         assert choose_entries(choose_methods(part.methods), part)
+
+
+@pytest.mark.parametrize("name", ["digits", "sbm"])
+def test_a_built_in_name_that_a_folder_has_too_is_refused_with_cures_that_work(name):
+    def is_own(suite=None, **options):
+        request = load_suite(suite, methods="logistic", no_supervised=True, **options)
+        return bool(build_grid(request).jobs[0].dataset.intake)
+
+    folder(name)
+    Path("suites").mkdir()
+    Path("suites/mine.yaml").write_text(f"datasets: {name}")
+    for suite, options in [(None, {"datasets": name}), ("suites/mine.yaml", {})]:
+        with pytest.raises(InputError, match=rf"\./{name}.*rename"):
+            is_own(suite, **options)
+        assert is_own(suite, datasets=f"./{name}")
+
+    Path(name).rename(f"suites/{name}")
+    assert not is_own(datasets=name)
+    with pytest.raises(InputError, match=f"suites/{name}"):
+        is_own("suites/mine.yaml")
+    Path("suites/mine.yaml").write_text(f"datasets: ./{name}")
+    assert is_own("suites/mine.yaml")
+
+
+def test_a_folder_of_results_may_have_its_datasets_name():
+    Path("digits").mkdir()
+    assert {spec.dataset for spec in specs(methods="m2", out="digits/second")} == {"digits"}
 
 
 def test_names_are_forgiving_and_never_run_twice():

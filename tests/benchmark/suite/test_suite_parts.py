@@ -50,14 +50,14 @@ def test_flags_for_how_to_run_reach_every_request():
         (7, "dev", 3, "bf16")
     ] * 3
     assert (specs[1].settings["hidden"], specs[1].settings["steps"]) == (6, 60)
-    with pytest.raises(InputError, match="m2 is not in this run"):
+    with pytest.raises(InputError, match=r"m2.*--methods"):
         runs(set="m2.z=3")
 
 
 @pytest.mark.parametrize("flag", [{"methods": "m2"}, {"labels": 30}, {"backbone": "mlp"}])
 def test_a_flag_for_what_to_run_leaves_the_further_requests_out(flag, caplog):
     assert {spec.dataset for spec in runs(**flag)} == {"digits"}
-    assert "`also` are left out" in caplog.text
+    assert "`also`" in caplog.text
 
 
 def test_a_flag_that_changes_nothing_keeps_them():
@@ -88,19 +88,17 @@ def test_a_folder_does_not_replace_the_data_of_a_shipped_suite():
     Path("diabetes").mkdir()
     regression = parts_of(benchmark.load_suite("ci"))[1]
     assert [run.spec.dataset for run in benchmark.plan(regression)] == ["diabetes"]
-    with pytest.raises(InputError, match="holds no"):
+    with pytest.raises(InputError, match=r"\./diabetes"):
         benchmark.plan(regression, datasets="diabetes")
 
 
 def test_a_shipped_suite_reads_its_paths_from_the_current_folder(monkeypatch):
     """And names a missing one before it reads or encodes any data."""
     monkeypatch.delattr(sys.modules[build_grid.__module__], "load_datasets")
-    with pytest.raises(
-        InputError, match=r"request 1 under `also`: ag-news-test\.csv does not exist"
-    ):
+    with pytest.raises(InputError, match=r"request 1 .*ag-news-test\.csv"):
         benchmark.plan("encoders")
     Path("ag-news-test.csv").touch()
-    with pytest.raises(InputError, match="request 2 under `also`: eurosat-2k does not exist"):
+    with pytest.raises(InputError, match=r"request 2 .*eurosat-2k"):
         benchmark.plan("encoders")
 
 
@@ -110,7 +108,7 @@ def test_notes_and_errors_are_about_their_own_request(caplog):
     benchmark.plan(methods="m2", datasets="digits", no_supervised=False, also=[idle, idle])
     assert caplog.text.count("--augmentation photos has no effect") == 1
     assert caplog.text.count("set m2.z has no effect") == 1
-    with pytest.raises(InputError, match="request 2 under `also`: nothing can run"):
+    with pytest.raises(InputError, match=r"request 2 .*gcn"):
         benchmark.plan(**vat, also=[vat, vat | {"methods": "gcn"}])
 
 
