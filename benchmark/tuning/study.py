@@ -40,7 +40,7 @@ class Study:
     def __post_init__(self) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         sampler = optuna.samplers.TPESampler(
-            n_startup_trials=FIRST_ROUND // 2, seed=self.seed, constant_liar=True
+            n_startup_trials=FIRST_ROUND // 2, seed=self.seed, multivariate=True, constant_liar=True
         )
         self._study = optuna.create_study(sampler=sampler)
         self._ranges = {name: self._distribution(name) for name in self.space}
