@@ -2,6 +2,8 @@
 
 import contextlib
 import hashlib
+import itertools
+import logging
 import os
 import platform
 import re
@@ -21,6 +23,7 @@ from benchmark.errors import InputError
 DRAFT = re.compile(r"\..+\.(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-[0-9a-f]{8}\.draft")
 HOST = f"{zlib.crc32(platform.node().encode()):08x}"
 OPENING_BYTES = 1024
+log = logging.getLogger("benchmark")
 
 
 def remove_drafts(folder: Path) -> None:
@@ -80,6 +83,7 @@ class Outputs:
     """Writes a command's files. It replaces its own earlier output, and others only with `force`.
 
     The user's cache keeps a digest of each output, so a file that was edited since is the user's.
+    An output that the cache does not know may have been edited, so it is kept as a backup.
     """
 
     command: str
@@ -103,6 +107,8 @@ class Outputs:
 
     def write(self, path: Path, content: bytes) -> None:
         self.check(path, content)
+        if not (self.force or self._is_expendable(path, content)):
+            _back_up(path)
         receipt = self._content_receipt(hashlib.sha256(content).digest())
         with contextlib.suppress(OSError):
             receipt.parent.mkdir(parents=True, exist_ok=True)
@@ -124,22 +130,31 @@ class Outputs:
             )
 
     def may_replace(self, path: Path, content: bytes | None = None) -> bool:
-        """Whether nothing is lost: the file is missing, empty, the same, or the command's own."""
-        if not path.is_file():
+        """Whether the file is expendable, or an output that has moved or is from elsewhere."""
+        if self._is_expendable(path, content):
+            return True
+        if not self.opening or os.path.exists(_path_receipt(path)):
+            return False
+        with path.open("rb") as file:
+            return bool(re.match(self.opening, file.read(OPENING_BYTES)))
+
+    def _is_expendable(self, path: Path, content: bytes | None) -> bool:
+        """Whether the file is missing, empty, the same, or just as the command wrote it."""
+        if not (path.is_file() and path.stat().st_size):
             return True
         with path.open("rb") as file:
-            start = file.read(OPENING_BYTES)
-            file.seek(0)
             digest = hashlib.file_digest(file, "sha256").digest()
-        if not start or (content and digest == hashlib.sha256(content).digest()):
-            return True
-        if os.path.exists(self._content_receipt(digest)):
-            return True
-        unknown = not os.path.exists(_path_receipt(path))
-        return unknown and bool(self.opening and re.match(self.opening, start))
+        is_the_same = content is not None and digest == hashlib.sha256(content).digest()
+        return is_the_same or os.path.exists(self._content_receipt(digest))
 
     def _content_receipt(self, digest: bytes) -> Path:
         return _receipt(self.command.encode() + digest)
+
+
+def _back_up(path: Path) -> None:
+    names = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+    shutil.copy(path, backup := next(name for name in names if not os.path.lexists(name)))
+    log.warning("%s may have been edited, so it is kept as %s.", path, backup.name)
 
 
 def _path_receipt(path: Path) -> Path:

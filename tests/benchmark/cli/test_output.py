@@ -29,11 +29,27 @@ def test_a_report_replaces_only_an_unedited_report(bench, records, ending):
 
 
 @pytest.mark.parametrize("ending", ["csv", "json", "tex"])
-def test_a_report_from_another_machine_is_known_by_its_opening(bench, records, ending):
-    command = "report", records, "--output", f"survey.{ending}"
-    bench(*command)
-    shutil.rmtree(os.environ["XDG_CACHE_HOME"])
-    assert bench(*command, "--metric", "accuracy")[0] == 0
+def test_a_report_from_another_machine_is_replaced_and_nothing_is_lost(bench, records, ending):
+    output = Path(f"survey.{ending}")
+
+    def backups_after(*flags):
+        shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
+        assert bench("report", records, "--output", output, *flags)[0] == 0
+        return [path.read_text() for path in sorted(Path().glob("*.bak"))]
+
+    assert backups_after() == backups_after() == []
+    output.write_text(edited := output.read_text() + "my remarks\n")
+    assert backups_after() == [edited]
+    unedited = output.read_text()
+    assert backups_after("--methods", "m2") == [edited, unedited] and output.read_text() != unedited
+
+
+def test_a_moved_report_is_backed_up_only_if_it_was_edited(bench, records):
+    for name, remarks in (("a.csv", ""), ("b.csv", "my remarks\n")):
+        bench("report", records, "--output", "survey.csv")
+        Path(name).write_text(text := Path("survey.csv").read_text() + remarks)
+        assert bench("report", records, "--output", name, "--methods", "m2")[0] == 0
+    assert {path.name: path.read_text() for path in Path().glob("*.bak")} == {"b.csv.1.bak": text}
 
 
 def test_a_record_is_not_replaced_by_its_report(bench, records):
@@ -52,7 +68,7 @@ def test_predictions_replace_only_predictions(bench):
     Path("link.csv").symlink_to("pets.csv")
     for kept in ("link.csv", run / "weights.safetensors", run / "predictions.csv"):
         status, _, error = bench(*command, kept, "--force")
-        assert status == 2 and "would replace the input" in error
+        assert status == 2 and "input" in error and "--output" in error
     for name in ("out.xlsx", "out.JSON", "out.csv.gz"):
         status, _, error = bench(*command, name)
         assert status == 2 and "writes CSV" in error and not Path(name).exists()
