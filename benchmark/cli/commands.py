@@ -47,7 +47,7 @@ def run(suite: SuiteName = None, **options: Any) -> None:
 @app.command(cls=Command)
 @with_flags(
     FLAGS.keys() - UNUSED["tune"],
-    seeds="Those below 1000 tune as 1000 more, and are kept for the test set. Default: 1000.",
+    seeds="A seed below 1000 is kept for the test set, and tuning adds 1000 to it. Default: 1000.",
     ablate="Have the written suite train each method's controls.",
     controls="Have the written suite train only these controls.",
     set="Fix a setting, which is then not searched.",
@@ -116,7 +116,9 @@ def predict(
     run_dir: Annotated[Path, typer.Argument(help="A finished run's folder, or select's model.")],
     input: Annotated[Path, typer.Argument(help="A table, an array, an image or a folder.")],
     output: Output = None,
-    probabilities: Annotated[bool, flag("", "Add a column a class.", "--probabilities")] = False,
+    probabilities: Annotated[
+        bool, flag("", "Add those of all classes.", "--probabilities")
+    ] = False,
     force: Force = False,
     **options: Any,
 ) -> None:

@@ -77,7 +77,7 @@ class RecipeFields(Section):
         None,
         "NAME",
         "none, handwriting, garments, house-numbers, photos or a plugin's. "
-        "Default: the dataset's, or house-numbers for your own images.",
+        "Default: the dataset's; for your own images, house-numbers.",
     )
     set: Assignments = flag({}, "METHOD.KEY=VALUE...", "Change a setting.")
     sweep: Annotated[dict[str, list[Any]], BeforeValidator(parsing.parse_sweeps)] = flag(
@@ -139,7 +139,7 @@ class DataFields(Section):
     missing_labels: Columns = flag((), "LABEL,...", "These mean unlabelled, such as -999.")
     keep_minus_one: bool = switch("The label -1 is a class, not unlabelled.")
     keep_na: bool = switch("The label NA is a class, not unlabelled.")
-    no_header: bool = switch("A table has none; its columns are 0, 1, ...")
+    no_header: bool = switch("A table has no header, so its columns are 0, 1, ...")
     encoding: str | None = flag(None, "NAME", "For text that is not UTF-8, such as cp1252.")
     decimal: str | None = flag(None, "MARK", "A table's decimal mark: . or ,")
     thousands: str | None = flag(None, "MARK", "The mark between thousands: . , ' or a space.")

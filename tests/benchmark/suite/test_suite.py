@@ -86,7 +86,7 @@ def test_shipped_suites_resolve(name, monkeypatch):
 @pytest.mark.parametrize("name", ["digits", "sbm"])
 def test_a_built_in_name_that_a_folder_has_too_is_refused_with_cures_that_work(name):
     def is_own(suite=None, **options):
-        request = load_suite(suite, methods="logistic", no_supervised=True, **options)
+        request = load_suite(suite, methods="supervised", **options)
         return bool(build_grid(request).jobs[0].dataset.intake)
 
     folder(name)
