@@ -202,10 +202,8 @@ class Planner:
         for entry in entries:
             if entry.auto_baseline and entry.backbone not in in_use:
                 continue
-            run_info = entry.run_info(suite, dataset, labels) | {
-                "scenario": scenario,
-                "folds": folds,
-            }
+            run_info = entry.run_info(suite, dataset, labels)
+            run_info |= {"scenario": scenario, "folds": folds}
             reason = entry.declines(task)
             if dataset.lacks_features and issubclass(entry.method, NodeMethod):
                 reason = reason or "it learns from the nodes' features, and these have none"

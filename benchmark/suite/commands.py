@@ -8,7 +8,8 @@ from benchmark.errors import InputError
 from benchmark.suite.fields import ResultFields, ScenarioFields, flag_of
 from benchmark.util.names import plain
 
-P, T = ParamSpec("P"), TypeVar("T")
+P = ParamSpec("P")
+T = TypeVar("T")
 
 UNUSED = {
     "tune": {"sweep", "folds", "score", "reference"},
