@@ -175,7 +175,7 @@ def every_loss_term_has_a_gradient(t: Subject) -> None:
         for name, term in terms.items():
             require(term.requires_grad, f"the {name} term is cut off from the parameters")
             grads = torch.autograd.grad(
-                term, optimiser.targets, retain_graph=True, allow_unused=True
+                term, optimiser.params, retain_graph=True, allow_unused=True
             )
             moved[name] += any(grad is not None and bool(grad.any()) for grad in grads)
         return minimise(optimiser, terms, progress, keep_graph)

@@ -38,7 +38,7 @@ def negligible_terms(name: str) -> dict[str, float]:
         optimiser: Optimiser, terms: Terms, progress: Tensor, keep_graph: bool = False
     ) -> Terms:
         if updates[optimiser] % EVERY == 0:
-            for term, share in gradient_shares(terms, optimiser.targets).items():
+            for term, share in gradient_shares(terms, optimiser.params).items():
                 peaks[term] = max(peaks[term], share)
         updates[optimiser] += 1
         return minimise(optimiser, terms, progress, keep_graph)

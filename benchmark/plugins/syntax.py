@@ -163,7 +163,8 @@ class _OwnStripper(_Stripper):
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
         match node.value:
             case ast.Call(func=ast.Attribute(value=ast.Name(id="log" | "warnings"))):
-                return self._leave_out(node)
+                self._leave_out(node)
+                return None
         return super().visit_Expr(node)
 
     def visit_Raise(self, node: ast.Raise) -> ast.AST:

@@ -11,7 +11,7 @@ import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods import Backbone, Info, Method, Search, Stage, Task, TrainData, cite, one_hot, register
+import methods
 from methods.networks.trees import Trees
 from methods.settings import BareSettings
 from methods.training.scikit import labelled_arrays, random_state
@@ -22,16 +22,16 @@ MAX_CLASSES = 100
 class BoostingSettings(BareSettings):
     steps: PositiveInt = 100
     """Rounds, each of which adds a tree for every class."""
-    rate: Annotated[PositiveFloat, Search(times=4)] = 0.1
+    rate: Annotated[PositiveFloat, methods.Search(times=4)] = 0.1
     """The share of each tree's correction that is taken."""
-    leaves: Annotated[int, Field(ge=2), Search(2, 32, log=True)] = 8
+    leaves: Annotated[int, Field(ge=2), methods.Search(2, 32, log=True)] = 8
     """Most leaves of a tree. A leaf may hold one example, as few labels require."""
 
 
-@register
-class Boosting(Method):
+@methods.register
+class Boosting(methods.Method):
     name = "boosting"
-    info = Info(
+    info = methods.Info(
         title="Gradient boosting",
         family="baseline",
         idea="Add small trees that each correct the last, on the labelled examples alone.",
@@ -40,7 +40,7 @@ class Boosting(Method):
             "This is scikit-learn's gradient boosting. A split tries the square root of the "
             "number of features.",
         ),
-        **cite(
+        **methods.cite(
             "Friedman, Jerome H.",
             "Greedy Function Approximation: A Gradient Boosting Machine",
             "The Annals of Statistics",
@@ -57,21 +57,23 @@ class Boosting(Method):
     log_prior: Tensor
 
     @classmethod
-    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+    def declines(cls, task: methods.Task, backbone: methods.Backbone) -> str | None:
         if task.classes > MAX_CLASSES:
             return f"each round has a tree for every class, so it takes at most {MAX_CLASSES}"
         return super().declines(task, backbone)
 
-    def __init__(self, settings: BoostingSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: BoostingSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.per_round = task.classes if task.classes > 2 else 1
         self.trees = Trees(settings.steps * self.per_round, settings.leaves)
         self.register_buffer("log_prior", torch.zeros(task.classes))
 
-    def stages(self, data: TrainData) -> list[Stage]:
-        return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
+        return [methods.Stage.once("fit", lambda: self.fit(data), predicts=True)]
 
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 
         s = self.settings
@@ -87,7 +89,7 @@ class Boosting(Method):
         for index, fitted in enumerate(model.fit(*labelled_arrays(data)).estimators_.ravel()):
             self.trees.copy(index, fitted.tree_, s.rate * fitted.tree_.value[:, 0, 0])
         if not self.task.is_regression:  # standardised targets have the mean 0
-            self.log_prior.copy_(one_hot(data.y_labelled, self.task.classes).mean(0).log())
+            self.log_prior.copy_(methods.one_hot(data.y_labelled, self.task.classes).mean(0).log())
 
     def predict(self, x: Tensor) -> Tensor:
         corrections = self.trees(x).unflatten(0, (-1, self.per_round)).sum(0).T

@@ -6,21 +6,21 @@ predict: the share of the trees that vote for each class or, in regression, thei
 
 from torch import Tensor
 
-from methods import Backbone, Info, Method, Stage, Task, TrainData, cite, register
+import methods
 from methods.networks.trees import MAX_LEAVES, Forest, ForestSettings
 from methods.training.scikit import labelled_arrays
 
 
-@register
-class ExtraTrees(Method):
+@methods.register
+class ExtraTrees(methods.Method):
     name = "extra_trees"
-    info = Info(
+    info = methods.Info(
         title="Extra trees",
         family="baseline",
         idea="Average many randomised decision trees, fitted to the labelled examples alone.",
         assumption="none",
         departures=(f"These are scikit-learn's extra trees, with up to {MAX_LEAVES:,} leaves.",),
-        **cite(
+        **methods.cite(
             "Geurts, Pierre; Ernst, Damien; Wehenkel, Louis",
             "Extremely Randomized Trees",
             "Machine Learning",
@@ -35,14 +35,16 @@ class ExtraTrees(Method):
     table_regression_recipe = {"features": 1.2}
     uses_unlabelled = False
 
-    def __init__(self, settings: ForestSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: ForestSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.trees = Forest(settings, task, task.n_labelled)
 
-    def stages(self, data: TrainData) -> list[Stage]:
-        return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
+        return [methods.Stage.once("fit", lambda: self.fit(data), predicts=True)]
 
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         self.trees.keep(self.trees.grow(*labelled_arrays(data)))
 
     def predict(self, x: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from typing import Annotated
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods import Backbone, Info, Method, Search, Stage, Task, TrainData, register
+import methods
 from methods.settings import BareSettings
 from methods.training.scikit import copy_logistic, labelled_arrays
 
@@ -18,14 +18,14 @@ from methods.training.scikit import copy_logistic, labelled_arrays
 class LogisticSettings(BareSettings):
     steps: PositiveInt = 500
     """Most iterations of L-BFGS."""
-    c: Annotated[PositiveFloat, Search(times=30)] = 1.0
+    c: Annotated[PositiveFloat, methods.Search(times=30)] = 1.0
     """Inverse strength of the L2 penalty, as in scikit-learn."""
 
 
-@register
-class Logistic(Method):
+@methods.register
+class Logistic(methods.Method):
     name = "logistic"
-    info = Info(
+    info = methods.Info(
         title="Logistic regression",
         family="baseline",
         idea="Fit a linear classifier to the labelled examples alone.",
@@ -37,14 +37,16 @@ class Logistic(Method):
     budgets = {"smoke": {"steps": 100}, "paper": {"steps": 5000}}
     uses_unlabelled = False
 
-    def __init__(self, settings: LogisticSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: LogisticSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.linear = nn.Linear(math.prod(task.shape), task.classes).double()
 
-    def stages(self, data: TrainData) -> list[Stage]:
-        return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
+        return [methods.Stage.once("fit", lambda: self.fit(data), predicts=True)]
 
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.linear_model import LogisticRegression
 

@@ -10,7 +10,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from methods import Backbone, Info, Method, Stage, Task, TrainData, register
+import methods
 from methods.settings import BareSettings
 from methods.training.scikit import labelled_arrays
 
@@ -22,10 +22,10 @@ class RidgeSettings(BareSettings):
     """Values of alpha that are tried, evenly on a log scale."""
 
 
-@register
-class Ridge(Method):
+@methods.register
+class Ridge(methods.Method):
     name = "ridge"
-    info = Info(
+    info = methods.Info(
         title="Ridge regression",
         family="baseline",
         idea="Fit a penalised linear model to the labelled examples alone.",
@@ -39,15 +39,17 @@ class Ridge(Method):
     budgets = {"smoke": {"steps": 9}, "paper": {"steps": 100}}
     uses_unlabelled = False
 
-    def __init__(self, settings: RidgeSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: RidgeSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.linear = nn.Linear(math.prod(task.shape), 1).double()
 
-    def stages(self, data: TrainData) -> list[Stage]:
-        return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
+        return [methods.Stage.once("fit", lambda: self.fit(data), predicts=True)]
 
     @torch.no_grad()
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         from sklearn.linear_model import RidgeCV
 
         x, y = labelled_arrays(data)

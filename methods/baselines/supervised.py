@@ -13,33 +13,30 @@ import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Method, Rate, Search, Share, Stage, StrongAugment, StrongSettings, Task,
-    Terms, TrainData, build_classifier, labelled_term, register,
-)  # fmt: skip
+import methods
 from methods.data import label_counts
 from methods.settings import NO_NOISE
 
 
-class SupervisedSettings(StrongSettings):
+class SupervisedSettings(methods.StrongSettings):
     steps: PositiveInt = 4000
-    labelled_batch: Batch = 64
+    labelled_batch: methods.Batch = 64
     weight_decay: NonNegativeFloat = 1e-3
     decoupled: bool = False
     input_noise: NonNegativeFloat = 0.3
-    input_dropout: Rate = 0.5
+    input_dropout: methods.Rate = 0.5
     wide_row: PositiveInt = 784
     """Inputs with fewer features than this get proportionally less input dropout."""
-    strong: Share = 0.0
+    strong: methods.Share = 0.0
     """Share of a batch that also gets strong augmentation, where there is any."""
-    logit_adjustment: Annotated[NonNegativeFloat, Search(times=2)] = 0.0
+    logit_adjustment: Annotated[NonNegativeFloat, methods.Search(times=2)] = 0.0
     """tau. At 1, the classes' counts among the labels do not sway the predictions."""
 
 
-@register
-class Supervised(Method):
+@methods.register
+class Supervised(methods.Method):
     name = "supervised"
-    info = Info(
+    info = methods.Info(
         title="Supervised",
         family="baseline",
         idea="Train on the labelled examples alone.",
@@ -73,20 +70,22 @@ class Supervised(Method):
     imbalance_recipe = {"logit_adjustment": 1.0, "weight_decay": 1e-3}
     uses_unlabelled = False
 
-    def __init__(self, settings: SupervisedSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: SupervisedSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         dropout = settings.input_dropout * min(1, math.prod(task.shape) / settings.wide_row)
         scaled = settings.model_copy(update={"input_dropout": dropout})
-        self.classifier = build_classifier(task, scaled, backbone)
-        self.strong_augment = StrongAugment(task, settings, backbone)
+        self.classifier = methods.build_classifier(task, scaled, backbone)
+        self.strong_augment = methods.StrongAugment(task, settings, backbone)
         self.adjustment: Tensor | float = 0.0
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         counts = label_counts(data)
         self.adjustment = self.settings.logit_adjustment * (counts / counts.max()).log()
         return super().stages(data)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
 
@@ -94,4 +93,4 @@ class Supervised(Method):
         x = self.classifier.augment(x)
         if n_strong := round(s.strong * len(x)):
             x = torch.cat([self.strong_augment(x[:n_strong]), x[n_strong:]])
-        return labelled_term(self.classifier.forward_preaugmented(x) + self.adjustment, y)
+        return methods.labelled_term(self.classifier.forward_preaugmented(x) + self.adjustment, y)

@@ -13,7 +13,7 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods import Backbone, Info, Method, Search, Stage, Task, TrainData, cite, register
+import methods
 from methods.info import SECONDARY_SOURCE_NOTE
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings, score_table_bytes
 from methods.training.scikit import copy_logistic, training_labels
@@ -24,9 +24,9 @@ class CoTrainingSettings(ComponentSettings):
     """Rounds of pseudo-labelling."""
     pool: PositiveInt = 500
     """Unlabelled examples that the classifiers choose from in a round."""
-    per_class: Annotated[PositiveInt, Search(times=3)] = 5
+    per_class: Annotated[PositiveInt, methods.Search(times=3)] = 5
     """Examples of each class that each classifier pseudo-labels in a round."""
-    c: Annotated[PositiveFloat, Search(times=10)] = 0.3
+    c: Annotated[PositiveFloat, methods.Search(times=10)] = 0.3
     """Inverse strength of the L2 penalty, as in scikit-learn."""
 
 
@@ -37,10 +37,10 @@ def most_confident(probabilities: np.ndarray, count: int) -> np.ndarray:
     return np.concatenate([order[predicted == k][:count] for k in range(probabilities.shape[1])])
 
 
-@register
-class CoTraining(Method):
+@methods.register
+class CoTraining(methods.Method):
     name = "co_training"
-    info = Info(
+    info = methods.Info(
         title="Co-training",
         family="classical",
         idea="Two classifiers, each with its own view, label examples for each other.",
@@ -52,7 +52,7 @@ class CoTraining(Method):
             PCA_NOTE,
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Blum, Avrim; Mitchell, Tom",
             "Combining Labeled and Unlabeled Data with Co-Training",
             "COLT",
@@ -64,12 +64,14 @@ class CoTraining(Method):
     budgets = {"smoke": {"steps": 3}, "paper": {"steps": 200}}
 
     @classmethod
-    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+    def declines(cls, task: methods.Task, backbone: methods.Backbone) -> str | None:
         if math.prod(task.shape) < 2:
             return "it needs two views, and these examples have one feature"
         return super().declines(task, backbone)
 
-    def __init__(self, settings: CoTrainingSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: CoTrainingSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         halves = torch.randperm(math.prod(task.shape)).tensor_split(2)
         self.pcas = [Components(half, settings.components) for half in halves]
@@ -79,10 +81,10 @@ class CoTraining(Method):
     def working_bytes(self) -> int:
         return max(self.pcas[0].working_bytes(self.task), 4 * score_table_bytes(self.task))
 
-    def stages(self, data: TrainData) -> list[Stage]:
-        return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
+        return [methods.Stage.once("fit", lambda: self.fit(data), predicts=True)]
 
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         from sklearn.linear_model import LogisticRegression
 
         s = self.settings

@@ -12,7 +12,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods import Backbone, Info, Method, Search, Stage, Task, TrainData, cite, one_hot, register
+import methods
 from methods.info import SECONDARY_SOURCE_NOTE
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings, score_table_bytes
 
@@ -20,18 +20,18 @@ from methods.networks.components import PCA_NOTE, Components, ComponentSettings,
 class GMMSettings(ComponentSettings):
     steps: PositiveInt = 20
     """Iterations of EM."""
-    per_class: Annotated[PositiveInt, Search(times=3)] = 4
+    per_class: Annotated[PositiveInt, methods.Search(times=3)] = 4
     """Gaussians in each class."""
-    weight: Annotated[NonNegativeFloat, Search(times=10, high=1)] = 0.01
+    weight: Annotated[NonNegativeFloat, methods.Search(times=10, high=1)] = 0.01
     """Weight of an unlabelled example; a labelled one has 1."""
-    ridge: Annotated[PositiveFloat, Search(times=5)] = 0.1
+    ridge: Annotated[PositiveFloat, methods.Search(times=5)] = 0.1
     """The constant added to each variance; the features' mean variance is 1."""
 
 
-@register
-class GMM(Method):
+@methods.register
+class GMM(methods.Method):
     name = "gmm_em"
-    info = Info(
+    info = methods.Info(
         title="Gaussian mixture by EM",
         family="classical",
         idea="Fit Gaussians to all examples by EM, with the labelled ones held to their class.",
@@ -42,7 +42,7 @@ class GMM(Method):
             PCA_NOTE,
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Nigam, Kamal; McCallum, Andrew; Thrun, Sebastian; Mitchell, Tom",
             "Text Classification from Labeled and Unlabeled Documents using EM",
             "Machine Learning",
@@ -59,7 +59,9 @@ class GMM(Method):
     whiten: Tensor
     """Each component's triangular W with W W^T = S^-1."""
 
-    def __init__(self, settings: GMMSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: GMMSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.features = Components(torch.arange(math.prod(task.shape)), settings.components)
         count = task.classes * settings.per_class
@@ -72,15 +74,15 @@ class GMM(Method):
         e_step = 8 * self.settings.per_class * score_table_bytes(self.task)
         return max(self.features.working_bytes(self.task), e_step)
 
-    def stages(self, data: TrainData) -> list[Stage]:
-        return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
+        return [methods.Stage.once("fit", lambda: self.fit(data), predicts=True)]
 
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         s = self.settings
         z = self.features.fit(data)
         y = data.y_labelled
         # 0 for the components of a labelled example's class, and -inf for the others.
-        class_mask = one_hot(y, self.task.classes).repeat_interleave(s.per_class, 1).log()
+        class_mask = methods.one_hot(y, self.task.classes).repeat_interleave(s.per_class, 1).log()
 
         # Start from the labelled examples, with random responsibilities within their class.
         random_logits = class_mask + 3 * torch.randn_like(class_mask)

@@ -10,7 +10,7 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods import Backbone, Info, Method, Rate, Search, Stage, Task, TrainData, cite, register
+import methods
 from methods.info import SECONDARY_SOURCE_NOTE
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings, score_table_bytes
 from methods.training.scikit import copy_logistic, training_labels
@@ -19,16 +19,16 @@ from methods.training.scikit import copy_logistic, training_labels
 class SelfTrainingSettings(ComponentSettings):
     steps: PositiveInt = 10
     """Most rounds of pseudo-labelling."""
-    threshold: Annotated[Rate, Search(0.7, 0.99)] = 0.9
+    threshold: Annotated[methods.Rate, methods.Search(0.7, 0.99)] = 0.9
     """Confidence above which an example gets a pseudo-label."""
-    c: Annotated[PositiveFloat, Search(times=10)] = 0.3
+    c: Annotated[PositiveFloat, methods.Search(times=10)] = 0.3
     """Inverse strength of the L2 penalty, as in scikit-learn."""
 
 
-@register
-class SelfTraining(Method):
+@methods.register
+class SelfTraining(methods.Method):
     name = "self_training"
-    info = Info(
+    info = methods.Info(
         title="Self-training",
         family="classical",
         idea="Add the most confident predictions to the labelled set, and fit again.",
@@ -38,7 +38,7 @@ class SelfTraining(Method):
             PCA_NOTE,
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Scudder, H. J.",
             "Probability of Error of Some Adaptive Pattern-Recognition Machines",
             "IEEE Transactions on Information Theory",
@@ -50,7 +50,9 @@ class SelfTraining(Method):
     backbones = ("mlp",)
     budgets = {"smoke": {"steps": 2}, "paper": {"steps": 100}}
 
-    def __init__(self, settings: SelfTrainingSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: SelfTrainingSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.features = Components(torch.arange(math.prod(task.shape)), settings.components)
         self.linear = nn.Linear(self.features.size, task.classes, dtype=torch.float64)
@@ -58,10 +60,10 @@ class SelfTraining(Method):
     def working_bytes(self) -> int:
         return max(self.features.working_bytes(self.task), 4 * score_table_bytes(self.task))
 
-    def stages(self, data: TrainData) -> list[Stage]:
-        return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
+        return [methods.Stage.once("fit", lambda: self.fit(data), predicts=True)]
 
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         from sklearn.linear_model import LogisticRegression
         from sklearn.semi_supervised import SelfTrainingClassifier
 

@@ -12,7 +12,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
-from methods import Backbone, Info, Method, Search, Share, Stage, Task, TrainData, cite, register
+import methods
 from methods.info import SECONDARY_SOURCE_NOTE
 from methods.networks.trees import Forest, ForestSettings
 from methods.training.scikit import labelled_arrays
@@ -23,7 +23,7 @@ class SelfTrainingTreesSettings(ForestSettings):
     """Trees in each round."""
     rounds: PositiveInt = 4
     """Rounds of pseudo-labelling."""
-    adopted: Annotated[Share, Search(0.3, 0.95)] = 0.7
+    adopted: Annotated[methods.Share, methods.Search(0.3, 0.95)] = 0.7
     """Share of the pool that has a pseudo-label in the last round."""
     pool: PositiveInt = 2000
     """Most unlabelled examples that take part, drawn at random."""
@@ -36,10 +36,10 @@ def surest_of_each_class(p: np.ndarray, share: float) -> np.ndarray:
     return np.concatenate([rows[: int(share * len(rows))] for rows in by_class])
 
 
-@register
-class SelfTrainingTrees(Method):
+@methods.register
+class SelfTrainingTrees(methods.Method):
     name = "self_training_trees"
-    info = Info(
+    info = methods.Info(
         title="Self-training over trees",
         family="classical",
         idea="Add each class's most confident predictions to a forest's labels, and fit again.",
@@ -50,7 +50,7 @@ class SelfTrainingTrees(Method):
             "There is no published recipe: `paper` has more trees, more rounds and a larger pool.",
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Tanha, Jafar; van Someren, Maarten; Afsarmanesh, Hamideh",
             "Semi-supervised Self-training for Decision Tree Classifiers",
             "International Journal of Machine Learning and Cybernetics",
@@ -67,15 +67,17 @@ class SelfTrainingTrees(Method):
     vector_recipe = {"features": 0.477, "adopted": 0.847}
     controls = {"no_unlabelled": {"adopted": 0.0}}
 
-    def __init__(self, settings: SelfTrainingTreesSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: SelfTrainingTreesSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         rows = task.n_labelled + int(settings.adopted * min(settings.pool, task.n_unlabelled))
         self.trees = Forest(settings, task, rows)
 
-    def stages(self, data: TrainData) -> list[Stage]:
-        return [Stage.once("fit", lambda: self.fit(data), predicts=True)]
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
+        return [methods.Stage.once("fit", lambda: self.fit(data), predicts=True)]
 
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         s = self.settings
         x, y = labelled_arrays(data)
         pool = data.x_unlabelled[torch.randperm(len(data.x_unlabelled))[: s.pool]]

@@ -10,7 +10,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from methods import Backbone, Info, Method, Stage, Task, Terms, TrainData, cite, register
+import methods
 from methods.info import SECONDARY_SOURCE_NOTE
 from methods.networks.components import PCA_NOTE, Components, ComponentSettings
 from methods.networks.svm import SVMSettings, TransductiveSVM
@@ -22,10 +22,10 @@ class TSVMSettings(SVMSettings, ComponentSettings):
     landmarks: PositiveInt = 1500
 
 
-@register
-class TSVM(Method):
+@methods.register
+class TSVM(methods.Method):
     name = "tsvm"
-    info = Info(
+    info = methods.Info(
         title="Transductive SVM",
         family="classical",
         idea="Find the widest margin that is also clear of the unlabelled examples.",
@@ -37,7 +37,7 @@ class TSVM(Method):
             PCA_NOTE,
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Joachims, Thorsten",
             "Transductive Inference for Text Classification using Support Vector Machines",
             "ICML",
@@ -58,7 +58,9 @@ class TSVM(Method):
     }
     tf32 = False  # the kernel's distances are small differences of large numbers
 
-    def __init__(self, settings: TSVMSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: TSVMSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.features = Components(torch.arange(math.prod(task.shape)), settings.components)
         self.svm = TransductiveSVM(self.features.size, task.classes, settings.landmarks)
@@ -66,14 +68,14 @@ class TSVM(Method):
     def working_bytes(self) -> int:
         return self.features.working_bytes(self.task)
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         def prepare() -> None:
             unlabelled = self.features.fit(data)[self.task.n_labelled :].float()
             self.svm.prepare(unlabelled, data.y_labelled, self.settings.sharpness)
 
-        return [Stage.once("kernel", prepare), self.minimising("train", self.svm, data)]
+        return [methods.Stage.once("kernel", prepare), self.minimising("train", self.svm, data)]
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)

@@ -8,7 +8,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from methods import Backbone, Method, Stage, Task, TrainData, one_hot
+import methods
 from methods.networks.components import Components, ComponentSettings
 from methods.training.scikit import random_state
 
@@ -71,7 +71,7 @@ def inertia(z: np.ndarray, clustering: Clustering) -> float:
     return float(np.square(z - centres[clusters]).sum())
 
 
-class CentreMethod(Method):
+class CentreMethod(methods.Method):
     """The base of the methods that place centres. A subclass writes `cluster`."""
 
     settings: CentreSettings
@@ -80,24 +80,28 @@ class CentreMethod(Method):
     clusters: Tensor
     """Each training example's cluster. A constraint may have overruled the nearest centre."""
 
-    def __init__(self, settings: CentreSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: CentreSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.pca = Components(torch.arange(math.prod(task.shape)), settings.components)
         self.register_buffer("centres", torch.zeros(task.classes, self.pca.size).double())
 
-    def cluster(self, z: np.ndarray, data: TrainData, random: np.random.RandomState) -> Clustering:
+    def cluster(
+        self, z: np.ndarray, data: methods.TrainData, random: np.random.RandomState
+    ) -> Clustering:
         """The centres and clusters of the examples' features `z`."""
         raise NotImplementedError
 
     def working_bytes(self) -> int:
         return self.pca.working_bytes(self.task) + 4 * 8 * self.task.n_examples * self.task.classes
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         clusters = torch.zeros(data.task.n_examples, dtype=torch.long, device=data.device)
         self.register_buffer("clusters", clusters)
-        return [Stage.once("cluster", lambda: self.fit(data), predicts=True)]
+        return [methods.Stage.once("cluster", lambda: self.fit(data), predicts=True)]
 
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         self.pca.fit(data)
         z = data.mapped(self.pca, data.examples()).cpu().numpy()
         centres, clusters = self.cluster(z, data, np.random.RandomState(random_state()))
@@ -107,5 +111,5 @@ class CentreMethod(Method):
     def predict(self, x: Tensor) -> Tensor:
         return (-0.5 * torch.cdist(self.pca(x), self.centres).square()).softmax(1).float()
 
-    def predict_examples(self, data: TrainData) -> Tensor:
-        return one_hot(self.clusters, self.task.classes)
+    def predict_examples(self, data: methods.TrainData) -> Tensor:
+        return methods.one_hot(self.clusters, self.task.classes)

@@ -6,12 +6,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from methods import Task, TrainData
+import methods
 
 NO_PAIRS = "it needs pairs: give --constraints, or two or more labelled seeds"
 
 
-def has_pairs(task: Task) -> bool:
+def has_pairs(task: methods.Task) -> bool:
     return task.n_must_link + task.n_cannot_link > 0
 
 
@@ -25,7 +25,7 @@ class Neighbourhoods:
     """The groups that each group in a cannot-link must not share a cluster with."""
 
     @classmethod
-    def of(cls, data: TrainData, constrained: bool = True) -> "Neighbourhoods":
+    def of(cls, data: methods.TrainData, constrained: bool = True) -> "Neighbourhoods":
         from scipy.sparse import csgraph, csr_array
 
         assert data.pairs is not None
@@ -48,7 +48,7 @@ class Neighbourhoods:
 class PairSampler:
     """Batches from the transitive closure: each end of a given pair becomes any of its group."""
 
-    def __init__(self, data: TrainData) -> None:
+    def __init__(self, data: methods.TrainData) -> None:
         found = Neighbourhoods.of(data)
         starts = np.cumsum(found.sizes) - found.sizes
         arrays = (

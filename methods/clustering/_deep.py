@@ -7,10 +7,7 @@ import torch
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods import (  # isort: skip
-    Activation, Adam, Backbone, Batch, Method, Search, Stage, Task, Terms, TrainData, Widths,
-    one_hot,
-)  # fmt: skip
+import methods
 from methods.clustering._constraints import NO_PAIRS, PairSampler, has_pairs
 from methods.networks.layers import Pixels
 from methods.settings import MIN_SD, OptimiserSettings
@@ -34,24 +31,24 @@ PAIR_NOTE = (
 class DeepSettings(OptimiserSettings):
     pretrain_steps: PositiveInt = 3000
     """Updates of the autoencoder alone."""
-    pretrain_lr: Annotated[PositiveFloat, Search(times=3)] = 4e-3
+    pretrain_lr: Annotated[PositiveFloat, methods.Search(times=3)] = 4e-3
     """Peak learning rate of pretraining."""
     starts: PositiveInt = 16
     """k-means solutions, among which the pairs choose where the clusters start."""
     start_steps: NonNegativeInt = 300
     """Updates of each by the pairs' terms, before that choice. At 0 the pairs have no say, and
     the solution with the least sum of squares is taken."""
-    lr: Annotated[PositiveFloat, Search(times=3)] = 2e-3
+    lr: Annotated[PositiveFloat, methods.Search(times=3)] = 2e-3
     """Peak learning rate of the main stage."""
-    widths: Widths = (256, 256)
+    widths: methods.Widths = (256, 256)
     """Hidden layers of the encoder; the decoder mirrors them."""
     z: PositiveInt = 16
     """Size of the latent."""
     min_sd: NonNegativeFloat = MIN_SD
     """The networks leave out pixels whose sd over the training set is below this."""
-    activation: Activation = "silu"
+    activation: methods.Activation = "silu"
     """Hidden units of the encoder and decoder."""
-    batch: Batch = 128
+    batch: methods.Batch = 128
     """Examples per step."""
     must_link_batch: PositiveInt = 16
     """Must-links per step."""
@@ -75,7 +72,7 @@ def k_means_solutions(z: Tensor, k: int, count: int) -> Tensor:
     return torch.from_numpy(np.stack([solution.cluster_centers_ for solution in found])).to(z)
 
 
-class DeepClustering(Method):
+class DeepClustering(methods.Method):
     """The base of the deep clusterings. A subclass writes `loss` and the next four methods."""
 
     settings: DeepSettings
@@ -84,42 +81,44 @@ class DeepClustering(Method):
     decoder: nn.Module
 
     @classmethod
-    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+    def declines(cls, task: methods.Task, backbone: methods.Backbone) -> str | None:
         return super().declines(task, backbone) if has_pairs(task) else NO_PAIRS
 
-    def __init__(self, settings: DeepSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: DeepSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.pixels = Pixels(task, settings.min_sd)
 
-    def pretraining_loss(self, pixels: Tensor) -> Terms:
+    def pretraining_loss(self, pixels: Tensor) -> methods.Terms:
         raise NotImplementedError
 
     def embed(self, x: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def pair_terms(self, q_must: Tensor, q_cannot: Tensor) -> Terms:
+    def pair_terms(self, q_must: Tensor, q_cannot: Tensor) -> methods.Terms:
         """The pairs' terms, from q at the ends of must-links and cannot-links, if any."""
         raise NotImplementedError
 
     def place_clusters(self, centres: Tensor) -> None:
         raise NotImplementedError
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         s = self.settings
         self.sample_pairs = PairSampler(data)
-        self.pretrainer = Adam(self.parameters(), s, s.pretrain_lr)
+        self.pretrainer = methods.Adam(self.parameters(), s, s.pretrain_lr)
 
-        def pretrain(progress: Tensor) -> Terms:
+        def pretrain(progress: Tensor) -> methods.Terms:
             terms = self.pretraining_loss(self.pixels(data.unlabelled(s.batch)))
             return self.pretrainer.minimise(terms, progress)
 
         return [
-            Stage("pretrain", s.pretrain_steps, pretrain, predicts=False),
-            Stage.once("start", lambda: self.start(data), predicts=True),
+            methods.Stage("pretrain", s.pretrain_steps, pretrain, predicts=False),
+            methods.Stage.once("start", lambda: self.start(data), predicts=True),
             self.minimising("train", self, data),
         ]
 
-    def start(self, data: TrainData) -> None:
+    def start(self, data: methods.TrainData) -> None:
         """Places the clusters among the frozen latents.
 
         k-means often puts two classes in one cluster and one in two, which the main stage seldom
@@ -135,13 +134,13 @@ class DeepClustering(Method):
             sample = z[torch.randperm(len(z), device=z.device)[:START_SAMPLE]]
         centres = nn.Parameter(k_means_solutions(sample, self.task.classes, s.starts))
 
-        def terms(size: int) -> Terms:
+        def terms(size: int) -> methods.Terms:
             """The pairs' terms, with a value for each start."""
             assert data.pairs is not None
             ends = (z.index_select(0, self.sample_pairs.rows(pairs, size)) for pairs in data.pairs)
             return self.pair_terms(*(soft_assignments(end, centres) for end in ends))
 
-        optimiser = Adam([centres], s, START_RATE)
+        optimiser = methods.Adam([centres], s, START_RATE)
         for step in range(s.start_steps):
             summed = {name: term.sum() for name, term in terms(START_BATCH).items()}
             optimiser.minimise(summed, z.new_full((), (step + 0.5) / s.start_steps))
@@ -150,11 +149,11 @@ class DeepClustering(Method):
         with torch.no_grad():
             losses = torch.stack([*terms(START_SAMPLE).values()]).sum(0)
             best = centres[losses.argmin() if s.start_steps else 0]
-            members = one_hot(soft_assignments(sample, best).argmax(1), len(best))
+            members = methods.one_hot(soft_assignments(sample, best).argmax(1), len(best))
             sizes = members.sum(0)[:, None]
             self.place_clusters(sd * torch.where(sizes > 0, members.T @ sample / sizes, best))
 
-    def batches(self, data: TrainData) -> tuple[Tensor, Tensor, Tensor]:
+    def batches(self, data: methods.TrainData) -> tuple[Tensor, Tensor, Tensor]:
         """The pixels of examples, of the ends of must-links, and of those of cannot-links."""
         s = self.settings
         assert data.pairs is not None

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 from pydantic import PositiveInt
 
-from methods import Backbone, Info, Task, TrainData, cite, register
+import methods
 from methods.clustering._centres import (
     CENTRE_BUDGETS,
     CENTRE_NOTES,
@@ -56,10 +56,10 @@ def assign(
     return cluster[found.group]
 
 
-@register
+@methods.register
 class COPKMeans(CentreMethod):
     name = "cop_kmeans"
-    info = Info(
+    info = methods.Info(
         title="COP-k-means",
         family="classical",
         idea="Give each example the nearest centre that breaks no constraint.",
@@ -70,7 +70,7 @@ class COPKMeans(CentreMethod):
             *CENTRE_NOTES,
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Wagstaff, Kiri; Cardie, Claire; Rogers, Seth; Schrödl, Stefan",
             "Constrained K-means Clustering with Background Knowledge",
             "ICML",
@@ -83,10 +83,12 @@ class COPKMeans(CentreMethod):
     controls = {"no_constraints": {"constrained": False}}
 
     @classmethod
-    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+    def declines(cls, task: methods.Task, backbone: methods.Backbone) -> str | None:
         return super().declines(task, backbone) if has_pairs(task) else NO_PAIRS
 
-    def cluster(self, z: np.ndarray, data: TrainData, random: np.random.RandomState) -> Clustering:
+    def cluster(
+        self, z: np.ndarray, data: methods.TrainData, random: np.random.RandomState
+    ) -> Clustering:
         s = self.settings
         found, results = Neighbourhoods.of(data, s.constrained), []
         for _ in range(s.restarts):

@@ -13,7 +13,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods import Backbone, Info, Search, Task, Terms, TrainData, cite, entropy, register
+import methods
 from methods.clustering._constraints import agreement
 from methods.clustering._deep import (
     KMEANS_START,
@@ -31,14 +31,14 @@ from methods.settings import AS_PUBLISHED
 
 class DCGMMSettings(DeepSettings):
     steps: PositiveInt = 3000
-    alpha: Annotated[NonNegativeFloat, Search(times=10)] = 1e4
+    alpha: Annotated[NonNegativeFloat, methods.Search(times=10)] = 1e4
     """The size of W_ij: how sure each constraint is."""
 
 
-@register
+@methods.register
 class DCGMM(DeepClustering):
     name = "dc_gmm"
-    info = Info(
+    info = methods.Info(
         title="DC-GMM",
         family="vae",
         idea="Give a VAE a mixture prior, under which it is likelier that the pairs are kept.",
@@ -55,7 +55,7 @@ class DCGMM(DeepClustering):
             SAMPLING_NOTE,
             AUTHORS_CODE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Manduchi, Laura; Chin-Cheong, Kieran; Michel, Holger; Wellmann, Sven; Vogt, Julia E.",
             "Deep Conditional Gaussian Mixture Model for Constrained Clustering",
             "NeurIPS",
@@ -76,7 +76,9 @@ class DCGMM(DeepClustering):
     paper_recipes = {"mnist": {}}
     controls = {"no_constraints": {"alpha": 0.0}, "kmeans_start": KMEANS_START}
 
-    def __init__(self, settings: DCGMMSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: DCGMMSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         s = settings
         self.likelihood = likelihood_for(task, self.pixels.size, binarise=False)
@@ -98,7 +100,7 @@ class DCGMM(DeepClustering):
     def embed(self, x: Tensor) -> Tensor:
         return self.q_z(self.pixels(x)).mean
 
-    def pretraining_loss(self, pixels: Tensor) -> Terms:
+    def pretraining_loss(self, pixels: Tensor) -> methods.Terms:
         q_z = self.q_z(pixels)
         reconstruction = self.likelihood.nll(self.decoder(q_z.sample()), pixels)
         return {"reconstruction": reconstruction.mean(), "kl": q_z.kl().mean()}
@@ -107,7 +109,7 @@ class DCGMM(DeepClustering):
         """The clusters get the variance 1. Less would make q(c|x) too sure for a pair to move."""
         self.mixture.copy_(torch.cat([centres, torch.zeros_like(centres)], 1))
 
-    def pair_terms(self, q_must: Tensor, q_cannot: Tensor) -> Terms:
+    def pair_terms(self, q_must: Tensor, q_cannot: Tensor) -> methods.Terms:
         """W is symmetric, so each pair counts twice in the sum over all N examples."""
         task, terms = self.task, {}
         w = 2 * self.settings.alpha / task.n_examples
@@ -117,7 +119,7 @@ class DCGMM(DeepClustering):
             terms["cannot_link"] = w * task.n_cannot_link * agreement(q_cannot).mean(-1)
         return terms
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         x, must, cannot = self.batches(data)
         sizes = [len(x), len(must), len(cannot)]
         q_z = self.q_z(torch.cat([x, must, cannot]))
@@ -134,14 +136,14 @@ class DCGMM(DeepClustering):
         return {
             "reconstruction": reconstruction.mean(),
             "kl_z": (logits.softmax(1) * kl_z).sum(1).mean(),
-            "kl_c": math.log(self.task.classes) - entropy(logits).mean(),
+            "kl_c": math.log(self.task.classes) - methods.entropy(logits).mean(),
             **self.pair_terms(logits_must.softmax(1), logits_cannot.softmax(1)),
         }
 
     def predict(self, x: Tensor) -> Tensor:
         return self.cluster_logits(self.embed(x)).softmax(1)
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+    def pictures(self, data: methods.TrainData) -> dict[str, Tensor]:
         """A row for each cluster."""
         z = Normal.from_output(self.mixture[class_rows(self.task.classes, data.device)]).sample()
         return {"samples": grid(self.pixels.restore(self.likelihood.mean(self.decoder(z))))}

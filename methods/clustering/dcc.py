@@ -14,9 +14,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Info, Rate, Search, Task, Terms, TrainData, cite, forward_concat, register,
-)  # fmt: skip
+import methods
 from methods.clustering._constraints import agreement
 from methods.clustering._deep import (
     KMEANS_START,
@@ -34,20 +32,20 @@ TINY = 1e-7  # keeps a logarithm finite
 
 class DCCSettings(DeepSettings):
     steps: PositiveInt = 2000
-    corruption: Annotated[Rate, Search(times=2, high=0.6)] = 0.2
+    corruption: Annotated[methods.Rate, methods.Search(times=2, high=0.6)] = 0.2
     """Dropout on the input, in pretraining."""
-    gamma: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
+    gamma: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.1
     """Weight of the clustering term."""
-    must_link_weight: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
+    must_link_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.1
     """Weight of the must-links' term."""
-    cannot_link_weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    cannot_link_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Weight of the cannot-links' term."""
 
 
-@register
+@methods.register
 class DCC(DeepClustering):
     name = "dcc"
-    info = Info(
+    info = methods.Info(
         title="DCC",
         family="pseudo",
         idea="Sharpen an autoencoder's soft clusters, while pairs pull examples together or apart.",
@@ -64,7 +62,7 @@ class DCC(DeepClustering):
             SAMPLING_NOTE,
             AUTHORS_CODE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Zhang, Hongjing; Basu, Sugato; Davidson, Ian",
             "A Framework for Deep Constrained Clustering - Algorithms and Advances",
             "ECML PKDD",
@@ -89,7 +87,9 @@ class DCC(DeepClustering):
         "kmeans_start": KMEANS_START,
     }
 
-    def __init__(self, settings: DCCSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: DCCSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         s, size = settings, self.pixels.size
         self.corrupt = Noise(size, dropout=s.corruption)
@@ -100,7 +100,7 @@ class DCC(DeepClustering):
     def embed(self, x: Tensor) -> Tensor:
         return self.encoder(self.pixels(x))
 
-    def pretraining_loss(self, pixels: Tensor) -> Terms:
+    def pretraining_loss(self, pixels: Tensor) -> methods.Terms:
         restored = self.decoder(self.encoder(self.corrupt(pixels)))
         return {"denoising": F.mse_loss(restored, pixels)}
 
@@ -112,7 +112,7 @@ class DCC(DeepClustering):
         kernel = 1 / (1 + (z[:, None] - self.centres).square().sum(2))
         return kernel / kernel.sum(-1, keepdim=True)
 
-    def pair_terms(self, q_must: Tensor, q_cannot: Tensor) -> Terms:
+    def pair_terms(self, q_must: Tensor, q_cannot: Tensor) -> methods.Terms:
         s, terms = self.settings, {}
         if q_must.numel():
             together = agreement(q_must).clamp(min=TINY)
@@ -122,9 +122,9 @@ class DCC(DeepClustering):
             terms["cannot_link"] = -s.cannot_link_weight * apart.log().mean(-1)
         return terms
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         x, must, cannot = self.batches(data)
-        latents = forward_concat(self.encoder, x, must, cannot)
+        latents = methods.forward_concat(self.encoder, x, must, cannot)
         q, q_must, q_cannot = map(self.q, latents)
 
         # The target sharpens q, and makes up for the clusters' sizes.

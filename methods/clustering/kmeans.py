@@ -6,7 +6,7 @@ minimise sum |x - centre of x's cluster|^2, from several k-means++ starts
 import numpy as np
 from pydantic import PositiveInt
 
-from methods import Info, TrainData, cite, register
+import methods
 from methods.clustering._centres import (
     CENTRE_BUDGETS,
     CENTRE_NOTES,
@@ -21,17 +21,17 @@ class KMeansSettings(CentreSettings):
     """Starts, of which that with the least sum of squares is kept."""
 
 
-@register
+@methods.register
 class KMeans(CentreMethod):
     name = "kmeans"
-    info = Info(
+    info = methods.Info(
         title="k-means",
         family="baseline",
         idea="Cluster the examples around centres, with no supervision at all.",
         assumption="clusters are round and of one size",
         components=("centres",),
         departures=("This is scikit-learn's KMeans.", *CENTRE_NOTES),
-        **cite(
+        **methods.cite(
             "Lloyd, Stuart P.",
             "Least Squares Quantization in PCM",
             "IEEE Transactions on Information Theory",
@@ -43,7 +43,9 @@ class KMeans(CentreMethod):
     supported_tasks = ("clustering",)
     budgets = CENTRE_BUDGETS
 
-    def cluster(self, z: np.ndarray, data: TrainData, random: np.random.RandomState) -> Clustering:
+    def cluster(
+        self, z: np.ndarray, data: methods.TrainData, random: np.random.RandomState
+    ) -> Clustering:
         from sklearn import cluster
 
         s = self.settings

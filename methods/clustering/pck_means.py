@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 
-from methods import Backbone, Info, Search, Task, TrainData, cite, register
+import methods
 from methods.clustering._centres import (
     CENTRE_BUDGETS,
     CENTRE_NOTES,
@@ -27,7 +27,7 @@ from methods.info import SECONDARY_SOURCE_NOTE
 
 
 class PCKSettings(CentreSettings):
-    weight: Annotated[NonNegativeFloat, Search(times=10)] = 0.2
+    weight: Annotated[NonNegativeFloat, methods.Search(times=10)] = 0.2
     """The price of a broken constraint, as a share of the features' total variance. At 0 the pairs
     do not choose a start either."""
     restarts: PositiveInt = 5
@@ -73,10 +73,10 @@ def assign(
     return clusters
 
 
-@register
+@methods.register
 class PCKMeans(CentreMethod):
     name = "pck_means"
-    info = Info(
+    info = methods.Info(
         title="PCK-means",
         family="classical",
         idea="Trade the distances to the centres against a price on each broken constraint.",
@@ -88,7 +88,7 @@ class PCKMeans(CentreMethod):
             *CENTRE_NOTES,
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Basu, Sugato; Banerjee, Arindam; Mooney, Raymond J.",
             "Active Semi-Supervision for Pairwise Constrained Clustering",
             "SIAM International Conference on Data Mining",
@@ -101,10 +101,12 @@ class PCKMeans(CentreMethod):
     controls = {"no_constraints": {"weight": 0.0}}
 
     @classmethod
-    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+    def declines(cls, task: methods.Task, backbone: methods.Backbone) -> str | None:
         return super().declines(task, backbone) if has_pairs(task) else NO_PAIRS
 
-    def cluster(self, z: np.ndarray, data: TrainData, random: np.random.RandomState) -> Clustering:
+    def cluster(
+        self, z: np.ndarray, data: methods.TrainData, random: np.random.RandomState
+    ) -> Clustering:
         s, k = self.settings, self.task.classes
         found = Neighbourhoods.of(data, s.weight > 0)
         weight = s.weight * float(z.var(0).sum())

@@ -5,7 +5,7 @@ centre_k starts at the mean of the seeds of class k; then k-means, in which the 
 
 import numpy as np
 
-from methods import Backbone, Info, Task, TrainData, cite, register
+import methods
 from methods.clustering._centres import (
     CENTRE_BUDGETS,
     CENTRE_NOTES,
@@ -24,10 +24,10 @@ class SeededSettings(CentreSettings):
     """Start the centres at the seeds. If false, they start as in k-means++."""
 
 
-@register
+@methods.register
 class SeededKMeans(CentreMethod):
     name = "seeded_kmeans"
-    info = Info(
+    info = methods.Info(
         title="Seeded k-means",
         family="classical",
         idea="Start k-means at the means of a few labelled seeds.",
@@ -38,7 +38,7 @@ class SeededKMeans(CentreMethod):
             *CENTRE_NOTES,
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Basu, Sugato; Banerjee, Arindam; Mooney, Raymond J.",
             "Semi-supervised Clustering by Seeding",
             "ICML",
@@ -51,12 +51,14 @@ class SeededKMeans(CentreMethod):
     controls = {"no_seeds": {"seeded": False}}
 
     @classmethod
-    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+    def declines(cls, task: methods.Task, backbone: methods.Backbone) -> str | None:
         if not task.n_labelled:
             return "it starts from labelled seeds, not from pairs"
         return super().declines(task, backbone)
 
-    def cluster(self, z: np.ndarray, data: TrainData, random: np.random.RandomState) -> Clustering:
+    def cluster(
+        self, z: np.ndarray, data: methods.TrainData, random: np.random.RandomState
+    ) -> Clustering:
         # The seeds come first among the examples.
         y = data.y_labelled.cpu().numpy()[: None if self.settings.seeded else 0]
         centres = means(z[: len(y)], y, self.task.classes)

@@ -15,9 +15,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Batch, Info, Rate, Search, Terms, TrainData, cite, forward_concat, gaussian_ramp, register,
-)  # fmt: skip
+import methods
 from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.settings import ON_MLP
 from methods.training.annealing import ANNEALED_NOTE, ANNEALED_RECIPE
@@ -26,13 +24,13 @@ from methods.training.two_networks import FIRST_PREDICTS_NOTE, TwinMethod, TwinS
 
 class DualStudentSettings(TwinSettings):
     steps: PositiveInt = 3600
-    dropout: Rate = 0.2
-    labelled_batch: Batch = 16
-    unlabelled_batch: Batch = 48
+    dropout: methods.Rate = 0.2
+    labelled_batch: methods.Batch = 16
+    unlabelled_batch: methods.Batch = 48
     weight: NonNegativeFloat = 10.0
-    stabilisation: Annotated[NonNegativeFloat, Search(times=3)] = 30.0
+    stabilisation: Annotated[NonNegativeFloat, methods.Search(times=3)] = 30.0
     """Final weight of the term by which each student teaches the other."""
-    threshold: Annotated[Rate, Search(0.6, 0.95)] = 0.8
+    threshold: Annotated[methods.Rate, methods.Search(0.6, 0.95)] = 0.8
     """The confidence that one view of a stable example must pass."""
 
 
@@ -49,10 +47,10 @@ def is_taught(p1: Tensor, p2: Tensor, threshold: float) -> Tensor:
     return stable.flip(0) & (~stable | (e.flip(0) < e))
 
 
-@register
+@methods.register
 class DualStudent(TwinMethod):
     name = "dual_student"
-    info = Info(
+    info = methods.Info(
         title="Dual Student",
         family="consistency",
         idea="Let two independent students teach each other the examples on which they are stable.",
@@ -69,7 +67,7 @@ class DualStudent(TwinMethod):
             AUTHORS_CODE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Ke, Zhanghan; Wang, Daoye; Yan, Qiong; Ren, Jimmy; Lau, Rynson W. H.",
             "Dual Student: Breaking the Limits of the Teacher in Semi-supervised Learning",
             "ICCV",
@@ -92,7 +90,7 @@ class DualStudent(TwinMethod):
         "no_stabilisation": {"stabilisation": 0.0},
     }
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         inputs = torch.cat([x, data.unlabelled(s.unlabelled_batch)])
@@ -100,7 +98,7 @@ class DualStudent(TwinMethod):
 
         # Both students see the same two views. Their outputs are stacked along the first axis.
         students = self.classifier, self.partner
-        view1, view2 = forward_concat(self.classifier.augment, inputs, inputs)
+        view1, view2 = methods.forward_concat(self.classifier.augment, inputs, inputs)
         logits = torch.stack([student.forward_preaugmented(view1) for student in students])
         with torch.no_grad():
             logits2 = torch.stack([student.forward_preaugmented(view2) for student in students])
@@ -112,7 +110,7 @@ class DualStudent(TwinMethod):
         stabilisation = taught * squared_distance(p1, p1.detach().flip(0))[:, n:]
         self.log("mask_rate", taught)
 
-        rise = gaussian_ramp(progress, s.ramp_end)
+        rise = methods.gaussian_ramp(progress, s.ramp_end)
         return {
             "cross_entropy": F.cross_entropy(logits[0, :n], y) + F.cross_entropy(logits[1, :n], y),
             "consistency": s.weight * rise * consistency.mean(1).sum(),

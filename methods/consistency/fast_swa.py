@@ -15,9 +15,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.optim.swa_utils import update_bn
 
-from methods import (  # isort: skip
-    Backbone, Info, Rate, Search, Share, Stage, Task, Terms, TrainData, cite, register,
-)  # fmt: skip
+import methods
 from methods.consistency.mean_teacher import MeanTeacher, MeanTeacherSettings
 from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.training.annealing import (
@@ -32,26 +30,26 @@ STATISTICS_BATCHES = 50
 
 class FastSWASettings(MeanTeacherSettings, AnnealedSettings):
     lr: PositiveFloat = 0.0068
-    dropout: Rate = 0.134
+    dropout: methods.Rate = 0.134
     weight: NonNegativeFloat = 10.9
-    decay: Share = 1.0
-    schedule_end: Annotated[Share, Search(0.5, 0.9)] = 0.659
+    decay: methods.Share = 1.0
+    schedule_end: Annotated[methods.Share, methods.Search(0.5, 0.9)] = 0.659
     """How far the learning rate's schedule is followed. Below 1, the rate stays above zero."""
-    first_cycle: Annotated[Share, Field(gt=0)] = 0.7
+    first_cycle: Annotated[methods.Share, Field(gt=0)] = 0.7
     """Share of the run after which that point is first reached."""
-    cycle: Annotated[Share, Field(gt=0)] = 0.1
+    cycle: Annotated[methods.Share, Field(gt=0)] = 0.1
     """Length of each later cycle, as a share of the run. It is at most the first's."""
-    interval: Share = 0.01
+    interval: methods.Share = 0.01
     """The gap between two sets of weights that are averaged, as a share of the run."""
     swa: bool = True
     """Predict with the mean of the weights. If false, the teacher predicts."""
 
 
-@register
+@methods.register
 class FastSWA(MeanTeacher):
     name = "fast_swa"
     revision = 1
-    info = Info(
+    info = methods.Info(
         title="fast-SWA",
         family="consistency",
         idea="Average Mean Teacher's student at many points along a cyclical learning rate.",
@@ -67,7 +65,7 @@ class FastSWA(MeanTeacher):
             AUTHORS_CODE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Athiwaratkun, Ben; Finzi, Marc; Izmailov, Pavel; Wilson, Andrew Gordon",
             "There Are Many Consistent Explanations of Unlabeled Data: Why You Should Average",
             "ICLR",
@@ -90,20 +88,22 @@ class FastSWA(MeanTeacher):
     updates: Tensor
     n_averaged: Tensor
 
-    def __init__(self, settings: FastSWASettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: FastSWASettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.cycle = min(settings.cycle, settings.first_cycle)
         self.predictor = "mean_network" if settings.swa else "ema"
         self.mean_network = copy.deepcopy(self.classifier).requires_grad_(False)
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         s = self.settings
         self.optimiser = annealed_optimiser(self.classifier, s)
         self.register_buffer("updates", torch.zeros((), dtype=torch.long, device=data.device))
         self.register_buffer("n_averaged", torch.zeros((), device=data.device))
         update_teacher = self.ema.updater(self.classifier)
 
-        def step(progress: Tensor) -> Terms:
+        def step(progress: Tensor) -> methods.Terms:
             terms = self.optimiser.minimise(self.loss(data, progress), self.in_schedule(progress))
             update_teacher()
             self.update_mean(progress)
@@ -116,8 +116,8 @@ class FastSWA(MeanTeacher):
 
         return [
             *self.calibration(data),
-            Stage("train", s.steps, step),
-            Stage.once("batch statistics", estimate_statistics, predicts=True),
+            methods.Stage("train", s.steps, step),
+            methods.Stage.once("batch statistics", estimate_statistics, predicts=True),
         ]
 
     def in_schedule(self, progress: Tensor) -> Tensor:

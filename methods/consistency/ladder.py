@@ -14,30 +14,27 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Method, Search, Settings, Stage, Task, Terms, TrainData, Widths, cite,
-    register,
-)  # fmt: skip
+import methods
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.initial import normal_weights
 from methods.networks.layers import CALIBRATION_BATCH, Noise, Pixels
 from methods.settings import AS_PUBLISHED, MIN_SD, SHARED_MLP
 
 
-class LadderSettings(Settings):
+class LadderSettings(methods.Settings):
     shared_network: ClassVar[dict[str, Any]] = {"widths": SHARED_MLP, "min_sd": MIN_SD}
 
     steps: PositiveInt = 7500
     lr: PositiveFloat = 2e-2
-    widths: Widths = SHARED_MLP
+    widths: methods.Widths = SHARED_MLP
     """Hidden layers of the classifier."""
-    unlabelled_batch: Batch = 128
+    unlabelled_batch: methods.Batch = 128
     """Unlabelled examples per step."""
-    noise: Annotated[NonNegativeFloat, Search(times=2)] = 0.3
+    noise: Annotated[NonNegativeFloat, methods.Search(times=2)] = 0.3
     """Sd of the noise on the input and on each normalised pre-activation."""
-    input_weight: Annotated[NonNegativeFloat, Search(times=3)] = 4000.0
+    input_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 4000.0
     """lambda of the input."""
-    first_weight: Annotated[NonNegativeFloat, Search(times=3)] = 20.0
+    first_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 20.0
     """lambda of the first hidden layer."""
     upper_weight: NonNegativeFloat = 0.1
     """lambda of each layer above it."""
@@ -75,10 +72,10 @@ class Denoiser(nn.Module):
         return torch.addcmul(m, noisy - m, v)
 
 
-@register
-class Ladder(Method):
+@methods.register
+class Ladder(methods.Method):
     name = "ladder"
-    info = Info(
+    info = methods.Info(
         title="Ladder network",
         family="consistency",
         idea="Denoise each layer of the classifier with the help of the layer above.",
@@ -91,7 +88,7 @@ class Ladder(Method):
             "Only the fully connected model is here, not the convolutional one or the Gamma model.",
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Rasmus, Antti; Valpola, Harri; Honkala, Mikko; Berglund, Mathias; Raiko, Tapani",
             "Semi-Supervised Learning with Ladder Networks",
             "NeurIPS",
@@ -115,7 +112,9 @@ class Ladder(Method):
         "no_hidden_denoising": {"first_weight": 0.0, "upper_weight": 0.0},
     }
 
-    def __init__(self, settings: LadderSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: LadderSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.pixels = Pixels(task, settings.min_sd)
         sizes = [self.pixels.size, *settings.widths, task.classes]
@@ -149,7 +148,7 @@ class Ladder(Method):
             h = z[-1] + self.shifts[level]
         return Encoding(self.scale * h, z, z_pre)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -181,7 +180,7 @@ class Ladder(Method):
             "denoise_upper": s.upper_weight * torch.stack(upper_costs).sum(),
         }
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         @torch.no_grad()
         def take_labelled_statistics() -> None:
             clean = self.encode(data.labelled(CALIBRATION_BATCH)[0], noisy=False)
@@ -191,7 +190,9 @@ class Ladder(Method):
 
         stages = super().stages(data)
         if self.settings.labelled_statistics:
-            stages.append(Stage.once("batch statistics", take_labelled_statistics, predicts=True))
+            stages.append(
+                methods.Stage.once("batch statistics", take_labelled_statistics, predicts=True)
+            )
         return stages
 
     def predict(self, x: Tensor) -> Tensor:

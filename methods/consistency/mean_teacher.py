@@ -11,28 +11,25 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Batch, EMAMethod, EMASettings, Info, Rate, RegularisedSettings, Share, Terms, TrainData, cite,
-    gaussian_ramp, labelled_term, register,
-)  # fmt: skip
+import methods
 from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.settings import AS_PUBLISHED, ON_MLP
 
 
-class MeanTeacherSettings(RegularisedSettings, EMASettings):
+class MeanTeacherSettings(methods.RegularisedSettings, methods.EMASettings):
     steps: PositiveInt = 5000
-    dropout: Rate = 0.2
-    labelled_batch: Batch = 16
-    unlabelled_batch: Batch = 80
+    dropout: methods.Rate = 0.2
+    labelled_batch: methods.Batch = 16
+    unlabelled_batch: methods.Batch = 80
     weight: NonNegativeFloat = 30.0
-    average: Share = 0.01
+    average: methods.Share = 0.01
 
 
-@register
-class MeanTeacher(EMAMethod):
+@methods.register
+class MeanTeacher(methods.EMAMethod):
     name = "mean_teacher"
     revision = 2
-    info = Info(
+    info = methods.Info(
         title="Mean Teacher",
         family="consistency",
         idea="Make a student agree with an EMA of its own weights.",
@@ -45,7 +42,7 @@ class MeanTeacher(EMAMethod):
             "labelled examples, where they have one, and the EMA's decay is 0.999 from the start.",
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Tarvainen, Antti; Valpola, Harri",
             "Mean Teachers are Better Role Models: Weight-averaged Consistency Targets Improve "
             "Semi-supervised Deep Learning Results",
@@ -80,7 +77,7 @@ class MeanTeacher(EMAMethod):
     }  # fmt: skip
     controls = {"no_unlabelled": {"weight": 0.0}, "no_ema": {"average": 0.0}}
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -89,8 +86,8 @@ class MeanTeacher(EMAMethod):
         inputs = torch.cat([x, u])
         student_outputs = self.classifier(inputs)
         teacher_outputs = self.ema(inputs)
-        terms = labelled_term(student_outputs[: len(x)], y)
+        terms = methods.labelled_term(student_outputs[: len(x)], y)
 
-        weight = s.weight * gaussian_ramp(progress, s.ramp_end)
+        weight = s.weight * methods.gaussian_ramp(progress, s.ramp_end)
         p, teacher_p = self.task.prediction(student_outputs), self.task.prediction(teacher_outputs)
         return terms | {"consistency": weight * F.mse_loss(p, teacher_p)}

@@ -10,26 +10,23 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Method, Rate, RegularisedSettings, Task, Terms, TrainData,
-    build_classifier, cite, forward_concat, gaussian_ramp, labelled_term, register,
-)  # fmt: skip
+import methods
 from methods.info import PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.settings import AS_PUBLISHED, ON_MLP
 
 
-class PiModelSettings(RegularisedSettings):
+class PiModelSettings(methods.RegularisedSettings):
     steps: PositiveInt = 3400
-    dropout: Rate = 0.2
-    labelled_batch: Batch = 16
-    unlabelled_batch: Batch = 64
+    dropout: methods.Rate = 0.2
+    labelled_batch: methods.Batch = 16
+    unlabelled_batch: methods.Batch = 64
     weight: NonNegativeFloat = 30.0
 
 
-@register
-class PiModel(Method):
+@methods.register
+class PiModel(methods.Method):
     name = "pi_model"
-    info = Info(
+    info = methods.Info(
         title="Pi-model",
         family="consistency",
         idea="Make two differently perturbed passes over an example agree.",
@@ -40,7 +37,7 @@ class PiModel(Method):
             PIXEL_NOISE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Laine, Samuli; Aila, Timo",
             "Temporal Ensembling for Semi-Supervised Learning",
             "ICLR",
@@ -67,20 +64,22 @@ class PiModel(Method):
     }  # fmt: skip
     controls = {"no_unlabelled": {"weight": 0.0}}
 
-    def __init__(self, settings: PiModelSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: PiModelSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
+        self.classifier = methods.build_classifier(task, settings, backbone)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
 
         # Two passes, each with its own augmentation and noise. Both get a gradient.
         inputs = torch.cat([x, u])
-        outputs, other_outputs = forward_concat(self.classifier, inputs, inputs)
-        terms = labelled_term(outputs[: len(x)], y)
+        outputs, other_outputs = methods.forward_concat(self.classifier, inputs, inputs)
+        terms = methods.labelled_term(outputs[: len(x)], y)
 
-        weight = s.weight * gaussian_ramp(progress, s.ramp_end)
+        weight = s.weight * methods.gaussian_ramp(progress, s.ramp_end)
         p, other_p = self.task.prediction(outputs), self.task.prediction(other_outputs)
         return terms | {"consistency": weight * F.mse_loss(p, other_p)}

@@ -12,33 +12,30 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Method, Rate, RegularisedSettings, Search, Share, Stage, Task, Terms,
-    TrainData, build_classifier, cite, gaussian_ramp, register,
-)  # fmt: skip
+import methods
 from methods.data import labelled_at
 from methods.info import AUTHORS_CODE_NOTE, PIXEL_NOISE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import write_rows
 from methods.settings import AS_PUBLISHED, ON_MLP
 
 
-class TemporalEnsemblingSettings(RegularisedSettings):
+class TemporalEnsemblingSettings(methods.RegularisedSettings):
     steps: PositiveInt = 4400
     lr: PositiveFloat = 0.0102
     weight_decay: NonNegativeFloat = 0.00779
-    ramp_end: Share = 0.2
-    dropout: Rate = 0.172
-    labelled_batch: Batch = 16
-    unlabelled_batch: Batch = 128
+    ramp_end: methods.Share = 0.2
+    dropout: methods.Rate = 0.172
+    labelled_batch: methods.Batch = 16
+    unlabelled_batch: methods.Batch = 128
     weight: NonNegativeFloat = 14.9
-    alpha: Annotated[Rate, Search(0.2, 0.8)] = 0.646
+    alpha: Annotated[methods.Rate, methods.Search(0.2, 0.8)] = 0.646
     """The share of Z that each visit keeps."""
 
 
-@register
-class TemporalEnsembling(Method):
+@methods.register
+class TemporalEnsembling(methods.Method):
     name = "temporal_ensembling"
-    info = Info(
+    info = methods.Info(
         title="Temporal Ensembling",
         family="consistency",
         idea="Make each prediction agree with an EMA of that example's earlier predictions.",
@@ -53,7 +50,7 @@ class TemporalEnsembling(Method):
             AUTHORS_CODE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Laine, Samuli; Aila, Timo",
             "Temporal Ensembling for Semi-Supervised Learning",
             "ICLR",
@@ -78,18 +75,18 @@ class TemporalEnsembling(Method):
     visits: Tensor
 
     def __init__(
-        self, settings: TemporalEnsemblingSettings, task: Task, backbone: Backbone
+        self, settings: TemporalEnsemblingSettings, task: methods.Task, backbone: methods.Backbone
     ) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
+        self.classifier = methods.build_classifier(task, settings, backbone)
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         n = self.task.n_labelled + self.task.n_unlabelled
         self.register_buffer("ensemble", torch.zeros(n, self.task.classes, device=data.device))
         self.register_buffer("visits", torch.zeros(n, 1, device=data.device))
         return super().stages(data)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         rows_x = data.labelled_rows(s.labelled_batch)
         rows_u = data.unlabelled_rows(s.unlabelled_batch)
@@ -111,7 +108,7 @@ class TemporalEnsembling(Method):
         write_rows(self.ensemble, rows, p.detach().lerp(ensemble, s.alpha))
         write_rows(self.visits, rows, visits + 1)
 
-        weight = s.weight * gaussian_ramp(progress, s.ramp_end)
+        weight = s.weight * methods.gaussian_ramp(progress, s.ramp_end)
         return {
             "cross_entropy": F.cross_entropy(logits[: len(x)], y),
             "consistency": weight * consistency,

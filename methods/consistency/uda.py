@@ -12,18 +12,16 @@ from pydantic import PositiveFloat
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Info, Rate, Search, Terms, TrainData, cite, masked_cross_entropy, register, sharpen,
-)  # fmt: skip
+import methods
 from methods.info import USB_NOTE
 from methods.training.fixmatch_base import MatchMethod, MatchSettings
 from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES
 
 
 class UDASettings(MatchSettings):
-    threshold: Annotated[Rate, Search(0.6, 0.98)] = 0.8
+    threshold: Annotated[methods.Rate, methods.Search(0.6, 0.98)] = 0.8
     """The confidence below which an unlabelled example is ignored."""
-    temperature: Annotated[PositiveFloat, Search(0.2, 0.8)] = 0.4
+    temperature: Annotated[PositiveFloat, methods.Search(0.2, 0.8)] = 0.4
     """T, by which q is sharpened."""
     annealing: Literal["none", "linear", "log", "exp"] = "none"
     """s(t) of training signal annealing: t, 1 - exp(-5t) or exp(5t - 5)."""
@@ -44,10 +42,10 @@ def annealed_cross_entropy(logits: Tensor, y: Tensor, schedule: str, progress: T
     return (kept * nll).sum() / kept.sum().clamp(min=1)
 
 
-@register
+@methods.register
 class UDA(MatchMethod):
     name = "uda"
-    info = Info(
+    info = methods.Info(
         title="UDA",
         family="consistency",
         idea="Make a strongly augmented view agree with the sharpened prediction for a weak one.",
@@ -57,7 +55,7 @@ class UDA(MatchMethod):
             "Training signal annealing is off, as in USB. Unlike there, T is applied.",
             USB_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Xie, Qizhe; Dai, Zihang; Hovy, Eduard; Luong, Minh-Thang; Le, Quoc V.",
             "Unsupervised Data Augmentation for Consistency Training",
             "NeurIPS",
@@ -76,7 +74,7 @@ class UDA(MatchMethod):
         "no_strong_augmentation": {"operations": 0, "cutout": 0.0},
     }
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -84,11 +82,11 @@ class UDA(MatchMethod):
         # Soft targets from the weak view, kept where it is confident before sharpening.
         q = self.weak_view_probabilities(u)
         mask = q.amax(1) >= s.threshold
-        target = sharpen(q, s.temperature)
+        target = methods.sharpen(q, s.temperature)
         self.log("mask_rate", mask)
 
         logits_x, logits_u = self.training_logits(x, u)
         return {
             "cross_entropy": annealed_cross_entropy(logits_x, y, s.annealing, progress),
-            "consistency": s.weight * masked_cross_entropy(logits_u, target, mask),
+            "consistency": s.weight * methods.masked_cross_entropy(logits_u, target, mask),
         }

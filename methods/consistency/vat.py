@@ -15,10 +15,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validat
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Method, Norm, RegularisedSettings, Search, Share, Task, Terms, TrainData,
-    build_classifier, cite, forward_concat, labelled_term, ramp, register,
-)  # fmt: skip
+import methods
 from methods.base import Recipe
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.classifier import frozen_statistics
@@ -32,16 +29,16 @@ VAT_COLOUR_RECIPE: Recipe = {
 }  # fmt: skip
 
 
-class VATSettings(RegularisedSettings):
+class VATSettings(methods.RegularisedSettings):
     steps: PositiveInt = 10_500
-    norm: Norm = "batch"
+    norm: methods.Norm = "batch"
     input_noise: NonNegativeFloat = 0.3
     hidden_noise: NonNegativeFloat = 0.3
-    unlabelled_batch: Batch = 128
+    unlabelled_batch: methods.Batch = 128
     weight: NonNegativeFloat = 2.0
-    ramp_end: Share = 0.3
+    ramp_end: methods.Share = 0.3
     """Progress at which the perturbation, growing from zero, has its full length."""
-    epsilon: Annotated[PositiveFloat, Search(times=2)] = 1.0
+    epsilon: Annotated[PositiveFloat, methods.Search(times=2)] = 1.0
     """Length of the perturbation, where pixels span 1 and a vector's features have sd 1."""
     xi: PositiveFloat = 0.01
     """Length of the probe that finds its direction."""
@@ -68,11 +65,11 @@ def kl_divergence(target: Tensor, logits: Tensor) -> Tensor:
     return F.kl_div(logits.log_softmax(1), target, reduction="batchmean", log_target=True)
 
 
-@register
-class VAT(Method):
+@methods.register
+class VAT(methods.Method):
     name = "vat"
     revision = 2
-    info = Info(
+    info = methods.Info(
         title="VAT",
         family="consistency",
         idea="Keep the prediction steady under the perturbation that changes it most.",
@@ -93,7 +90,7 @@ class VAT(Method):
             "whitened.",
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Miyato, Takeru; Maeda, Shin-ichi; Koyama, Masanori; Ishii, Shin",
             "Virtual Adversarial Training: A Regularization Method for Supervised and "
             "Semi-Supervised Learning",
@@ -137,9 +134,11 @@ class VAT(Method):
     }
     tf32 = False
 
-    def __init__(self, settings: VATSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: VATSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
+        self.classifier = methods.build_classifier(task, settings, backbone)
         if settings.authors_init and backbone == "mlp":
             normal_weights(self.classifier)
 
@@ -169,16 +168,16 @@ class VAT(Method):
     def perturbation(self, u: Tensor, target: Tensor, progress: Tensor) -> Tensor:
         """r_adv, whose length is ramped up."""
         s = self.settings
-        return s.epsilon * ramp(progress, 0, s.ramp_end) * self.direction(u, target)
+        return s.epsilon * methods.ramp(progress, 0, s.ramp_end) * self.direction(u, target)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
-        x, u = forward_concat(self.classifier.augment, x, u)
+        x, u = methods.forward_concat(self.classifier.augment, x, u)
         passes = self.separate_passes if s.separate_statistics else self.joint_pass
         labelled, target, perturbed = passes(x, u, progress)
-        terms = labelled_term(labelled, y)
+        terms = methods.labelled_term(labelled, y)
         return terms | {"smoothness": s.weight * self.divergence(target, perturbed)}
 
     def joint_pass(self, x: Tensor, u: Tensor, progress: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -189,7 +188,9 @@ class VAT(Method):
 
         # The prediction under the virtual adversarial perturbation.
         r_adv = self.perturbation(u, target, progress)
-        labelled, perturbed = forward_concat(self.classifier.forward_preaugmented, x, u + r_adv)
+        labelled, perturbed = methods.forward_concat(
+            self.classifier.forward_preaugmented, x, u + r_adv
+        )
         return labelled, target, perturbed
 
     def separate_passes(self, x: Tensor, u: Tensor, progress: Tensor) -> tuple[Tensor, ...]:

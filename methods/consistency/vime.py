@@ -15,41 +15,38 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Adam, Backbone, Batch, ClassifierSettings, Info, Method, Search, Share, Stage, Task, Terms,
-    TrainData, build_classifier, cite, register,
-)  # fmt: skip
+import methods
 from methods.augment.swap import SWAP_NOTE, ColumnSwap
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import Pixels
 from methods.settings import AS_PUBLISHED, NO_NOISE
 
 
-class VIMESettings(ClassifierSettings):
+class VIMESettings(methods.ClassifierSettings):
     steps: PositiveInt = 800
     lr: PositiveFloat = 1e-3
-    labelled_batch: Batch = 64
+    labelled_batch: methods.Batch = 64
     input_noise: NonNegativeFloat = 0.3
     pretrain_steps: NonNegativeInt = 1000
     """Updates of the encoder."""
-    pretrain_lr: Annotated[PositiveFloat, Search(times=3)] = 3e-3
+    pretrain_lr: Annotated[PositiveFloat, methods.Search(times=3)] = 3e-3
     """The encoder's peak learning rate."""
-    unlabelled_batch: Batch = 64
+    unlabelled_batch: methods.Batch = 64
     """Unlabelled examples per step, in both stages."""
-    corruption: Annotated[Share, Search(0.05, 0.6, log=True)] = 0.3
+    corruption: Annotated[methods.Share, methods.Search(0.05, 0.6, log=True)] = 0.3
     """p_m, the chance that a column is redrawn."""
-    alpha: Annotated[NonNegativeFloat, Search(times=3)] = 2.0
+    alpha: Annotated[NonNegativeFloat, methods.Search(times=3)] = 2.0
     """Weight of the reconstruction, beside the mask's cross-entropy."""
-    weight: Annotated[NonNegativeFloat, Search(times=5)] = 1.0
+    weight: Annotated[NonNegativeFloat, methods.Search(times=5)] = 1.0
     """beta, the weight of the logits' variance."""
     copies: Annotated[int, Field(ge=2)] = 3
     """K, the corrupted copies of each unlabelled example."""
 
 
-@register
-class VIME(Method):
+@methods.register
+class VIME(methods.Method):
     name = "vime"
-    info = Info(
+    info = methods.Info(
         title="VIME",
         family="consistency",
         idea="Learn to find and undo swapped values, then predict steadily under such swaps.",
@@ -68,7 +65,7 @@ class VIME(Method):
             "predictor learns the labelled rows by heart and answers the same for all others.",
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Yoon, Jinsung; Zhang, Yao; Jordon, James; van der Schaar, Mihaela",
             "VIME: Extending the Success of Self- and Semi-supervised Learning to Tabular Domain",
             "NeurIPS",
@@ -96,30 +93,32 @@ class VIME(Method):
         "no_pretraining": {"pretrain_steps": 0},
     }
 
-    def __init__(self, settings: VIMESettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: VIMESettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
+        self.classifier = methods.build_classifier(task, settings, backbone)
         self.corrupt = ColumnSwap(task, math.prod(task.shape))
         self.pixels = Pixels(task, settings.min_sd)
         self.mask_estimator = nn.Linear(self.classifier.trunk_width, self.pixels.size)
         self.feature_estimator = nn.Linear(self.classifier.trunk_width, self.pixels.size)
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         s, classifier = self.settings, self.classifier
         pretrained = nn.ModuleList([classifier.trunk, self.mask_estimator, self.feature_estimator])
         predictor = nn.ModuleList([classifier.top, classifier.head])
-        self.pretraining = Adam(pretrained.parameters(), s, lr=s.pretrain_lr)
+        self.pretraining = methods.Adam(pretrained.parameters(), s, lr=s.pretrain_lr)
 
-        def step(progress: Tensor) -> Terms:
+        def step(progress: Tensor) -> methods.Terms:
             return self.pretraining.minimise(self.pretext_loss(data), progress)
 
         return [
             *self.calibration(data),
-            Stage("pretrain", s.pretrain_steps, step, predicts=False),
+            methods.Stage("pretrain", s.pretrain_steps, step, predicts=False),
             self.minimising("predict", predictor, data),
         ]
 
-    def pretext_loss(self, data: TrainData) -> Terms:
+    def pretext_loss(self, data: methods.TrainData) -> methods.Terms:
         s = self.settings
         u = data.unlabelled(s.unlabelled_batch)
         corrupted = self.corrupt(u, s.corruption)
@@ -132,7 +131,7 @@ class VIME(Method):
             "reconstruction": s.alpha * F.mse_loss(self.feature_estimator(encoded), self.pixels(u)),
         }
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)

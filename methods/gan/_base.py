@@ -4,12 +4,12 @@ from typing import Any, NamedTuple, cast
 
 from torch import Tensor, nn
 
-from methods import Adam, Backbone, EMAMethod, Settings, Stage, Task, Terms, TrainData
+import methods
 from methods.base import Recipe
 from methods.gan._networks import Generator
 from methods.settings import AS_PUBLISHED, NO_NOISE
 
-Losses = dict[str, Terms]
+Losses = dict[str, methods.Terms]
 """The terms that each optimiser minimises, by the name of its group."""
 
 
@@ -21,7 +21,7 @@ class OptimiserGroup(NamedTuple):
     beta1: float = 0.5
 
 
-class GANMethod(EMAMethod):
+class GANMethod(methods.EMAMethod):
     """A GAN: each optimiser group has its own loss, and an EMA of the classifier predicts.
 
     A subclass builds the other networks. The group that holds the classifier is named "C".
@@ -34,8 +34,8 @@ class GANMethod(EMAMethod):
     def __init__(
         self,
         settings: Any,
-        task: Task,
-        backbone: Backbone,
+        task: methods.Task,
+        backbone: methods.Backbone,
         pretrain_steps: int = 0,
         shared_pass: bool = True,
     ) -> None:
@@ -56,22 +56,22 @@ class GANMethod(EMAMethod):
             "C": OptimiserGroup([self.classifier], s.lr, s.beta1),
         }
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         """Each group's terms, from one forward pass. A term updates its own group alone."""
         raise NotImplementedError
 
-    def turn(self, name: str, data: TrainData, progress: Tensor) -> Terms:
+    def turn(self, name: str, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         """One group's terms, from fresh batches. Override it to skip what the group never reads."""
         return self.losses(data, progress)[name]
 
-    def pretraining_optimiser(self) -> Adam | None:
+    def pretraining_optimiser(self) -> methods.Adam | None:
         """The optimiser of pretraining, or None if that begins the schedule of the group "C"."""
         return None
 
-    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
+    def pretrain_loss(self, data: methods.TrainData, classifier_progress: Tensor) -> methods.Terms:
         raise NotImplementedError
 
-    def preparations(self, data: TrainData) -> list[Stage]:
+    def preparations(self, data: methods.TrainData) -> list[methods.Stage]:
         """Stages that run just before adversarial training."""
         return []
 
@@ -81,14 +81,14 @@ class GANMethod(EMAMethod):
             return progress
         return self.pretrain_share + (1 - self.pretrain_share) * progress
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         s = self.settings
         optimisers = {name: _adam(group, s) for name, group in self.optimiser_groups().items()}
         self.optimisers = nn.ModuleDict(optimisers)
         self.pretrainer = self.pretraining_optimiser()
         update_ema = self.ema.updater(self.classifier)
 
-        def pretrain_step(progress: Tensor) -> Terms:
+        def pretrain_step(progress: Tensor) -> methods.Terms:
             classifier_progress = self.pretrain_share * progress
             loss = self.pretrain_loss(data, classifier_progress)
             if self.pretrainer:
@@ -98,13 +98,13 @@ class GANMethod(EMAMethod):
             update_ema()
             return terms
 
-        def update(name: str, loss: Terms, progress: Tensor) -> Terms:
+        def update(name: str, loss: methods.Terms, progress: Tensor) -> methods.Terms:
             if name == "C" and not self.pretrainer:
                 progress = self.classifier_progress(progress)
             return optimisers[name].minimise(loss, progress, keep_graph=self.shared_pass)
 
-        def adversarial_step(progress: Tensor) -> Terms:
-            terms: Terms = {}
+        def adversarial_step(progress: Tensor) -> methods.Terms:
+            terms: methods.Terms = {}
             if self.shared_pass:
                 losses = self.losses(data, progress)
                 for name in optimisers:
@@ -117,18 +117,20 @@ class GANMethod(EMAMethod):
 
         stages = self.calibration(data)
         if self.pretrain_steps:
-            stages.append(Stage("pretrain", self.pretrain_steps, pretrain_step))
+            stages.append(methods.Stage("pretrain", self.pretrain_steps, pretrain_step))
         stages += self.preparations(data)
-        stages.append(Stage("game" if self.pretrain_steps else "train", s.steps, adversarial_step))
+        stages.append(
+            methods.Stage("game" if self.pretrain_steps else "train", s.steps, adversarial_step)
+        )
         return stages
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+    def pictures(self, data: methods.TrainData) -> dict[str, Tensor]:
         return {"samples": cast(Generator, self.generator).sample_grid()}
 
 
-def _adam(group: OptimiserGroup, settings: Settings) -> Adam:
+def _adam(group: OptimiserGroup, settings: methods.Settings) -> methods.Adam:
     parameters = nn.ModuleList(group.networks).parameters()
-    return Adam(parameters, settings.model_copy(update={"beta1": group.beta1}), group.lr)
+    return methods.Adam(parameters, settings.model_copy(update={"beta1": group.beta1}), group.lr)
 
 
 GAN_PAPER_RECIPE: Recipe = AS_PUBLISHED | NO_NOISE | {

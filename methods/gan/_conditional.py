@@ -7,7 +7,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods import EMASettings, Task, Widths, one_hot
+import methods
 from methods.gan._networks import (
     Discriminator,
     DiscriminatorSettings,
@@ -18,11 +18,11 @@ from methods.gan._networks import (
 from methods.networks.layers import Noise, Pixels, WeightNormLinear
 
 
-class ConditionalSettings(GeneratorSettings, EMASettings, DiscriminatorSettings):
+class ConditionalSettings(GeneratorSettings, methods.EMASettings, DiscriminatorSettings):
     z: PositiveInt = 16
     d_lr: PositiveFloat = 2e-3
     discriminator_noise: NonNegativeFloat = 0.0
-    discriminator_widths: Widths = (256,)
+    discriminator_widths: methods.Widths = (256,)
     label_scale: PositiveFloat = 3.0
     """A factor on the one-hot label, wherever it is concatenated to a layer's input."""
     label_every_layer: bool = True
@@ -38,7 +38,7 @@ class ConditionalSettings(GeneratorSettings, EMASettings, DiscriminatorSettings)
     """With `label_every_layer`, z is moved from [0, 1] to [-2, 2]."""
 
 
-def build_generator(task: Task, s: ConditionalSettings) -> Generator:
+def build_generator(task: methods.Task, s: ConditionalSettings) -> Generator:
     if s.label_every_layer:
         return ConditionalGenerator(task, s, s.label_scale)
     return Generator(task, s, s.label_scale)
@@ -47,7 +47,7 @@ def build_generator(task: Task, s: ConditionalSettings) -> Generator:
 class ConditionalGenerator(Generator):
     """G(z, y), with the label at every dense layer."""
 
-    def __init__(self, task: Task, s: ConditionalSettings, label_scale: float) -> None:
+    def __init__(self, task: methods.Task, s: ConditionalSettings, label_scale: float) -> None:
         super().__init__(task, s, label_scale)
         self.add_module("network", _LabelAtEveryLayer(self.network, task.classes))
         self.centred_z = s.centred_z
@@ -81,19 +81,19 @@ class _LabelAtEveryLayer(nn.Module):
 class ConcatDiscriminator(Discriminator):
     """The logit of D(x, y), with the one-hot label concatenated to every layer's input."""
 
-    def __init__(self, task: Task, s: ConditionalSettings) -> None:
+    def __init__(self, task: methods.Task, s: ConditionalSettings) -> None:
         super().__init__(task, s, condition_size=task.classes, bounded=s.bounded_discriminator)
         self.label_scale = s.label_scale
 
     def forward(self, x: Tensor, y: Tensor | None = None) -> Tensor:
         assert y is not None
-        return super().forward(x, self.label_scale * one_hot(y, self.condition_size))
+        return super().forward(x, self.label_scale * methods.one_hot(y, self.condition_size))
 
 
 class ProjectionDiscriminator(nn.Module):
     """The logit of D(x, y) = (w + w_y) . f(x), after Miyato and Koyama (2018)."""
 
-    def __init__(self, task: Task, s: ConditionalSettings) -> None:
+    def __init__(self, task: methods.Task, s: ConditionalSettings) -> None:
         super().__init__()
         self.pixels = Pixels(task, s.min_sd)
         self.features = nn.Sequential(Noise(self.pixels.size, 0.3 * s.discriminator_noise))
@@ -110,7 +110,7 @@ class ProjectionDiscriminator(nn.Module):
         return logits[:, 0]
 
 
-def build_discriminator(task: Task, s: ConditionalSettings) -> nn.Module:
+def build_discriminator(task: methods.Task, s: ConditionalSettings) -> nn.Module:
     return ProjectionDiscriminator(task, s) if s.projection else ConcatDiscriminator(task, s)
 
 

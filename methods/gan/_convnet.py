@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from methods import Classifier, ClassifierSettings, Task
+import methods
 from methods.networks.architectures import conv_block
 from methods.networks.classifier import convolutional
 from methods.networks.initial import normal_weights
@@ -12,8 +12,8 @@ WIDTH = 128
 
 
 def mnist_convnet(
-    task: Task, s: ClassifierSettings, unpadded: bool, authors_init: bool
-) -> Classifier:
+    task: methods.Task, s: methods.ClassifierSettings, unpadded: bool, authors_init: bool
+) -> methods.Classifier:
     def pool() -> list[nn.Module]:
         return [nn.MaxPool2d(2, ceil_mode=True), nn.Dropout(0.5)]
 

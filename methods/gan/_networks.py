@@ -9,10 +9,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Activation, Batch, ClassifierSettings, Rate, Search, Settings, Stage, Task, TrainData, Widths,
-    one_hot,
-)  # fmt: skip
+import methods
 from methods.networks.initial import glorot_weights
 from methods.networks.layers import (
     ACTIVATIONS,
@@ -26,26 +23,26 @@ from methods.networks.layers import (
 from methods.networks.pictures import COLUMNS, class_rows, grid
 
 
-class AdversarialSettings(Settings):
+class AdversarialSettings(methods.Settings):
     """Settings of a GAN with any generator that takes a latent z."""
 
-    mlp_only: ClassVar[set[str]] = ClassifierSettings.mlp_only - {"min_sd"}  # G is dense
+    mlp_only: ClassVar[set[str]] = methods.ClassifierSettings.mlp_only - {"min_sd"}  # G is dense
 
-    beta1: Rate = 0.5
-    unlabelled_batch: Batch = 100
+    beta1: methods.Rate = 0.5
+    unlabelled_batch: methods.Batch = 100
     """Unlabelled examples per step."""
-    fake_batch: Batch = 64
+    fake_batch: methods.Batch = 64
     """Generated examples per step."""
     z: PositiveInt = 32
     """Size of the generator's latent, which is uniform on [0, 1]."""
-    generator_widths: Widths = (128, 128)
+    generator_widths: methods.Widths = (128, 128)
     """Hidden layers of the dense generator; the first also sizes the convolutional one."""
 
 
 class GeneratorSettings(AdversarialSettings):
     """Settings of a GAN with the shared `Generator`."""
 
-    generator_activation: Activation = "relu"
+    generator_activation: methods.Activation = "relu"
     """Hidden units of the dense generator."""
     generator_scale: bool = True
     """The dense generator's batch normalisation has a learned scale."""
@@ -54,16 +51,16 @@ class GeneratorSettings(AdversarialSettings):
     If false, that layer is plain, and starts near the mean image."""
 
 
-class DiscriminatorSettings(Settings):
+class DiscriminatorSettings(methods.Settings):
     """Settings of a GAN with a `Discriminator` that is not its classifier."""
 
-    d_lr: Annotated[PositiveFloat, Search(times=3)] = 1e-2
+    d_lr: Annotated[PositiveFloat, methods.Search(times=3)] = 1e-2
     """Peak learning rate of the discriminator, whose beta1 is always 0.5."""
-    g_lr: Annotated[PositiveFloat, Search(times=3)] = 2e-3
+    g_lr: Annotated[PositiveFloat, methods.Search(times=3)] = 2e-3
     """Peak learning rate of the generator, whose beta1 is always 0.5."""
-    discriminator_noise: Annotated[NonNegativeFloat, Search(times=2)] = 1.5
+    discriminator_noise: Annotated[NonNegativeFloat, methods.Search(times=2)] = 1.5
     """Noise in the discriminator, as a multiple of sd 0.3 on its input and 0.5 on hidden layers."""
-    discriminator_widths: Widths = (128, 128)
+    discriminator_widths: methods.Widths = (128, 128)
     """Hidden layers of the discriminator."""
 
 
@@ -73,7 +70,7 @@ class Generator(nn.Module):
     It is convolutional for colour images, and otherwise dense. Images come out in [0, 1].
     """
 
-    def __init__(self, task: Task, s: GeneratorSettings, label_scale: float = 0.0) -> None:
+    def __init__(self, task: methods.Task, s: GeneratorSettings, label_scale: float = 0.0) -> None:
         super().__init__()
         self.task = task
         self.latent_size = s.z
@@ -88,7 +85,7 @@ class Generator(nn.Module):
 
     def forward(self, z: Tensor, y: Tensor | None = None) -> Tensor:
         if y is not None:
-            z = torch.cat([z, self.label_scale * one_hot(y, self.task.classes)], 1)
+            z = torch.cat([z, self.label_scale * methods.one_hot(y, self.task.classes)], 1)
         x = self.network(z)
         if self.task.kind == "colour":
             return x[..., : self.task.shape[1], : self.task.shape[2]]
@@ -109,7 +106,7 @@ class Generator(nn.Module):
 
 
 def _dense_generator(
-    inputs: int, task: Task, s: GeneratorSettings, pixels: Pixels
+    inputs: int, task: methods.Task, s: GeneratorSettings, pixels: Pixels
 ) -> nn.Sequential:
     network = nn.Sequential()
     for before, width in pairwise([inputs, *s.generator_widths]):
@@ -155,7 +152,11 @@ class Discriminator(nn.Module):
     """
 
     def __init__(
-        self, task: Task, s: DiscriminatorSettings, condition_size: int = 0, bounded: bool = False
+        self,
+        task: methods.Task,
+        s: DiscriminatorSettings,
+        condition_size: int = 0,
+        bounded: bool = False,
     ) -> None:
         super().__init__()
         self.leak = 0.0 if bounded else 0.2
@@ -185,20 +186,20 @@ class Discriminator(nn.Module):
             h = layer(noisy if condition is None else torch.cat([noisy, condition], 1))
         return h[:, 0], features
 
-    def calibration(self, data: TrainData) -> Stage:
+    def calibration(self, data: methods.TrainData) -> methods.Stage:
         """The stage that sets the scales from data, if the condition is a latent or absent."""
 
         def fit() -> None:
             z = torch.rand(CALIBRATION_BATCH, self.condition_size, device=data.device)
             fit_weight_norm(self, data.unlabelled(CALIBRATION_BATCH), centre_latent(z))
 
-        return Stage.once("calibrate discriminator", fit)
+        return methods.Stage.once("calibrate discriminator", fit)
 
 
 class LatentEncoder(nn.Module):
     """A network from x to `outputs` numbers, through the dense generator's widths in reverse."""
 
-    def __init__(self, task: Task, s: GeneratorSettings, outputs: int) -> None:
+    def __init__(self, task: methods.Task, s: GeneratorSettings, outputs: int) -> None:
         super().__init__()
         pixels = Pixels(task, s.min_sd)
         self.features = nn.Sequential(pixels)

@@ -11,10 +11,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Classifier, Rate, Search, Share, Stage, Task, Terms, TrainData,
-    consistency_loss, forward_concat, gaussian_ramp, one_hot,
-)  # fmt: skip
+import methods
 from methods.base import Recipe
 from methods.gan._base import DISCRIMINATOR_PAPER_RECIPE, GAN_NOTES, GAN_PAPER_RECIPE, GANMethod
 from methods.gan._conditional import ConditionalSettings, build_discriminator, build_generator
@@ -28,24 +25,24 @@ PENALTY_BATCH = 32  # real pairs in the gradient penalty, and as many generated 
 
 class PairSettings(ConditionalSettings):
     steps: PositiveInt = 4500
-    beta1: Rate = 0.9
-    dropout: Rate = 0.2
-    unlabelled_batch: Batch = 96
+    beta1: methods.Rate = 0.9
+    dropout: methods.Rate = 0.2
+    unlabelled_batch: methods.Batch = 96
     pretrain_steps: NonNegativeInt = 800
     """Updates of the classifier alone, before adversarial training."""
     gradient_penalty: NonNegativeFloat = 0.5
     """Weight of the squared norm of D's gradient in x, which keeps G's samples varied."""
     true_labelled: PositiveInt = 16
     """Labelled pairs among the discriminator's true pairs. The rest are pseudo-labelled."""
-    generated: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
+    generated: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.1
     """Weight of the classifier's cross-entropy on generated pairs."""
-    generated_start: Share = 0.5
+    generated_start: methods.Share = 0.5
     """Progress of adversarial training at which the term on generated pairs starts."""
     generated_batch: PositiveInt = 8
     """Generated pairs that the classifier sees per step, at most `fake_batch`."""
-    consistency: Annotated[NonNegativeFloat, Search(times=3)] = 0.0
+    consistency: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.0
     """Final weight of the classifier's consistency term."""
-    ramp_end: Share = 0.3
+    ramp_end: methods.Share = 0.3
     """Share of the classifier's updates, pretraining included, after which that weight is full."""
     separate_statistics: bool = False
     """In the game, the classifier normalises labelled, unlabelled and generated examples apart,
@@ -72,26 +69,30 @@ class PairGAN(GANMethod):
     """The base of the GANs with a classifier C, a generator G(z, y) and a discriminator D(x, y)."""
 
     settings: PairSettings
-    backbones: ClassVar[tuple[Backbone, ...]] = ("cnn", "mlp", "wrn")
+    backbones: ClassVar[tuple[methods.Backbone, ...]] = ("cnn", "mlp", "wrn")
 
     def __init__(
-        self, settings: PairSettings, task: Task, backbone: Backbone, shared_pass: bool = True
+        self,
+        settings: PairSettings,
+        task: methods.Task,
+        backbone: methods.Backbone,
+        shared_pass: bool = True,
     ) -> None:
         super().__init__(settings, task, backbone, settings.pretrain_steps, shared_pass)
         self.generator = build_generator(task, settings)
         self.discriminator = build_discriminator(task, settings)
 
     def classify(
-        self, classifier: Classifier, x: Tensor, u: Tensor, *generated: Tensor
+        self, classifier: methods.Classifier, x: Tensor, u: Tensor, *generated: Tensor
     ) -> Sequence[Tensor]:
         """The logits of each batch, from one pass unless the settings say `separate_statistics`."""
         if not self.settings.separate_statistics:
-            return forward_concat(classifier, x, u, *generated)
+            return methods.forward_concat(classifier, x, u, *generated)
         logits_x, logits_u = classifier(x), classifier(u)
         with frozen_statistics(classifier):
             return logits_x, logits_u, *map(classifier, generated)
 
-    def draw_batch(self, data: TrainData) -> PairBatch:
+    def draw_batch(self, data: methods.TrainData) -> PairBatch:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -111,7 +112,7 @@ class PairGAN(GANMethod):
         self.log("real_variance", within_class_variance(batch.x, batch.y, classes))
         self.log("sample_agreement", batch.logits_g.argmax(1) == batch.y_g[: len(batch.logits_g)])
 
-    def gradient_penalty(self, batch: PairBatch, *discriminators: nn.Module) -> Terms:
+    def gradient_penalty(self, batch: PairBatch, *discriminators: nn.Module) -> methods.Terms:
         """D's term for a small gradient in x, on some pseudo-labelled and some generated pairs."""
         s, n = self.settings, PENALTY_BATCH
         if not s.gradient_penalty:
@@ -124,30 +125,32 @@ class PairGAN(GANMethod):
             squared_norms.append(gradient.square().sum() / len(x))
         return {"d_penalty": s.gradient_penalty * torch.stack(squared_norms).sum()}
 
-    def consistency(self, u: Tensor, logits_u: Tensor, progress: Tensor) -> Terms:
+    def consistency(self, u: Tensor, logits_u: Tensor, progress: Tensor) -> methods.Terms:
         """C's term for agreeing with a second pass over u, with other noise and augmentation."""
         s = self.settings
         if not s.consistency:
             return {}
         with torch.no_grad():
             target_logits = self.classifier(u)
-        weight = s.consistency * gaussian_ramp(progress, s.ramp_end)
-        return {"consistency": weight * consistency_loss(logits_u, target_logits)}
+        weight = s.consistency * methods.gaussian_ramp(progress, s.ramp_end)
+        return {"consistency": weight * methods.consistency_loss(logits_u, target_logits)}
 
-    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
+    def pretrain_loss(self, data: methods.TrainData, classifier_progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
-        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        logits_x, logits_u = methods.forward_concat(self.classifier, x, u)
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
             **self.consistency(u, logits_u, classifier_progress),
         }
 
-    def preparations(self, data: TrainData) -> list[Stage]:
+    def preparations(self, data: methods.TrainData) -> list[methods.Stage]:
         return [self.pair_calibration(data, self.discriminator)]
 
-    def pair_calibration(self, data: TrainData, *discriminators: nn.Module) -> Stage:
+    def pair_calibration(
+        self, data: methods.TrainData, *discriminators: nn.Module
+    ) -> methods.Stage:
         """The stage that sets any weight-normalised scales, from data with random labels."""
 
         def fit() -> None:
@@ -158,12 +161,12 @@ class PairGAN(GANMethod):
                 y = torch.randint(self.task.classes, (len(u),), device=data.device)
                 fit_weight_norm(discriminator, u, y)
 
-        return Stage.once("calibrate D", fit)
+        return methods.Stage.once("calibrate D", fit)
 
 
 def within_class_variance(x: Tensor, y: Tensor, classes: int) -> Tensor:
     """The pooled, unbiased variance about the class means, summed over features."""
-    members = one_hot(y, classes)
+    members = methods.one_hot(y, classes)
     counts = members.sum(0)
     means = members.T @ x.flatten(1) / counts.clamp(min=1)[:, None]
     squares = (x.flatten(1) - members @ means).square().sum()

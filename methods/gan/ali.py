@@ -13,10 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, EMASettings, Info, Norm, Search, Task, TrainData, Widths, bce_fake, bce_real,
-    cite, register,
-)  # fmt: skip
+import methods
 from methods.gan._base import GAN_NOTES, GAN_PAPER_RECIPE, GANMethod, Losses, OptimiserGroup
 from methods.gan._networks import Generator, GeneratorSettings, LatentEncoder
 from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
@@ -24,27 +21,27 @@ from methods.networks.likelihoods import Normal
 from methods.networks.pictures import COLUMNS, grid
 
 
-class ALISettings(GeneratorSettings, EMASettings):
+class ALISettings(GeneratorSettings, methods.EMASettings):
     steps: PositiveInt = 10_000
     z: PositiveInt = 24
     """Size of the Gaussian latent."""
-    norm: Norm = "weight"
+    norm: methods.Norm = "weight"
     input_noise: NonNegativeFloat = 0.5
     hidden_noise: NonNegativeFloat = 0.5
-    unlabelled_batch: Batch = 96
-    fake_batch: Batch = 96
-    generator_widths: Widths = (128,)
-    g_lr: Annotated[PositiveFloat, Search(times=3)] = 2e-3
+    unlabelled_batch: methods.Batch = 96
+    fake_batch: methods.Batch = 96
+    generator_widths: methods.Widths = (128,)
+    g_lr: Annotated[PositiveFloat, methods.Search(times=3)] = 2e-3
     """Peak learning rate of the generator and the encoder, whose beta1 is always 0.5."""
-    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Weight of the real-against-fake terms."""
 
 
-@register
+@methods.register
 class ALI(GANMethod):
     name = "ali"
     revision = 2
-    info = Info(
+    info = methods.Info(
         title="ALI",
         family="gan",
         idea="Classify with a discriminator of (example, latent) pairs from an encoder or a "
@@ -61,7 +58,7 @@ class ALI(GANMethod):
             ADAPTED_RECIPE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Dumoulin, Vincent; Belghazi, Ishmael; Poole, Ben; Mastropietro, Olivier; Lamb, Alex; "
             "Arjovsky, Martin; Courville, Aaron",
             "Adversarially Learned Inference",
@@ -82,7 +79,9 @@ class ALI(GANMethod):
     }
     controls = {"no_unlabelled": {"weight": 0.0}}
 
-    def __init__(self, settings: ALISettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: ALISettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.generator = Generator(task, settings)
         self.encoder = LatentEncoder(task, settings, 2 * settings.z)
@@ -95,7 +94,7 @@ class ALI(GANMethod):
             "C": OptimiserGroup([self.classifier, self.embed_latent], s.lr, s.beta1),
         }
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -114,10 +113,13 @@ class ALI(GANMethod):
         return {
             "C": {
                 "cross_entropy": F.cross_entropy(logits[: len(x)], y),
-                "real": s.weight * bce_real(d_real),
-                "fake": s.weight * bce_fake(d_fake),
+                "real": s.weight * methods.bce_real(d_real),
+                "fake": s.weight * methods.bce_fake(d_fake),
             },
-            "G": {"e_adversarial": bce_fake(d_real), "g_adversarial": bce_real(d_fake)},
+            "G": {
+                "e_adversarial": methods.bce_fake(d_real),
+                "g_adversarial": methods.bce_real(d_fake),
+            },
         }
 
     def pair_logits(self, classifier: nn.Module, x: Tensor, z: Tensor) -> Tensor:
@@ -129,6 +131,6 @@ class ALI(GANMethod):
         z = Normal.from_output(self.encoder(x)).mean
         return self.pair_logits(self.ema.network, x, z).softmax(1)
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+    def pictures(self, data: methods.TrainData) -> dict[str, Tensor]:
         z = torch.randn(COLUMNS**2, self.settings.z, device=data.device)
         return {"samples": grid(self.generator(z))}

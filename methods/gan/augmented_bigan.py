@@ -13,10 +13,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Search, Stage, Task, Terms, TrainData, Widths, bce_fake, bce_real, cite,
-    eval_mode, eval_no_grad, feature_matching, forward_concat, register,
-)  # fmt: skip
+import methods
 from methods.gan._base import DISCRIMINATOR_PAPER_RECIPE, Losses, OptimiserGroup
 from methods.gan._networks import (
     Discriminator,
@@ -41,11 +38,11 @@ LATENT_STEP = 0.01  # sd of the finite difference that finds a tangent
 
 class AugmentedBiGANSettings(ImprovedGANSettings, DiscriminatorSettings):
     steps: PositiveInt = 5300
-    discriminator_widths: Widths = (128,)
+    discriminator_widths: methods.Widths = (128,)
     discriminator_noise: NonNegativeFloat = 0.7
-    bigan_batch: Batch = 32
+    bigan_batch: methods.Batch = 32
     """Examples per step for the BiGAN and the two penalties, at most `unlabelled_batch`."""
-    tangent: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    tangent: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Weight of the change in the prediction after a step along a tangent."""
     jacobian: NonNegativeFloat = 1.0
     """Weight of the change in the prediction after a step in a random direction."""
@@ -53,11 +50,11 @@ class AugmentedBiGANSettings(ImprovedGANSettings, DiscriminatorSettings):
     """Length of the step along a tangent, and of the random one."""
 
 
-@register
+@methods.register
 class AugmentedBiGAN(ImprovedGAN):
     name = "augmented_bigan"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="Augmented BiGAN",
         family="gan",
         idea="Keep ImprovedGAN's classifier flat along the tangents of a BiGAN's generator.",
@@ -70,7 +67,7 @@ class AugmentedBiGAN(ImprovedGAN):
             ADAPTED_RECIPE_NOTE,
             *IMPROVED_GAN_NOTES,
         ),
-        **cite(
+        **methods.cite(
             "Kumar, Abhishek; Sattigeri, Prasanna; Fletcher, P. Thomas",
             "Semi-supervised Learning with GANs: Manifold Invariance with Improved Inference",
             "NeurIPS",
@@ -92,7 +89,9 @@ class AugmentedBiGAN(ImprovedGAN):
     }
     tf32 = False
 
-    def __init__(self, settings: AugmentedBiGANSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: AugmentedBiGANSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.decoder = Generator(task, settings)  # G'
         self.encoder = LatentEncoder(task, settings, settings.z)
@@ -106,7 +105,7 @@ class AugmentedBiGAN(ImprovedGAN):
             **super().optimiser_groups(),
         }
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -132,25 +131,27 @@ class AugmentedBiGAN(ImprovedGAN):
         d_real, d_sampled, d_reconstructed = logits.chunk(3)
         return {
             "D": {
-                "d_true": bce_real(d_real),
-                "d_drawn": bce_fake(d_sampled) / 2,
-                "d_rebuilt": bce_fake(d_reconstructed) / 2,
+                "d_true": methods.bce_real(d_real),
+                "d_drawn": methods.bce_fake(d_sampled) / 2,
+                "d_rebuilt": methods.bce_fake(d_reconstructed) / 2,
             },
-            "E": {"pair_matching": feature_matching(features[len(u) :], features[: len(u)])},
+            "E": {
+                "pair_matching": methods.feature_matching(features[len(u) :], features[: len(u)])
+            },
         }
 
-    def invariance_loss(self, u: Tensor, z_u: Tensor) -> Terms:
+    def invariance_loss(self, u: Tensor, z_u: Tensor) -> methods.Terms:
         s = self.settings
 
         # A tangent is the direction in which G' moves after a small random step from E(u).
-        with eval_no_grad(self.decoder):
+        with methods.eval_no_grad(self.decoder):
             z_near = z_u + LATENT_STEP * torch.randn_like(z_u)
-            decoded, decoded_near = forward_concat(self.decoder, z_u, z_near)
+            decoded, decoded_near = methods.forward_concat(self.decoder, z_u, z_near)
         tangent_step = s.delta * unit_norm(decoded_near - decoded)
         random_step = s.delta * unit_norm(torch.randn_like(u))
 
         # Neither step should change the prediction.
-        with eval_mode(self.classifier):
+        with methods.eval_mode(self.classifier):
             logits = self.classifier(torch.cat([u, u + tangent_step, u + random_step]))
         p, p_tangent, p_random = logits.softmax(1).chunk(3)
         return {
@@ -158,8 +159,8 @@ class AugmentedBiGAN(ImprovedGAN):
             "jacobian": s.jacobian * (p_random - p).square().sum(1).mean(),
         }
 
-    def preparations(self, data: TrainData) -> list[Stage]:
+    def preparations(self, data: methods.TrainData) -> list[methods.Stage]:
         return [self.discriminator.calibration(data)]
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+    def pictures(self, data: methods.TrainData) -> dict[str, Tensor]:
         return {"samples": self.decoder.sample_grid()}

@@ -11,10 +11,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Classifier, Info, Share, Stage, Task, TrainData, Widths, bce_fake, bce_real, cite,
-    register,
-)  # fmt: skip
+import methods
 from methods.gan._base import GAN_NOTES, GANMethod, Losses, OptimiserGroup
 from methods.gan._networks import (
     Discriminator,
@@ -33,20 +30,20 @@ class BiGANSettings(GeneratorSettings, DiscriminatorSettings):
 
     steps: PositiveInt = 10_000
     lr: PositiveFloat = 1e-2
-    generator_widths: Widths = (256,)
-    discriminator_widths: Widths = (256, 128)
+    generator_widths: methods.Widths = (256,)
+    discriminator_widths: methods.Widths = (256, 128)
     discriminator_noise: NonNegativeFloat = 0.5
     d_lr: PositiveFloat = 5e-3
     g_lr: PositiveFloat = 3e-4
-    average: Share = 0.02
+    average: methods.Share = 0.02
     """Horizon of the EMA of the logistic regression that predicts, as a share of the steps."""
 
 
-@register
+@methods.register
 class BiGAN(GANMethod):
     name = "bigan"
     revision = 2
-    info = Info(
+    info = methods.Info(
         title="BiGAN",
         family="gan",
         idea="Learn an encoder adversarially without labels, and classify its features.",
@@ -61,7 +58,7 @@ class BiGAN(GANMethod):
             *GAN_NOTES,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Donahue, Jeff; Krähenbühl, Philipp; Darrell, Trevor",
             "Adversarial Feature Learning",
             "ICLR",
@@ -81,22 +78,26 @@ class BiGAN(GANMethod):
     }  # fmt: skip
     paper_recipes = {"mnist": {}}
 
-    def __init__(self, settings: BiGANSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: BiGANSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.generator = Generator(task, settings)
         self.encoder = LatentEncoder(task, settings, settings.z)
         self.discriminator = Discriminator(task, settings, settings.z)
 
-    def build_classifier(self) -> Classifier:
+    def build_classifier(self) -> methods.Classifier:
         """The logistic regression on E's last hidden layer."""
         width = self.settings.generator_widths[0]
-        return Classifier(nn.Identity(), width, nn.Identity(), nn.Linear(width, self.task.classes))
+        return methods.Classifier(
+            nn.Identity(), width, nn.Identity(), nn.Linear(width, self.task.classes)
+        )
 
     def optimiser_groups(self) -> dict[str, OptimiserGroup]:
         both = OptimiserGroup([self.generator, self.encoder], self.settings.g_lr)
         return super().optimiser_groups() | {"G": both}
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -112,12 +113,15 @@ class BiGAN(GANMethod):
         with torch.no_grad():
             features = self.encoder.features(x)
         return {
-            "D": {"d_real": bce_real(d_real), "d_fake": bce_fake(d_fake)},
-            "G": {"e_adversarial": bce_fake(d_real), "g_adversarial": bce_real(d_fake)},
+            "D": {"d_real": methods.bce_real(d_real), "d_fake": methods.bce_fake(d_fake)},
+            "G": {
+                "e_adversarial": methods.bce_fake(d_real),
+                "g_adversarial": methods.bce_real(d_fake),
+            },
             "C": {"cross_entropy": F.cross_entropy(self.classifier(features), y)},
         }
 
-    def preparations(self, data: TrainData) -> list[Stage]:
+    def preparations(self, data: methods.TrainData) -> list[methods.Stage]:
         return [self.discriminator.calibration(data)]
 
     def predict(self, x: Tensor) -> Tensor:

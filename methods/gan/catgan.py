@@ -10,10 +10,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, EMASettings, Info, Norm, Rate, Search, Share, Task, TrainData, Widths, cite,
-    entropy, forward_concat, ramp, register,
-)  # fmt: skip
+import methods
 from methods.gan._base import GAN_NOTES, GAN_PAPER_RECIPE, GANMethod, Losses, OptimiserGroup
 from methods.gan._networks import Generator, GeneratorSettings
 from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
@@ -21,30 +18,30 @@ from methods.losses import log_marginal
 from methods.settings import ON_CNN
 
 
-class CatGANSettings(GeneratorSettings, EMASettings):
+class CatGANSettings(GeneratorSettings, methods.EMASettings):
     steps: PositiveInt = 12_000
-    beta1: Rate = 0.9
-    norm: Norm = "batch"
+    beta1: methods.Rate = 0.9
+    norm: methods.Norm = "batch"
     weight_decay: NonNegativeFloat = 0.3
     input_noise: NonNegativeFloat = 0.2
-    input_dropout: Rate = 0.3
+    input_dropout: methods.Rate = 0.3
     hidden_noise: NonNegativeFloat = 0.2
-    unlabelled_batch: Batch = 256
-    fake_batch: Batch = 100
-    generator_widths: Widths = (128,)
-    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    unlabelled_batch: methods.Batch = 256
+    fake_batch: methods.Batch = 100
+    generator_widths: methods.Widths = (128,)
+    weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Final weight of the discriminator's two terms on unlabelled examples."""
-    fake_weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    fake_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Final weight of the discriminator's term on generated examples."""
-    ramp_end: Share = 0.1
+    ramp_end: methods.Share = 0.1
     """Progress at which those weights are full."""
 
 
-@register
+@methods.register
 class CatGAN(GANMethod):
     name = "catgan"
     revision = 2
-    info = Info(
+    info = methods.Info(
         title="CatGAN",
         family="gan",
         idea="Be confident of real examples and uncertain of fakes, and use all classes equally.",
@@ -59,7 +56,7 @@ class CatGAN(GANMethod):
             SECONDARY_SOURCE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Springenberg, Jost Tobias",
             "Unsupervised and Semi-supervised Learning with Categorical Generative Adversarial "
             "Networks",
@@ -83,7 +80,9 @@ class CatGAN(GANMethod):
         "no_fake_loss": {"fake_weight": 0.0},
     }
 
-    def __init__(self, settings: CatGANSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: CatGANSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.generator = Generator(task, settings)
 
@@ -94,23 +93,26 @@ class CatGAN(GANMethod):
             "C": OptimiserGroup([self.classifier], s.lr, s.beta1),
         }
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
         x_g = self.generator.sample(s.fake_batch)
-        logits_x, logits_u, logits_g = forward_concat(self.classifier, x, u, x_g)
-        fake_entropy = entropy(logits_g).mean()
+        logits_x, logits_u, logits_g = methods.forward_concat(self.classifier, x, u, x_g)
+        fake_entropy = methods.entropy(logits_g).mean()
 
         # L_D: be confident of real examples, use all classes equally, and be uncertain of fakes.
-        ramp_up = ramp(progress, 0, s.ramp_end)
+        ramp_up = methods.ramp(progress, 0, s.ramp_end)
         discriminator_loss = {
             "cross_entropy": F.cross_entropy(logits_x, y),
-            "entropy": s.weight * ramp_up * entropy(logits_u).mean(),
-            "marginal": -s.weight * ramp_up * entropy(log_marginal(logits_u)),
+            "entropy": s.weight * ramp_up * methods.entropy(logits_u).mean(),
+            "marginal": -s.weight * ramp_up * methods.entropy(log_marginal(logits_u)),
             "fake_entropy": -s.fake_weight * ramp_up * fake_entropy,
         }
 
         # L_G: make examples that D is confident of, from all classes equally.
-        generator_loss = {"g_entropy": fake_entropy, "g_marginal": -entropy(log_marginal(logits_g))}
+        generator_loss = {
+            "g_entropy": fake_entropy,
+            "g_marginal": -methods.entropy(log_marginal(logits_g)),
+        }
         return {"C": discriminator_loss, "G": generator_loss}

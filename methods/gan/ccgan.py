@@ -12,10 +12,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, EMASettings, Info, Rate, Search, Share, Task, TrainData, Widths, bce_fake,
-    bce_real, cite, forward_concat, register,
-)  # fmt: skip
+import methods
 from methods.augment.mixing import boxes
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
 from methods.info import ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
@@ -24,27 +21,27 @@ from methods.networks.pictures import COLUMNS, grid
 from methods.settings import AS_PUBLISHED
 
 
-class CCGANSettings(EMASettings):
+class CCGANSettings(methods.EMASettings):
     steps: PositiveInt = 3000
-    beta1: Rate = 0.5
-    dropout: Rate = 0.2
-    unlabelled_batch: Batch = 32
+    beta1: methods.Rate = 0.5
+    dropout: methods.Rate = 0.2
+    unlabelled_batch: methods.Batch = 32
     """Unlabelled images per step, and as many in-painted ones."""
-    hole: Share = 0.5
+    hole: methods.Share = 0.5
     """Side of the hole, as a share of the image's."""
-    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Weight of the real-against-fake terms."""
-    generator_widths: Widths = (256, 256)
+    generator_widths: methods.Widths = (256, 256)
     """Hidden layers of the generator."""
-    g_lr: Annotated[PositiveFloat, Search(times=3)] = 1e-3
+    g_lr: Annotated[PositiveFloat, methods.Search(times=3)] = 1e-3
     """Peak learning rate of the generator, whose beta1 is always 0.5."""
 
 
-@register
+@methods.register
 class CCGAN(GANMethod):
     name = "ccgan"
     revision = 2
-    info = Info(
+    info = methods.Info(
         title="CC-GAN",
         family="gan",
         idea="Share the classifier's layers with a discriminator that spots in-painted holes.",
@@ -58,7 +55,7 @@ class CCGAN(GANMethod):
             ADAPTED_RECIPE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Denton, Remi; Gross, Sam; Fergus, Rob",
             "Semi-Supervised Learning with Context-Conditional Generative Adversarial Networks",
             "arXiv:1611.06430",
@@ -78,12 +75,14 @@ class CCGAN(GANMethod):
     controls = {"no_unlabelled": {"weight": 0.0}}
 
     @classmethod
-    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+    def declines(cls, task: methods.Task, backbone: methods.Backbone) -> str | None:
         if task.kind == "vector":
             return "it in-paints images, and these rows are vectors"
         return super().declines(task, backbone)
 
-    def __init__(self, settings: CCGANSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: CCGANSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.discriminator_head = nn.Linear(self.classifier.trunk_width, 1)
         self.pixels = Pixels(task, min_sd=0)
@@ -97,24 +96,26 @@ class CCGAN(GANMethod):
             "C": OptimiserGroup([self.classifier, self.discriminator_head], s.lr, s.beta1),
         }
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
         x_g = self.inpaint(u)
 
         # The classifier and the discriminator are two heads on the same features.
-        features_x, features_u, features_g = forward_concat(self.classifier.features, x, u, x_g)
+        features_x, features_u, features_g = methods.forward_concat(
+            self.classifier.features, x, u, x_g
+        )
         logits_x = self.classifier.head(features_x)
         d_real = self.discriminator_head(features_u)
         d_fake = self.discriminator_head(features_g)
         return {
             "C": {
                 "cross_entropy": F.cross_entropy(logits_x, y),
-                "real": s.weight * bce_real(d_real),
-                "fake": s.weight * bce_fake(d_fake),
+                "real": s.weight * methods.bce_real(d_real),
+                "fake": s.weight * methods.bce_fake(d_fake),
             },
-            "G": {"g_adversarial": bce_real(d_fake)},
+            "G": {"g_adversarial": methods.bce_real(d_fake)},
         }
 
     def inpaint(self, u: Tensor) -> Tensor:
@@ -127,5 +128,5 @@ class CCGAN(GANMethod):
         patch = (offset + self.pixels.background.logit(1e-2)).sigmoid()
         return context + hole * patch.view_as(u)
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+    def pictures(self, data: methods.TrainData) -> dict[str, Tensor]:
         return {"samples": grid(self.inpaint(data.unlabelled(COLUMNS**2)))}

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 
-from methods import Info, Search, TrainData, cite, register
+import methods
 from methods.gan._base import Losses
 from methods.gan.improved_gan import (
     IMPROVED_GAN_CNN_RECIPE,
@@ -24,7 +24,7 @@ from methods.gan.improved_gan import (
 
 class CTGANSettings(ImprovedGANSettings):
     steps: PositiveInt = 8800
-    consistency: Annotated[NonNegativeFloat, Search(times=3)] = 10.0
+    consistency: Annotated[NonNegativeFloat, methods.Search(times=3)] = 10.0
     """Weight of the consistency term."""
     kappa: NonNegativeFloat = 0.0
     """Weight of the distance between features, within the consistency term."""
@@ -32,18 +32,18 @@ class CTGANSettings(ImprovedGANSettings):
     """Weighted distance between the two passes below which there is no penalty."""
 
 
-@register
+@methods.register
 class CTGAN(ImprovedGAN):
     name = "ct_gan"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="CT-GAN",
         family="gan",
         idea="Make ImprovedGAN's discriminator agree with itself across two noisy passes.",
         assumption="low density and smoothness",
         components=("generator", "discriminator", "classifier"),
         departures=("quick: the consistency term weighs more.", *IMPROVED_GAN_NOTES),
-        **cite(
+        **methods.cite(
             "Wei, Xiang; Gong, Boqing; Liu, Zixia; Lu, Wei; Wang, Liqiang",
             "Improving the Improved Training of Wasserstein GANs: A Consistency Term and Its "
             "Dual Effect",
@@ -66,7 +66,7 @@ class CTGAN(ImprovedGAN):
         "no_consistency": {"consistency": 0.0},
     }
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)

@@ -13,10 +13,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Search, Stage, Task, Terms, TrainData, cite, entropy, eval_mode,
-    forward_concat, one_hot, ramp, register,
-)  # fmt: skip
+import methods
 from methods.gan._base import Losses, OptimiserGroup
 from methods.gan._pairs import PairBatch
 from methods.gan.triple_gan import (
@@ -32,10 +29,10 @@ from methods.settings import ON_MLP
 class EnhancedSettings(TripleGANSettings):
     pretrain_steps: NonNegativeInt = 500
     steps: PositiveInt = 2200
-    labelled_batch: Batch = 24
-    unlabelled_batch: Batch = 64
-    fake_batch: Batch = 40
-    agreement: Annotated[NonNegativeFloat, Search(times=3)] = 3.0
+    labelled_batch: methods.Batch = 24
+    unlabelled_batch: methods.Batch = 64
+    fake_batch: methods.Batch = 40
+    agreement: Annotated[NonNegativeFloat, methods.Search(times=3)] = 3.0
     """Final weight of the divergence between the classifiers, which rises over `entropy_ramp`."""
     matching: NonNegativeFloat = 0.2
     """Weight of the generator's class-wise feature matching."""
@@ -43,11 +40,11 @@ class EnhancedSettings(TripleGANSettings):
     """Weight of the generator's semantic matching."""
 
 
-@register
+@methods.register
 class EnhancedTGAN(TripleGAN):
     name = "enhanced_tgan"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="EnhancedTGAN",
         family="gan",
         idea="Guide TripleGAN's generator by two classifiers that learn from each other.",
@@ -61,7 +58,7 @@ class EnhancedTGAN(TripleGAN):
             SECONDARY_SOURCE_NOTE,
             *TRIPLE_GAME_NOTES,
         ),
-        **cite(
+        **methods.cite(
             "Wu, Si; Deng, Guangchang; Li, Jichang; Li, Rui; Yu, Zhiwen; Wong, Hau-San",
             "Enhancing TripleGAN for Semi-Supervised Conditional Instance Synthesis and "
             "Classification",
@@ -87,7 +84,9 @@ class EnhancedTGAN(TripleGAN):
         "no_matching": {"matching": 0.0, "semantic": 0.0},
     }
 
-    def __init__(self, settings: EnhancedSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: EnhancedSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.partner = self.build_classifier()
 
@@ -96,7 +95,7 @@ class EnhancedTGAN(TripleGAN):
         classifiers = OptimiserGroup([self.classifier, self.partner], s.lr, s.beta1)
         return super().optimiser_groups() | {"C": classifiers}
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         batch = self.draw_batch(data)
         self.log_generator(batch)
@@ -104,7 +103,7 @@ class EnhancedTGAN(TripleGAN):
         losses["G"] |= self.matching_loss(batch)
 
         # C' learns from generated pairs, as C does.
-        with eval_mode(self.partner):
+        with methods.eval_mode(self.partner):
             partner_logits_g = self.partner(batch.x_g[: s.generated_batch].detach())
         generated = F.cross_entropy(partner_logits_g, batch.y_g[: s.generated_batch])
         losses["C"]["partner_generated"] = s.generated * (progress >= s.generated_start) * generated
@@ -114,19 +113,21 @@ class EnhancedTGAN(TripleGAN):
         )
         return losses
 
-    def turn(self, name: str, data: TrainData, progress: Tensor) -> Terms:
+    def turn(self, name: str, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         """G takes a whole forward pass, since its terms need C."""
         return self.discriminator_turn(data) if name == "D" else self.losses(data, progress)[name]
 
-    def matching_loss(self, batch: PairBatch) -> Terms:
+    def matching_loss(self, batch: PairBatch) -> methods.Terms:
         """G's two further terms, which it takes from C."""
         s = self.settings
-        with eval_mode(self.classifier):
-            features_x, features_g = forward_concat(self.classifier.features, batch.x, batch.x_g)
+        with methods.eval_mode(self.classifier):
+            features_x, features_g = methods.forward_concat(
+                self.classifier.features, batch.x, batch.x_g
+            )
 
         # Match the mean features of each class that is in both batches.
-        members_x = one_hot(batch.y, self.task.classes).T  # (classes, examples)
-        members_g = one_hot(batch.y_g, self.task.classes).T
+        members_x = methods.one_hot(batch.y, self.task.classes).T  # (classes, examples)
+        members_g = methods.one_hot(batch.y_g, self.task.classes).T
         means_x = F.normalize(members_x, p=1) @ features_x.detach()
         means_g = F.normalize(members_g, p=1) @ features_g
         distances = (means_x - means_g).square().mean(1)
@@ -147,7 +148,7 @@ class EnhancedTGAN(TripleGAN):
         logits_u: Tensor,
         balance_weight: float,
         classifier_progress: Tensor,
-    ) -> Terms:
+    ) -> methods.Terms:
         """The labelled term and R_U of C', and its divergence from C, which gave `logits_u`."""
         s = self.settings
         partner_logits_x, partner_logits_u = self.classify(self.partner, x, u)
@@ -155,13 +156,15 @@ class EnhancedTGAN(TripleGAN):
 
         # Jensen-Shannon: the entropy of the mean prediction, less the mean of the entropies.
         log_p = torch.stack([logits_u, partner_logits_u]).log_softmax(2)
-        divergence = (entropy(log_p.logsumexp(0)) - entropy(log_p).mean(0)).mean()
+        divergence = (methods.entropy(log_p.logsumexp(0)) - methods.entropy(log_p).mean(0)).mean()
         return {
             "partner": F.cross_entropy(partner_logits_x, y) + sum(r_u.values()),
-            "agreement": s.agreement * ramp(classifier_progress, 0, s.entropy_ramp) * divergence,
+            "agreement": s.agreement
+            * methods.ramp(classifier_progress, 0, s.entropy_ramp)
+            * divergence,
         }
 
-    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
+    def pretrain_loss(self, data: methods.TrainData, classifier_progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.pretrain_batch or s.unlabelled_batch)
@@ -174,5 +177,5 @@ class EnhancedTGAN(TripleGAN):
             **self.head_penalty(),
         }
 
-    def calibration(self, data: TrainData) -> list[Stage]:
+    def calibration(self, data: methods.TrainData) -> list[methods.Stage]:
         return [*super().calibration(data), *self.calibration_of(self.partner, data)]

@@ -13,10 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Adam, Backbone, Info, Rate, Search, Share, Stage, Task, Terms, TrainData, cite, entropy,
-    register,
-)  # fmt: skip
+import methods
 from methods.gan._base import Losses, OptimiserGroup
 from methods.gan.improved_gan import (
     IMPROVED_GAN_CNN_RECIPE,
@@ -39,25 +36,25 @@ class GoodBadSettings(ImprovedGANSettings):
     """Updates of the density model."""
     density_width: PositiveInt = 128
     """Hidden units of the density model."""
-    density: Annotated[NonNegativeFloat, Search(times=3)] = 1e-3
+    density: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1e-3
     """Weight of the penalty on generated examples of high density."""
-    quantile: Share = 0.1
+    quantile: methods.Share = 0.1
     """Share of the unlabelled examples whose log density is below epsilon."""
-    pull_away: Annotated[NonNegativeFloat, Search(times=3)] = 0.3
+    pull_away: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.3
     """Weight of the pull-away term, which stands in for the generator's entropy."""
     entropy: NonNegativeFloat = 0.1
     """Weight of the discriminator's entropy on unlabelled examples."""
     generator_lr: PositiveFloat | None = None
     """Peak learning rate of the generator; null for `lr`."""
-    generator_beta1: Rate | None = None
+    generator_beta1: methods.Rate | None = None
     """The generator's momentum; null for `beta1`."""
 
 
-@register
+@methods.register
 class GoodBadGAN(ImprovedGAN):
     name = "goodbad_gan"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="GoodBadGAN",
         family="gan",
         idea="Push ImprovedGAN's fakes apart and away from the data, into the gaps.",
@@ -73,7 +70,7 @@ class GoodBadGAN(ImprovedGAN):
             "theirs it would have a thousandth of G's gradient here.",
             *IMPROVED_GAN_NOTES,
         ),
-        **cite(
+        **methods.cite(
             "Dai, Zihang; Yang, Zhilin; Yang, Fan; Cohen, William W.; Salakhutdinov, Ruslan",
             "Good Semi-supervised Learning That Requires a Bad GAN",
             "NeurIPS",
@@ -106,7 +103,9 @@ class GoodBadGAN(ImprovedGAN):
     }
     epsilon: Tensor
 
-    def __init__(self, settings: GoodBadSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: GoodBadSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.density = AutoregressiveDensity(task, settings.min_sd, settings.density_width)
         self.register_buffer("epsilon", torch.zeros(()))
@@ -117,7 +116,7 @@ class GoodBadGAN(ImprovedGAN):
         generator = OptimiserGroup([self.generator], s.generator_lr or s.lr, beta1)
         return super().optimiser_groups() | {"G": generator}
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -127,10 +126,10 @@ class GoodBadGAN(ImprovedGAN):
         losses["G"] |= self.complement_loss(fake, x_g)
 
         # D should be confident of each unlabelled example's class.
-        losses["C"]["entropy"] = s.entropy * entropy(real.logits).mean()
+        losses["C"]["entropy"] = s.entropy * methods.entropy(real.logits).mean()
         return losses
 
-    def complement_loss(self, fake: FeaturesAndLogits, x_g: Tensor) -> Terms:
+    def complement_loss(self, fake: FeaturesAndLogits, x_g: Tensor) -> methods.Terms:
         s = self.settings
 
         # Pull-away: the squared cosine between the features of every two generated examples.
@@ -144,12 +143,12 @@ class GoodBadGAN(ImprovedGAN):
         density = s.density * (log_density - self.epsilon).relu().mean()
         return {"pull_away": pull_away, "density": density}
 
-    def preparations(self, data: TrainData) -> list[Stage]:
+    def preparations(self, data: methods.TrainData) -> list[methods.Stage]:
         """Fits the density, and then sets epsilon."""
         s = self.settings
-        self.density_optimiser = Adam(self.density.parameters(), s)
+        self.density_optimiser = methods.Adam(self.density.parameters(), s)
 
-        def density_step(progress: Tensor) -> Terms:
+        def density_step(progress: Tensor) -> methods.Terms:
             nll = -self.density(data.unlabelled(s.unlabelled_batch)).mean()
             return self.density_optimiser.minimise({"nll": nll}, progress)
 
@@ -159,8 +158,8 @@ class GoodBadGAN(ImprovedGAN):
             self.epsilon.copy_(log_density.quantile(s.quantile))
 
         return [
-            Stage("density", s.density_steps, density_step, predicts=False),
-            Stage.once("threshold", set_epsilon),
+            methods.Stage("density", s.density_steps, density_step, predicts=False),
+            methods.Stage.once("threshold", set_epsilon),
         ]
 
 
@@ -170,7 +169,7 @@ class AutoregressiveDensity(nn.Module):
     mask: Tensor
     """A row for each hidden unit, with 1 for the features that it reads. It predicts the others."""
 
-    def __init__(self, task: Task, min_sd: float, width: int) -> None:
+    def __init__(self, task: methods.Task, min_sd: float, width: int) -> None:
         super().__init__()
         self.pixels = Pixels(task, min_sd)
         self.is_image = task.kind != "vector"

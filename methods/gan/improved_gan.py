@@ -13,10 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Classifier, EMASettings, Info, Norm, Search, Share, Task, Terms, TrainData,
-    Widths, bce_fake, bce_real, register,
-)  # fmt: skip
+import methods
 from methods.base import Recipe
 from methods.gan._base import GAN_NOTES, GAN_PAPER_RECIPE, GANMethod, Losses, OptimiserGroup
 from methods.gan._networks import AdversarialSettings, Generator, GeneratorSettings
@@ -51,22 +48,22 @@ IMPROVED_GAN_NOTES = (
 )
 
 
-class FeatureMatchingSettings(AdversarialSettings, EMASettings):
+class FeatureMatchingSettings(AdversarialSettings, methods.EMASettings):
     """Settings of ImprovedGAN's losses with any generator."""
 
     steps: PositiveInt = 16_500
     lr: PositiveFloat = 5e-3
-    decay: Share = 0.7
+    decay: methods.Share = 0.7
     weight_decay: NonNegativeFloat = 0.02
-    labelled_batch: Batch = 32
-    unlabelled_batch: Batch = 128
-    fake_batch: Batch = 96
-    generator_widths: Widths = (128,)
-    average: Share = 0.05
-    norm: Norm = "weight"
+    labelled_batch: methods.Batch = 32
+    unlabelled_batch: methods.Batch = 128
+    fake_batch: methods.Batch = 96
+    generator_widths: methods.Widths = (128,)
+    average: methods.Share = 0.05
+    norm: methods.Norm = "weight"
     input_noise: NonNegativeFloat = 0.25
     hidden_noise: NonNegativeFloat = 0.25
-    unlabelled_weight: Annotated[NonNegativeFloat, Search(times=3)] = 2.0
+    unlabelled_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 2.0
     """Weight of the real-against-fake terms."""
     colour_weight: NonNegativeFloat = 0.05
     """A factor on `unlabelled_weight` on colour images, where a short run's fakes are too poor to
@@ -76,7 +73,7 @@ class FeatureMatchingSettings(AdversarialSettings, EMASettings):
     absolute_matching: bool = False
     """Match mean features by their absolute gap, not its square."""
 
-    def real_fake_weight(self, task: Task) -> float:
+    def real_fake_weight(self, task: methods.Task) -> float:
         return self.unlabelled_weight / 2 * (self.colour_weight if task.kind == "colour" else 1)
 
 
@@ -95,7 +92,7 @@ class FeaturesAndLogits(NamedTuple):
 
 
 def discriminate(
-    classifier: Classifier, *batches: Tensor, before_noise: bool = False
+    classifier: methods.Classifier, *batches: Tensor, before_noise: bool = False
 ) -> list[FeaturesAndLogits]:
     """D's outputs for each batch, from one pass in which they share batch statistics."""
     sizes = [len(batch) for batch in batches]
@@ -107,7 +104,7 @@ def discriminate(
 
 def matching_loss(
     real: FeaturesAndLogits, fake: FeaturesAndLogits, s: FeatureMatchingSettings
-) -> Terms:
+) -> methods.Terms:
     """L_G: match the mean features of the unlabelled examples."""
     gap = F.l1_loss if s.absolute_matching else F.mse_loss
     return {"feature_matching": gap(fake.features.mean(0), real.features.detach().mean(0))}
@@ -119,7 +116,7 @@ def improved_gan_losses(
     real: FeaturesAndLogits,
     fake: FeaturesAndLogits,
     s: FeatureMatchingSettings,
-    task: Task,
+    task: methods.Task,
 ) -> Losses:
     # With the fake class's logit fixed at 0, the logit of "real" is the logsumexp of the rest.
     d_real = real.logits.logsumexp(1)
@@ -129,17 +126,17 @@ def improved_gan_losses(
     real_fake_weight = s.real_fake_weight(task)
     discriminator_loss = {
         "cross_entropy": F.cross_entropy(labelled.logits, y),
-        "real": real_fake_weight * bce_real(d_real),
-        "fake": real_fake_weight * bce_fake(d_fake),
+        "real": real_fake_weight * methods.bce_real(d_real),
+        "fake": real_fake_weight * methods.bce_fake(d_fake),
     }
     return {"C": discriminator_loss, "G": matching_loss(real, fake, s)}
 
 
-@register
+@methods.register
 class ImprovedGAN(GANMethod):
     name = "improved_gan"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="ImprovedGAN",
         family="gan",
         year=2016,
@@ -180,7 +177,9 @@ class ImprovedGAN(GANMethod):
     }  # fmt: skip
     controls = {"no_unlabelled": {"unlabelled_weight": 0.0}}
 
-    def __init__(self, settings: ImprovedGANSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: ImprovedGANSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone, shared_pass=settings.shared_pass)
         self.generator = Generator(task, settings)
 
@@ -191,7 +190,7 @@ class ImprovedGAN(GANMethod):
             "C": OptimiserGroup([self.classifier], s.lr, s.beta1),
         }
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -199,7 +198,7 @@ class ImprovedGAN(GANMethod):
         labelled, real, fake = self.discriminate(x, u, x_g)
         return improved_gan_losses(labelled, y, real, fake, s, self.task)
 
-    def turn(self, name: str, data: TrainData, progress: Tensor) -> Terms:
+    def turn(self, name: str, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         if name != "G":
             return super().turn(name, data, progress)
 
@@ -209,7 +208,7 @@ class ImprovedGAN(GANMethod):
         real, fake = self.discriminate(u, x_g)
         return matching_loss(real, fake, self.settings) | self.complement_loss(fake, x_g)
 
-    def complement_loss(self, fake: FeaturesAndLogits, x_g: Tensor) -> Terms:
+    def complement_loss(self, fake: FeaturesAndLogits, x_g: Tensor) -> methods.Terms:
         """Any terms that a variant adds to L_G."""
         return {}
 

@@ -14,7 +14,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import Backbone, Info, Search, Task, TrainData, cite, eval_mode, one_hot, register
+import methods
 from methods.base import Recipe
 from methods.gan._base import GANMethod, Losses, OptimiserGroup
 from methods.gan.improved_gan import (
@@ -52,7 +52,7 @@ class LocalizedSettings(FeatureMatchingSettings):
     """Weight of the penalty on the generator's Jacobian J."""
     label_keeping: NonNegativeFloat = 0.3
     """Weight of the generator's term for keeping a labelled example's class."""
-    smoothness: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
+    smoothness: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.1
     """Weight of the discriminator's slopes along the charts."""
     absolute_matching: bool = True
     chart_batch: PositiveInt = 12
@@ -66,7 +66,7 @@ class LocalizedSettings(FeatureMatchingSettings):
 class LocalGenerator(nn.Module):
     """G(x, z) = decode(encode(x) + embed_latent(z))."""
 
-    def __init__(self, task: Task, s: LocalizedSettings) -> None:
+    def __init__(self, task: methods.Task, s: LocalizedSettings) -> None:
         super().__init__()
         self.pixels = Pixels(task, s.min_sd)
         self.is_image = task.kind != "vector"
@@ -83,11 +83,11 @@ class LocalGenerator(nn.Module):
         return self.pixels.restore(output).unflatten(0, z.shape[:2])
 
 
-@register
+@methods.register
 class LocalizedGAN(GANMethod):
     name = "localized_gan"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="Localized GAN",
         family="gan",
         idea="Learn a chart of the manifold around each example, and keep the classifier "
@@ -106,7 +106,7 @@ class LocalizedGAN(GANMethod):
             ADAPTED_RECIPE_NOTE,
             *IMPROVED_GAN_NOTES,
         ),
-        **cite(
+        **methods.cite(
             "Qi, Guo-Jun; Zhang, Liheng; Hu, Hao; Edraki, Marzieh; Wang, Jingdong; Hua, Xian-Sheng",
             "Global versus Localized Generative Adversarial Nets",
             "CVPR",
@@ -125,7 +125,9 @@ class LocalizedGAN(GANMethod):
     }
     tf32 = False
 
-    def __init__(self, settings: LocalizedSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: LocalizedSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone, shared_pass=settings.shared_pass)
         self.generator = LocalGenerator(task, settings)
 
@@ -136,7 +138,7 @@ class LocalizedGAN(GANMethod):
             "C": OptimiserGroup([self.classifier], s.lr, s.beta1),
         }
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -172,7 +174,7 @@ class LocalizedGAN(GANMethod):
         orthonormality = (gram - identity[:directions, :directions]).abs().mean()
 
         # Classify the charts' points without noise, which would drown the differences.
-        with eval_mode(self.classifier):
+        with methods.eval_mode(self.classifier):
             log_p = self.classifier(points.flatten(0, 1)).log_softmax(1)
         log_p_x, log_p_u = log_p.unflatten(0, points.shape[:2]).split(sizes, 1)
 
@@ -180,7 +182,7 @@ class LocalizedGAN(GANMethod):
         label_keeping = F.nll_loss(log_p_x[0], y)
 
         # Smoothness: the slopes of the true class, or of every class where there is no label.
-        log_p_true = (log_p_x * one_hot(y, self.task.classes)).sum(2)
+        log_p_true = (log_p_x * methods.one_hot(y, self.task.classes)).sum(2)
         slopes_x = (log_p_true[1:] - log_p_true[0]) / s.delta
         slopes_u = (log_p_u[1:] - log_p_u[0]) / s.delta
         return {
@@ -200,5 +202,5 @@ class LocalizedGAN(GANMethod):
         z = torch.randn(points, len(x), self.settings.z, device=x.device)
         return self.generator(x, self.settings.spread * z).flatten(0, 1)
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+    def pictures(self, data: methods.TrainData) -> dict[str, Tensor]:
         return {"samples": grid(self.sample_around(data.unlabelled(COLUMNS), COLUMNS))}

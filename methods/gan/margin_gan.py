@@ -13,10 +13,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, EMASettings, Info, Rate, Search, Share, Stage, Task, Terms, TrainData,
-    bce_fake, bce_real, cite, eval_mode, forward_concat, ramp, register,
-)  # fmt: skip
+import methods
 from methods.gan._base import (
     DISCRIMINATOR_PAPER_RECIPE,
     GAN_NOTES,
@@ -29,30 +26,30 @@ from methods.info import ADAM_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.settings import ON_MLP
 
 
-class MarginSettings(GeneratorSettings, EMASettings, DiscriminatorSettings):
+class MarginSettings(GeneratorSettings, methods.EMASettings, DiscriminatorSettings):
     steps: PositiveInt = 2800
-    beta1: Rate = 0.9
-    dropout: Rate = 0.2
-    unlabelled_batch: Batch = 80
+    beta1: methods.Rate = 0.9
+    dropout: methods.Rate = 0.2
+    unlabelled_batch: methods.Batch = 80
     pretrain_steps: PositiveInt = 1000
     """Updates of the classifier on the labels alone, before adversarial training."""
     generated_batch: PositiveInt = 32
     """Generated examples that the classifier sees per step, at most `fake_batch`."""
-    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Final weight of the pseudo-labels."""
-    ramp_end: Share = 0.3
+    ramp_end: methods.Share = 0.3
     """Progress of adversarial training at which that weight is full."""
-    fake_weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    fake_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Weight of the classifier's inverse cross-entropy on generated examples."""
     margin: NonNegativeFloat = 1.0
     """Weight of the generator's term for a wide margin."""
 
 
-@register
+@methods.register
 class MarginGAN(GANMethod):
     name = "margin_gan"
     revision = 2
-    info = Info(
+    info = methods.Info(
         title="MarginGAN",
         family="gan",
         idea="Widen the classifier's margin on real examples, and narrow it on fakes.",
@@ -69,7 +66,7 @@ class MarginGAN(GANMethod):
             *GAN_NOTES,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Dong, Jinhao; Lin, Tong",
             "MarginGAN: Adversarial Training in Semi-Supervised Learning",
             "NeurIPS",
@@ -92,26 +89,33 @@ class MarginGAN(GANMethod):
         "no_fake_loss": {"fake_weight": 0.0},
     }
 
-    def __init__(self, settings: MarginSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: MarginSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
         self.generator = Generator(task, settings)
         self.discriminator = Discriminator(task, settings)
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
         x_g = self.generator.sample(s.fake_batch)
 
         # L_D: tell real examples, labelled or not, from generated ones.
-        d_x, d_u, d_g = forward_concat(self.discriminator, x, u, x_g)
-        discriminator_loss = {"d_real": bce_real(d_x) + bce_real(d_u), "d_fake": bce_fake(d_g)}
+        d_x, d_u, d_g = methods.forward_concat(self.discriminator, x, u, x_g)
+        discriminator_loss = {
+            "d_real": methods.bce_real(d_x) + methods.bce_real(d_u),
+            "d_fake": methods.bce_fake(d_g),
+        }
 
         # L_C: widen the margin of real examples, and narrow that of generated ones.
         x_g_for_c = x_g[: s.generated_batch]
-        logits_x, logits_u, logits_g = forward_concat(self.classifier, x, u, x_g_for_c.detach())
+        logits_x, logits_u, logits_g = methods.forward_concat(
+            self.classifier, x, u, x_g_for_c.detach()
+        )
         pseudo_label = logits_u.argmax(1)
-        pseudo_label_weight = s.weight * ramp(progress, 0, s.ramp_end)
+        pseudo_label_weight = s.weight * methods.ramp(progress, 0, s.ramp_end)
         confidence_g = logits_g.softmax(1).amax(1)
         classifier_loss = {
             "cross_entropy": F.cross_entropy(logits_x, y),
@@ -121,17 +125,17 @@ class MarginGAN(GANMethod):
 
         # L_G: fool D, and widen the margin of generated examples.
         # G has its own pass through C, so that its gradient skips the real examples.
-        with eval_mode(self.classifier):
+        with methods.eval_mode(self.classifier):
             log_confidence = self.classifier(x_g_for_c).log_softmax(1).amax(1)
         generator_loss = {
-            "g_adversarial": bce_real(d_g),
+            "g_adversarial": methods.bce_real(d_g),
             "g_margin": -s.margin * log_confidence.mean(),
         }
         return {"D": discriminator_loss, "C": classifier_loss, "G": generator_loss}
 
-    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
+    def pretrain_loss(self, data: methods.TrainData, classifier_progress: Tensor) -> methods.Terms:
         x, y = data.labelled(self.settings.labelled_batch)
         return {"cross_entropy": F.cross_entropy(self.classifier(x), y)}
 
-    def preparations(self, data: TrainData) -> list[Stage]:
+    def preparations(self, data: methods.TrainData) -> list[methods.Stage]:
         return [self.discriminator.calibration(data)]

@@ -12,7 +12,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import Backbone, Info, Search, Task, TrainData, cite, one_hot, register
+import methods
 from methods.augment.mixing import Beta, boxes, random_permutation
 from methods.gan._base import Losses
 from methods.gan._pairs import PAIR_CONSISTENCY_NOTE, PAIR_NOTES, PairBatch
@@ -23,19 +23,19 @@ from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
 class R3Settings(TriangleSettings):
     pretrain_steps: NonNegativeInt = 700
     steps: PositiveInt = 2200
-    alpha: Annotated[PositiveFloat, Search(times=3)] = 0.2
+    alpha: Annotated[PositiveFloat, methods.Search(times=3)] = 0.2
     """A box's share of the area is drawn from Beta(alpha, alpha)."""
-    mixing: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    mixing: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Weight of the classifier's term on images mixed across classes."""
     real_fake: NonNegativeFloat = 1.0
     """Weight of the first discriminator's term on real images mixed with generated ones."""
 
 
-@register
+@methods.register
 class R3CGAN(TriangleGAN):
     name = "r3_cgan"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="R3-CGAN",
         family="gan",
         idea="Regularise Triangle GAN by pasting boxes across classes, and between real and fake.",
@@ -50,7 +50,7 @@ class R3CGAN(TriangleGAN):
             SECONDARY_SOURCE_NOTE,
             *PAIR_NOTES,
         ),
-        **cite(
+        **methods.cite(
             "Liu, Yi; Deng, Guangchang; Zeng, Xiangping; Wu, Si; Yu, Zhiwen; Wong, Hau-San",
             "Regularizing Discriminative Capability of CGANs for Semi-Supervised Generative "
             "Learning",
@@ -67,16 +67,18 @@ class R3CGAN(TriangleGAN):
     }
 
     @classmethod
-    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+    def declines(cls, task: methods.Task, backbone: methods.Backbone) -> str | None:
         if task.kind == "vector":
             return "it pastes regions of images, and these rows are vectors"
         return super().declines(task, backbone)
 
-    def __init__(self, settings: R3Settings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: R3Settings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.beta = Beta(settings.alpha)
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         batch = self.draw_batch(data)
         self.log_generator(batch)
@@ -91,7 +93,7 @@ class R3CGAN(TriangleGAN):
         size = len(batch.x)
         pseudo_label = batch.logits_u[:size].softmax(1).argmax(1)
         images = self.classifier.augment(torch.cat([batch.x, batch.u[:size]]))
-        labels = one_hot(torch.cat([batch.y, pseudo_label]), self.task.classes)
+        labels = methods.one_hot(torch.cat([batch.y, pseudo_label]), self.task.classes)
 
         # Mix each with a random other.
         other = random_permutation(images)

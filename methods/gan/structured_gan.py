@@ -13,9 +13,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Stage, Task, TrainData, bce_fake, bce_real, cite, eval_mode, register,
-)  # fmt: skip
+import methods
 from methods.gan._base import Losses, OptimiserGroup
 from methods.gan._conditional import forward_pairs
 from methods.gan._networks import Discriminator, LatentEncoder, centre_latent
@@ -32,7 +30,7 @@ from methods.info import SHORT_RUN_NOTE
 
 class StructuredSettings(PairSettings):
     steps: PositiveInt = 2500
-    unlabelled_batch: Batch = 80
+    unlabelled_batch: methods.Batch = 80
     consistency: NonNegativeFloat = 30.0
     recover_y: NonNegativeFloat = 1.0
     """Weight of R_y, the reconstruction of the label, for the generator."""
@@ -40,11 +38,11 @@ class StructuredSettings(PairSettings):
     """Weight of R_z, the reconstruction of the latent, for the generator and the encoder."""
 
 
-@register
+@methods.register
 class StructuredGAN(PairGAN):
     name = "structured_gan"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="Structured GAN",
         family="gan",
         idea="Recover both the class and the latent from fakes, so that they stay disentangled.",
@@ -57,7 +55,7 @@ class StructuredGAN(PairGAN):
             PAIR_CONSISTENCY_NOTE,
             *PAIR_NOTES,
         ),
-        **cite(
+        **methods.cite(
             "Deng, Zhijie; Zhang, Hao; Liang, Xiaodan; Yang, Luona; Xu, Shizhen; Zhu, Jun; "
             "Xing, Eric P.",
             "Structured Generative Adversarial Networks",
@@ -77,7 +75,9 @@ class StructuredGAN(PairGAN):
         "no_game": {"generated": 0.0},
     }
 
-    def __init__(self, settings: StructuredSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: StructuredSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.encoder = LatentEncoder(task, settings, settings.z)
         self.latent_discriminator = Discriminator(task, settings, settings.z)
@@ -91,7 +91,7 @@ class StructuredGAN(PairGAN):
             "C": OptimiserGroup([self.classifier], s.lr, s.beta1),
         }
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         s = self.settings
         batch = self.draw_batch(data)
         self.log_generator(batch)
@@ -117,7 +117,7 @@ class StructuredGAN(PairGAN):
         r_z = s.recover_z * F.mse_loss(inferred_g, batch.z)
 
         # R_y: C should recover its label. G has its own pass through C, without noise.
-        with eval_mode(self.classifier):
+        with methods.eval_mode(self.classifier):
             logits_for_g = self.classifier(batch.x_g[: 2 * s.generated_batch])
         r_y_for_g = F.cross_entropy(logits_for_g, batch.y_g[: 2 * s.generated_batch])
         r_y_for_c = F.cross_entropy(batch.logits_g, batch.y_g[: s.generated_batch])
@@ -125,17 +125,17 @@ class StructuredGAN(PairGAN):
         classifier_progress = self.classifier_progress(progress)
         return {
             "D": {
-                "d_pair": bce_real(d_xy_true) + bce_fake(d_xy_generated),
-                "d_code": bce_real(d_xz_inferred) + bce_fake(d_xz_generated),
+                "d_pair": methods.bce_real(d_xy_true) + methods.bce_fake(d_xy_generated),
+                "d_code": methods.bce_real(d_xz_inferred) + methods.bce_fake(d_xz_generated),
                 **self.gradient_penalty(batch, self.discriminator),
             },
             "G": {
-                "g_pair": bce_real(d_xy_generated),
-                "g_code": bce_real(d_xz_generated),
+                "g_pair": methods.bce_real(d_xy_generated),
+                "g_code": methods.bce_real(d_xz_generated),
                 "g_recover_y": s.recover_y * r_y_for_g,
                 "g_recover_z": r_z,
             },
-            "I": {"i_code": bce_fake(d_xz_inferred), "i_recover_z": r_z},
+            "I": {"i_code": methods.bce_fake(d_xz_inferred), "i_recover_z": r_z},
             "C": {
                 "cross_entropy": F.cross_entropy(batch.logits_x, batch.y),
                 **self.consistency(batch.u, batch.logits_u, classifier_progress),
@@ -143,5 +143,5 @@ class StructuredGAN(PairGAN):
             },
         }
 
-    def preparations(self, data: TrainData) -> list[Stage]:
+    def preparations(self, data: methods.TrainData) -> list[methods.Stage]:
         return [*super().preparations(data), self.latent_discriminator.calibration(data)]

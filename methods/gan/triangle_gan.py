@@ -17,9 +17,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Search, Stage, Task, TrainData, bce_fake, bce_real, cite, register,
-)  # fmt: skip
+import methods
 from methods.gan._base import Losses, OptimiserGroup
 from methods.gan._conditional import build_discriminator, forward_pairs
 from methods.gan._pairs import (
@@ -36,17 +34,17 @@ from methods.info import SHORT_RUN_NOTE
 
 class TriangleSettings(PairSettings):
     steps: PositiveInt = 2800
-    unlabelled_batch: Batch = 80
+    unlabelled_batch: methods.Batch = 80
     consistency: NonNegativeFloat = 30.0
-    adversarial: Annotated[NonNegativeFloat, Search(times=3)] = 0.25
+    adversarial: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.25
     """Weight of the classifier's adversarial terms."""
 
 
-@register
+@methods.register
 class TriangleGAN(PairGAN):
     name = "triangle_gan"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="Triangle GAN",
         family="gan",
         idea="Add to TripleGAN a discriminator that tells the two kinds of fake pair apart.",
@@ -58,7 +56,7 @@ class TriangleGAN(PairGAN):
             PAIR_CONSISTENCY_NOTE,
             *PAIR_NOTES,
         ),
-        **cite(
+        **methods.cite(
             "Gan, Zhe; Chen, Liqun; Wang, Weiyao; Pu, Yunchen; Zhang, Yizhe; Liu, Hao; "
             "Li, Chunyuan; Carin, Lawrence",
             "Triangle Generative Adversarial Networks",
@@ -78,7 +76,9 @@ class TriangleGAN(PairGAN):
         "no_game": {"adversarial": 0.0, "generated": 0.0},
     }
 
-    def __init__(self, settings: TriangleSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: TriangleSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.second_discriminator = build_discriminator(task, settings)
 
@@ -86,7 +86,7 @@ class TriangleGAN(PairGAN):
         both = OptimiserGroup([self.discriminator, self.second_discriminator], self.settings.d_lr)
         return super().optimiser_groups() | {"D": both}
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         batch = self.draw_batch(data)
         self.log_generator(batch)
         return self.triangle_gan_losses(batch, progress)
@@ -110,15 +110,18 @@ class TriangleGAN(PairGAN):
 
         # L_D1: accept only the true pairs. L_D2: tell G's pairs from C's.
         discriminator_loss = {
-            "d_true": bce_real(d1_true),
-            "d_classified": bce_fake(d1_classified),
-            "d_generated": bce_fake(d1_generated),
-            "d_second": bce_real(d2_generated) + bce_fake(d2_classified),
+            "d_true": methods.bce_real(d1_true),
+            "d_classified": methods.bce_fake(d1_classified),
+            "d_generated": methods.bce_fake(d1_generated),
+            "d_second": methods.bce_real(d2_generated) + methods.bce_fake(d2_classified),
             **self.gradient_penalty(batch, self.discriminator, self.second_discriminator),
         }
 
         # L_G: have the generated pairs taken for true by D1, and for C's by D2.
-        generator_loss = {"g_first": bce_real(d1_generated), "g_second": bce_fake(d2_generated)}
+        generator_loss = {
+            "g_first": methods.bce_real(d1_generated),
+            "g_second": methods.bce_fake(d2_generated),
+        }
 
         # A label has no gradient. As in REINFORCE, weight C(y'|u) by the cost -log D(u, y').
         reinforce_d1 = (confidence[half:] * F.softplus(-d1_classified.detach())).mean()
@@ -138,5 +141,5 @@ class TriangleGAN(PairGAN):
         }
         return {"D": discriminator_loss, "G": generator_loss, "C": classifier_loss}
 
-    def preparations(self, data: TrainData) -> list[Stage]:
+    def preparations(self, data: methods.TrainData) -> list[methods.Stage]:
         return [self.pair_calibration(data, self.discriminator, self.second_discriminator)]

@@ -17,10 +17,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Adam, Backbone, Batch, Classifier, Info, Search, Share, Task, Terms, TrainData, bce_fake,
-    bce_real, build_classifier, entropy, ramp, register,
-)  # fmt: skip
+import methods
 from methods.base import Recipe
 from methods.gan._base import GAN_NOTES, Losses
 from methods.gan._conditional import forward_pairs
@@ -67,24 +64,24 @@ class TripleGANSettings(PairSettings):
     generated_batch: PositiveInt = 16
     authors_cnn: bool = False
     """On the cnn backbone, use the authors' MNIST convnet as the classifier."""
-    adversarial: Annotated[NonNegativeFloat, Search(times=3)] = 0.5
+    adversarial: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.5
     """Weight of the classifier's adversarial term."""
     entropy: NonNegativeFloat = 1.0
     """Final weight of the classifier's entropy on unlabelled examples."""
-    entropy_ramp: Share = 0.3
+    entropy_ramp: methods.Share = 0.3
     """Share of the classifier's updates, pretraining included, after which that weight is full."""
     balance: NonNegativeFloat = 1.0
     """Weight of the class-balance term in adversarial training."""
     pretrain_balance: NonNegativeFloat = 1.0
     """Weight of the class-balance term in pretraining."""
-    pretrain_batch: Batch | None = None
+    pretrain_batch: methods.Batch | None = None
     """Unlabelled examples per step of pretraining; null for `unlabelled_batch`."""
     pretrain_lr: PositiveFloat | None = None
     """Pretraining has an Adam of its own, with this constant rate and a momentum of 0.9. If null,
     it takes the first steps of the classifier's schedule."""
     shared_pass: bool = True
     """Update all three networks from one forward pass, rather than in turn from fresh batches."""
-    true_unlabelled: Batch = 400
+    true_unlabelled: methods.Batch = 400
     """Pseudo-labelled pairs among the discriminator's true pairs, without `shared_pass`."""
     unpadded: bool = False
     """The first and third convolutions of the authors' convnet have no padding, on images of at
@@ -95,11 +92,11 @@ class TripleGANSettings(PairSettings):
     """Weight of the sum of the squared weights of the classifier's last layer."""
 
 
-@register
+@methods.register
 class TripleGAN(PairGAN):
     name = "triple_gan"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="TripleGAN",
         family="gan",
         year=2017,
@@ -159,18 +156,20 @@ class TripleGAN(PairGAN):
         "no_game": {"adversarial": 0.0, "generated": 0.0},
     }
 
-    def __init__(self, settings: TripleGANSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: TripleGANSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone, settings.shared_pass)
 
-    def pretraining_optimiser(self) -> Adam | None:
+    def pretraining_optimiser(self) -> methods.Adam | None:
         s = self.settings
         if s.pretrain_lr is None:
             return None
         parameters = nn.ModuleList(self.optimiser_groups()["C"].networks).parameters()
         constant = s.model_copy(update={"beta1": 0.9, "warmup": 0.0, "decay": 0.0})
-        return Adam(parameters, constant, s.pretrain_lr)
+        return methods.Adam(parameters, constant, s.pretrain_lr)
 
-    def losses(self, data: TrainData, progress: Tensor) -> Losses:
+    def losses(self, data: methods.TrainData, progress: Tensor) -> Losses:
         batch = self.draw_batch(data)
         self.log_generator(batch)
         return self.triple_gan_losses(batch, progress)
@@ -215,20 +214,20 @@ class TripleGAN(PairGAN):
 
     def discriminator_loss(
         self, batch: PairBatch, d_true: Tensor, d_classified: Tensor, d_generated: Tensor
-    ) -> Terms:
+    ) -> methods.Terms:
         """L_D: accept the true pairs, and reject C's and G's."""
         return {
-            "d_true": bce_real(d_true),
-            "d_classified": bce_fake(d_classified) / 2,
-            "d_generated": bce_fake(d_generated) / 2,
+            "d_true": methods.bce_real(d_true),
+            "d_classified": methods.bce_fake(d_classified) / 2,
+            "d_generated": methods.bce_fake(d_generated) / 2,
             **self.gradient_penalty(batch, self.discriminator),
         }
 
-    def generator_loss(self, d_generated: Tensor) -> Terms:
+    def generator_loss(self, d_generated: Tensor) -> methods.Terms:
         """L_G: have the generated pairs accepted."""
-        return {"g_adversarial": bce_real(d_generated) / 2}
+        return {"g_adversarial": methods.bce_real(d_generated) / 2}
 
-    def turn(self, name: str, data: TrainData, progress: Tensor) -> Terms:
+    def turn(self, name: str, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         if name == "D":
             return self.discriminator_turn(data)
         if name == "G":
@@ -237,7 +236,7 @@ class TripleGAN(PairGAN):
             return self.generator_loss(self.discriminator(x_g, y_g))
         return super().turn(name, data, progress)
 
-    def discriminator_turn(self, data: TrainData) -> Terms:
+    def discriminator_turn(self, data: methods.TrainData) -> methods.Terms:
         """L_D, with true pairs from an unlabelled batch of their own."""
         s = self.settings
         with torch.no_grad():
@@ -250,7 +249,7 @@ class TripleGAN(PairGAN):
         logits = forward_pairs(self.discriminator, (x_true, y_true), classified, generated)
         return self.discriminator_loss(batch, *logits)
 
-    def head_penalty(self) -> Terms:
+    def head_penalty(self) -> methods.Terms:
         if not self.settings.head_l2:
             return {}
         matrix = next(self.classifier.head.parameters())
@@ -258,16 +257,16 @@ class TripleGAN(PairGAN):
 
     def confidence_loss(
         self, logits_u: Tensor, balance_weight: float, classifier_progress: Tensor
-    ) -> Terms:
+    ) -> methods.Terms:
         """R_U: be confident of each unlabelled example, and use all classes equally."""
         s = self.settings
-        entropy_weight = s.entropy * ramp(classifier_progress, 0, s.entropy_ramp)
+        entropy_weight = s.entropy * methods.ramp(classifier_progress, 0, s.entropy_ramp)
         return {
-            "entropy": entropy_weight * entropy(logits_u).mean(),
+            "entropy": entropy_weight * methods.entropy(logits_u).mean(),
             "balance": -balance_weight * log_marginal(logits_u).mean(),
         }
 
-    def pretrain_loss(self, data: TrainData, classifier_progress: Tensor) -> Terms:
+    def pretrain_loss(self, data: methods.TrainData, classifier_progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.pretrain_batch or s.unlabelled_batch)
@@ -279,8 +278,8 @@ class TripleGAN(PairGAN):
             **self.head_penalty(),
         }
 
-    def build_classifier(self) -> Classifier:
+    def build_classifier(self) -> methods.Classifier:
         s = self.settings
         if s.authors_cnn and self.backbone == "cnn":
             return mnist_convnet(self.task, s, s.unpadded, s.authors_init)
-        return build_classifier(self.task, s, self.backbone)
+        return methods.build_classifier(self.task, s, self.backbone)

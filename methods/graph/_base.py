@@ -8,7 +8,7 @@ import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from methods import Backbone, Method, Search, Stage, Task, TrainData
+import methods
 from methods.networks.components import Components, ComponentSettings
 from methods.vae._autoencoder import AUTOENCODER_PAPER_RECIPE, Autoencoder, AutoencoderSettings
 
@@ -34,7 +34,7 @@ class GraphSettings(AutoencoderSettings, ComponentSettings):
     """Most iterations of the solver."""
     features: Literal["vae", "pca"] = "vae"
     """The space in which neighbours are found: a VAE's latents, or principal components."""
-    neighbours: Annotated[PositiveInt, Search(times=2)] = 10
+    neighbours: Annotated[PositiveInt, methods.Search(times=2)] = 10
     """Edges from each example."""
 
 
@@ -88,7 +88,7 @@ def gaussian_weights(distances: Tensor) -> Tensor:
     return (-4 * distances.square() / distances[:, -1:].square().clamp(min=1e-12)).exp()
 
 
-class GraphMethod(Method):
+class GraphMethod(methods.Method):
     """A method on the given edges, or else on a nearest-neighbour graph of its embedding.
 
     A subclass writes `propagate` and `probabilities`.
@@ -102,12 +102,14 @@ class GraphMethod(Method):
     """Each node's score for each class."""
 
     @classmethod
-    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+    def declines(cls, task: methods.Task, backbone: methods.Backbone) -> str | None:
         if task.n_examples > MAX_NODES and not task.is_graph:
             return f"its graph compares all pairs of examples, so it takes at most {MAX_NODES:,}"
         return super().declines(task, backbone)
 
-    def __init__(self, settings: GraphSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: GraphSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         s = settings
         n_nodes = task.n_examples
@@ -132,13 +134,13 @@ class GraphMethod(Method):
         embedding = pca.working_bytes(self.task) if isinstance(pca, Components) else 0
         return max(embedding, 5 * 8 * self.scores.numel())
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         vae = self.embedding
         vae_stages = vae.stages(data, self.log) if isinstance(vae, Autoencoder) else []
-        return [*vae_stages, Stage.once("propagate", lambda: self.fit(data), predicts=True)]
+        return [*vae_stages, methods.Stage.once("propagate", lambda: self.fit(data), predicts=True)]
 
     @torch.no_grad()
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         if data.edges is None:
             w = self.neighbour_graph(data)
         else:
@@ -146,7 +148,7 @@ class GraphMethod(Method):
         y = np.eye(self.task.classes)[data.y_labelled.cpu().numpy()]
         self.scores.copy_(torch.from_numpy(self.propagate(w, y)))
 
-    def neighbour_graph(self, data: TrainData) -> Any:
+    def neighbour_graph(self, data: methods.TrainData) -> Any:
         if isinstance(self.embedding, Components):
             self.embedding.fit(data)
         self.nodes.copy_(data.mapped(self.embed, data.examples()))
@@ -171,5 +173,5 @@ class GraphMethod(Method):
             return self.probabilities(x.new_zeros(len(x), self.task.classes))
         return self.probabilities(self.interpolate_scores(x))
 
-    def predict_examples(self, data: TrainData) -> Tensor:
+    def predict_examples(self, data: methods.TrainData) -> Tensor:
         return self.probabilities(self.scores)

@@ -11,7 +11,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import Backbone, Info, Optimiser, Rate, Search, Share, Task, cite, register
+import methods
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
 from methods.info import SECONDARY_SOURCE_NOTE
@@ -20,20 +20,20 @@ from methods.info import SECONDARY_SOURCE_NOTE
 class APPNPSettings(NodeSettings):
     steps: PositiveInt = 300
     hidden: PositiveInt = 64
-    decay: Share = 0.5
+    decay: methods.Share = 0.5
     weight_decay: NonNegativeFloat = 2e-3
-    dropout: Rate = 0.5
+    dropout: methods.Rate = 0.5
     """Dropout before each layer, and on A_hat in each iteration."""
     iterations: PositiveInt = 10
     """K, the steps of propagation."""
-    teleport: Annotated[Share, Search(times=2)] = 0.1
+    teleport: Annotated[methods.Share, methods.Search(times=2)] = 0.1
     """alpha, the chance that the walk returns to its own node."""
 
 
-@register
+@methods.register
 class APPNP(NodeMethod):
     name = "appnp"
-    info = Info(
+    info = methods.Info(
         title="APPNP",
         family="graph",
         idea="Classify each node on its own, and spread the logits by personalised PageRank.",
@@ -43,7 +43,7 @@ class APPNP(NodeMethod):
             "paper: their recipe is for other splits, of each graph's largest component.",
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Gasteiger, Johannes; Bojchevski, Aleksandar; Günnemann, Stephan",
             "Predict then Propagate: Graph Neural Networks meet Personalized PageRank",
             "ICLR",
@@ -55,12 +55,14 @@ class APPNP(NodeMethod):
     budgets = {"smoke": {"steps": 60}, "paper": {"steps": 1000, "weight_decay": 5e-3, "decay": 0.0}}
     controls = NO_EDGES
 
-    def __init__(self, settings: APPNPSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: APPNPSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.w0 = glorot(task.shape[0], settings.hidden)
         self.w1 = glorot(settings.hidden, task.classes)
 
-    def build_optimiser(self, network: nn.Module) -> Optimiser:
+    def build_optimiser(self, network: nn.Module) -> methods.Optimiser:
         return self.decaying_only(self.w0)
 
     def forward(self, graph: Graph) -> Tensor:

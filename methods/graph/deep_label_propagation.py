@@ -16,10 +16,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Adam, Backbone, Batch, ClassifierSettings, Info, Method, Rate, Search, Stage, Task, Terms,
-    TrainData, build_classifier, cite, eval_no_grad, forward_concat, register,
-)  # fmt: skip
+import methods
 from methods.graph._base import conjugate_gradients, nearest_neighbours, symmetric_graph
 from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import unit_norm
@@ -29,22 +26,22 @@ from methods.training.schedules import in_rounds
 CG_ITERATIONS = 20
 
 
-class DeepPropagationSettings(ClassifierSettings):
+class DeepPropagationSettings(methods.ClassifierSettings):
     steps: PositiveInt = 3400
-    dropout: Rate = 0.2
+    dropout: methods.Rate = 0.2
     pretrain_steps: PositiveInt = 800
     """Updates on the labels alone."""
     rounds: PositiveInt = 12
     """Times that the graph is built."""
     graph_rows: PositiveInt = 12_000
     """Most unlabelled examples in a round's graph; each round samples them afresh."""
-    neighbours: Annotated[PositiveInt, Search(times=2)] = 20
+    neighbours: Annotated[PositiveInt, methods.Search(times=2)] = 20
     """Edges from each example."""
-    alpha: Annotated[Rate, Search(0.9, 0.995)] = 0.99
+    alpha: Annotated[methods.Rate, methods.Search(0.9, 0.995)] = 0.99
     """The alpha of the diffusion. Nearer to 1, labels spread further."""
-    unlabelled_batch: Batch = 96
+    unlabelled_batch: methods.Batch = 96
     """Unlabelled examples per step."""
-    weight: Annotated[NonNegativeFloat, Search(times=3)] = 3.0
+    weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 3.0
     """Weight of the cross-entropy on the pseudo-labels."""
 
 
@@ -65,10 +62,10 @@ def diffuse(v: Tensor, y: np.ndarray, neighbours: int, alpha: float) -> np.ndarr
     return z / z.sum(1, keepdims=True)
 
 
-@register
-class DeepLabelPropagation(Method):
+@methods.register
+class DeepLabelPropagation(methods.Method):
     name = "deep_label_propagation"
-    info = Info(
+    info = methods.Info(
         title="Deep label propagation",
         family="graph",
         idea="Take pseudo-labels from a graph of the network's own features, and repeat.",
@@ -81,7 +78,7 @@ class DeepLabelPropagation(Method):
             ADAPTED_RECIPE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Iscen, Ahmet; Tolias, Giorgos; Avrithis, Yannis; Chum, Ondrej",
             "Label Propagation for Deep Semi-supervised Learning",
             "CVPR",
@@ -106,54 +103,59 @@ class DeepLabelPropagation(Method):
     pseudo_labels: Tensor
     weights: Tensor
 
-    def __init__(self, settings: DeepPropagationSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: DeepPropagationSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
+        self.classifier = methods.build_classifier(task, settings, backbone)
 
     def working_bytes(self) -> int:
         nodes = self.task.n_labelled + min(self.settings.graph_rows, self.task.n_unlabelled)
         return 5 * 8 * nodes * self.task.classes
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         s = self.settings
         size = min(s.graph_rows, self.task.n_unlabelled)
         for name in ("graph_indices", "pseudo_labels"):
             self.register_buffer(name, torch.zeros(size, dtype=torch.long, device=data.device))
         self.register_buffer("weights", torch.zeros(size, device=data.device))
-        self.optimiser = Adam(self.classifier.parameters(), s)
+        self.optimiser = methods.Adam(self.classifier.parameters(), s)
 
         def fit(
-            name: str, loss: Callable[[TrainData, Tensor], Terms], steps_before: int, steps: int
-        ) -> Stage:
+            name: str,
+            loss: Callable[[methods.TrainData, Tensor], methods.Terms],
+            steps_before: int,
+            steps: int,
+        ) -> methods.Stage:
             start = torch.tensor(steps_before, device=data.device)  # so rounds share compiled code
 
-            def step(progress: Tensor) -> Terms:
+            def step(progress: Tensor) -> methods.Terms:
                 # One learning rate schedule spans all these stages.
                 overall = (start + steps * progress) / (s.pretrain_steps + s.steps)
                 return self.optimiser.minimise(loss(data, overall), overall)
 
-            return Stage(name, steps, step)
+            return methods.Stage(name, steps, step)
 
         stages = [*self.calibration(data), fit("pretrain", self.pretrain_loss, 0, s.pretrain_steps)]
         steps_before = s.pretrain_steps
         for steps in in_rounds(s.steps, s.rounds):
-            stages.append(Stage.once("propagate", lambda: self.propagate(data)))
+            stages.append(methods.Stage.once("propagate", lambda: self.propagate(data)))
             stages.append(fit("train", self.loss, steps_before, steps))
             steps_before += steps
         return stages
 
-    def pretrain_loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def pretrain_loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         x, y = data.labelled(self.settings.labelled_batch)
         return {"cross_entropy": F.cross_entropy(self.classifier(x), y)}
 
-    def propagate(self, data: TrainData) -> None:
+    def propagate(self, data: methods.TrainData) -> None:
         """Gives pseudo-labels and weights to a fresh sample of the unlabelled examples."""
         s = self.settings
         classes = self.task.classes
         self.graph_indices.copy_(torch.randperm(self.task.n_unlabelled)[: len(self.graph_indices)])
 
         # Diffuse the labels over a graph of the network's features.
-        with eval_no_grad(self.classifier):
+        with methods.eval_no_grad(self.classifier):
             stored = torch.cat([data.x_labelled, data.x_unlabelled[self.graph_indices]])
             v = unit_norm(data.mapped(self.classifier.features, stored))
         y = np.eye(classes)[data.y_labelled.cpu().numpy()]
@@ -167,13 +169,13 @@ class DeepLabelPropagation(Method):
         self.pseudo_labels.copy_(pseudo_labels)
         self.weights.copy_(certainty / certainty.max().clamp(min=1e-9) * class_weight)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         nodes = torch.randint(len(self.graph_indices), (s.unlabelled_batch,), device=data.device)
         u = data.unlabelled_at(self.graph_indices[nodes])
 
-        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        logits_x, logits_u = methods.forward_concat(self.classifier, x, u)
         unlabelled_loss = F.cross_entropy(logits_u, self.pseudo_labels[nodes], reduction="none")
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),

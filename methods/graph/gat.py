@@ -11,7 +11,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import Backbone, Info, Rate, Task, cite, register
+import methods
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
 from methods.info import SECONDARY_SOURCE_NOTE
@@ -24,7 +24,7 @@ class GATSettings(NodeSettings):
     lr: PositiveFloat = 0.005
     hidden: PositiveInt = 8
     """Units of each head of the hidden layer."""
-    dropout: Rate = 0.6
+    dropout: methods.Rate = 0.6
     """Dropout before each layer, and on the attention."""
     heads: PositiveInt = 8
     """Attention heads of the hidden layer."""
@@ -63,10 +63,10 @@ class Attention(nn.Module):
         return torch.zeros_like(wh).index_add(0, i, messages) + self.bias
 
 
-@register
+@methods.register
 class GAT(NodeMethod):
     name = "gat"
-    info = Info(
+    info = methods.Info(
         title="GAT",
         family="graph",
         idea="Let each node weight its neighbours by learned attention.",
@@ -76,7 +76,7 @@ class GAT(NodeMethod):
             "The heads share one dropout mask of their input, and W h has none.",
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Veličković, Petar; Cucurull, Guillem; Casanova, Arantxa; Romero, Adriana; "
             "Liò, Pietro; Bengio, Yoshua",
             "Graph Attention Networks",
@@ -97,7 +97,9 @@ class GAT(NodeMethod):
     }
     controls = NO_EDGES | {"no_attention": {"attention": False}}
 
-    def __init__(self, settings: GATSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: GATSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         s = settings
         self.w0 = glorot(task.shape[0], s.heads * s.hidden)

@@ -8,16 +8,16 @@ loss  = mean over the labelled nodes of -log p(y), with weight decay on W0 alone
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import Backbone, Info, Optimiser, Task, cite, register
+import methods
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
 from methods.info import AUTHORS_CODE_NOTE
 
 
-@register
+@methods.register
 class GCN(NodeMethod):
     name = "gcn"
-    info = Info(
+    info = methods.Info(
         title="GCN",
         family="graph",
         idea="Average each node's features with its neighbours' in every layer of a network.",
@@ -27,7 +27,7 @@ class GCN(NodeMethod):
             "quick is the authors' recipe, and so the same as paper.",
             AUTHORS_CODE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Kipf, Thomas N.; Welling, Max",
             "Semi-Supervised Classification with Graph Convolutional Networks",
             "ICLR",
@@ -40,12 +40,14 @@ class GCN(NodeMethod):
     paper_recipes = {"cora": {}, "citeseer": {}, "pubmed": {}}
     controls = NO_EDGES
 
-    def __init__(self, settings: NodeSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: NodeSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.w0 = glorot(task.shape[0], settings.hidden)
         self.w1 = glorot(settings.hidden, task.classes)
 
-    def build_optimiser(self, network: nn.Module) -> Optimiser:
+    def build_optimiser(self, network: nn.Module) -> methods.Optimiser:
         return self.decaying_only(self.w0)
 
     def forward(self, graph: Graph) -> Tensor:

@@ -14,7 +14,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import Backbone, Info, Rate, Search, Task, Terms, TrainData, cite, register
+import methods
 from methods.graph._nodes import LAST_STEP_NOTE, NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
 from methods.info import SECONDARY_SOURCE_NOTE
@@ -23,26 +23,26 @@ from methods.info import SECONDARY_SOURCE_NOTE
 class GRANDSettings(NodeSettings):
     steps: PositiveInt = 600
     hidden: PositiveInt = 32
-    dropout: Rate = 0.5
+    dropout: methods.Rate = 0.5
     """Dropout on the hidden layer."""
-    input_dropout: Annotated[Rate, Search(times=2, high=0.8)] = 0.2
+    input_dropout: Annotated[methods.Rate, methods.Search(times=2, high=0.8)] = 0.2
     """Dropout on the features."""
-    drop_node: Annotated[Rate, Search(times=1.5, high=0.8)] = 0.5
+    drop_node: Annotated[methods.Rate, methods.Search(times=1.5, high=0.8)] = 0.5
     """The chance that a sample loses all of a node's features."""
-    order: Annotated[PositiveInt, Search(2, 10)] = 5
+    order: Annotated[PositiveInt, methods.Search(2, 10)] = 5
     """K, the most steps of propagation."""
     samples: PositiveInt = 2
     """S, the random propagations in a step."""
-    temperature: Annotated[PositiveFloat, Search(0.2, 0.7)] = 0.4
+    temperature: Annotated[PositiveFloat, methods.Search(0.2, 0.7)] = 0.4
     """The temperature by which the target is sharpened."""
-    weight: Annotated[NonNegativeFloat, Search(times=2)] = 0.7
+    weight: Annotated[NonNegativeFloat, methods.Search(times=2)] = 0.7
     """Weight of the consistency term."""
 
 
-@register
+@methods.register
 class GRAND(NodeMethod):
     name = "grand"
-    info = Info(
+    info = methods.Info(
         title="GRAND",
         family="graph",
         idea="Drop nodes at random before propagating, and make the predictions agree.",
@@ -55,7 +55,7 @@ class GRAND(NodeMethod):
             "does not.",
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Feng, Wenzheng; Zhang, Jie; Dong, Yuxiao; Han, Yu; Luan, Huanbo; Xu, Qian; "
             "Yang, Qiang; Kharlamov, Evgeny; Tang, Jie",
             "Graph Random Neural Networks for Semi-Supervised Learning on Graphs",
@@ -82,7 +82,9 @@ class GRAND(NodeMethod):
     }  # fmt: skip
     controls = NO_EDGES | {"no_unlabelled": {"weight": 0.0}, "no_consistency": {"weight": 0.0}}
 
-    def __init__(self, settings: GRANDSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: GRANDSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.w0 = glorot(task.shape[0], settings.hidden)
         self.b0 = nn.Parameter(torch.zeros(settings.hidden))
@@ -104,7 +106,7 @@ class GRAND(NodeMethod):
     def forward(self, graph: Graph) -> Tensor:
         return self.sampled_logits(graph, 1)[:, 0]
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s, y = self.settings, data.y_labelled
         logits = self.sampled_logits(self.graph, s.samples)
         cross_entropy = F.cross_entropy(logits[: len(y)].mT, y[:, None].expand(-1, s.samples))

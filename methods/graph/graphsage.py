@@ -10,7 +10,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import Backbone, Info, Share, Task, cite, register
+import methods
 from methods.graph._nodes import NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
 from methods.info import SECONDARY_SOURCE_NOTE
@@ -18,7 +18,7 @@ from methods.info import SECONDARY_SOURCE_NOTE
 
 class SageSettings(NodeSettings):
     steps: PositiveInt = 100
-    decay: Share = 0.5
+    decay: methods.Share = 0.5
     weight_decay: NonNegativeFloat = 2e-3
     hidden: PositiveInt = 32
     first_sample: PositiveInt = 25
@@ -41,10 +41,10 @@ def sampled_mean(h: Tensor, graph: Graph, size: int) -> Tensor:
     return matrix.with_values_times(weights, h)
 
 
-@register
+@methods.register
 class GraphSAGE(NodeMethod):
     name = "graphsage"
-    info = Info(
+    info = methods.Info(
         title="GraphSAGE",
         family="graph",
         idea="Combine each node with the mean of a sample of its neighbours.",
@@ -56,7 +56,7 @@ class GraphSAGE(NodeMethod):
             "halves of a layer are added, and only the last layer is normalised.",
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Hamilton, William L.; Ying, Rex; Leskovec, Jure",
             "Inductive Representation Learning on Large Graphs",
             "NeurIPS",
@@ -68,7 +68,9 @@ class GraphSAGE(NodeMethod):
     budgets = {"smoke": {"steps": 60}, "paper": {"steps": 400, "hidden": 128}}
     controls = NO_EDGES
 
-    def __init__(self, settings: SageSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: SageSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         hidden = settings.hidden
         self.w0 = glorot(task.shape[0], 2 * hidden)  # W_own beside W_neighbours

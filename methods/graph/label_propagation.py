@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from methods import Info, cite, register
+import methods
 from methods.graph._base import (
     GIVEN_EDGES_RECIPE,
     GRAPH_NOTES,
@@ -27,17 +27,17 @@ class PropagationSettings(GraphSettings):
     """Apply the paper's class mass normalisation."""
 
 
-@register
+@methods.register
 class LabelPropagation(GraphMethod):
     name = "label_propagation"
-    info = Info(
+    info = methods.Info(
         title="Label propagation",
         family="graph",
         idea="Give each node the mean of its neighbours' labels, holding the known ones fixed.",
         assumption="manifold: neighbours share a class",
         components=("encoder", "classifier"),
         departures=(*GRAPH_NOTES, SECONDARY_SOURCE_NOTE),
-        **cite(
+        **methods.cite(
             "Zhu, Xiaojin; Ghahramani, Zoubin; Lafferty, John",
             "Semi-Supervised Learning Using Gaussian Fields and Harmonic Functions",
             "ICML",

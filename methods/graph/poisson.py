@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from methods import Info, cite, register
+import methods
 from methods.graph._base import (
     GIVEN_EDGES_RECIPE,
     GRAPH_NOTES,
@@ -23,10 +23,10 @@ MIN_ITERATIONS = 50
 SHARPNESS = 3.0  # multiplies the scores, whose sd is 1, before the softmax
 
 
-@register
+@methods.register
 class Poisson(GraphMethod):
     name = "poisson"
-    info = Info(
+    info = methods.Info(
         title="Poisson learning",
         family="graph",
         idea="Treat labels as sources in a Poisson equation, which holds up at very few labels.",
@@ -36,7 +36,7 @@ class Poisson(GraphMethod):
             *GRAPH_NOTES,
             "Its probabilities are a softmax of its scores, and are not calibrated.",
         ),
-        **cite(
+        **methods.cite(
             "Calder, Jeff; Cook, Brendan; Thorpe, Matthew; Slepčev, Dejan",
             "Poisson Learning: Graph Based Semi-Supervised Learning at Very Low Label Rates",
             "ICML",

@@ -14,10 +14,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Adam, Backbone, Info, Rate, Search, Stage, Task, Terms, TrainData, bce_fake, bce_real, cite,
-    eval_no_grad, register,
-)  # fmt: skip
+import methods
 from methods.graph._nodes import NO_EDGES, NodeMethod, NodeSettings, glorot
 from methods.graph._sparse import Graph
 from methods.info import SECONDARY_SOURCE_NOTE
@@ -31,17 +28,17 @@ class VGAESettings(NodeSettings):
     """Weight decay of the classifier; the autoencoder has none."""
     lr: PositiveFloat = 0.02
     hidden: PositiveInt = 32
-    dropout: Rate = 0.3
+    dropout: methods.Rate = 0.3
     autoencoder_steps: PositiveInt = 500
     """Updates of the autoencoder, each of which sees the whole graph."""
-    z: Annotated[PositiveInt, Search(times=2)] = 32
+    z: Annotated[PositiveInt, methods.Search(times=2)] = 32
     """Size of the latent."""
 
 
-@register
+@methods.register
 class VGAE(NodeMethod):
     name = "vgae"
-    info = Info(
+    info = methods.Info(
         title="VGAE",
         family="graph",
         idea="Learn latents that reconstruct the graph, and classify the nodes by them.",
@@ -53,7 +50,7 @@ class VGAE(NodeMethod):
             "that the graph stays sparse.",
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Kipf, Thomas N.; Welling, Max",
             "Variational Graph Auto-Encoders",
             "NeurIPS Workshop on Bayesian Deep Learning",
@@ -77,7 +74,9 @@ class VGAE(NodeMethod):
     means: Tensor
     """The means of the labelled nodes' latents."""
 
-    def __init__(self, settings: VGAESettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: VGAESettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.w0 = glorot(task.shape[0], settings.hidden)
         self.w1 = glorot(settings.hidden, 2 * settings.z)
@@ -90,7 +89,7 @@ class VGAE(NodeMethod):
     def forward(self, graph: Graph) -> Tensor:
         return self.head(self.q_z(graph).mean)
 
-    def autoencoder_loss(self) -> Terms:
+    def autoencoder_loss(self) -> methods.Terms:
         graph = self.graph
         q_z = self.q_z(graph)
         z = q_z.sample()
@@ -100,29 +99,31 @@ class VGAE(NodeMethod):
 
         random_pairs = torch.randint_like(graph.with_loops, graph.size)
         return {
-            "edges": bce_real(logits(graph.with_loops)) / 2,
-            "non_edges": bce_fake(logits(random_pairs)) / 2,
+            "edges": methods.bce_real(logits(graph.with_loops)) / 2,
+            "non_edges": methods.bce_fake(logits(random_pairs)) / 2,
             "kl": q_z.kl().mean() / graph.size,
         }
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         s = self.settings
         self.take_graph(data)
         self.register_buffer("means", torch.zeros(self.task.n_labelled, s.z, device=data.device))
-        self.autoencoder = Adam([{"params": [self.w0, self.w1], "weight_decay": 0.0}], s, s.lr)
+        self.autoencoder = methods.Adam(
+            [{"params": [self.w0, self.w1], "weight_decay": 0.0}], s, s.lr
+        )
 
-        def autoencode(progress: Tensor) -> Terms:
+        def autoencode(progress: Tensor) -> methods.Terms:
             return self.autoencoder.minimise(self.autoencoder_loss(), progress)
 
         def encode() -> None:
-            with eval_no_grad(self):
+            with methods.eval_no_grad(self):
                 self.means.copy_(self.q_z(self.graph).mean[: len(self.means)])
 
         return [
-            Stage("autoencode", s.autoencoder_steps, autoencode, predicts=False),
-            Stage.once("encode", encode),
+            methods.Stage("autoencode", s.autoencoder_steps, autoencode, predicts=False),
+            methods.Stage.once("encode", encode),
             self.minimising("classify", self.head, data),
         ]
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         return {"cross_entropy": F.cross_entropy(self.head(self.means), data.y_labelled)}

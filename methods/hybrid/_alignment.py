@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import Share
+import methods
 from methods.training.fixmatch_base import MatchSettings
 
 ALIGNMENT_NOTE = "The running means are EMAs, whose horizon is a share of the run (`memory`)."
@@ -12,7 +12,7 @@ ALIGNMENT_NOTE = "The running means are EMAs, whose horizon is a share of the ru
 class AlignmentSettings(MatchSettings):
     align: bool = True
     """Apply distribution alignment to q."""
-    memory: Share = 0.01
+    memory: methods.Share = 0.01
     """Horizon of the running means, as a share of the steps."""
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from methods import eval_no_grad
+import methods
 from methods.networks.heads import MultiHead, feature_width
 from methods.training.fixmatch_base import MatchMethod
 
@@ -23,7 +23,7 @@ class MultiHeadMatch(MatchMethod):
     def weak_view_features(self, u: Tensor) -> Tensor:
         """The features of a(u), from a pass in eval mode, without gradient."""
         weak_view = self.weak_view(u)
-        with eval_no_grad(self.classifier):
+        with methods.eval_no_grad(self.classifier):
             return self.classifier.features(weak_view)
 
     def training_features(self, x: Tensor, u: Tensor) -> Sequence[Tensor]:

@@ -15,7 +15,7 @@ from pydantic import PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import Info, Search, Stage, Terms, TrainData, cite, masked_cross_entropy, register
+import methods
 from methods.data import label_counts
 from methods.hybrid._heads import MultiHeadMatch
 from methods.info import USB_NOTE
@@ -25,7 +25,7 @@ from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES, MAT
 
 
 class ABCSettings(FixMatchSettings):
-    balanced_weight: Annotated[PositiveFloat, Search(times=3)] = 1.0
+    balanced_weight: Annotated[PositiveFloat, methods.Search(times=3)] = 1.0
     """Weight of the second head's two terms."""
     balanced_unlabelled: bool = True
     """Train the second head on pseudo-labels too. If false, it has its labelled term alone."""
@@ -33,16 +33,16 @@ class ABCSettings(FixMatchSettings):
     """Subsample the common classes for the second head. If false, every example is kept."""
 
 
-@register
+@methods.register
 class ABC(MultiHeadMatch):
     name = "abc"
-    info = Info(
+    info = methods.Info(
         title="ABC",
         family="hybrid",
         idea="Predict with a second head on FixMatch's features, trained on a balanced subsample.",
         assumption="smoothness and low density, with unlabelled classes as skewed as the labels",
         departures=(*MATCH_NOTES, "The second head has one strong view and hard labels.", USB_NOTE),
-        **cite(
+        **methods.cite(
             "Lee, Hyuck; Shin, Seungjae; Kim, Heeyoung",
             "ABC: Auxiliary Balanced Classifier for Class-imbalanced Semi-supervised Learning",
             "NeurIPS",
@@ -73,12 +73,12 @@ class ABC(MultiHeadMatch):
     def build_heads(self, width: int) -> dict[str, nn.Module]:
         return {"balanced": nn.Linear(width, self.task.classes)}
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         counts = label_counts(data)
         self.keep_chance = counts.min() / counts if self.settings.balance else counts * 0 + 1
         return super().stages(data)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         head, balanced_head = self.classifier.head, self.classifier.heads["balanced"]
         x, y = data.labelled(s.labelled_batch)
@@ -98,11 +98,14 @@ class ABC(MultiHeadMatch):
         balanced_mask = kept_u & (balanced_confidence >= s.threshold)
 
         features_x, features_u = self.training_features(x, u)
-        balanced_x = masked_cross_entropy(balanced_head(features_x), y, kept_x)
-        balanced_u = masked_cross_entropy(balanced_head(features_u), balanced_label, balanced_mask)
+        balanced_x = methods.masked_cross_entropy(balanced_head(features_x), y, kept_x)
+        balanced_u = methods.masked_cross_entropy(
+            balanced_head(features_u), balanced_label, balanced_mask
+        )
         return {
             "cross_entropy": F.cross_entropy(head(features_x), y),
-            "pseudo_label": s.weight * masked_cross_entropy(head(features_u), pseudo_label, mask),
+            "pseudo_label": s.weight
+            * methods.masked_cross_entropy(head(features_u), pseudo_label, mask),
             "balanced_cross_entropy": s.balanced_weight * balanced_x,
             "balanced_pseudo_label": s.balanced_weight * s.balanced_unlabelled * balanced_u,
         }

@@ -12,10 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Info, Rate, Search, Stage, Terms, TrainData, cite, forward_concat, masked_cross_entropy,
-    register,
-)  # fmt: skip
+import methods
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
 from methods.info import USB_NOTE
 from methods.training.fixmatch_base import MatchMethod
@@ -23,16 +20,16 @@ from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES
 
 
 class AdaMatchSettings(AlignmentSettings):
-    threshold: Annotated[Rate, Search(0.7, 0.99)] = 0.95
+    threshold: Annotated[methods.Rate, methods.Search(0.7, 0.99)] = 0.95
     """tau, as a share of the labelled examples' mean confidence."""
     relative: bool = True
     """Use the relative threshold. If false, tau is `threshold` itself, as in FixMatch."""
 
 
-@register
+@methods.register
 class AdaMatch(MatchMethod):
     name = "adamatch"
-    info = Info(
+    info = methods.Info(
         title="AdaMatch",
         family="hybrid",
         idea="Align pseudo-labels with the labelled predictions, which also set the threshold.",
@@ -44,7 +41,7 @@ class AdaMatch(MatchMethod):
             ALIGNMENT_NOTE,
             USB_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Berthelot, David; Roelofs, Rebecca; Sohn, Kihyuk; Carlini, Nicholas; Kurakin, Alex",
             "AdaMatch: A Unified Approach to Semi-Supervised Learning and Domain Adaptation",
             "ICLR",
@@ -63,19 +60,19 @@ class AdaMatch(MatchMethod):
         "fixed_threshold": {"relative": False},
     }
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         uniform = torch.full((self.task.classes,), 1 / self.task.classes, device=data.device)
         self.mean_labelled = RunningMean(uniform, self.settings)
         self.mean_q = RunningMean(uniform, self.settings)
         return super().stages(data)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
 
         # Align q with the predictions for the labelled examples.
-        p_x, q = forward_concat(self.weak_view_probabilities, x, u)
+        p_x, q = methods.forward_concat(self.weak_view_probabilities, x, u)
         g = align(q, self.mean_q(q.mean(0)), self.mean_labelled(p_x.mean(0))) if s.align else q
         confidence, pseudo_label = g.max(1)
 
@@ -87,5 +84,5 @@ class AdaMatch(MatchMethod):
         logits_x, logits_u = self.training_logits(x, u)
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
-            "pseudo_label": s.weight * masked_cross_entropy(logits_u, pseudo_label, mask),
+            "pseudo_label": s.weight * methods.masked_cross_entropy(logits_u, pseudo_label, mask),
         }

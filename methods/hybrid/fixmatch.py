@@ -10,7 +10,7 @@ predict: an EMA of the weights
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import Info, Terms, TrainData, cite, register
+import methods
 from methods.training.fixmatch_base import FixMatchSettings, MatchMethod
 from methods.training.fixmatch_recipes import (
     FIXMATCH_BUDGETS,
@@ -20,17 +20,17 @@ from methods.training.fixmatch_recipes import (
 )
 
 
-@register
+@methods.register
 class FixMatch(MatchMethod):
     name = "fixmatch"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="FixMatch",
         family="hybrid",
         idea="Train on a strongly augmented view with a confident pseudo-label from a weak one.",
         assumption="smoothness and low density: augmentation keeps the class",
         departures=MATCH_NOTES,
-        **cite(
+        **methods.cite(
             "Sohn, Kihyuk; Berthelot, David; Li, Chun-Liang; Zhang, Zizhao; Carlini, Nicholas; "
             "Cubuk, Ekin D.; Kurakin, Alex; Zhang, Han; Raffel, Colin",
             "FixMatch: Simplifying Semi-Supervised Learning with Consistency and Confidence",
@@ -52,7 +52,7 @@ class FixMatch(MatchMethod):
         "no_strong_augmentation": {"operations": 0, "cutout": 0.0},
     }
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)

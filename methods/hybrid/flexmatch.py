@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import Info, Stage, Terms, TrainData, cite, masked_cross_entropy, register
+import methods
 from methods.training.fixmatch_base import FixMatchSettings, MatchMethod
 from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_FINE_TUNING, MATCH_NOTES
 
@@ -20,17 +20,17 @@ class FlexMatchSettings(FixMatchSettings):
     """Give each class its own threshold. If false, all have tau, as in FixMatch."""
 
 
-@register
+@methods.register
 class FlexMatch(MatchMethod):
     name = "flexmatch"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="FlexMatch",
         family="hybrid",
         idea="Lower FixMatch's threshold for the classes with few confident pseudo-labels.",
         assumption="smoothness and low density, with classes of similar size",
         departures=MATCH_NOTES,
-        **cite(
+        **methods.cite(
             "Zhang, Bowen; Wang, Yidong; Hou, Wenxin; Wu, Hao; Wang, Jindong; Okumura, Manabu; "
             "Shinozaki, Takahiro",
             "FlexMatch: Boosting Semi-Supervised Learning with Curriculum Pseudo Labeling",
@@ -46,7 +46,7 @@ class FlexMatch(MatchMethod):
     latest: Tensor
     """Each unlabelled example's latest confident pseudo-label, or K if it has had none."""
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         none = data.y_labelled.new_full((self.task.n_unlabelled,), self.task.classes)
         self.register_buffer("latest", none)
         return super().stages(data)
@@ -66,7 +66,7 @@ class FlexMatch(MatchMethod):
         self.latest.scatter_(0, indices, latest)
         return confidence >= tau * beta / (2 - beta)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         indices = data.unlabelled_rows(s.unlabelled_batch)
@@ -81,5 +81,5 @@ class FlexMatch(MatchMethod):
         logits_x, logits_u = self.training_logits(x, u)
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
-            "pseudo_label": s.weight * masked_cross_entropy(logits_u, q.argmax(1), mask),
+            "pseudo_label": s.weight * methods.masked_cross_entropy(logits_u, q.argmax(1), mask),
         }

@@ -13,9 +13,7 @@ from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Info, Rate, Share, Stage, Terms, TrainData, cite, masked_cross_entropy, one_hot, register,
-)  # fmt: skip
+import methods
 from methods.training.fixmatch_base import MatchMethod, MatchSettings
 from methods.training.fixmatch_recipes import (
     FIXMATCH_BUDGETS,
@@ -26,11 +24,11 @@ from methods.training.fixmatch_recipes import (
 
 
 class FreeMatchSettings(MatchSettings):
-    memory: Share = 0.01
+    memory: methods.Share = 0.01
     """Horizon of the EMAs behind the thresholds, as a share of the steps."""
     fairness: NonNegativeFloat = 0.01
     """Weight of the fairness term."""
-    fixed_threshold: Rate | None = None
+    fixed_threshold: methods.Rate | None = None
     """One threshold for all classes and steps, as in FixMatch; null for the self-adaptive one."""
 
 
@@ -40,17 +38,17 @@ def sum_norm(mean: Tensor, histogram: Tensor) -> Tensor:
     return ratio / ratio.sum().clamp(min=1e-12)
 
 
-@register
+@methods.register
 class FreeMatch(MatchMethod):
     name = "freematch"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="FreeMatch",
         family="hybrid",
         idea="Set FixMatch's thresholds from running means of the model's own confidence.",
         assumption="smoothness and low density: augmentation keeps the class",
         departures=MATCH_NOTES,
-        **cite(
+        **methods.cite(
             "Wang, Yidong; Chen, Hao; Heng, Qiang; Hou, Wenxin; Fan, Yue; Wu, Zhen; Wang, Jindong; "
             "Savvides, Marios; Shinozaki, Takahiro; Raj, Bhiksha; Schiele, Bernt; Xie, Xing",
             "FreeMatch: Self-adaptive Thresholding for Semi-supervised Learning",
@@ -74,13 +72,13 @@ class FreeMatch(MatchMethod):
     mean_q: Tensor
     histogram: Tensor
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         k = self.task.classes
         for name, shape in (("tau", ()), ("mean_q", (k,)), ("histogram", (k,))):
             self.register_buffer(name, torch.full(shape, 1 / k, device=data.device))
         return super().stages(data)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         classes = self.task.classes
         x, y = data.labelled(s.labelled_batch)
@@ -92,7 +90,7 @@ class FreeMatch(MatchMethod):
         ema_weight = 1 / max(1, s.memory * s.steps)
         self.tau.lerp_(confidence.mean(), ema_weight)
         self.mean_q.lerp_(q.mean(0), ema_weight)
-        self.histogram.lerp_(one_hot(pseudo_label, classes).mean(0), ema_weight)
+        self.histogram.lerp_(methods.one_hot(pseudo_label, classes).mean(0), ema_weight)
 
         # The self-adaptive threshold: the global one, scaled for each class.
         adaptive = self.tau * (self.mean_q / self.mean_q.max())[pseudo_label]
@@ -104,11 +102,11 @@ class FreeMatch(MatchMethod):
         logits_x, logits_u = self.training_logits(x, u)
         terms = {
             "cross_entropy": F.cross_entropy(logits_x, y),
-            "pseudo_label": s.weight * masked_cross_entropy(logits_u, pseudo_label, mask),
+            "pseudo_label": s.weight * methods.masked_cross_entropy(logits_u, pseudo_label, mask),
         }
 
         # Self-adaptive fairness.
         p = logits_u.softmax(1)
         a = sum_norm(self.mean_q, self.histogram)
-        b = sum_norm(mask @ p, mask @ one_hot(p.argmax(1), classes))
+        b = sum_norm(mask @ p, mask @ methods.one_hot(p.argmax(1), classes))
         return terms | {"fairness": s.fairness * (a * (b + 1e-12).log()).sum()}

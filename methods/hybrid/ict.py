@@ -13,10 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Classifier, EMAMethod, EMASettings, Info, Optimiser, Rate, RegularisedSettings,
-    Search, Share, Task, Terms, TrainData, cite, forward_concat, gaussian_ramp, one_hot, register,
-)  # fmt: skip
+import methods
 from methods.augment.mixing import Beta
 from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.settings import ON_MLP
@@ -28,16 +25,16 @@ from methods.training.annealing import (
 )
 
 
-class ICTSettings(RegularisedSettings, EMASettings, AnnealedSettings):
+class ICTSettings(methods.RegularisedSettings, methods.EMASettings, AnnealedSettings):
     steps: PositiveInt = 4800
-    labelled_batch: Batch = 16
-    unlabelled_batch: Batch = 80
+    labelled_batch: methods.Batch = 16
+    unlabelled_batch: methods.Batch = 80
     lr: PositiveFloat = 6e-3
     weight_decay: NonNegativeFloat = 0.03
-    dropout: Rate = 0.3
+    dropout: methods.Rate = 0.3
     weight: NonNegativeFloat = 10.0
-    average: Share = 0.05
-    alpha: Annotated[PositiveFloat, Search(times=3)] = 1.0
+    average: methods.Share = 0.05
+    alpha: Annotated[PositiveFloat, methods.Search(times=3)] = 1.0
     """Mixing shares are drawn from Beta(alpha, alpha)."""
     mixup: bool = True
     """Mix each example with a partner. If false, m is 1."""
@@ -49,10 +46,10 @@ def mix(batch: Tensor, m: Tensor) -> Tensor:
     return flat.roll(1, 0).lerp(flat, m[:, None]).view(batch.shape)
 
 
-@register
-class ICT(EMAMethod):
+@methods.register
+class ICT(methods.EMAMethod):
     name = "ict"
-    info = Info(
+    info = methods.Info(
         title="ICT",
         family="hybrid",
         idea="Make the prediction for a mix of two examples agree with the mix of a teacher's.",
@@ -67,7 +64,7 @@ class ICT(EMAMethod):
             AUTHORS_CODE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Verma, Vikas; Lamb, Alex; Kannala, Juho; Bengio, Yoshua; Lopez-Paz, David",
             "Interpolation Consistency Training for Semi-Supervised Learning",
             "IJCAI",
@@ -87,27 +84,33 @@ class ICT(EMAMethod):
     paper_recipes = {"cifar10": {}, "svhn": {"alpha": 0.1}}
     controls = {"no_unlabelled": {"weight": 0.0}, "no_mixup": {"mixup": False}}
 
-    def __init__(self, settings: ICTSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: ICTSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.beta = Beta(settings.alpha)
 
-    def build_optimiser(self, network: nn.Module) -> Optimiser:
+    def build_optimiser(self, network: nn.Module) -> methods.Optimiser:
         return annealed_optimiser(network, self.settings, span=400 / 450)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
-        x, u = forward_concat(self.classifier.augment, x, data.unlabelled(s.unlabelled_batch))
+        x, u = methods.forward_concat(
+            self.classifier.augment, x, data.unlabelled(s.unlabelled_batch)
+        )
         m = self.beta(len(x) + len(u))
         m_x, m_u = (m if s.mixup else torch.ones_like(m)).split([len(x), len(u)])
 
         # The teacher sees the examples, and the student their mixes.
-        r = cast(Classifier, self.ema.network).forward_preaugmented(u).softmax(1)
+        r = cast(methods.Classifier, self.ema.network).forward_preaugmented(u).softmax(1)
         student = self.classifier.forward_preaugmented
-        logits_x, logits_u = forward_concat(student, mix(x, m_x), mix(u, m_u))
+        logits_x, logits_u = methods.forward_concat(student, mix(x, m_x), mix(u, m_u))
 
-        weight = s.weight * gaussian_ramp(progress, s.ramp_end)
+        weight = s.weight * methods.gaussian_ramp(progress, s.ramp_end)
         return {
-            "cross_entropy": F.cross_entropy(logits_x, mix(one_hot(y, self.task.classes), m_x)),
+            "cross_entropy": F.cross_entropy(
+                logits_x, mix(methods.one_hot(y, self.task.classes), m_x)
+            ),
             "consistency": weight * F.mse_loss(logits_u.softmax(1), mix(r, m_u)),
         }

@@ -17,10 +17,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Info, Rate, Search, Share, Stage, Terms, TrainData, cite, forward_concat, masked_cross_entropy,
-    one_hot, register,
-)  # fmt: skip
+import methods
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
 from methods.hybrid._heads import MultiHeadMatch
 from methods.info import AUTHORS_CODE_NOTE
@@ -29,15 +26,15 @@ from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES, MAT
 
 
 class IOMatchSettings(AlignmentSettings):
-    threshold: Annotated[Rate, Search(0.7, 0.99)] = 0.95
+    threshold: Annotated[methods.Rate, methods.Search(0.7, 0.99)] = 0.95
     """The confidence of g below which L_ui ignores an example."""
-    open_threshold: Rate = 0.5
+    open_threshold: methods.Rate = 0.5
     """The confidence of t below which L_op does."""
-    binary_weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    binary_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Weight of L_mb, which trains the one-against-rest heads."""
-    open_weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    open_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Weight of L_op."""
-    open_start: Share = 0.02
+    open_start: methods.Share = 0.02
     """Progress from which L_op counts."""
     filter_outliers: bool = True
     """Leave out of L_ui the examples whose S is 0.5 or more."""
@@ -47,16 +44,16 @@ class IOMatchSettings(AlignmentSettings):
 
 def multi_binary_loss(logits: Tensor, y: Tensor) -> Tensor:
     """L_mb, from the logits of o: the true class against its hardest rival."""
-    is_true = one_hot(y, logits.shape[1])
+    is_true = methods.one_hot(y, logits.shape[1])
     positive = (is_true * F.softplus(-logits)).sum(1)
     hardest_negative = ((1 - is_true) * F.softplus(logits)).amax(1)
     return (positive + hardest_negative).mean()
 
 
-@register
+@methods.register
 class IOMatch(MultiHeadMatch):
     name = "iomatch"
-    info = Info(
+    info = methods.Info(
         title="IOMatch",
         family="hybrid",
         idea="Pseudo-label outliers as one further class, and keep them out of the known ones.",
@@ -68,7 +65,7 @@ class IOMatch(MultiHeadMatch):
             ALIGNMENT_NOTE,
             AUTHORS_CODE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Li, Zekun; Qi, Lei; Shi, Yinghuan; Gao, Yang",
             "IOMatch: Simplifying Open-Set Semi-Supervised Learning with Joint Inliers and "
             "Outliers Utilization",
@@ -99,12 +96,12 @@ class IOMatch(MultiHeadMatch):
             "open": nn.Linear(size, classes + 1),
         }
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         uniform = torch.full((self.task.classes,), 1 / self.task.classes, device=data.device)
         self.mean_q = RunningMean(uniform, self.settings)
         return super().stages(data)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s, head, heads = self.settings, self.classifier.head, self.classifier.heads
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -126,10 +123,11 @@ class IOMatch(MultiHeadMatch):
             self.log("inlier_rate", is_inlier)
 
         features_x, features_u = self.training_features(x, u)
-        z_x, z_u = forward_concat(heads["projection"], features_x, features_u)
+        z_x, z_u = methods.forward_concat(heads["projection"], features_x, features_u)
         return {
             "cross_entropy": F.cross_entropy(head(features_x), y),
             "multi_binary": s.binary_weight * multi_binary_loss(heads["binary"](z_x), y),
-            "pseudo_label": s.weight * masked_cross_entropy(head(features_u), g, mask),
-            "open_set": s.open_weight * masked_cross_entropy(heads["open"](z_u), t, open_mask),
+            "pseudo_label": s.weight * methods.masked_cross_entropy(head(features_u), g, mask),
+            "open_set": s.open_weight
+            * methods.masked_cross_entropy(heads["open"](z_u), t, open_mask),
         }

@@ -14,36 +14,33 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, EMAMethod, EMASettings, Info, Rate, RegularisedSettings, Search, Share, Task,
-    Terms, TrainData, cite, eval_no_grad, forward_concat, one_hot, ramp, register, sharpen,
-)  # fmt: skip
+import methods
 from methods.augment.mixing import Beta, random_permutation
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.settings import ON_MLP
 
 
-class MixMatchSettings(RegularisedSettings, EMASettings):
+class MixMatchSettings(methods.RegularisedSettings, methods.EMASettings):
     steps: PositiveInt = 4000
-    dropout: Rate = 0.0
-    unlabelled_batch: Batch = 48
+    dropout: methods.Rate = 0.0
+    unlabelled_batch: methods.Batch = 48
     weight: NonNegativeFloat = 50.0
-    ramp_end: Share = 0.5
+    ramp_end: methods.Share = 0.5
     views: PositiveInt = 2
     """Augmented views of each unlabelled example."""
-    temperature: Annotated[PositiveFloat, Search(times=2, high=1)] = 0.5
+    temperature: Annotated[PositiveFloat, methods.Search(times=2, high=1)] = 0.5
     """T, by which guessed labels are sharpened."""
-    alpha: Annotated[PositiveFloat, Search(times=3)] = 0.75
+    alpha: Annotated[PositiveFloat, methods.Search(times=3)] = 0.75
     """Mixing shares are drawn from Beta(alpha, alpha)."""
     mixup: bool = True
     """Mix each example with a partner. If false, it keeps the whole of itself."""
 
 
-@register
-class MixMatch(EMAMethod):
+@methods.register
+class MixMatch(methods.EMAMethod):
     name = "mixmatch"
     revision = 3
-    info = Info(
+    info = methods.Info(
         title="MixMatch",
         family="hybrid",
         idea="Sharpen guessed labels that are averaged over views, then apply MixUp to everything.",
@@ -54,7 +51,7 @@ class MixMatch(EMAMethod):
             "paper: the authors' network is --backbone wrn.",
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Berthelot, David; Carlini, Nicholas; Goodfellow, Ian; Papernot, Nicolas; "
             "Oliver, Avital; Raffel, Colin",
             "MixMatch: A Holistic Approach to Semi-Supervised Learning",
@@ -80,24 +77,26 @@ class MixMatch(EMAMethod):
         "no_mixup": {"mixup": False},
     }
 
-    def __init__(self, settings: MixMatchSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: MixMatchSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.beta = Beta(settings.alpha)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
-        x, views = forward_concat(self.classifier.augment, x, torch.cat([u] * s.views))
+        x, views = methods.forward_concat(self.classifier.augment, x, torch.cat([u] * s.views))
 
         # Guess a label from the mean prediction over the views, and sharpen it.
-        with eval_no_grad(self.classifier):
+        with methods.eval_no_grad(self.classifier):
             mean = self.classifier(views).softmax(1).unflatten(0, (s.views, -1)).mean(0)
-        q = sharpen(mean, s.temperature)
+        q = methods.sharpen(mean, s.temperature)
 
         # MixUp, in which each example stays closer to itself than to its partner.
         inputs = torch.cat([x, views])
-        targets = torch.cat([one_hot(y, self.task.classes), *[q] * s.views])
+        targets = torch.cat([methods.one_hot(y, self.task.classes), *[q] * s.views])
         partner = random_permutation(inputs)
         lam = self.beta(len(inputs))[:, None]
         partner_share = torch.minimum(lam, 1 - lam) if s.mixup else torch.zeros_like(lam)
@@ -107,7 +106,7 @@ class MixMatch(EMAMethod):
         # Cross-entropy on the labelled examples, and the Brier score on the unlabelled ones.
         logits = self.classifier.forward_preaugmented(mixed)
         n = len(x)
-        weight = s.weight * ramp(progress, 0, s.ramp_end)
+        weight = s.weight * methods.ramp(progress, 0, s.ramp_end)
         return {
             "cross_entropy": F.cross_entropy(logits[:n], targets[:n]),
             "guessed": weight * F.mse_loss(logits[n:].softmax(1), targets[n:]),

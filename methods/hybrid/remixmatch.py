@@ -15,10 +15,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Search, Share, Stage, Task, Terms, TrainData, cite, forward_concat,
-    one_hot, ramp, register, sharpen,
-)  # fmt: skip
+import methods
 from methods.augment.mixing import Beta, random_permutation
 from methods.augment.rotation import TURNS, turn_quarters
 from methods.augment.strong import STRONG_AUGMENT_NOTE
@@ -33,26 +30,26 @@ from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES, wit
 
 class ReMixMatchSettings(AlignmentSettings):
     steps: PositiveInt = 3400
-    unlabelled_batch: Batch = 32
+    unlabelled_batch: methods.Batch = 32
     weight: NonNegativeFloat = 1.5
     views: PositiveInt = 1
     """Strong views of each unlabelled example."""
-    temperature: Annotated[PositiveFloat, Search(times=2, high=1)] = 0.5
+    temperature: Annotated[PositiveFloat, methods.Search(times=2, high=1)] = 0.5
     """T, by which the aligned q is sharpened."""
-    alpha: Annotated[PositiveFloat, Search(times=3)] = 0.75
+    alpha: Annotated[PositiveFloat, methods.Search(times=3)] = 0.75
     """Mixing shares are drawn from Beta(alpha, alpha)."""
-    premix: Annotated[NonNegativeFloat, Search(times=3)] = 0.5
+    premix: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.5
     """Final weight of the term on the first strong view, unmixed."""
-    rotation: Annotated[NonNegativeFloat, Search(times=3)] = 0.5
+    rotation: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.5
     """Weight of the rotation loss, on a convolutional backbone."""
-    ramp_end: Share = 0.2
+    ramp_end: methods.Share = 0.2
     """Progress at which `weight` and `premix` are full."""
 
 
-@register
+@methods.register
 class ReMixMatch(MultiHeadMatch):
     name = "remixmatch"
-    info = Info(
+    info = methods.Info(
         title="ReMixMatch",
         family="hybrid",
         idea="Mix strong views that are anchored to an aligned, sharpened guess from a weak one.",
@@ -68,7 +65,7 @@ class ReMixMatch(MultiHeadMatch):
             AUTHORS_CODE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Berthelot, David; Carlini, Nicholas; Cubuk, Ekin D.; Kurakin, Alex; Sohn, Kihyuk; "
             "Zhang, Han; Raffel, Colin",
             "ReMixMatch: Semi-Supervised Learning with Distribution Alignment and Augmentation "
@@ -94,19 +91,21 @@ class ReMixMatch(MultiHeadMatch):
         "no_rotation": {"rotation": 0.0},
     }
 
-    def __init__(self, settings: ReMixMatchSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: ReMixMatchSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.beta = Beta(settings.alpha)
 
     def build_heads(self, width: int) -> dict[str, nn.Module]:
         return {"rotation": nn.Linear(width, TURNS)} if like(self.backbone) == "cnn" else {}
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         self.frequencies = F.normalize(label_counts(data), p=1, dim=0)
         self.mean_q = RunningMean(self.frequencies, self.settings)
         return super().stages(data)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s, network = self.settings, self.classifier
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -116,11 +115,11 @@ class ReMixMatch(MultiHeadMatch):
         q = self.weak_view_probabilities(u)
         if s.align:
             q = align(q, self.mean_q(q.mean(0)), self.frequencies)
-        guess = sharpen(q, s.temperature)
+        guess = methods.sharpen(q, s.temperature)
 
         # x, the strong views and a weak one, each mixed with a partner that has the smaller share.
         inputs = torch.cat([self.training_views(x, torch.cat([u] * s.views)), network.augment(u)])
-        targets = torch.cat([one_hot(y, self.task.classes), *[guess] * (s.views + 1)])
+        targets = torch.cat([methods.one_hot(y, self.task.classes), *[guess] * (s.views + 1)])
         partner = random_permutation(inputs)
         lam = self.beta(len(inputs))[:, None]
         partner_share = torch.minimum(lam, 1 - lam)
@@ -130,10 +129,10 @@ class ReMixMatch(MultiHeadMatch):
         # One pass for those, for A_1(u) as it is, and for A_1(u) turned.
         first_view = inputs[n : n + len(u)]
         turned, turns = turn_quarters(first_view) if network.heads else (u[:0], None)
-        features = forward_concat(network.features_preaugmented, mixed, first_view, turned)
+        features = methods.forward_concat(network.features_preaugmented, mixed, first_view, turned)
         mixed_logits, premix_logits = network.head(features[0]), network.head(features[1])
 
-        rise = ramp(progress, 0, s.ramp_end)
+        rise = methods.ramp(progress, 0, s.ramp_end)
         terms = {
             "cross_entropy": F.cross_entropy(mixed_logits[:n], targets[:n]),
             "guessed": s.weight * rise * F.cross_entropy(mixed_logits[n:], targets[n:]),

@@ -16,10 +16,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Info, Rate, Search, Share, Stage, Terms, TrainData, cite, forward_concat, masked_cross_entropy,
-    one_hot, register,
-)  # fmt: skip
+import methods
 from methods.data import labelled_at
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
 from methods.hybrid._heads import MultiHeadMatch
@@ -29,26 +26,26 @@ from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES
 
 
 class SimMatchSettings(AlignmentSettings):
-    threshold: Annotated[Rate, Search(0.7, 0.99)] = 0.95
+    threshold: Annotated[methods.Rate, methods.Search(0.7, 0.99)] = 0.95
     """The confidence of t below which its term ignores an example."""
-    instance: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    instance: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Weight of the instance term."""
-    smoothing: Share = 0.9
+    smoothing: methods.Share = 0.9
     """The classifier's share of t. The rest is the bank's."""
-    temperature: Annotated[PositiveFloat, Search(times=2)] = 0.1
+    temperature: Annotated[PositiveFloat, methods.Search(times=2)] = 0.1
     """T, which divides the cosines."""
     projection: PositiveInt = 128
     """Size of an embedding."""
-    bank_momentum: Rate = 0.7
+    bank_momentum: methods.Rate = 0.7
     """The share of an entry that an update keeps."""
-    bank_start: Share = 0.02
+    bank_start: methods.Share = 0.02
     """Progress from which the bank is used. An entry is zero until its example is first drawn."""
 
 
-@register
+@methods.register
 class SimMatch(MultiHeadMatch):
     name = "simmatch"
-    info = Info(
+    info = methods.Info(
         title="SimMatch",
         family="hybrid",
         idea="Match two views' classes, and their similarities to the labelled examples.",
@@ -60,7 +57,7 @@ class SimMatch(MultiHeadMatch):
             ALIGNMENT_NOTE,
             USB_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Zheng, Mingkai; You, Shan; Huang, Lang; Wang, Fei; Qian, Chen; Xu, Chang",
             "SimMatch: Semi-supervised Learning with Similarity Matching",
             "CVPR",
@@ -84,18 +81,18 @@ class SimMatch(MultiHeadMatch):
     def build_heads(self, width: int) -> dict[str, nn.Module]:
         return {"projection": mlp(width, (width,), self.settings.projection, "relu")}
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         s, task = self.settings, self.task
         bank = torch.zeros(task.n_labelled, s.projection, device=data.device)
         self.register_buffer("bank", bank)
-        self.bank_classes = one_hot(data.y_labelled, task.classes)
+        self.bank_classes = methods.one_hot(data.y_labelled, task.classes)
         self.mean_q = RunningMean(bank.new_full((task.classes,), 1 / task.classes), s)
         return super().stages(data)
 
     def embed(self, features: Tensor) -> Tensor:
         return F.normalize(self.classifier.heads["projection"](features))
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s, head = self.settings, self.classifier.head
         rows = data.labelled_rows(s.labelled_batch)
         x, y = labelled_at(data, rows)
@@ -104,7 +101,7 @@ class SimMatch(MultiHeadMatch):
 
         with torch.no_grad():
             # The weak view's classes g, and its similarities to the bank.
-            weak_x, weak_u = forward_concat(self.weak_view_features, x, u)
+            weak_x, weak_u = methods.forward_concat(self.weak_view_features, x, u)
             q = head(weak_u).softmax(1)
             g = align(q, self.mean_q(q.mean(0))) if s.align else q
             similarity = (self.embed(weak_u) @ bank.T / s.temperature).softmax(1)
@@ -123,6 +120,6 @@ class SimMatch(MultiHeadMatch):
         bank_logits = self.embed(features_u) @ bank.T / s.temperature
         return {
             "cross_entropy": F.cross_entropy(head(features_x), y),
-            "pseudo_label": s.weight * masked_cross_entropy(head(features_u), t, mask),
+            "pseudo_label": s.weight * methods.masked_cross_entropy(head(features_u), t, mask),
             "instance": s.instance * in_use * F.cross_entropy(bank_logits, r),
         }

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import Info, Rate, Stage, Terms, TrainData, cite, masked_cross_entropy, register
+import methods
 from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, RunningMean, align
 from methods.info import USB_NOTE
 from methods.training.fixmatch_base import MatchMethod
@@ -18,20 +18,20 @@ from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES, wit
 
 
 class SoftMatchSettings(AlignmentSettings):
-    fixed_threshold: Rate | None = None
+    fixed_threshold: methods.Rate | None = None
     """A weight of 1 where g reaches this, and else 0, as in FixMatch; null for the Gaussian."""
 
 
-@register
+@methods.register
 class SoftMatch(MatchMethod):
     name = "softmatch"
-    info = Info(
+    info = methods.Info(
         title="SoftMatch",
         family="hybrid",
         idea="Weight each pseudo-label by a Gaussian of its confidence, rather than drop it.",
         assumption="smoothness and low density, with classes of similar size",
         departures=(*MATCH_NOTES, ALIGNMENT_NOTE, USB_NOTE),
-        **cite(
+        **methods.cite(
             "Chen, Hao; Tao, Ran; Fan, Yue; Wang, Yidong; Wang, Jindong; Schiele, Bernt; "
             "Xie, Xing; Raj, Bhiksha; Savvides, Marios",
             "SoftMatch: Addressing the Quantity-Quality Trade-off in Semi-supervised Learning",
@@ -51,14 +51,14 @@ class SoftMatch(MatchMethod):
         "fixed_threshold": {"fixed_threshold": 0.95},
     }
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         uniform = torch.full((self.task.classes,), 1 / self.task.classes, device=data.device)
         self.mean_q = RunningMean(uniform, self.settings)
         self.mean_g = RunningMean(uniform[0], self.settings)
         self.variance_g = RunningMean(uniform.new_ones(()), self.settings)
         return super().stages(data)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -76,5 +76,5 @@ class SoftMatch(MatchMethod):
         logits_x, logits_u = self.training_logits(x, u)
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
-            "pseudo_label": s.weight * masked_cross_entropy(logits_u, q.argmax(1), w),
+            "pseudo_label": s.weight * methods.masked_cross_entropy(logits_u, q.argmax(1), w),
         }

@@ -14,10 +14,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Batch, Classifier, Info, Rate, Search, Terms, TrainData, cite, entropy, forward_concat,
-    gaussian_ramp, register,
-)  # fmt: skip
+import methods
 from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
 from methods.settings import ON_MLP
 from methods.training.annealing import ANNEALED_NOTE, ANNEALED_RECIPE
@@ -26,20 +23,20 @@ from methods.training.two_networks import FIRST_PREDICTS_NOTE, TwinMethod, TwinS
 
 class DeepCoTrainingSettings(TwinSettings):
     steps: PositiveInt = 2200
-    dropout: Rate = 0.2
-    labelled_batch: Batch = 12
-    unlabelled_batch: Batch = 40
+    dropout: methods.Rate = 0.2
+    labelled_batch: methods.Batch = 12
+    unlabelled_batch: methods.Batch = 40
     weight: NonNegativeFloat = 3.0
-    difference: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    difference: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Final weight of the view difference term, L_dif."""
-    epsilon: Annotated[PositiveFloat, Search(times=3)] = 0.1
+    epsilon: Annotated[PositiveFloat, methods.Search(times=3)] = 0.1
     """Size of the adversarial change of each feature."""
 
 
-@register
+@methods.register
 class DeepCoTraining(TwinMethod):
     name = "deep_co_training"
-    info = Info(
+    info = methods.Info(
         title="Deep Co-Training",
         family="pseudo",
         idea="Make two networks agree, and resist each other's adversarial examples.",
@@ -54,7 +51,7 @@ class DeepCoTraining(TwinMethod):
             SECONDARY_SOURCE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Qiao, Siyuan; Shen, Wei; Zhang, Zhishuai; Wang, Bo; Yuille, Alan",
             "Deep Co-Training for Semi-Supervised Image Recognition",
             "ECCV",
@@ -77,7 +74,9 @@ class DeepCoTraining(TwinMethod):
         "no_view_difference": {"difference": 0.0},
     }
 
-    def attack(self, network: Classifier, x: Tensor, y: Tensor, u: Tensor) -> tuple[Tensor, Tensor]:
+    def attack(
+        self, network: methods.Classifier, x: Tensor, y: Tensor, u: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """A network's logits for x and then u, and its adversarial examples g for them."""
         v = torch.cat([x, u]).requires_grad_()
         logits = network.forward_preaugmented(v)
@@ -85,23 +84,28 @@ class DeepCoTraining(TwinMethod):
         (gradient,) = torch.autograd.grad(F.cross_entropy(logits, classes), v, retain_graph=True)
         return logits, v.detach() + self.settings.epsilon * gradient.sign()
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         first, second = self.classifier, self.partner
 
         # Each network has its own labelled batch, and they share the unlabelled one.
         x1, y1 = data.labelled(s.labelled_batch)
         x2, y2 = data.labelled(s.labelled_batch)
-        x1, x2, u = forward_concat(first.augment, x1, x2, data.unlabelled(s.unlabelled_batch))
+        x1, x2, u = methods.forward_concat(
+            first.augment, x1, x2, data.unlabelled(s.unlabelled_batch)
+        )
         logits1, g1 = self.attack(first, x1, y1, u)
         logits2, g2 = self.attack(second, x2, y2, u)
         n = len(x1)
 
         # L_cot: they agree on the unlabelled examples.
         log_sum = torch.logaddexp(logits1[n:].log_softmax(1), logits2[n:].log_softmax(1))
-        jensen_shannon = entropy(log_sum) - (entropy(logits1[n:]) + entropy(logits2[n:])) / 2
+        jensen_shannon = (
+            methods.entropy(log_sum)
+            - (methods.entropy(logits1[n:]) + methods.entropy(logits2[n:])) / 2
+        )
 
-        rise = gaussian_ramp(progress, s.ramp_end)
+        rise = methods.gaussian_ramp(progress, s.ramp_end)
         terms = {
             "cross_entropy": F.cross_entropy(logits1[:n], y1) + F.cross_entropy(logits2[:n], y2),
             "agreement": s.weight * rise * jensen_shannon.mean(),

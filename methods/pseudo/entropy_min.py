@@ -7,29 +7,26 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Method, Norm, RegularisedSettings, Share, Task, Terms, TrainData,
-    build_classifier, cite, entropy, forward_concat, ramp, register,
-)  # fmt: skip
+import methods
 from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
 from methods.settings import AS_PUBLISHED, ON_CNN
 
 
-class EntropyMinSettings(RegularisedSettings):
+class EntropyMinSettings(methods.RegularisedSettings):
     steps: PositiveInt = 16_000
     lr: PositiveFloat = 1e-2
     weight_decay: NonNegativeFloat = 2.0
-    norm: Norm = "batch"
+    norm: methods.Norm = "batch"
     input_noise: NonNegativeFloat = 0.3
     hidden_noise: NonNegativeFloat = 0.2
-    unlabelled_batch: Batch = 128
-    ramp_end: Share = 0.5
+    unlabelled_batch: methods.Batch = 128
+    ramp_end: methods.Share = 0.5
 
 
-@register
-class EntropyMin(Method):
+@methods.register
+class EntropyMin(methods.Method):
     name = "entropy_min"
-    info = Info(
+    info = methods.Info(
         title="Entropy minimisation",
         family="pseudo",
         idea="Penalise uncertain predictions on unlabelled examples.",
@@ -42,7 +39,7 @@ class EntropyMin(Method):
             SECONDARY_SOURCE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Grandvalet, Yves; Bengio, Yoshua",
             "Semi-supervised Learning by Entropy Minimization",
             "NeurIPS",
@@ -60,18 +57,20 @@ class EntropyMin(Method):
     }
     controls = {"no_unlabelled": {"weight": 0.0}}
 
-    def __init__(self, settings: EntropyMinSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: EntropyMinSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
+        self.classifier = methods.build_classifier(task, settings, backbone)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
-        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        logits_x, logits_u = methods.forward_concat(self.classifier, x, u)
 
-        weight = s.weight * ramp(progress, 0, s.ramp_end)
+        weight = s.weight * methods.ramp(progress, 0, s.ramp_end)
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
-            "entropy": weight * entropy(logits_u).mean(),
+            "entropy": weight * methods.entropy(logits_u).mean(),
         }

@@ -14,10 +14,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Info, Rate, Search, Share, Stage, Task, Terms, TrainData, cite, eval_no_grad,
-    masked_cross_entropy, ramp, register, sharpen,
-)  # fmt: skip
+import methods
 from methods.info import SECONDARY_SOURCE_NOTE
 from methods.settings import ON_MLP
 from methods.training.fixmatch_base import MatchMethod, MatchSettings
@@ -28,25 +25,25 @@ BASELINE_RATE = 0.01  # of the running mean of h
 
 class MetaPseudoLabelsSettings(MatchSettings):
     steps: PositiveInt = 3200
-    unlabelled_batch: Batch = 64
-    feedback: Annotated[NonNegativeFloat, Search(times=3)] = 3.0
+    unlabelled_batch: methods.Batch = 64
+    feedback: Annotated[NonNegativeFloat, methods.Search(times=3)] = 3.0
     """Weight of the student's feedback in the teacher's loss."""
-    threshold: Annotated[Rate, Search(0.6, 0.98)] = 0.8
+    threshold: Annotated[methods.Rate, methods.Search(0.6, 0.98)] = 0.8
     """The confidence below which UDA's term ignores an example."""
-    temperature: Annotated[PositiveFloat, Search(0.2, 0.8)] = 0.4
+    temperature: Annotated[PositiveFloat, methods.Search(0.2, 0.8)] = 0.4
     """T, by which UDA's term sharpens q."""
-    ramp_end: Share = 0.05
+    ramp_end: methods.Share = 0.05
     """Progress at which UDA's term has its full weight."""
-    label_smoothing: Rate = 0.0
+    label_smoothing: methods.Rate = 0.0
     """Label smoothing in the teacher's labelled loss, and in the student's loss."""
 
 
-@register
+@methods.register
 class MetaPseudoLabels(MatchMethod):
     """The teacher is `classifier`, and the EMA follows `student`."""
 
     name = "meta_pseudo_labels"
-    info = Info(
+    info = methods.Info(
         title="Meta Pseudo Labels",
         family="pseudo",
         idea="Reward a teacher for pseudo-labels that lower its student's loss on the labels.",
@@ -61,7 +58,7 @@ class MetaPseudoLabels(MatchMethod):
             "paper: the rate and optimiser are FixMatch's.",
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Pham, Hieu; Dai, Zihang; Xie, Qizhe; Luong, Minh-Thang; Le, Quoc V.",
             "Meta Pseudo Labels",
             "CVPR",
@@ -82,23 +79,25 @@ class MetaPseudoLabels(MatchMethod):
     controls = {"no_unlabelled": {"weight": 0.0}, "no_feedback": {"feedback": 0.0}}
     mean_h: Tensor
 
-    def __init__(self, settings: MetaPseudoLabelsSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: MetaPseudoLabelsSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.student = self.build_classifier()
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         self.optimiser = self.build_optimiser(self.classifier)
         self.student_optimiser = self.build_optimiser(self.student)
         self.register_buffer("mean_h", torch.zeros((), device=data.device))
         update_ema = self.ema.updater(self.student)
 
-        def step(progress: Tensor) -> Terms:
+        def step(progress: Tensor) -> methods.Terms:
             terms = self.optimiser.minimise(self.loss(data, progress), progress)
             update_ema()
             return terms
 
         calibration = [*self.calibration(data), *self.calibration_of(self.student, data)]
-        return [*calibration, Stage("train", self.settings.steps, step)]
+        return [*calibration, methods.Stage("train", self.settings.steps, step)]
 
     def teach(
         self, view: Tensor, pseudo_label: Tensor, x: Tensor, y: Tensor, progress: Tensor
@@ -106,7 +105,7 @@ class MetaPseudoLabels(MatchMethod):
         """Takes the student's step, and gives h."""
 
         def labelled_loss() -> Tensor:
-            with eval_no_grad(self.student):
+            with methods.eval_no_grad(self.student):
                 return F.cross_entropy(self.student(x), y)
 
         # Its running statistics move in this pass, so that h is the effect of the update alone.
@@ -119,7 +118,7 @@ class MetaPseudoLabels(MatchMethod):
         h = before - labelled_loss()
         return h - self.mean_h.lerp_(h, BASELINE_RATE)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         """The teacher's. The student takes its step on the way."""
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
@@ -130,7 +129,9 @@ class MetaPseudoLabels(MatchMethod):
         views = self.training_views(x, u)
         logits_x, logits_u = self.classifier.forward_preaugmented(views).split([len(x), len(u)])
         mask = q.amax(1) >= s.threshold
-        consistency = masked_cross_entropy(logits_u, sharpen(q, s.temperature), mask)
+        consistency = methods.masked_cross_entropy(
+            logits_u, methods.sharpen(q, s.temperature), mask
+        )
         self.log("mask_rate", mask)
 
         # It samples labels for the student, and h is their reward.
@@ -141,5 +142,5 @@ class MetaPseudoLabels(MatchMethod):
         return {
             "feedback": s.feedback * h * F.cross_entropy(logits_u, pseudo_label),
             "cross_entropy": F.cross_entropy(logits_x, y, label_smoothing=s.label_smoothing),
-            "consistency": s.weight * ramp(progress, 0, s.ramp_end) * consistency,
+            "consistency": s.weight * methods.ramp(progress, 0, s.ramp_end) * consistency,
         }

@@ -15,38 +15,35 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Adam, Backbone, Batch, Info, Method, Rate, Search, Share, Stage, StrongAugment, StrongSettings,
-    Task, Terms, TrainData, build_classifier, cite, eval_no_grad, forward_concat, register,
-)  # fmt: skip
+import methods
 from methods.augment.strong import STRONG_AUGMENT_NOTE
 from methods.info import ADAM_NOTE, ADAPTED_RECIPE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.settings import ON_MLP
 from methods.training.schedules import in_rounds
 
 
-class NoisyStudentSettings(StrongSettings):
+class NoisyStudentSettings(methods.StrongSettings):
     steps: PositiveInt = 3200
     """Updates of all the students together."""
-    dropout: Rate = 0.2
+    dropout: methods.Rate = 0.2
     teacher_steps: PositiveInt = 1500
     """Updates of the first teacher."""
     students: PositiveInt = 3
     """Rounds of labelling and training."""
-    unlabelled_batch: Batch = 96
+    unlabelled_batch: methods.Batch = 96
     """Pseudo-labelled examples per step."""
-    weight: Annotated[NonNegativeFloat, Search(times=3)] = 3.0
+    weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 3.0
     """Weight of the term on pseudo-labelled examples."""
-    threshold: Annotated[Rate, Search(0.1, 0.9)] = 0.3
+    threshold: Annotated[methods.Rate, methods.Search(0.1, 0.9)] = 0.3
     """Confidence below which an example is dropped."""
-    keep: Share = 0.8
+    keep: methods.Share = 0.8
     """Most examples that a class keeps, as a share of an even split."""
 
 
-@register
-class NoisyStudent(Method):
+@methods.register
+class NoisyStudent(methods.Method):
     name = "noisy_student"
-    info = Info(
+    info = methods.Info(
         title="Noisy Student",
         family="pseudo",
         idea="Train a fresh, noised student on a clean teacher's labels, and repeat.",
@@ -61,7 +58,7 @@ class NoisyStudent(Method):
             ADAPTED_RECIPE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Xie, Qizhe; Luong, Minh-Thang; Hovy, Eduard; Le, Quoc V.",
             "Self-training with Noisy Student Improves ImageNet Classification",
             "CVPR",
@@ -87,24 +84,26 @@ class NoisyStudent(Method):
     chosen: Tensor
     """The indices of the unlabelled examples that each class keeps."""
 
-    def __init__(self, settings: NoisyStudentSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: NoisyStudentSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
-        self.strong_augment = StrongAugment(task, settings, backbone)
+        self.classifier = methods.build_classifier(task, settings, backbone)
+        self.strong_augment = methods.StrongAugment(task, settings, backbone)
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         s = self.settings
         classes, n = self.task.classes, self.task.n_unlabelled
         quota = max(1, math.ceil(s.keep * n / classes))
         self.register_buffer("soft_labels", torch.zeros(n, classes, device=data.device))
         self.register_buffer("chosen", data.y_labelled.new_zeros(classes, quota))
-        self.optimiser = Adam(self.classifier.parameters(), s)
+        self.optimiser = methods.Adam(self.classifier.parameters(), s)
 
         # One network is the teacher and each student in turn.
         learner = torch.nn.ModuleList([self.classifier, self.optimiser])
         untrained = {key: tensor.clone() for key, tensor in learner.state_dict().items()}
 
-        def teacher_step(progress: Tensor) -> Terms:
+        def teacher_step(progress: Tensor) -> methods.Terms:
             x, y = data.labelled(s.labelled_batch)
             terms = {"cross_entropy": F.cross_entropy(self.classifier(x), y)}
             return self.optimiser.minimise(terms, progress)
@@ -113,17 +112,17 @@ class NoisyStudent(Method):
             self.pseudo_label(data)
             learner.load_state_dict(untrained)
 
-        def student_step(progress: Tensor) -> Terms:
+        def student_step(progress: Tensor) -> methods.Terms:
             return self.optimiser.minimise(self.loss(data, progress), progress)
 
-        stages = [*self.calibration(data), Stage("teacher", s.teacher_steps, teacher_step)]
+        stages = [*self.calibration(data), methods.Stage("teacher", s.teacher_steps, teacher_step)]
         for steps in in_rounds(s.steps, s.students):
-            stages += [Stage.once("label", label_and_restart), *self.calibration(data)]
-            stages.append(Stage("student", steps, student_step))
+            stages += [methods.Stage.once("label", label_and_restart), *self.calibration(data)]
+            stages.append(methods.Stage("student", steps, student_step))
         return stages
 
-    def pseudo_label(self, data: TrainData) -> None:
-        with eval_no_grad(self.classifier):
+    def pseudo_label(self, data: methods.TrainData) -> None:
+        with methods.eval_no_grad(self.classifier):
             q = data.mapped(self.classifier, data.x_unlabelled).softmax(1)
         self.soft_labels.copy_(q)
 
@@ -135,7 +134,7 @@ class NoisyStudent(Method):
         places = torch.arange(self.chosen.shape[1], device=q.device)
         self.chosen.copy_(ranked.gather(1, places % confident.sum(0).clamp(min=1)[:, None]))
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
 
@@ -145,9 +144,9 @@ class NoisyStudent(Method):
         u = data.unlabelled_at(indices)
 
         # The student's noise: strong augmentation of u, and its own dropout.
-        x, u = forward_concat(self.classifier.augment, x, u)
+        x, u = methods.forward_concat(self.classifier.augment, x, u)
         u = self.strong_augment(u)
-        logits_x, logits_u = forward_concat(self.classifier.forward_preaugmented, x, u)
+        logits_x, logits_u = methods.forward_concat(self.classifier.forward_preaugmented, x, u)
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
             "pseudo_label": s.weight * F.cross_entropy(logits_u, self.soft_labels[indices]),

@@ -11,10 +11,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, ClassifierSettings, Info, Method, Norm, Rate, Search, Share, Task, Terms,
-    TrainData, build_classifier, forward_concat, ramp, register,
-)  # fmt: skip
+import methods
 from methods.base import Recipe
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.settings import AS_PUBLISHED, NO_NOISE
@@ -26,33 +23,33 @@ OLIVER_RECIPE: Recipe = NO_NOISE | {
 }  # fmt: skip
 
 
-class PseudoLabelSettings(ClassifierSettings):
+class PseudoLabelSettings(methods.ClassifierSettings):
     steps: PositiveInt = 9000
     lr: PositiveFloat = 1e-2
     weight_decay: NonNegativeFloat = 2.0
-    norm: Norm = "batch"
+    norm: methods.Norm = "batch"
     input_noise: NonNegativeFloat = 0.4
     hidden_noise: NonNegativeFloat = 0.3
-    unlabelled_batch: Batch = 128
+    unlabelled_batch: methods.Batch = 128
     """Unlabelled examples per step."""
-    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Final weight of the pseudo-labels."""
-    ramp_start: Share = 0.05
+    ramp_start: methods.Share = 0.05
     """Progress at which that weight leaves zero."""
-    ramp_end: Share = 0.6
+    ramp_end: methods.Share = 0.6
     """Progress at which it is full."""
-    threshold: Rate = 0.0
+    threshold: methods.Rate = 0.0
     """Confidence below which a pseudo-label is ignored; the paper has none."""
     noiseless_targets: bool = False
     """Take pseudo-labels from a pass without noise or augmentation. That makes the unlabelled term
     a consistency loss, as FixMatch's is, so the result is a variant and not Pseudo-Label."""
 
 
-@register
-class PseudoLabel(Method):
+@methods.register
+class PseudoLabel(methods.Method):
     name = "pseudo_label"
     revision = 2
-    info = Info(
+    info = methods.Info(
         title="Pseudo-Label",
         family="pseudo",
         year=2013,
@@ -103,11 +100,13 @@ class PseudoLabel(Method):
     embedding_recipe = {"steps": 700, "swap_noise": 0.0, "input_noise": 1.2}
     controls = {"no_unlabelled": {"weight": 0.0}}
 
-    def __init__(self, settings: PseudoLabelSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: PseudoLabelSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
+        self.classifier = methods.build_classifier(task, settings, backbone)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -118,7 +117,7 @@ class PseudoLabel(Method):
                 noiseless_logits = self.classifier.forward_without_noise(u)
 
         # Pseudo-label the unlabelled batch by the very pass that is trained.
-        logits_x, logits_u = forward_concat(self.classifier, x, u)
+        logits_x, logits_u = methods.forward_concat(self.classifier, x, u)
         target_logits = noiseless_logits if s.noiseless_targets else logits_u.detach()
         confidence, pseudo_label = target_logits.softmax(1).max(1)
         mask = confidence >= s.threshold
@@ -126,7 +125,7 @@ class PseudoLabel(Method):
 
         # The paper's alpha(t) is the ramped weight.
         unlabelled_loss = F.cross_entropy(logits_u, pseudo_label, reduction="none") * mask
-        weight = s.weight * ramp(progress, s.ramp_start, s.ramp_end)
+        weight = s.weight * methods.ramp(progress, s.ramp_start, s.ramp_end)
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
             "pseudo_label": weight * unlabelled_loss.mean(),

@@ -13,34 +13,31 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, ClassifierSettings, Info, Method, Rate, Search, Task, Terms, TrainData,
-    build_classifier, cite, register,
-)  # fmt: skip
+import methods
 from methods.augment.rotation import TURNS, turn
 from methods.info import ADAM_NOTE, AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.heads import MultiHead, feature_width
 from methods.settings import AS_PUBLISHED
 
 
-class S4LSettings(ClassifierSettings):
+class S4LSettings(methods.ClassifierSettings):
     steps: PositiveInt = 3600
     lr: PositiveFloat = 0.0162
-    dropout: Rate = 0.364
+    dropout: methods.Rate = 0.364
     weight_decay: NonNegativeFloat = 0.177
-    labelled_batch: Batch = 16
-    unlabelled_batch: Batch = 24
+    labelled_batch: methods.Batch = 16
+    unlabelled_batch: methods.Batch = 24
     """Unlabelled examples per step, each in four turns."""
-    weight: Annotated[NonNegativeFloat, Search(times=3)] = 2.49
+    weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 2.49
     """Weight of the rotation loss."""
     turned_labels: bool = False
     """Classify the turned copies too, as the paper does. That confuses a 6 with a 9."""
 
 
-@register
-class S4L(Method):
+@methods.register
+class S4L(methods.Method):
     name = "s4l"
-    info = Info(
+    info = methods.Info(
         title="S4L",
         family="pseudo",
         idea="Learn to tell by how many quarter turns an image was rotated, beside its class.",
@@ -55,7 +52,7 @@ class S4L(Method):
             AUTHORS_CODE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Zhai, Xiaohua; Oliver, Avital; Kolesnikov, Alexander; Beyer, Lucas",
             "S4L: Self-Supervised Semi-Supervised Learning",
             "ICCV",
@@ -73,14 +70,16 @@ class S4L(Method):
     }  # fmt: skip
     controls = {"no_unlabelled": {}, "no_rotation": {"weight": 0.0}}
 
-    def __init__(self, settings: S4LSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: S4LSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
-        classifier = build_classifier(task, settings, backbone)
+        classifier = methods.build_classifier(task, settings, backbone)
         self.classifier = MultiHead(
             classifier, rotation=nn.Linear(feature_width(classifier), TURNS)
         )
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         inputs = self.classifier.augment(torch.cat([x, data.unlabelled(s.unlabelled_batch)]))

@@ -14,37 +14,34 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Adam, Backbone, Batch, ClassifierSettings, Info, Method, Search, Share, Stage, Task, Terms,
-    TrainData, build_classifier, cite, forward_concat, register,
-)  # fmt: skip
+import methods
 from methods.augment.swap import SWAP_NOTE, ColumnSwap
 from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import mlp
 from methods.settings import AS_PUBLISHED, NO_NOISE
 
 
-class SCARFSettings(ClassifierSettings):
+class SCARFSettings(methods.ClassifierSettings):
     steps: PositiveInt = 500
     lr: PositiveFloat = 1e-3
-    labelled_batch: Batch = 64
+    labelled_batch: methods.Batch = 64
     input_noise: NonNegativeFloat = 0.3
     pretrain_steps: NonNegativeInt = 1500
     """Updates of the contrastive stage."""
-    pretrain_lr: Annotated[PositiveFloat, Search(times=3)] = 2e-3
+    pretrain_lr: Annotated[PositiveFloat, methods.Search(times=3)] = 2e-3
     """Peak learning rate of the contrastive stage."""
-    unlabelled_batch: Batch = 128
+    unlabelled_batch: methods.Batch = 128
     """Rows per step of the contrastive stage, each of which is the others' negative."""
-    corruption: Annotated[Share, Search(0.15, 0.8)] = 0.6
+    corruption: Annotated[methods.Share, methods.Search(0.15, 0.8)] = 0.6
     """c, the share of a row's columns that are redrawn."""
-    temperature: Annotated[PositiveFloat, Search(0.1, 1.0, log=True)] = 1.0
+    temperature: Annotated[PositiveFloat, methods.Search(0.1, 1.0, log=True)] = 1.0
     """tau, which divides the cosines."""
 
 
-@register
-class SCARF(Method):
+@methods.register
+class SCARF(methods.Method):
     name = "scarf"
-    info = Info(
+    info = methods.Info(
         title="SCARF",
         family="pseudo",
         idea="Learn to match each row with its corrupted copy, then fine-tune on the labels.",
@@ -58,7 +55,7 @@ class SCARF(Method):
             SECONDARY_SOURCE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Bahri, Dara; Jiang, Heinrich; Tay, Yi; Metzler, Donald",
             "SCARF: Self-Supervised Contrastive Learning using Random Feature Corruption",
             "ICLR",
@@ -80,35 +77,39 @@ class SCARF(Method):
     }  # fmt: skip
     controls = {"no_pretraining": {"pretrain_steps": 0}}
 
-    def __init__(self, settings: SCARFSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: SCARFSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
-        self.classifier = build_classifier(task, settings, backbone)
+        self.classifier = methods.build_classifier(task, settings, backbone)
         self.corrupt = ColumnSwap(task, math.prod(task.shape))
         width = settings.widths[-1]
         self.projection = mlp(width, (width,), width, "relu")
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         s = self.settings
         pretrained = nn.ModuleList([self.classifier.trunk, self.classifier.top, self.projection])
-        self.pretraining = Adam(pretrained.parameters(), s, lr=s.pretrain_lr)
+        self.pretraining = methods.Adam(pretrained.parameters(), s, lr=s.pretrain_lr)
 
-        def step(progress: Tensor) -> Terms:
+        def step(progress: Tensor) -> methods.Terms:
             return self.pretraining.minimise(self.contrastive_loss(data), progress)
 
         return [
             *self.calibration(data),
-            Stage("pretrain", s.pretrain_steps, step, predicts=False),
+            methods.Stage("pretrain", s.pretrain_steps, step, predicts=False),
             self.minimising("fine-tune", self.classifier, data),
         ]
 
-    def contrastive_loss(self, data: TrainData) -> Terms:
+    def contrastive_loss(self, data: methods.TrainData) -> methods.Terms:
         s = self.settings
         u = data.unlabelled(s.unlabelled_batch)
         corrupted = self.corrupt.exactly(u, s.corruption)
 
         # Embed both views on the unit sphere.
         with self.classifier.without_noise():
-            features, corrupted_features = forward_concat(self.classifier.features, u, corrupted)
+            features, corrupted_features = methods.forward_concat(
+                self.classifier.features, u, corrupted
+            )
         z = F.normalize(self.projection(features))
         z_corrupted = F.normalize(self.projection(corrupted_features))
 
@@ -118,6 +119,6 @@ class SCARF(Method):
         self.log("matched", logits.argmax(1) == own_copy)
         return {"contrastive": F.cross_entropy(logits, own_copy) - math.log(len(u))}
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         x, y = data.labelled(self.settings.labelled_batch)
         return {"cross_entropy": F.cross_entropy(self.classifier(x), y)}

@@ -16,17 +16,14 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Adam, Backbone, Batch, Info, Method, Search, Stage, StrongAugment, StrongSettings, Task, Terms,
-    TrainData, build_classifier, cite, eval_no_grad, register,
-)  # fmt: skip
+import methods
 from methods.augment.strong import STRONG_AUGMENT_NOTE
 from methods.info import SAMPLING_NOTE, SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
 from methods.networks.heads import MultiHead, feature_width
 from methods.settings import AS_PUBLISHED, ON_MLP
 
 
-class SimCLRv2Settings(StrongSettings):
+class SimCLRv2Settings(methods.StrongSettings):
     steps: PositiveInt = 300
     """Updates of the fine-tuning."""
     lr: PositiveFloat = 1e-3
@@ -35,11 +32,11 @@ class SimCLRv2Settings(StrongSettings):
     """Updates of the contrastive stage."""
     distil_steps: NonNegativeInt = 800
     """Updates of the student. With none, the teacher predicts."""
-    pretrain_lr: Annotated[PositiveFloat, Search(times=3)] = 6e-3
+    pretrain_lr: Annotated[PositiveFloat, methods.Search(times=3)] = 6e-3
     """Peak learning rate of the contrastive stage, and of the student."""
-    unlabelled_batch: Batch = 96
+    unlabelled_batch: methods.Batch = 96
     """B, the unlabelled examples per step of those two stages."""
-    temperature: Annotated[PositiveFloat, Search(0.1, 1.0, log=True)] = 0.25
+    temperature: Annotated[PositiveFloat, methods.Search(0.1, 1.0, log=True)] = 0.25
     """tau, which divides the cosines."""
     projection: PositiveInt = 64
     """Size of z."""
@@ -57,10 +54,10 @@ def nt_xent(z: Tensor, temperature: float) -> Tensor:
     return F.cross_entropy(logits, places.roll(len(z) // 2))
 
 
-@register
-class SimCLRv2(Method):
+@methods.register
+class SimCLRv2(methods.Method):
     name = "simclr_v2"
-    info = Info(
+    info = methods.Info(
         title="SimCLRv2",
         family="pseudo",
         idea="Pretrain by contrasting views, fine-tune on the labels, and distil on the rest.",
@@ -79,7 +76,7 @@ class SimCLRv2(Method):
             SECONDARY_SOURCE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Chen, Ting; Kornblith, Simon; Swersky, Kevin; Norouzi, Mohammad; Hinton, Geoffrey",
             "Big Self-Supervised Models are Strong Semi-Supervised Learners",
             "NeurIPS",
@@ -104,55 +101,57 @@ class SimCLRv2(Method):
     paper_recipes = {"cifar10": {}}
     controls = {"no_pretraining": {"pretrain_steps": 0}, "no_distillation": {"distil_steps": 0}}
 
-    def __init__(self, settings: SimCLRv2Settings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: SimCLRv2Settings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
-        classifier = build_classifier(task, settings, backbone)
+        classifier = methods.build_classifier(task, settings, backbone)
         width = feature_width(classifier)
         classifier.top = nn.Sequential(classifier.top, projection_layer(width))
         rest = nn.Sequential(projection_layer(width), nn.Linear(width, settings.projection))
         self.classifier = MultiHead(classifier, projection=rest)
-        self.strong_augment = StrongAugment(task, settings, backbone)
+        self.strong_augment = methods.StrongAugment(task, settings, backbone)
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         s = self.settings
-        self.pretraining = Adam(self.classifier.parameters(), s, lr=s.pretrain_lr)
-        self.distilling = Adam(self.classifier.parameters(), s, lr=s.pretrain_lr)
+        self.pretraining = methods.Adam(self.classifier.parameters(), s, lr=s.pretrain_lr)
+        self.distilling = methods.Adam(self.classifier.parameters(), s, lr=s.pretrain_lr)
         self.teacher = copy.deepcopy(self.classifier).requires_grad_(False)
         untrained = copy.deepcopy(self.classifier.state_dict())
 
-        def pretrain(progress: Tensor) -> Terms:
+        def pretrain(progress: Tensor) -> methods.Terms:
             return self.pretraining.minimise(self.contrastive_loss(data), progress)
 
         def freeze_and_restart() -> None:
             self.teacher.load_state_dict(self.classifier.state_dict())
             self.classifier.load_state_dict(untrained)
 
-        def distil(progress: Tensor) -> Terms:
+        def distil(progress: Tensor) -> methods.Terms:
             return self.distilling.minimise(self.distillation_loss(data), progress)
 
         stages = [
             *self.calibration(data),
-            Stage("pretrain", s.pretrain_steps, pretrain, predicts=False),
+            methods.Stage("pretrain", s.pretrain_steps, pretrain, predicts=False),
             self.minimising("fine-tune", self.classifier, data),
         ]
         if s.distil_steps:
-            stages += [Stage.once("restart", freeze_and_restart), *self.calibration(data)]
-            stages.append(Stage("distil", s.distil_steps, distil))
+            stages += [methods.Stage.once("restart", freeze_and_restart), *self.calibration(data)]
+            stages.append(methods.Stage("distil", s.distil_steps, distil))
         return stages
 
-    def contrastive_loss(self, data: TrainData) -> Terms:
+    def contrastive_loss(self, data: methods.TrainData) -> methods.Terms:
         u = data.unlabelled(self.settings.unlabelled_batch)
         views = self.strong_augment(self.classifier.augment(torch.cat([u, u])))
         features = self.classifier.features_preaugmented(views)
         z = F.normalize(self.classifier.heads["projection"](features))
         return {"contrastive": nt_xent(z, self.settings.temperature)}
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         x, y = data.labelled(self.settings.labelled_batch)
         return {"cross_entropy": F.cross_entropy(self.classifier(x), y)}
 
-    def distillation_loss(self, data: TrainData) -> Terms:
+    def distillation_loss(self, data: methods.TrainData) -> methods.Terms:
         view = self.classifier.augment(data.unlabelled(self.settings.unlabelled_batch))
-        with eval_no_grad(self.teacher):
+        with methods.eval_no_grad(self.teacher):
             target = self.teacher(view).softmax(1)
         return {"distillation": F.cross_entropy(self.classifier.forward_preaugmented(view), target)}

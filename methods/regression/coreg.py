@@ -12,7 +12,7 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from methods import Backbone, Info, Method, Search, Stage, Task, TrainData, cite, register
+import methods
 from methods.settings import BareSettings
 
 MAX_LABELS = 5000
@@ -22,7 +22,7 @@ Order = Annotated[float, Field(ge=1)]
 class CoregSettings(BareSettings):
     steps: PositiveInt = 100
     """Most rounds, in each of which a regressor gains at most one example."""
-    neighbours: Annotated[PositiveInt, Search(2, 12)] = 3
+    neighbours: Annotated[PositiveInt, methods.Search(2, 12)] = 3
     """k, for both regressors."""
     first_order: Order = 2.0
     """The order of the first regressor's Minkowski distance."""
@@ -80,10 +80,10 @@ class Neighbours(nn.Module):
         return ((y - h).square() - (y - h_refitted).square()).sum(1)
 
 
-@register
-class Coreg(Method):
+@methods.register
+class Coreg(methods.Method):
     name = "coreg"
-    info = Info(
+    info = methods.Info(
         title="COREG",
         family="classical",
         idea="Let two nearest-neighbour regressors with different distances teach each other.",
@@ -92,7 +92,7 @@ class Coreg(Method):
         departures=(
             "The recipe is that of the reimplementation in SSDKL's code, so `paper` is `quick`.",
         ),
-        **cite(
+        **methods.cite(
             "Zhou, Zhi-Hua; Li, Ming", "Semi-Supervised Regression with Co-Training", "IJCAI", 2005
         ),
     )
@@ -105,21 +105,23 @@ class Coreg(Method):
     controls = {"no_unlabelled": {"exchange": False}}
 
     @classmethod
-    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+    def declines(cls, task: methods.Task, backbone: methods.Backbone) -> str | None:
         if task.n_labelled > MAX_LABELS:
             return f"each round searches all the labels, so it takes at most {MAX_LABELS:,}"
         return super().declines(task, backbone)
 
-    def __init__(self, settings: CoregSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: CoregSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         room, k = task.n_labelled + settings.steps, min(settings.neighbours, task.n_labelled)
         self.first = Neighbours(room, task.shape[0], k, settings.first_order)
         self.second = Neighbours(room, task.shape[0], k, settings.second_order)
 
-    def stages(self, data: TrainData) -> list[Stage]:
-        return [Stage.once("co-train", lambda: self.fit(data), predicts=True)]
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
+        return [methods.Stage.once("co-train", lambda: self.fit(data), predicts=True)]
 
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         for h in (self.first, self.second):
             h.add(data.task.scale(data.x_labelled), data.y_labelled)
 

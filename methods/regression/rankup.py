@@ -17,10 +17,7 @@ from pydantic import NonNegativeFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Backbone, Batch, Classifier, EMAMethod, EMASettings, Info, Rate, Search, Share, StrongAugment,
-    StrongSettings, Task, Terms, TrainData, build_classifier, cite, forward_concat, register,
-)  # fmt: skip
+import methods
 from methods.augment.strong import STRONG_AUGMENT_NOTE
 from methods.augment.swap import ColumnSwap
 from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
@@ -29,21 +26,21 @@ from methods.settings import ON_CNN
 VALUE, RANK = 0, 1
 
 
-class RankUpSettings(StrongSettings, EMASettings):
+class RankUpSettings(methods.StrongSettings, methods.EMASettings):
     steps: PositiveInt = 1000
-    labelled_batch: Batch = 64
+    labelled_batch: methods.Batch = 64
     weight_decay: NonNegativeFloat = 0.01
     decoupled: bool = False
     input_noise: NonNegativeFloat = 0.2
-    unlabelled_batch: Batch = 64
+    unlabelled_batch: methods.Batch = 64
     """Unlabelled examples per step."""
-    rank_weight: Annotated[NonNegativeFloat, Search(times=4)] = 1.0
+    rank_weight: Annotated[NonNegativeFloat, methods.Search(times=4)] = 1.0
     """Weight of both ranking terms."""
-    weight: Annotated[NonNegativeFloat, Search(times=3)] = 1.0
+    weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0
     """Further weight of the unlabelled ranking term."""
-    threshold: Annotated[Share, Search(0.7, 0.97)] = 0.95
+    threshold: Annotated[methods.Share, methods.Search(0.7, 0.97)] = 0.95
     """Least confidence in a pair's order at which it becomes a pseudo-label."""
-    strong_swap: Annotated[Rate, Search(times=2, high=0.6)] = 0.1
+    strong_swap: Annotated[methods.Rate, methods.Search(times=2, high=0.6)] = 0.1
     """The chance that a column of a vector's strong view takes another example's value."""
 
 
@@ -52,10 +49,10 @@ def differences(values: Tensor) -> Tensor:
     return values[:, None] - values[None, :]
 
 
-@register
-class RankUp(EMAMethod):
+@methods.register
+class RankUp(methods.EMAMethod):
     name = "rankup"
-    info = Info(
+    info = methods.Info(
         title="RankUp",
         family="hybrid",
         idea="Train a second output to rank pairs, which FixMatch can do on unlabelled examples.",
@@ -71,7 +68,7 @@ class RankUp(EMAMethod):
             SAMPLING_NOTE,
             AUTHORS_CODE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Huang, Pin-Yen; Fu, Szu-Wei; Tsao, Yu",
             "RankUp: Boosting Semi-Supervised Regression with an Auxiliary Ranking Classifier",
             "NeurIPS",
@@ -94,20 +91,22 @@ class RankUp(EMAMethod):
     }  # fmt: skip
     controls = {"no_unlabelled": {"weight": 0.0}, "no_ranking": {"rank_weight": 0.0}}
 
-    def __init__(self, settings: RankUpSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: RankUpSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
-        self.strong_augment = StrongAugment(task, settings, backbone)
+        self.strong_augment = methods.StrongAugment(task, settings, backbone)
         self.swap = ColumnSwap(task, math.prod(task.shape))
 
-    def build_classifier(self) -> Classifier:
-        return build_classifier(replace(self.task, classes=2), self.settings, self.backbone)
+    def build_classifier(self) -> methods.Classifier:
+        return methods.build_classifier(replace(self.task, classes=2), self.settings, self.backbone)
 
     def strong_view(self, u: Tensor) -> Tensor:
         if self.task.kind == "vector":
             return self.swap(u, self.settings.strong_swap)
         return self.strong_augment(self.classifier.augment(u))
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s, network = self.settings, self.classifier
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -119,7 +118,7 @@ class RankUp(EMAMethod):
         self.log("mask_rate", mask)
 
         views = network.augment(x), self.strong_view(u)
-        labelled, strong = forward_concat(network.forward_preaugmented, *views)
+        labelled, strong = methods.forward_concat(network.forward_preaugmented, *views)
         order = (1 + differences(y).sign()) / 2
         ranking = F.binary_cross_entropy_with_logits(differences(labelled[:, RANK]), order)
         pseudo_rank = F.binary_cross_entropy_with_logits(

@@ -14,10 +14,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods import (  # isort: skip
-    Adam, Backbone, Batch, Info, Method, Optimiser, Search, Stage, Task, Terms, TrainData, Widths,
-    cite, register,
-)  # fmt: skip
+import methods
 from methods.info import AUTHORS_CODE_NOTE
 from methods.networks.layers import mlp
 from methods.settings import OptimiserSettings
@@ -28,21 +25,21 @@ JITTER = 1e-4  # on K's diagonal, so that it can be factorised
 
 class SSDKLSettings(OptimiserSettings):
     steps: PositiveInt = 100
-    lr: Annotated[PositiveFloat, Search(times=3)] = 5e-4
+    lr: Annotated[PositiveFloat, methods.Search(times=3)] = 5e-4
     """Peak learning rate of the network."""
-    kernel_lr: Annotated[PositiveFloat, Search(times=5)] = 0.004
+    kernel_lr: Annotated[PositiveFloat, methods.Search(times=5)] = 0.004
     """Peak learning rate of the logarithms of the kernel's signal, length and noise."""
-    weight_decay: Annotated[NonNegativeFloat, Search(times=3)] = 0.5
+    weight_decay: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.5
     decoupled: bool = False
-    widths: Widths = (100, 50, 50)
+    widths: methods.Widths = (100, 50, 50)
     """Hidden layers of the network."""
     embedding: PositiveInt = 2
     """Size of its output, on which the kernel works."""
-    first_length: Annotated[PositiveFloat, Search(times=3)] = 6.0
+    first_length: Annotated[PositiveFloat, methods.Search(times=3)] = 6.0
     """The kernel's length at the start, in sds of the labelled examples' embeddings."""
-    alpha: Annotated[NonNegativeFloat, Search(times=5)] = 10.0
+    alpha: Annotated[NonNegativeFloat, methods.Search(times=5)] = 10.0
     """Weight of the unlabelled examples' variance. At 0 this is deep kernel learning."""
-    unlabelled_batch: Batch = 256
+    unlabelled_batch: methods.Batch = 256
     """Unlabelled examples per step. Every step has all the labelled ones."""
 
 
@@ -75,10 +72,10 @@ def whitened(lower: Tensor, columns: Tensor) -> Tensor:
     return torch.linalg.solve_triangular(lower, columns.double(), upper=False)
 
 
-@register
-class SSDKL(Method):
+@methods.register
+class SSDKL(methods.Method):
     name = "ssdkl"
-    info = Info(
+    info = methods.Info(
         title="SSDKL",
         family="pseudo",
         idea="Learn a Gaussian process's features so that it is sure of the unlabelled examples.",
@@ -91,7 +88,7 @@ class SSDKL(Method):
             "The kernel's parameters are learned as logarithms. Its length starts from the data.",
             AUTHORS_CODE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Jean, Neal; Xie, Sang Michael; Ermon, Stefano",
             "Semi-supervised Deep Kernel Learning: Regression with Unlabeled Data by Minimizing "
             "Predictive Variance",
@@ -121,12 +118,14 @@ class SSDKL(Method):
     """The labelled examples, which a Gaussian process needs in order to predict."""
 
     @classmethod
-    def declines(cls, task: Task, backbone: Backbone) -> str | None:
+    def declines(cls, task: methods.Task, backbone: methods.Backbone) -> str | None:
         if task.n_labelled > MAX_LABELS:
             return f"a step's cost is the cube of the labels, so it takes at most {MAX_LABELS:,}"
         return super().declines(task, backbone)
 
-    def __init__(self, settings: SSDKLSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: SSDKLSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         network = mlp(math.prod(task.shape), settings.widths, settings.embedding, "relu")
         self.embed = nn.Sequential(nn.Flatten(), *network)
@@ -134,16 +133,16 @@ class SSDKL(Method):
         self.register_buffer("x", torch.zeros(task.n_labelled, *task.shape))
         self.register_buffer("y", torch.zeros(task.n_labelled, 1))
 
-    def build_optimiser(self, network: nn.Module) -> Optimiser:
+    def build_optimiser(self, network: nn.Module) -> methods.Optimiser:
         s = self.settings
         kernel: dict[str, Any] = {
             "params": self.kernel.parameters(),
             "lr": s.kernel_lr,
             "weight_decay": 0.0,
         }
-        return Adam([{"params": self.embed.parameters()}, kernel], s, s.lr)
+        return methods.Adam([{"params": self.embed.parameters()}, kernel], s, s.lr)
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         @torch.no_grad()
         def remember() -> None:
             self.x.copy_(data.task.scale(data.x_labelled))
@@ -153,9 +152,9 @@ class SSDKL(Method):
             spread = self.embed(self.x).var(0).sum().sqrt().clamp(min=1e-3)
             self.kernel.log_length.copy_((self.settings.first_length * spread).log())
 
-        return [Stage.once("remember", remember), self.minimising("train", self, data)]
+        return [methods.Stage.once("remember", remember), self.minimising("train", self, data)]
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         z = self.embed(self.x)
         z_u = self.embed(data.unlabelled(s.unlabelled_batch))

@@ -29,7 +29,7 @@ def set_own_lr(parameter: nn.Parameter, lr: float) -> None:
 @dataclass(frozen=True)
 class _Group:
     part: slice
-    """The group's place among the optimiser's `targets`."""
+    """The group's place among the optimiser's `params`."""
     lr: float | None
     weight_decay: float
 
@@ -50,14 +50,14 @@ class Optimiser(nn.Module):
             lr = cast(Settings, settings).lr
         self.settings = settings
         self.lr = lr
-        self.targets: list[Tensor] = []
+        self.params: list[Tensor] = []
         self.groups: list[_Group] = []
 
         given: list[Any] = list(parameters)
         grouped = any(isinstance(item, Mapping) for item in given)
         for group in given if grouped else [{"params": given}]:
             self._add_group(**group)
-        if grouped and len({*map(id, self.targets)}) < len(self.targets):
+        if grouped and len({*map(id, self.params)}) < len(self.params):
             raise ValueError("a parameter is in more than one group")
 
     def _add_group(
@@ -70,9 +70,9 @@ class Optimiser(nn.Module):
         trained = [p for p in members if p.requires_grad]
         decay = self.settings.weight_decay if weight_decay is None else weight_decay
         for rate, alike in groupby(trained, lambda p: getattr(p, "own_lr", lr)):
-            start = len(self.targets)
-            self.targets += alike
-            self.groups.append(_Group(slice(start, len(self.targets)), rate, decay))
+            start = len(self.params)
+            self.params += alike
+            self.groups.append(_Group(slice(start, len(self.params)), rate, decay))
 
     def _state(self, name: str, tensors: list[Tensor]) -> list[Tensor]:
         for index, tensor in enumerate(tensors):
@@ -86,13 +86,13 @@ class Optimiser(nn.Module):
         s = self.settings
         loss = torch.stack(list(terms.values())).sum()
         raw = torch.autograd.grad(
-            loss, self.targets, retain_graph=keep_graph, materialize_grads=True
+            loss, self.params, retain_graph=keep_graph, materialize_grads=True
         )
         with torch.no_grad():
             # A fused kernel walks memory, so a gradient must be laid out like its parameter.
             grads = [
                 g if g.stride() == p.stride() else torch.empty_like(p).copy_(g)
-                for g, p in zip(raw, self.targets, strict=True)
+                for g, p in zip(raw, self.params, strict=True)
             ]
             if s.max_norm:
                 shrink = (s.max_norm / nn.utils.get_total_norm(grads)).clamp(max=1)
@@ -117,9 +117,9 @@ class Adam(Optimiser):
         self, parameters: Parameters, settings: OptimiserSettings, lr: float | None = None
     ) -> None:
         super().__init__(parameters, settings, lr)
-        self.means = self._state("mean", [torch.zeros_like(p) for p in self.targets])
-        self.squares = self._state("square", [torch.zeros_like(p) for p in self.targets])
-        self.counts = self._state("count", [p.new_zeros(()) for p in self.targets])
+        self.means = self._state("mean", [torch.zeros_like(p) for p in self.params])
+        self.squares = self._state("square", [torch.zeros_like(p) for p in self.params])
+        self.counts = self._state("count", [p.new_zeros(()) for p in self.params])
 
     def _update(self, part: slice, grads: list[Tensor], lr: Tensor, weight_decay: float) -> None:
         s = self.settings
@@ -132,7 +132,7 @@ class Adam(Optimiser):
         kernel = torch._fused_adamw_ if s.decoupled else torch._fused_adam_
         torch._foreach_add_(self.counts[part], 1)
         kernel(
-            self.targets[part], grads, self.means[part], self.squares[part], [], self.counts[part],
+            self.params[part], grads, self.means[part], self.squares[part], [], self.counts[part],
             lr=lr, beta1=s.beta1, beta2=s.beta2, eps=1e-8, weight_decay=weight_decay,
             amsgrad=False, maximize=False,
         )  # fmt: skip
@@ -152,11 +152,11 @@ class SGD(Optimiser):
         super().__init__(parameters, settings, lr)
         self.nesterov = nesterov
         self.schedule = schedule
-        self.velocities = self._state("velocity", [torch.zeros_like(p) for p in self.targets])
+        self.velocities = self._state("velocity", [torch.zeros_like(p) for p in self.params])
 
     def _update(self, part: slice, grads: list[Tensor], lr: Tensor, weight_decay: float) -> None:
         momentum = self.settings.beta1
-        members = zip(self.targets[part], grads, self.velocities[part], strict=True)
+        members = zip(self.params[part], grads, self.velocities[part], strict=True)
         for parameter, grad, velocity in members:
             if weight_decay and self.settings.decoupled:
                 parameter.mul_(1 - lr * weight_decay)

@@ -10,7 +10,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from methods import Activation, Adam, Batch, Search, Stage, Task, Terms, TrainData, Widths
+import methods
 from methods.networks.initial import normal_weights
 from methods.networks.layers import Pixels, mlp
 from methods.networks.likelihoods import Normal, active_units, likelihood_for
@@ -28,19 +28,19 @@ class AutoencoderSettings(OptimiserSettings):
     """The VAE leaves out pixels whose sd over the training set is below this."""
     m1_steps: PositiveInt = 11_000
     """Updates of the VAE."""
-    m1_lr: Annotated[PositiveFloat, Search(times=3)] = 3e-3
+    m1_lr: Annotated[PositiveFloat, methods.Search(times=3)] = 3e-3
     """The VAE's peak learning rate."""
-    m1_batch: Batch = 128
+    m1_batch: methods.Batch = 128
     """Unlabelled examples per update of the VAE."""
     m1_z: PositiveInt = 20
     """Size of the VAE's latent."""
-    m1_widths: Widths = (256, 256)
+    m1_widths: methods.Widths = (256, 256)
     """Hidden layers of the VAE's encoder; the decoder mirrors them."""
-    m1_activation: Activation = "silu"
+    m1_activation: methods.Activation = "silu"
     """Hidden units of the VAE."""
     m1_binarise: bool = False
     """Sample grey pixels from {0, 1} afresh for every batch."""
-    m1_kl_weight: Annotated[PositiveFloat, Search(times=2)] = 0.7
+    m1_kl_weight: Annotated[PositiveFloat, methods.Search(times=2)] = 0.7
     """Weight of the VAE's KL on grey images. Elsewhere it is 1: with less, a likelihood that
     learns its variance would make the latent encode the noise."""
     m1_authors_init: bool = False
@@ -72,7 +72,7 @@ class Autoencoder(nn.Module):
     labelled_posteriors: Tensor
     unlabelled_posteriors: Tensor
 
-    def __init__(self, task: Task, s: AutoencoderSettings) -> None:
+    def __init__(self, task: methods.Task, s: AutoencoderSettings) -> None:
         super().__init__()
         self.settings = s
         self.kl_weight = s.m1_kl_weight if task.kind == "grey" else 1.0
@@ -84,7 +84,7 @@ class Autoencoder(nn.Module):
             normal_weights(self.encoder, self.decoder)
         self.register_buffer("active", torch.ones(s.m1_z))
 
-    def loss(self, x: Tensor, log: Log) -> Terms:
+    def loss(self, x: Tensor, log: Log) -> methods.Terms:
         pixels = self.likelihood.observe(self.pixels(x))
         q_z = Normal.from_output(self.encoder(pixels))
         z = q_z.sample()
@@ -94,24 +94,24 @@ class Autoencoder(nn.Module):
             "kl": self.kl_weight * q_z.kl().mean(),
         }
 
-    def stages(self, data: TrainData, log: Log) -> list[Stage]:
+    def stages(self, data: methods.TrainData, log: Log) -> list[methods.Stage]:
         s = self.settings
-        self.optimiser = Adam(self.parameters(), s, lr=s.m1_lr)
+        self.optimiser = methods.Adam(self.parameters(), s, lr=s.m1_lr)
         for name, x in (("labelled", data.x_labelled), ("unlabelled", data.x_unlabelled)):
             posteriors = torch.zeros(len(x), 2 * s.m1_z, device=data.device)
             self.register_buffer(f"{name}_posteriors", posteriors)
 
-        def step(progress: Tensor) -> Terms:
+        def step(progress: Tensor) -> methods.Terms:
             terms = self.loss(data.unlabelled(s.m1_batch), log)
             return self.optimiser.minimise(terms, progress)
 
         return [
-            Stage("autoencode", s.m1_steps, step, predicts=False),
-            Stage.once("encode", lambda: self._encode(data)),
+            methods.Stage("autoencode", s.m1_steps, step, predicts=False),
+            methods.Stage.once("encode", lambda: self._encode(data)),
         ]
 
     @torch.no_grad()
-    def _encode(self, data: TrainData) -> None:
+    def _encode(self, data: methods.TrainData) -> None:
         def encode(stored: Tensor) -> Tensor:
             batches = map(data.task.scale, stored.split(ENCODE_BATCH))
             return torch.cat([self.encoder(self.pixels(x)) for x in batches])
@@ -125,7 +125,7 @@ class Autoencoder(nn.Module):
         threshold = (0.5 * sd.max()).clamp(max=ACTIVE_SD)
         self.active.copy_(sd >= threshold)
 
-    def labelled(self, data: TrainData, size: int) -> tuple[Normal, Tensor]:
+    def labelled(self, data: methods.TrainData, size: int) -> tuple[Normal, Tensor]:
         """The stored q(z|x) and the labels of a random labelled batch."""
         indices = data.labelled_rows(size)
         q_z = Normal.from_output(self.labelled_posteriors.index_select(0, indices))

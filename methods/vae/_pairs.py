@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from methods import one_hot
+import methods
 
 
 def top_k(logits: Tensor, k: int | None) -> tuple[Tensor, Tensor]:
@@ -22,7 +22,7 @@ class ClassPairs:
     def __init__(self, labels: Tensor, candidates: Tensor, classes: int) -> None:
         self.n_labelled = len(labels)
         self.n_unlabelled, self.k = candidates.shape
-        self.y = one_hot(torch.cat([labels, candidates.flatten()]), classes)
+        self.y = methods.one_hot(torch.cat([labels, candidates.flatten()]), classes)
 
     def repeat(self, per_example: Tensor) -> Tensor:
         """One copy of an example's values for each of its pairs."""

@@ -6,11 +6,11 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from methods import ClassifierSettings, TrainData
+import methods
 from methods.data import label_counts
 
 
-class PriorSettings(ClassifierSettings):
+class PriorSettings(methods.ClassifierSettings):
     class_prior: Literal["uniform", "labels"] = "uniform"
     """p(y): uniform, as in the paper, or the classes' shares of the labels."""
 
@@ -26,7 +26,7 @@ class ClassPrior(nn.Module):
         uniform = torch.full((classes,), -math.log(classes))
         self.register_buffer("log_shares", uniform, persistent=False)
 
-    def fit(self, data: TrainData) -> None:
+    def fit(self, data: methods.TrainData) -> None:
         if not self.is_uniform:
             self.log_shares.copy_(label_counts(data).log().log_softmax(0))
 

@@ -13,7 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import Backbone, Info, Share, Task, Terms, TrainData, Widths, entropy, ramp, register
+import methods
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.initial import glorot_weights, last_layer, normal_weights
 from methods.networks.layers import after_first_layer, mlp
@@ -58,13 +58,13 @@ class ADGMSettings(M2Settings):
     a_from_features: bool = True
     """q(a|x) is linear in the classifier's last hidden layer, and y is inferred from a alone. If
     false, q(a|x) is a network of its own, and x reaches y directly too, as in the paper."""
-    a_ramp_start: Share = 0.5
+    a_ramp_start: methods.Share = 0.5
     """Progress at which the ELBO's term in a starts. Too soon, it locks in early mistakes."""
-    a_ramp_end: Share = 0.9
+    a_ramp_end: methods.Share = 0.9
     """Progress at which that term has its full weight of 1."""
     latent_a: bool = True
     """Sample a. If false, its mean is an ordinary layer of the classifier, and the model is M2."""
-    auxiliary: Widths = (32,)
+    auxiliary: methods.Widths = (32,)
     """Hidden layers of p(a|x,y,z), and of q(a|x) where it is a network of its own."""
     train_draws: PositiveInt = 1
     """Monte Carlo samples of a and z per example in training."""
@@ -72,11 +72,11 @@ class ADGMSettings(M2Settings):
     """Samples of a that a prediction averages over."""
 
 
-@register
+@methods.register
 class ADGM(M2Networks):
     name = "adgm"
     revision = 2
-    info = Info(
+    info = methods.Info(
         title="ADGM",
         family="vae",
         year=2016,
@@ -126,7 +126,9 @@ class ADGM(M2Networks):
     controls = {"no_auxiliary": {"latent_a": False}}
     predict_noise: Tensor
 
-    def __init__(self, settings: ADGMSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: ADGMSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         s = settings
         self.q_a: nn.Module
@@ -156,7 +158,7 @@ class ADGM(M2Networks):
         glorot_weights(self.classifier.head, last_layer(self.decoder))
         normal_weights(*map(last_layer, (self.q_a, self.encoder, self.p_a)), sd=1e-3)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -185,7 +187,7 @@ class ADGM(M2Networks):
         L_x, L_u = pairs.split(self.neg_elbo(pixels, a_in_elbo, q_a, pairs, progress))
 
         # U(x) = sum_y q(y|a,x) L(x,y) - H(q(y|a,x)), averaged over the batch.
-        U = (q_y * L_u).sum(1).mean() - entropy(top_logits).mean()
+        U = (q_y * L_u).sum(1).mean() - methods.entropy(top_logits).mean()
 
         return {
             "labelled_bound": s.labelled_weight * L_x.mean(),
@@ -223,7 +225,7 @@ class ADGM(M2Networks):
 
     def a_weight(self, progress: Tensor) -> Tensor:
         s = self.settings
-        return s.latent_a * ramp(progress, s.a_ramp_start, s.a_ramp_end)
+        return s.latent_a * methods.ramp(progress, s.a_ramp_start, s.a_ramp_end)
 
     def infer_a(self, trunk: Tensor, pixels: Tensor) -> Normal:
         """q(a|x), given the output of the classifier's trunk on x, and the pixels of x."""

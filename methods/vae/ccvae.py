@@ -19,10 +19,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Activation, Backbone, Batch, Info, Method, Rate, Search, Share, Stage, Task, Terms, TrainData,
-    Widths, build_classifier, cite, register,
-)  # fmt: skip
+import methods
 from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import Pixels, mlp
 from methods.networks.likelihoods import LOG_2PI, Normal, active_units, likelihood_for
@@ -35,38 +32,38 @@ class CCVAESettings(PriorSettings):
     mlp_only: ClassVar[set[str]] = PriorSettings.mlp_only - {"min_sd"}  # the decoder is dense
 
     steps: PositiveInt = 12_000
-    decay: Share = 0.7
+    decay: methods.Share = 0.7
     weight_decay: NonNegativeFloat = 0.03
-    activation: Activation = "silu"
+    activation: methods.Activation = "silu"
     lr: PositiveFloat = 5e-3
-    widths: Widths = (512, 256)
+    widths: methods.Widths = (512, 256)
     input_noise: NonNegativeFloat = 0.3
-    input_dropout: Rate = 0.3
-    labelled_batch: Batch = 16
-    unlabelled_batch: Batch = 112
+    input_dropout: methods.Rate = 0.3
+    labelled_batch: methods.Batch = 16
+    unlabelled_batch: methods.Batch = 112
     """Unlabelled examples per step."""
     z_class: PositiveInt = 12
     """Size of z_c, which holds what is characteristic of the class."""
     z_style: PositiveInt = 2
     """Size of z_s, which holds the rest."""
-    decoder: Widths = (128, 256)
+    decoder: methods.Widths = (128, 256)
     """Hidden layers of p(x|z)."""
     draws: PositiveInt = 100
     """Samples of z_c from which q(y|x) is estimated."""
-    kl_weight: Annotated[PositiveFloat, Search(times=2)] = 2.5
+    kl_weight: Annotated[PositiveFloat, methods.Search(times=2)] = 2.5
     """Weight of the log-densities of z, and of the terms in y, beside log p(x|z)."""
-    labelled_weight: Annotated[NonNegativeFloat, Search(times=3)] = 0.1
+    labelled_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.1
     """Weight of the labelled examples' mean L(x,y)."""
-    alpha: Annotated[NonNegativeFloat, Search(times=3)] = 5.0
+    alpha: Annotated[NonNegativeFloat, methods.Search(times=3)] = 5.0
     """Weight of their mean -log q(y|x)."""
     conditional_prior: bool = True
     """Learn p(z_c|y). If false, it is N(0,I) for every class."""
 
 
-@register
-class CCVAE(Method):
+@methods.register
+class CCVAE(methods.Method):
     name = "ccvae"
-    info = Info(
+    info = methods.Info(
         title="CCVAE",
         family="vae",
         idea="Give each class a prior on a part of the latent, and classify that part.",
@@ -85,7 +82,7 @@ class CCVAE(Method):
             AUTHORS_CODE_NOTE,
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Joy, Tom; Schmon, Sebastian M.; Torr, Philip H. S.; Siddharth, N.; Rainforth, Tom",
             "Capturing Label Characteristics in VAEs",
             "ICLR",
@@ -107,11 +104,13 @@ class CCVAE(Method):
     backbone_recipes = {"cnn": ON_CNN | {"steps": 4000, "dropout": 0.0}}
     controls = {"no_conditional_prior": {"conditional_prior": False}}
 
-    def __init__(self, settings: CCVAESettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: CCVAESettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         s = settings
         z = s.z_class + s.z_style
-        self.encoder = build_classifier(replace(task, classes=2 * z), s, backbone)
+        self.encoder = methods.build_classifier(replace(task, classes=2 * z), s, backbone)
         self.classify_z = nn.Linear(s.z_class, task.classes)
         self.class_means = nn.Parameter(torch.randn(task.classes, s.z_class))
         self.class_log_vars = nn.Parameter(torch.zeros(task.classes, s.z_class))
@@ -120,7 +119,7 @@ class CCVAE(Method):
         self.likelihood = likelihood_for(task, self.pixels.size, binarise=False)
         self.decoder = mlp(z, s.decoder, self.likelihood.outputs, "silu")
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         self.class_prior.fit(data)
         return [*self.calibration_of(self.encoder, data), self.minimising("train", self, data)]
 
@@ -134,7 +133,7 @@ class CCVAE(Method):
         on = self.settings.conditional_prior
         return Normal.from_output(on * torch.cat([self.class_means, self.class_log_vars], 1))
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         inputs = torch.cat([x, data.unlabelled(s.unlabelled_batch)])
@@ -177,7 +176,7 @@ class CCVAE(Method):
     def predict(self, x: Tensor) -> Tensor:
         return self.classify_z(self.posteriors(x)[0].mean).softmax(1)
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+    def pictures(self, data: methods.TrainData) -> dict[str, Tensor]:
         """Every class: sampled from the priors, and at its prior's mean in each example's style."""
         x = data.unlabelled(COLUMNS)
         y = class_rows(self.task.classes, x.device)

@@ -13,7 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import Info, Search, Terms, TrainData, cite, entropy, one_hot, register
+import methods
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.likelihoods import Normal, active_units
 from methods.vae.m2 import (
@@ -30,14 +30,14 @@ class DisentangledSettings(ImageELBOSettings):
     steps: PositiveInt = 14_000
     alpha: NonNegativeFloat = 8.0
     labelled_weight: NonNegativeFloat = 0.3
-    temperature: Annotated[PositiveFloat, Search(times=2, high=1)] = 0.66
+    temperature: Annotated[PositiveFloat, methods.Search(times=2, high=1)] = 0.66
     """Temperature of the Concrete relaxation of y."""
 
 
-@register
+@methods.register
 class DisentangledVAE(M2Networks):
     name = "disentangled_vae"
-    info = Info(
+    info = methods.Info(
         title="Disentangled VAE",
         family="vae",
         idea="Sample a relaxed class where it is missing, instead of summing over classes.",
@@ -53,7 +53,7 @@ class DisentangledVAE(M2Networks):
             "weights are ours.",
             SAMPLING_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Siddharth, N.; Paige, Brooks; van de Meent, Jan-Willem; Desmaison, Alban; "
             "Goodman, Noah D.; Kohli, Pushmeet; Wood, Frank; Torr, Philip H. S.",
             "Learning Disentangled Representations with Semi-Supervised Deep Generative Models",
@@ -74,7 +74,7 @@ class DisentangledVAE(M2Networks):
     backbone_recipes = {"cnn": M2_CNN_RECIPE}
     paper_recipes = {"mnist": {}}
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
@@ -83,11 +83,11 @@ class DisentangledVAE(M2Networks):
         # The class is the label for x, and a relaxed sample from q(y|x) for u.
         logits_x, logits_u = self.classifier(inputs).split([len(x), len(u)])
         relaxed_y = F.gumbel_softmax(logits_u, s.temperature)
-        classes = torch.cat([one_hot(y, self.task.classes), relaxed_y])
+        classes = torch.cat([methods.one_hot(y, self.task.classes), relaxed_y])
 
         # L(x,y) at that one class, and U(x) = L(x, y~) - H(q(y|x)).
         L_x, L_u = self.neg_elbo(self.pixels(inputs), classes, progress).split([len(x), len(u)])
-        U = L_u - entropy(logits_u)
+        U = L_u - methods.entropy(logits_u)
 
         return {
             "labelled_bound": s.labelled_weight * L_x.mean(),

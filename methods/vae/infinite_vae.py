@@ -13,10 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Adam, Backbone, Batch, Info, Method, Search, Settings, Stage, Task, Terms, TrainData, Widths,
-    cite, eval_no_grad, register,
-)  # fmt: skip
+import methods
 from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import Pixels
 from methods.networks.likelihoods import likelihood_for
@@ -29,7 +26,7 @@ from methods.vae._bank import StackedMLP, VAEBank
 EXPERT_LR_FACTOR = 10  # the experts' learning rate, as a multiple of the VAEs'
 
 
-class InfiniteSettings(Settings):
+class InfiniteSettings(methods.Settings):
     steps: PositiveInt = 5000
     """Updates of the mixture, over all its sweeps."""
     lr: PositiveFloat = 6e-3
@@ -47,22 +44,22 @@ class InfiniteSettings(Settings):
     """Most components at any time."""
     concentration: PositiveFloat = 2.0
     """The Dirichlet process's alpha."""
-    component_batch: Batch = 24
+    component_batch: methods.Batch = 24
     """Examples per VAE per step."""
     z: PositiveInt = 6
     """Size of each VAE's latent."""
-    vae_widths: Widths = (48,)
+    vae_widths: methods.Widths = (48,)
     """Hidden layers of each encoder; the decoders mirror them."""
-    gate_temperature: Annotated[PositiveFloat, Search(times=2)] = 15.0
+    gate_temperature: Annotated[PositiveFloat, methods.Search(times=2)] = 15.0
     """The temperature of the components' log-probabilities in the classifier's gate."""
-    l2: Annotated[NonNegativeFloat, Search(times=10)] = 0.01
+    l2: Annotated[NonNegativeFloat, methods.Search(times=10)] = 0.01
     """Penalty on the experts' weights."""
 
 
-@register
-class InfiniteVAE(Method):
+@methods.register
+class InfiniteVAE(methods.Method):
     name = "infinite_vae"
-    info = Info(
+    info = methods.Info(
         title="Infinite VAE",
         family="vae",
         idea="Let a Dirichlet process share the examples among VAEs, and gate experts by them.",
@@ -79,7 +76,7 @@ class InfiniteVAE(Method):
             "paper: the authors' recipe is not known; this is the quick one, larger and longer.",
             SECONDARY_SOURCE_NOTE,
         ),
-        **cite(
+        **methods.cite(
             "Abbasnejad, M. Ehsan; Dick, Anthony; van den Hengel, Anton",
             "Infinite Variational Autoencoder for Semi-Supervised Learning",
             "CVPR",
@@ -100,7 +97,9 @@ class InfiniteVAE(Method):
     members: Tensor
     """The indices of each VAE's unlabelled examples. Only the first `counts` are valid."""
 
-    def __init__(self, settings: InfiniteSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: InfiniteSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         s = settings
         self.pixels = Pixels(task, s.min_sd)
@@ -109,37 +108,37 @@ class InfiniteVAE(Method):
         self.experts = StackedMLP(s.capacity, [s.z, task.classes])
         self.register_buffer("counts", torch.zeros(s.capacity + 1))
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         s = self.settings
         sweep_size = min(s.sweep_rows, self.task.n_unlabelled)
         self.counts[0] = sweep_size
         indices = torch.randperm(self.task.n_unlabelled)[:sweep_size].to(data.device)
         self.register_buffer("members", indices.repeat(s.capacity + 1, 1))
-        self.vae_optimiser = Adam(self.bank.parameters(), s)
-        self.optimiser = Adam(self.experts.parameters(), s, lr=EXPERT_LR_FACTOR * s.lr)
+        self.vae_optimiser = methods.Adam(self.bank.parameters(), s)
+        self.optimiser = methods.Adam(self.experts.parameters(), s, lr=EXPERT_LR_FACTOR * s.lr)
 
-        def fit_vaes(steps_before: int, steps: int) -> Stage:
+        def fit_vaes(steps_before: int, steps: int) -> methods.Stage:
             start = torch.tensor(steps_before, device=data.device)  # so sweeps share compiled code
 
-            def step(progress: Tensor) -> Terms:
+            def step(progress: Tensor) -> methods.Terms:
                 # One learning rate schedule spans all these stages.
                 overall = (start + steps * progress) / (s.base_steps + s.steps)
                 return self.vae_optimiser.minimise(self.vae_loss(data), overall)
 
-            return Stage("autoencode", steps, step, predicts=False)
+            return methods.Stage("autoencode", steps, step, predicts=False)
 
-        def fit_experts(progress: Tensor) -> Terms:
+        def fit_experts(progress: Tensor) -> methods.Terms:
             return self.optimiser.minimise(self.loss(data, progress), progress)
 
         stages = [fit_vaes(0, s.base_steps)]
         steps_before = s.base_steps
         for steps in in_rounds(s.steps, s.sweeps):
-            stages.append(Stage.once("sweep", lambda: self.sweep(data)))
+            stages.append(methods.Stage.once("sweep", lambda: self.sweep(data)))
             stages.append(fit_vaes(steps_before, steps))
             steps_before += steps
-        return [*stages, Stage("experts", s.expert_steps, fit_experts)]
+        return [*stages, methods.Stage("experts", s.expert_steps, fit_experts)]
 
-    def vae_loss(self, data: TrainData) -> Terms:
+    def vae_loss(self, data: methods.TrainData) -> methods.Terms:
         # A batch for each VAE, from its own examples.
         uniform = torch.rand(len(self.counts), self.settings.component_batch, device=data.device)
         indices = self.members.gather(1, (uniform * self.counts[:, None]).long())
@@ -158,13 +157,13 @@ class InfiniteVAE(Method):
         elbo, _ = self.bank.elbo_and_latent(self.pixels(x))
         return prior.log() + elbo.T
 
-    def sweep(self, data: TrainData) -> None:
+    def sweep(self, data: methods.TrainData) -> None:
         """A Gibbs sweep: assigns each of a fresh sample of unlabelled examples to a component."""
         indices = torch.randperm(self.task.n_unlabelled)[: self.members.shape[1]].to(data.device)
         stored = data.x_unlabelled[indices]
         closed = (self.counts == 0).nonzero()[:, 0]
 
-        with eval_no_grad(self.bank):
+        with methods.eval_no_grad(self.bank):
             if self.counts[1:].any():
                 logits = data.mapped(self.assignment_logits, stored)
                 component = logits.softmax(1).multinomial(1)[:, 0]
@@ -195,14 +194,14 @@ class InfiniteVAE(Method):
 
     def log_predict(self, x: Tensor) -> Tensor:
         """log sum_k p(c = k|x) p(y|z_k(x)), over the components, which leave out the base VAE."""
-        with eval_no_grad(self.bank):
+        with methods.eval_no_grad(self.bank):
             elbo, z = self.bank.elbo_and_latent(self.pixels(x))
         gate_logits = (self.counts[1:, None].log() + elbo[1:]) / self.settings.gate_temperature
         log_gate = gate_logits.log_softmax(0)
         log_experts = self.experts(z[1:]).log_softmax(2)
         return (log_gate[..., None] + log_experts).logsumexp(0)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         """The experts' loss, with the VAEs frozen."""
         x, y = data.labelled(self.settings.labelled_batch)
         penalty = self.settings.l2 / 2 * self.experts.weights[0].square().sum()
@@ -211,7 +210,7 @@ class InfiniteVAE(Method):
     def predict(self, x: Tensor) -> Tensor:
         return self.log_predict(x).exp()
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+    def pictures(self, data: methods.TrainData) -> dict[str, Tensor]:
         """A row of samples for each of the largest components."""
         z = torch.randn(len(self.counts), COLUMNS, self.settings.z, device=data.device)
         n_open = int(self.counts[1:].count_nonzero())

@@ -14,7 +14,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import Backbone, Info, Method, Stage, Task, Terms, TrainData, register
+import methods
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.likelihoods import Normal
 from methods.networks.pictures import COLUMNS, grid
@@ -35,10 +35,10 @@ class M1Settings(SVMSettings, AutoencoderSettings):
     """The paper's transductive SVM, or multinomial regression on the labels alone."""
 
 
-@register
-class M1(Method):
+@methods.register
+class M1(methods.Method):
     name = "m1"
-    info = Info(
+    info = methods.Info(
         title="M1",
         family="vae",
         idea="Learn features with a VAE, then fit a transductive SVM to them.",
@@ -82,7 +82,9 @@ class M1(Method):
         "no_transduction": {"unlabelled_weight": 0.0},
     }
 
-    def __init__(self, settings: M1Settings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: M1Settings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.vae = Autoencoder(task, settings)
         self.classifier: TransductiveSVM | nn.Linear = (
@@ -91,7 +93,7 @@ class M1(Method):
             else nn.Linear(settings.m1_z, task.classes)
         )
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         stages = self.vae.stages(data, self.log)
         if isinstance(svm := self.classifier, TransductiveSVM):
 
@@ -99,10 +101,10 @@ class M1(Method):
                 z = Normal.from_output(self.vae.unlabelled_posteriors).mean * self.vae.active
                 svm.prepare(z, data.y_labelled, self.settings.sharpness)
 
-            stages.append(Stage.once("kernel", prepare))
+            stages.append(methods.Stage.once("kernel", prepare))
         return [*stages, self.minimising("classify", self.classifier, data)]
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         """The classifier's loss, on the frozen VAE's posterior means."""
         s = self.settings
         q_z, y = self.vae.labelled(data, s.labelled_batch)
@@ -122,6 +124,6 @@ class M1(Method):
     def predict(self, x: Tensor) -> Tensor:
         return self.classifier(self.vae.features(x)).softmax(1)
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+    def pictures(self, data: methods.TrainData) -> dict[str, Tensor]:
         z = torch.randn(COLUMNS**2, self.settings.m1_z, device=data.device)
         return {"samples": grid(self.vae.decode(z))}

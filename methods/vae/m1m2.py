@@ -12,9 +12,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods import (  # isort: skip
-    Backbone, Info, Method, Rate, Share, Stage, Task, Terms, TrainData, Widths, register,
-)  # fmt: skip
+import methods
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.layers import CALIBRATION_BATCH, fit_weight_norm
 from methods.networks.pictures import COLUMNS, grid
@@ -33,24 +31,24 @@ class M1M2Settings(ClassSumSettings, AutoencoderSettings):
     steps: PositiveInt = 20_000
     m1_steps: PositiveInt = 13_000
     lr: PositiveFloat = 2e-3
-    decay: Share = 0.5
+    decay: methods.Share = 0.5
     weight_decay: NonNegativeFloat = 0.0
-    input_dropout: Rate = 0.0
+    input_dropout: methods.Rate = 0.0
     input_noise: NonNegativeFloat = 0.2
     hidden_noise: NonNegativeFloat = 0.2
     z: PositiveInt = 6
-    encoder: Widths = (128,)
-    decoder: Widths = (128,)
+    encoder: methods.Widths = (128,)
+    decoder: methods.Widths = (128,)
     top_classes: PositiveInt | None = 3
     kl_weight: PositiveFloat = 1.0
     early_kl: PositiveFloat = 1.0
     alpha: NonNegativeFloat = 0.5
 
 
-@register
-class M1M2(Method):
+@methods.register
+class M1M2(methods.Method):
     name = "m1m2"
-    info = Info(
+    info = methods.Info(
         title="M1+M2",
         family="vae",
         idea="Run M2 on the latents of a frozen VAE.",
@@ -92,7 +90,9 @@ class M1M2(Method):
     }  # fmt: skip
     embedding_recipe = {"m1_z": 48}
 
-    def __init__(self, settings: M1M2Settings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: M1M2Settings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         self.vae = Autoencoder(task, settings)
 
@@ -104,7 +104,7 @@ class M1M2(Method):
         m2_settings = M2Settings(**settings.model_dump(include=set(M2Settings.model_fields)))
         self.m2 = M2(m2_settings, latent_task, backbone)
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         def select_active_dimensions() -> None:
             self.m2.likelihood.get_buffer("mask").copy_(self.vae.active)
             z1 = self.vae.unlabelled(CALIBRATION_BATCH).sample() * self.vae.active
@@ -114,11 +114,11 @@ class M1M2(Method):
         fit_m2 = self.minimising("m2", self.m2, data)
         return [
             *self.vae.stages(data, self.log),
-            Stage.once("select", select_active_dimensions),
+            methods.Stage.once("select", select_active_dimensions),
             fit_m2,
         ]
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         """M2's loss, with fresh samples z1 ~ q(z1|x) as its inputs."""
         s = self.settings
         q_z1, y = self.vae.labelled(data, s.labelled_batch)
@@ -129,7 +129,7 @@ class M1M2(Method):
     def predict(self, x: Tensor) -> Tensor:
         return self.m2.predict(self.vae.features(x))
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+    def pictures(self, data: methods.TrainData) -> dict[str, Tensor]:
         x = data.unlabelled(COLUMNS)
         z1_samples, z1_analogies = self.m2.samples_and_analogies(self.vae.features(x))
         samples = self.vae.decode(z1_samples * self.vae.active)

@@ -13,10 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from methods import (  # isort: skip
-    Activation, Backbone, Batch, ClassifierSettings, Info, Method, Rate, Search, Share, Stage, Task,
-    Terms, TrainData, Widths, build_classifier, entropy, one_hot, register,
-)  # fmt: skip
+import methods
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.initial import last_layer, normal_weights
 from methods.networks.layers import Pixels, after_first_layer, mlp
@@ -31,30 +28,32 @@ from methods.vae._prior import ClassPrior, PriorSettings
 class ELBOSettings(PriorSettings):
     """Settings of every model that is built on M2."""
 
-    mlp_only: ClassVar[set[str]] = ClassifierSettings.mlp_only - {"min_sd"}  # the VAE is dense
+    mlp_only: ClassVar[set[str]] = methods.ClassifierSettings.mlp_only - {
+        "min_sd"
+    }  # the VAE is dense
 
     steps: PositiveInt = 13_000
-    decay: Share = 0.7
+    decay: methods.Share = 0.7
     weight_decay: NonNegativeFloat = 0.03
     labelled_batch: PositiveInt = 16
-    input_dropout: Rate = 0.35
-    unlabelled_batch: Batch = 112
+    input_dropout: methods.Rate = 0.35
+    unlabelled_batch: methods.Batch = 112
     """Unlabelled examples per step."""
     z: PositiveInt = 10
     """Size of the latent z, which holds the style of an example."""
-    encoder: Widths = (192,)
+    encoder: methods.Widths = (192,)
     """Hidden layers of q(z|x,y)."""
-    decoder: Widths = (128, 256)
+    decoder: methods.Widths = (128, 256)
     """Hidden layers of p(x|y,z)."""
-    vae_activation: Activation = "silu"
+    vae_activation: methods.Activation = "silu"
     """Hidden units of the encoder and decoder."""
-    kl_weight: Annotated[PositiveFloat, Search(times=2)] = 1.5
+    kl_weight: Annotated[PositiveFloat, methods.Search(times=2)] = 1.5
     """Final weight of the KL on z. A weight above 1 discourages z from encoding the class."""
     early_kl: PositiveFloat = 2.5
     """The KL's weight starts at this multiple of `kl_weight`, and moves linearly over the run."""
-    labelled_weight: Annotated[NonNegativeFloat, Search(times=3)] = 0.05
+    labelled_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.05
     """Weight of the labelled examples' mean negative ELBO, L(x,y)."""
-    alpha: Annotated[NonNegativeFloat, Search(times=3)] = 2.0
+    alpha: Annotated[NonNegativeFloat, methods.Search(times=3)] = 2.0
     """Weight of the labelled examples' mean cross-entropy."""
 
 
@@ -118,16 +117,18 @@ def annealed_kl_weight(s: ELBOSettings, progress: Tensor) -> Tensor:
     return s.kl_weight * (s.early_kl + (1 - s.early_kl) * progress)
 
 
-class M2Networks(Method):
+class M2Networks(methods.Method):
     """q(y|x), q(z|x,y), p(x|y,z) and pictures of their samples. Each subclass writes its loss."""
 
     settings: ImageELBOSettings
 
-    def __init__(self, settings: ImageELBOSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: ImageELBOSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         s = settings
         self.alpha = s.alpha * (s.colour_alpha if task.kind == "colour" else 1)
-        self.classifier = build_classifier(task, s, backbone)
+        self.classifier = methods.build_classifier(task, s, backbone)
         self.pixels = Pixels(task, s.min_sd)
         self.likelihood = likelihood_for(task, self.pixels.size, s.binarise)
         # The encoder's first layer is encode_x(x) + encode_y(y), so that the costly part, in x,
@@ -143,11 +144,11 @@ class M2Networks(Method):
         others = [] if self.backbone == "mlp" else [self.classifier]
         return [network for network in self.children() if network not in others]
 
-    def stages(self, data: TrainData) -> list[Stage]:
+    def stages(self, data: methods.TrainData) -> list[methods.Stage]:
         self.class_prior.fit(data)
         return super().stages(data)
 
-    def pictures(self, data: TrainData) -> dict[str, Tensor]:
+    def pictures(self, data: methods.TrainData) -> dict[str, Tensor]:
         x = data.unlabelled(COLUMNS)
         samples, analogies = self.samples_and_analogies(x)
         return {"samples": grid(samples), "analogies": grid(torch.cat([x, analogies]))}
@@ -155,10 +156,10 @@ class M2Networks(Method):
     def samples_and_analogies(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """Every class, decoded with z from the prior and with the z of each example in `x`."""
         prior_z = torch.randn(COLUMNS, self.settings.z, device=x.device)
-        predicted = one_hot(self.predict(x).argmax(1), self.task.classes)
+        predicted = methods.one_hot(self.predict(x).argmax(1), self.task.classes)
         inferred_z = self.mean_z(self.pixels(x), predicted)
 
-        y = one_hot(class_rows(self.task.classes, x.device), self.task.classes)
+        y = methods.one_hot(class_rows(self.task.classes, x.device), self.task.classes)
         classes_shown = len(y) // COLUMNS
         samples = self.mean_x(prior_z.repeat(classes_shown, 1), y)
         analogies = self.mean_x(inferred_z.repeat(classes_shown, 1), y)
@@ -173,10 +174,10 @@ class M2Networks(Method):
         return self.likelihood.mean(self.decoder(torch.cat([z, y], 1)))
 
 
-@register
+@methods.register
 class M2(M2Networks):
     name = "m2"
-    info = Info(
+    info = methods.Info(
         title="M2",
         family="vae",
         idea="Treat the class as a latent variable of a VAE and sum it out where it is missing.",
@@ -202,19 +203,21 @@ class M2(M2Networks):
     }  # fmt: skip
     embedding_recipe = {"steps": 700, "alpha": 60.0, "swap_noise": 0.2, "input_noise": 0.8, "z": 8}
 
-    def __init__(self, settings: M2Settings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: M2Settings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         if settings.authors_init:
             normal_weights(*self.dense_networks(), sd=KINGMA_INITIAL_SD)
             to_log_variance = last_layer(self.encoder).weight[settings.z :]
             nn.init.zeros_(to_log_variance)
 
-    def loss(self, data: TrainData, progress: Tensor) -> Terms:
+    def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:
         x, y = data.labelled(self.settings.labelled_batch)
         u = data.unlabelled(self.settings.unlabelled_batch)
         return self.objective(x, y, u, progress)
 
-    def objective(self, x: Tensor, y: Tensor, u: Tensor, progress: Tensor) -> Terms:
+    def objective(self, x: Tensor, y: Tensor, u: Tensor, progress: Tensor) -> methods.Terms:
         """The loss on labelled (x, y) and unlabelled u. M1+M2 calls it on latents."""
         s = self.settings
         inputs = self.likelihood.observe(torch.cat([x, u]))
@@ -230,7 +233,7 @@ class M2(M2Networks):
         L_x, L_u = pairs.split(self.neg_elbo(self.pixels(inputs), pairs, progress))
 
         # U(x) = sum_y q(y|x) L(x,y) - H(q(y|x)), averaged over the batch.
-        U = (q_y * L_u).sum(1).mean() - entropy(top_logits).mean()
+        U = (q_y * L_u).sum(1).mean() - methods.entropy(top_logits).mean()
 
         return {
             "labelled_bound": s.labelled_weight * L_x.mean(),

@@ -12,7 +12,7 @@ import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from methods import Backbone, Share, Task, register
+import methods
 from methods.networks.layers import mlp
 from methods.networks.likelihoods import Normal, active_units
 from methods.settings import ON_CNN
@@ -28,11 +28,11 @@ class SDGMSettings(ADGMSettings):
     labelled_weight: NonNegativeFloat = 0.3
     a: PositiveInt = 4
     a_from_features: bool = False
-    a_ramp_start: Share = 0.0
-    a_ramp_end: Share = 0.0
+    a_ramp_start: methods.Share = 0.0
+    a_ramp_end: methods.Share = 0.0
 
 
-@register
+@methods.register
 class SDGM(ADGM):
     name = "sdgm"
     revision = 2
@@ -49,7 +49,9 @@ class SDGM(ADGM):
     backbone_recipes = {"cnn": ON_CNN | {"steps": 4200, "unlabelled_batch": 100}}
     paper_recipes = {"mnist": {}}
 
-    def __init__(self, settings: SDGMSettings, task: Task, backbone: Backbone) -> None:
+    def __init__(
+        self, settings: SDGMSettings, task: methods.Task, backbone: methods.Backbone
+    ) -> None:
         super().__init__(settings, task, backbone)
         s = settings
         # Unlike in ADGM, p(a|y,z) does not see x, and the decoder sees a.

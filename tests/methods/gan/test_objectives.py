@@ -74,7 +74,7 @@ def test_without_a_shared_pass_g_meets_the_updated_d_on_fresh_batches(name):
         sum(twin.turn(key, data, 0.6 * ONE).values()).backward(inputs=parameters)
         expected = [(1 - group.beta1) * p.grad for p in parameters]
         torch.testing.assert_close(method.optimisers[key].means, expected)
-        for parameter, updated in zip(parameters, method.optimisers[key].targets, strict=True):
+        for parameter, updated in zip(parameters, method.optimisers[key].params, strict=True):
             parameter.data = updated.detach()
 
 
