@@ -30,7 +30,7 @@ from benchmark.suite.model import Suite
 from benchmark.train.cost import forecast
 from benchmark.train.environment import other_versions
 from benchmark.train.reuse import is_current
-from benchmark.util.files import Outputs, require_writable, write_atomically
+from benchmark.util.files import Outputs, require_writable
 
 LEADERBOARD_OPENING = rb"dataset,labels,method,family,|## .*\n\n\| method \| backbone \||\n\Z"
 log = logging.getLogger("benchmark")
@@ -134,10 +134,10 @@ class Runner(ExitStack):
         root = self.store.root
         with self.store.lock("leaderboard"):
             board = leaderboard(load_records(root), load_declined(root))
-            outputs = Outputs("run", "--out", opening=LEADERBOARD_OPENING)
+            outputs = Outputs("run", "--out", opening=LEADERBOARD_OPENING, shared=True)
             for format in ("md", "csv"):
                 if outputs.may_replace(path := root / f"leaderboard.{format}"):
-                    write_atomically(path, board.render(format).encode())
+                    outputs.write(path, board.render(format).encode())
                 else:
                     log.warning("%s is no leaderboard, so it is left alone.", path)
 

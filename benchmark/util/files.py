@@ -94,6 +94,8 @@ class Outputs:
     """The command's inputs, which are never replaced."""
     opening: bytes | None = None
     """A pattern for the start of an output that the cache does not know, as on a new machine."""
+    shared: bool = False
+    """Whether other machines write the files too, so that a changed one is no reason to refuse."""
 
     def check(self, path: Path, content: bytes | None = None) -> None:
         """Refuses a path that may not be written, so call it before the work too."""
@@ -133,7 +135,8 @@ class Outputs:
         """Whether the file is expendable, or an output that has moved or is from elsewhere."""
         if self._is_expendable(path, content):
             return True
-        if not self.opening or os.path.exists(_path_receipt(path)):
+        was_edited = not self.shared and os.path.exists(_path_receipt(path))
+        if was_edited or not self.opening:
             return False
         with path.open("rb") as file:
             return bool(re.match(self.opening, file.read(OPENING_BYTES)))

@@ -59,6 +59,16 @@ def test_a_users_file_is_not_taken_for_the_leaderboard():
     ).render("md")
 
 
+def test_an_edited_leaderboard_is_kept_beside_the_new_one():
+    trained(saved(frame()), methods="logistic", out="out")
+    with open("out/leaderboard.md", "a") as file:
+        file.write("My remark.")
+    trained("pets.csv", methods="logistic", out="out", seeds=1)
+    assert [path.name for path in Path("out").glob("*.bak")] == ["leaderboard.md.1.bak"]
+    assert Path("out/leaderboard.md.1.bak").read_text().endswith("My remark.")
+    assert "My remark." not in Path("out/leaderboard.md").read_text()
+
+
 def test_a_plugins_control_codes_stay_out_of_the_page(tmp_path, monkeypatch):
     monkeypatch.setattr(Report, "_pictures", [])
     about = About(title="a\x1b[31m", idea="b\x1b", bibtex="@misc{c,\n title={d\x1b}}")

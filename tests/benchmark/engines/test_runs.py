@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_digits
 from sklearn.metrics import confusion_matrix
-from support import ROOT, digits
+from support import digits, doc_example
 
 import benchmark
 from benchmark.problems.classification import calibration_error
@@ -141,8 +141,7 @@ def test_a_fault_ends_only_its_own_run(tmp_path):
 
 @pytest.mark.slow
 def test_the_documented_method_runs_as_a_plugin_and_in_a_script(tmp_path):
-    page = (ROOT / "docs/own-method.md").read_text("utf-8")
-    source = page.split("```python\n")[1].split("```")[0]
+    source = doc_example("class Confident(")
     (tmp_path / "my_method.py").write_text(source)
     options = f"methods='confident', no_supervised=True, force=True, **{SMOKE}"
     for head, more in ((source, ""), ("", "plugin='my_method.py'")):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import doc_example
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import benchmark
@@ -17,7 +17,7 @@ RUN = {
     "scale": 0.3,
     "no_supervised": True,
 }
-PLUGIN = (ROOT / "docs/own-method.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
+PLUGIN = doc_example("class Confident(")
 
 
 def logged(out):
