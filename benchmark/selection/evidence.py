@@ -69,7 +69,7 @@ class Evidence:
         """The models whose squared error, for classes the Brier score, is not clearly worse."""
         ideal, calibrated = self.rule.ideal_outputs(self.y), self._calibrated(held_out)
         losses = {name: np.square(p - ideal).sum(-1).mean(0) for name, p in calibrated.items()}
-        return {name: held_out[name] for name in not_clearly_worse(losses)}
+        return {name: held_out[name] for name in not_clearly_worse(losses, self.clusterings)}
 
     def gain(self, semi_supervised: HeldOut, labels_alone: HeldOut) -> UnlabelledGain:
         """The gain over the closest of: each model of the labels alone, their average, no model.
@@ -91,7 +91,10 @@ class Evidence:
         return UnlabelledGain(best, closest, gains[closest])
 
     def nested_outputs(self, held_out: HeldOut) -> np.ndarray:
-        """Each row's output from a blend that other rows chose, since its own would flatter it."""
+        """Each row's output from a blend that other rows chose, since its own would flatter it.
+
+        A fold that no rows may choose for, such as the first in time, gets the mean of all models.
+        """
         outputs = np.zeros_like(next(iter(held_out.values())))
         for choosing, scored in self.folds:
             inner = replace(self, y=self.y[choosing], dependence=self.dependence[choosing])

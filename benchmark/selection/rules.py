@@ -10,7 +10,14 @@ import numpy as np
 
 from benchmark.data.dataset import Dataset, has_label
 from benchmark.problems.calibration import Blend, estimate_shares, fit_sharpness, tempered
-from benchmark.stats.rows import Clusterings, RowAccuracy, RowRMSE, means_differ, row_weights
+from benchmark.stats.rows import (
+    Clusterings,
+    RowAccuracy,
+    RowRMSE,
+    Sample,
+    means_differ,
+    row_weights,
+)
 from benchmark.storage.records import UNBALANCED
 
 ACCURACY, BALANCED_ACCURACY = METRICS = ("accuracy", "balanced_accuracy")
@@ -101,11 +108,16 @@ class DecisionRule:
         return np.full((1, len(y)), self.commonest)
 
     def with_estimated_shares(
-        self, y: np.ndarray, held_out: np.ndarray, unlabelled: np.ndarray
+        self,
+        y: np.ndarray,
+        held_out: np.ndarray,
+        unlabelled: np.ndarray,
+        clusters: tuple[Clusterings, Clusterings] = ((), ()),
     ) -> Self:
         """The rule with the unlabelled rows' shares, if a model's outputs show that they differ.
 
         An estimate inherits the model's faults, and costs accuracy where the labels were right.
+        `clusters` are those of the held-out rows and of the unlabelled ones.
         """
         if np.bincount(y)[y].min() < FEWEST_LABELS:
             return self
@@ -115,8 +127,11 @@ class DecisionRule:
         # With equal shares, each class has the same mean probability in both sets of rows.
         tested = np.flatnonzero(self.scored)
         tested = tested if len(tested) > 2 else tested[:1]  # of two classes, one says all
-        weights = row_weights(y, self.trained_shares)
-        if not means_differ(held_out.mean(0)[:, tested], weights, unlabelled[:, tested], level):
+        few = Sample(held_out.mean(0)[:, tested], row_weights(y, self.trained_shares), clusters[0])
+        many = Sample(
+            unlabelled[:, tested], np.ones(len(unlabelled)) / len(unlabelled), clusters[1]
+        )
+        if not means_differ(few, many, level):
             return self
         return replace(self, shares=estimate_shares(unlabelled, self.trained_shares))
 

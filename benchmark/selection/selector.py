@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from benchmark.data.dataset import Dataset, has_label
-from benchmark.data.splits import FEW_PER_CLASS, strata
+from benchmark.data.splits import FEW_PER_CLASS
 from benchmark.engines.runner import Runner
 from benchmark.errors import InputError
 from benchmark.planning.datasets import label_budgets, load_datasets
@@ -36,7 +36,7 @@ from benchmark.selection.shortlist import (
     with_labels,
 )
 from benchmark.selection.summary import ClassReport, Selection
-from benchmark.stats.rows import recall_and_precision
+from benchmark.stats.rows import clusterings, recall_and_precision
 from benchmark.storage.records import NO_UNLABELLED, WEIGHTS_FILE, Record, Spec
 from benchmark.storage.store import Store
 from benchmark.suite.model import Suite, load_suite
@@ -101,7 +101,7 @@ def select(request: Suite, progress: bool, metric: str | None = None) -> Selecti
     folder.check()
     rows = _scored_in_every_repeat(grid.jobs)
     y, rule = dataset.y_train[rows], rule_for(dataset, rows, metric)
-    folds = _inner_folds(strata(y), grid.jobs[0].spec.folds)
+    folds = _inner_folds(grid.jobs, rows)
     unlabelled = np.flatnonzero(~has_label(dataset.y_train))
 
     with FoldRunner(suite, progress) as runner:
@@ -122,7 +122,7 @@ def select(request: Suite, progress: bool, metric: str | None = None) -> Selecti
         files = {name: _refit(jobs[name], folder, suite.force) for name in members}
         model = Model.of(folder.model, files, rule.blend(members, y))
         if isinstance(rule, DecisionRule):
-            rule = _fit_decision(model, rule, y, members, dataset.x_train[unlabelled])
+            rule = _fit_decision(model, rule, evidence, members, dataset)
             evidence = replace(evidence, rule=rule)
 
         # Say what to expect of it.
@@ -173,20 +173,24 @@ def _scored_in_every_repeat(jobs: list[Job]) -> np.ndarray:
     return reduce(np.intersect1d, (np.unique(np.concatenate(rows)) for rows in scored.values()))
 
 
-def _inner_folds(classes: np.ndarray, count: int) -> InnerFolds:
-    """Stratified folds of the held-out rows, however few of a class were held out."""
-    order = np.random.RandomState(0).permutation(len(classes))
-    folds = np.argsort(order[np.argsort(classes[order], kind="stable")]) % count
-    return [(folds != fold, folds == fold) for fold in range(count)]
+def _inner_folds(jobs: list[Job], rows: np.ndarray) -> InnerFolds:
+    """The first repeat's folds, within the held-out rows. So they too respect groups and time."""
+    first = {job.spec.fold: job for job in jobs if job.spec.seed == jobs[0].spec.seed}
+    splits = [job.split for job in first.values()]
+    return [(np.isin(rows, split.labelled), np.isin(rows, split.scored)) for split in splits]
 
 
 def _fit_decision(
-    model: Model, rule: DecisionRule, y: np.ndarray, members: HeldOut, unlabelled: np.ndarray
+    model: Model, rule: DecisionRule, evidence: Evidence, members: HeldOut, dataset: Dataset
 ) -> DecisionRule:
     """Gives the model the classes' shares, and has it answer by the rule that is returned."""
     assert model.blend
-    if len(unlabelled) >= FEW_PER_CLASS * len(model.classes):
-        rule = rule.with_estimated_shares(y, model.blend(members), model.of_inputs(unlabelled))
+    unlabelled = ~has_label(dataset.y_train)
+    if unlabelled.sum() >= FEW_PER_CLASS * len(model.classes):
+        outputs = model.blend(members), model.of_inputs(dataset.x_train[unlabelled])
+        dependence = dataset.dependence[unlabelled]
+        clusters = evidence.clusterings, clusterings(dependence.groups, dependence.times)
+        rule = rule.with_estimated_shares(evidence.y, *outputs, clusters)
     model.blend = replace(model.blend, shares=rule.shares.tolist())
     if rule.metric == BALANCED_ACCURACY:
         model.decision_weights = (rule.decision_shares / rule.shares).tolist()

@@ -7,7 +7,7 @@ that share a subject or a stretch of time. Answers have the shape (repeats, rows
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,9 @@ def clusterings(groups: np.ndarray | None, times: np.ndarray | None) -> Clusteri
     found = [] if groups is None else [groups]
     if times is not None:
         earlier = np.searchsorted(np.sort(times), times)
-        found.append(earlier // math.ceil(math.sqrt(len(times))))
+        stretches = earlier // math.ceil(math.sqrt(len(times)))
+        alone = -1 - np.arange(len(times))  # for the rows without a time
+        found.append(np.where(np.isnan(times), alone, stretches))
     return tuple(np.unique(clusters, return_inverse=True)[1] for clusters in found)
 
 
@@ -153,21 +155,36 @@ def recall_and_precision(
     ]
 
 
-def not_clearly_worse(losses: dict[str, np.ndarray]) -> list[str]:
+def not_clearly_worse(losses: dict[str, np.ndarray], clusterings: Clusterings = ()) -> list[str]:
     """The models whose mean loss over the rows is close to the best one's."""
+    if (rows := min(map(len, losses.values()))) < 2:
+        return list(losses)
+
+    def is_close(excess: np.ndarray) -> bool:
+        effect = design_effect(excess, np.ones(rows), clusterings, LEVEL)
+        return bool(excess.mean() <= KEPT_WITHIN * math.sqrt(effect * excess.var() / rows))
+
     best = min(losses.values(), key=np.mean)
-    return [
-        name
-        for name, rows in losses.items()
-        if (rows - best).mean() <= KEPT_WITHIN * (rows - best).std() / math.sqrt(len(rows))
-    ]
+    return [name for name, loss in losses.items() if is_close(loss - best)]
 
 
-def means_differ(
-    weighted: np.ndarray, weights: np.ndarray, others: np.ndarray, level: float
-) -> bool:
-    """Whether any column's mean differs between two sets of rows, with Bonferroni's correction."""
-    difference = weights @ weighted - others.mean(0)
-    variance = others.var(0) * (np.square(weights).sum() + 1 / len(others))
-    z = np.abs(difference) / np.sqrt(variance + 1e-12)
-    return bool(z.max() >= t_quantile(1 - level / (2 * len(z))))
+class Sample(NamedTuple):
+    """Rows of values, with weights that add up to 1."""
+
+    values: np.ndarray
+    weights: np.ndarray
+    clusterings: Clusterings = ()
+
+    def variance_ratios(self, quantile: float) -> np.ndarray:
+        """For each column, the variance of its weighted mean over that of one row."""
+        weights, clusterings = self.weights, self.clusterings
+        effects = [design_effect(v, weights, clusterings, quantile) for v in self.values.T]
+        return np.square(weights).sum() * np.array(effects)
+
+
+def means_differ(few: Sample, many: Sample, level: float) -> bool:
+    """Whether any column's mean differs, with Bonferroni's correction. `many` gives the spread."""
+    quantile = 1 - level / (2 * many.values.shape[1])
+    difference = few.weights @ few.values - many.weights @ many.values
+    variance = many.values.var(0) * (few.variance_ratios(quantile) + many.variance_ratios(quantile))
+    return bool((np.abs(difference) >= t_quantile(quantile) * np.sqrt(variance + 1e-12)).any())

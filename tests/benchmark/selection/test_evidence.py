@@ -143,6 +143,15 @@ def test_the_accuracy_follows_the_estimated_shares():
     assert expected_accuracy(evidence, p).mean == pytest.approx(40 + 0.6 * 60)
 
 
+def test_a_fold_that_no_rows_choose_for_gets_the_mean_of_all():
+    y, first = np.arange(40) % 2, np.arange(40) < 20
+    good = 0.1 + 0.8 * np.eye(2)[y][None]
+    folds = [(np.zeros(40, bool), first), (first, ~first)]
+    evidence = Evidence(y, DecisionRule.of(y, y), folds, Dependence(times=1.0 * np.arange(40)))
+    outputs = evidence.nested_outputs({"good": good, "poor": 1 - good})[0, np.arange(40), y]
+    assert outputs[first] == pytest.approx(0.5) and outputs[~first].min() > 0.9
+
+
 def test_the_expected_accuracy_covers_the_true_one():
     random, y = np.random.RandomState(0), np.arange(100) % 2
     evidence = evidence_of(y)

@@ -194,6 +194,22 @@ def test_each_label_is_scored_once_and_every_unlabelled_row_trains():
         assert list(split.unlabelled) == list(range(70)) and not {*split.scored} & {*split.labelled}
 
 
+@pytest.mark.parametrize("columns", [["patient_id"], ["date"], ["patient_id", "date"]], ids=str)
+def test_the_rows_that_choose_a_blend_are_of_other_subjects_and_earlier(columns):
+    rows = np.arange(120)
+    table = pd.DataFrame({"patient_id": rows // 4, "date": pd.date_range("2024", periods=120)})
+    path = saved(frame().join(table[columns]))
+    grid = selector.prepare(benchmark.load_suite(datasets=path, out="out"), False)[2]
+    held_out = selector._scored_in_every_repeat(grid.jobs)
+    folds = selector._inner_folds(grid.jobs, held_out)
+    assert (np.sum([scored for _, scored in folds], 0) == 1).all() and folds[-1][0].sum() > 40
+    for choosing, scored in ((held_out[mask] for mask in fold) for fold in folds):
+        if "patient_id" in columns:
+            assert not {*choosing // 4} & {*scored // 4}
+        if "date" in columns:
+            assert (choosing < scored.min()).all()
+
+
 def test_run_with_folds_from_end_to_end(bench):
     flags = [
         "--methods",

@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmark.stats.rows import RowAccuracy, RowRMSE, clusterings, recall_and_precision
+from benchmark.stats.rows import (
+    RowAccuracy,
+    RowRMSE,
+    Sample,
+    clusterings,
+    means_differ,
+    not_clearly_worse,
+    recall_and_precision,
+)
 
 ROWS = np.arange(200)
 DEPENDENT = {
@@ -43,6 +51,38 @@ def test_a_gain_that_is_not_there_is_rarely_claimed(kind):
     rmse = RowRMSE(np.zeros(200), np.ones(200), 5, clusters)
     assert np.mean([accuracy(clusters).gain(*(pair < 0.7)).low > 0 for pair in pairs]) <= 0.06
     assert np.mean([rmse.gain(*np.sqrt(pair)).low > 0 for pair in pairs]) <= 0.06
+
+
+@pytest.mark.parametrize("kind", DEPENDENT)
+def test_an_equal_model_is_dropped_no_more_often_among_clusters(kind):
+    clusters, shared = DEPENDENT[kind]
+    pairs = np.random.RandomState(0).rand(200, 2, len(ROWS))[..., shared]
+
+    def dropped(clusters):
+        return np.mean([len(not_clearly_worse(dict(enumerate(p)), clusters)) < 2 for p in pairs])
+
+    # Independent rows give 2 P(z > 1.5), which is 13%.
+    assert dropped(clusters) < 0.17 and dropped(()) > 0.5
+
+
+@pytest.mark.parametrize("kind", DEPENDENT)
+@pytest.mark.parametrize("side", [1, -1])
+def test_clusters_on_either_side_do_not_make_means_differ(kind, side):
+    clusters, shared = DEPENDENT[kind]
+    draws, weights = np.random.RandomState(0).rand(200, 2, len(ROWS), 1), np.full(200, 1 / 200)
+
+    def rate(clusters, shift=0):
+        pairs = (
+            [Sample(a[shared] + shift, weights, clusters), Sample(b, weights)] for a, b in draws
+        )
+        return np.mean([means_differ(*pair[::side], 0.01) for pair in pairs])
+
+    assert rate(clusters) <= 0.03 and rate(()) > 0.15 and rate(clusters, 0.35) > 0.9
+
+
+def test_rows_without_a_time_share_no_stretch():
+    (clusters,) = clusterings(None, np.array([1, 2, 3, np.nan, np.nan, np.nan]))
+    assert sorted(np.bincount(clusters)) == [1, 1, 1, 3]
 
 
 def test_subjects_whose_rows_err_independently_widen_an_interval_little():
