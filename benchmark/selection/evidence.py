@@ -20,7 +20,7 @@ from benchmark.stats.rows import (
     not_clearly_worse,
 )
 
-AVERAGE = "their average"
+AVERAGE = "the average of the models of the labels alone"
 
 InnerFolds = list[tuple[np.ndarray, np.ndarray]]
 """For each fold, masks of the held-out rows: those that choose a blend, and those that score it."""
@@ -59,6 +59,9 @@ class Evidence:
 
     def estimates(self, answers: np.ndarray) -> dict[str, Estimate]:
         return {name: metric.of(answers) for name, metric in self.metrics.items()}
+
+    def means(self, answers: np.ndarray) -> dict[str, float]:
+        return {name: score.mean for name, score in self.estimates(answers).items()}
 
     def scores(self, held_out: HeldOut) -> dict[str, float]:
         """Each model's score in the rule's metric, once it is calibrated."""

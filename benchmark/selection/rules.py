@@ -18,9 +18,9 @@ from benchmark.stats.rows import (
     means_differ,
     row_weights,
 )
-from benchmark.storage.records import UNBALANCED
 
 ACCURACY, BALANCED_ACCURACY = METRICS = ("accuracy", "balanced_accuracy")
+RARE = 4  # times as many labels in the commonest class, beyond which accuracy hides a class
 SHARES_LEVEL = 0.01
 SHARES_LEVEL_IF_PICKED_EVENLY = 0.5  # as such labels say nothing of the shares
 FEWEST_LABELS = 5  # of each class; with fewer, the folds' models differ much from the refit
@@ -70,11 +70,18 @@ class DecisionRule:
 
     @classmethod
     def of(cls, labels: np.ndarray, held_out: np.ndarray, metric: str | None = None) -> Self:
-        """The rule for these labels. Its metric is by default balanced if they are not."""
-        shares = np.bincount(labels) / len(labels)
-        scored = np.bincount(held_out, minlength=len(shares)) > 0
-        unbalanced = shares[scored].max() > UNBALANCED * shares[scored].min()
-        return cls(metric or METRICS[int(unbalanced)], shares, shares, scored)
+        """The rule for these labels. Its metric is by default balanced if a class is rare."""
+        counts = np.bincount(labels)
+        scored = np.bincount(held_out, minlength=len(counts)) > 0
+        usual = (
+            BALANCED_ACCURACY if counts[scored].max() > RARE * counts[scored].min() else ACCURACY
+        )
+        return cls(metric or usual, counts / len(labels), counts / len(labels), scored)
+
+    @property
+    def other(self) -> Self:
+        """The rule of the other metric."""
+        return replace(self, metric=BALANCED_ACCURACY if self.metric == ACCURACY else ACCURACY)
 
     @property
     def decision_shares(self) -> np.ndarray:

@@ -126,12 +126,13 @@ def select(request: Suite, progress: bool, metric: str | None = None) -> Selecti
             evidence = replace(evidence, rule=rule)
 
         # Say what to expect of it.
-        answers = rule.answers(evidence.nested_outputs(held_out))
-        of_no_model = evidence.estimates(rule.answers_of_no_model(y))
+        outputs = evidence.nested_outputs(held_out)
+        answers = rule.answers(outputs)
         classes = None
         if isinstance(rule, DecisionRule):
             recall, precision = recall_and_precision(answers, y, rule.shares)
-            classes = ClassReport(model.classes, rule, recall, precision)
+            of_other_rule = evidence.means(rule.other.answers(outputs))
+            classes = ClassReport(model.classes, rule, recall, precision, of_other_rule)
         selection = Selection(
             dataset=dataset.name,
             labels=len(dataset.y_train) - len(unlabelled),
@@ -148,7 +149,7 @@ def select(request: Suite, progress: bool, metric: str | None = None) -> Selecti
             comparison=_unlabelled_gain(evidence, held_out, jobs, runner, rows),
             expected=evidence.estimates(answers),
             no_model=rule.no_model,
-            of_no_model={name: score.mean for name, score in of_no_model.items()},
+            of_no_model=evidence.means(rule.answers_of_no_model(y)),
             tested=_test_scores(model, dataset),
             classes=classes,
             budget=suite.budget,

@@ -12,6 +12,7 @@ from benchmark.report.table import Table, entries, markdown, terminal
 from benchmark.selection.evidence import UnlabelledGain
 from benchmark.selection.rules import ACCURACY, BALANCED_ACCURACY, DecisionRule
 from benchmark.stats.estimate import Estimate
+from benchmark.storage.records import UNBALANCED
 from benchmark.util.names import look_up
 
 FORMAT_VERSION = 1
@@ -26,6 +27,8 @@ class ClassReport:
     rule: DecisionRule
     recall: list[float | None]
     precision: list[float | None]
+    of_other_rule: dict[str, float]
+    """The scores to expect under the other metric's decision rule."""
 
     @property
     def unscored(self) -> list[str]:
@@ -45,6 +48,7 @@ class ClassReport:
             "expected_recall": by_class(self.recall),
             "expected_precision": by_class(self.precision),
             "commonest_class": {"class": self.names[self.rule.commonest], **of_no_model},
+            "other_rule": {"metric": self.rule.other.metric, **self.of_other_rule},
             "class_shares": by_class(self.rule.shares.tolist()),
             "shares_estimated": self.shares_estimated,
         }
@@ -69,7 +73,7 @@ class ClassReport:
         )
         return Table("Each class, on held-out rows", header, rows, caption, wraps=True)
 
-    def remarks(self) -> list[str]:
+    def remarks(self, of_other_rule: str) -> list[str]:
         said, trained, shares = [], self.rule.trained_shares, self.rule.shares
         if self.unscored:
             said.append(
@@ -84,8 +88,14 @@ class ClassReport:
             )
         if self.rule.metric == BALANCED_ACCURACY:
             said.append(
-                "The model answers as if the classes were equally common; with --metric accuracy "
-                "it answers the likeliest."
+                "The model answers as if the classes were equally common, so it finds more of a "
+                "rare class's rows, and raises more false alarms. With --metric accuracy it would "
+                f"answer the likeliest class, for {of_other_rule}."
+            )
+        elif shares.max() > UNBALANCED * shares[self.rule.scored].min():
+            said.append(
+                "The model answers the likeliest class. With --metric balanced_accuracy it would "
+                f"answer the rarer classes more often, for {of_other_rule}."
             )
         return said
 
@@ -255,7 +265,8 @@ class Selection:
         sign = METRICS[self.metric].sign
         if min(sign * expected.low, sign * expected.high) <= sign * self.of_no_model[self.metric]:
             said.append(f"The model's {METRICS[self.metric].title} is not shown to be better.")
-        said += self.classes.remarks() if self.classes else []
+        if self.classes:
+            said += self.classes.remarks(self._scores(self.classes.of_other_rule))
         if self.tested:
             said.append(f"The test set, which chose nothing, gives {self._scores(self.tested)}.")
         return " ".join(said)

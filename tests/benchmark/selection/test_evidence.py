@@ -134,6 +134,21 @@ def test_shares_are_estimated_only_where_they_differ(labels, share, low, high, m
     assert low <= np.mean(estimated) <= high
 
 
+@pytest.mark.parametrize(
+    ("counts", "metric"),
+    [
+        ((50, 50), "accuracy"),
+        ((76, 24), "accuracy"),
+        ((80, 20), "accuracy"),
+        ((86, 14), "balanced_accuracy"),
+        ((48, 47, 5), "balanced_accuracy"),
+    ],
+)
+def test_accuracy_is_given_up_only_for_a_rare_class(counts, metric):
+    y = np.repeat(np.arange(len(counts)), counts)
+    assert DecisionRule.of(y, y).metric == metric
+
+
 def test_the_accuracy_follows_the_estimated_shares():
     """Each class has 10 rows, and 4 of the second's are surely taken for the first."""
     y = np.arange(20) % 2

@@ -123,8 +123,14 @@ def test_a_rare_class_is_answered_by_the_rule_that_was_scored(monkeypatch):
     assert f"| {summary['expected_recall']['1']:.0f} |" in found.render("md")
     assert benchmark.predict("out", x)[:, 1].mean() == pytest.approx(0.08, abs=0.03)
 
-    found, delivered = recalls(metric="accuracy")
-    assert found.metric == "accuracy" and delivered[0] > 97 and delivered[1] < 50
+    # Each rule's page says what the other would score.
+    other, delivered = recalls(metric="accuracy")
+    assert other.metric == "accuracy" and delivered[0] > 97 and delivered[1] < 50
+    for ours, theirs in ((found, other), (other, found)):
+        scores = {name: score.mean for name, score in theirs.expected.items()}
+        assert ours.summary()["other_rule"] == {"metric": theirs.metric, **scores}
+        offer = ours.render("md").split(f"--metric {theirs.metric} ")[1]
+        assert all(f" {score:.0f}%" in offer for score in scores.values())
 
 
 def test_images_with_a_test_set_and_nothing_unlabelled_but_one():
@@ -141,7 +147,7 @@ def test_images_with_a_test_set_and_nothing_unlabelled_but_one():
 
 
 def test_without_unlabelled_rows_only_the_baselines_run():
-    found = benchmark.select(saved(frame((40, 12), ("a", "b"))), **BRIEF)
+    found = benchmark.select(saved(frame((50, 12), ("a", "b"))), **BRIEF)
     assert (
         found.comparison is None
         and len(found.scores) == 4
