@@ -14,13 +14,14 @@ from benchmark.data.dataset import Dataset, has_label
 from benchmark.data.splits import FEW_PER_CLASS
 from benchmark.engines.runner import Runner
 from benchmark.errors import InputError
-from benchmark.planning.datasets import label_budgets, load_datasets
+from benchmark.planning.datasets import label_budgets
 from benchmark.planning.grid import Grid, build_grid
 from benchmark.planning.job import Job
 from benchmark.planning.unused_flags import note_idle_flags
 from benchmark.plugins.loading import load_plugins
 from benchmark.selection.evidence import Evidence, InnerFolds, UnlabelledGain
 from benchmark.selection.folder import ROOT, SelectionFolder
+from benchmark.selection.photos import read_data
 from benchmark.selection.rules import (
     ACCURACY,
     BALANCED_ACCURACY,
@@ -30,7 +31,6 @@ from benchmark.selection.rules import (
 )
 from benchmark.selection.shortlist import (
     FOLDS,
-    require_held_out_rows,
     require_one_question,
     shortlist,
     with_labels,
@@ -70,8 +70,7 @@ def prepare(
     out = request.out if "out" in request.model_fields_set else ROOT
     reading = load_suite(request, out=out.expanduser(), folds=request.folds or FOLDS)
     load_plugins(reading.plugin)
-    (dataset,) = load_datasets(reading, log.warning, progress)
-    require_held_out_rows(dataset)
+    reading, dataset = read_data(reading, progress)
     if metric and not dataset.problem.has_classes:
         raise InputError("a measured target is scored by its RMSE. Leave out --metric.")
     folder = SelectionFolder.of(request, dataset)
@@ -138,6 +137,7 @@ def select(request: Suite, progress: bool, metric: str | None = None) -> Selecti
             labels=len(dataset.y_train) - len(unlabelled),
             unlabelled=len(unlabelled),
             held_out=len(rows),
+            encoder=dataset.encoder.name if dataset.encoder else None,
             leak_notes=dataset.leak_notes,
             folds=len(folds),
             repeats=len(set(suite.seeds)),

@@ -109,6 +109,7 @@ class Selection:
     unlabelled: int
     held_out: int
     """How many of the labels the folds scored."""
+    encoder: str | None
     leak_notes: tuple[str, ...]
     folds: int
     repeats: int
@@ -156,6 +157,7 @@ class Selection:
             "lost": self.lost,
             **{name: getattr(self, name) for name in ("labels", "unlabelled", "folds", "repeats")},
             "held_out": self.held_out,
+            "encoder": self.encoder,
             "leak_notes": [*self.leak_notes],
             "budget": self.budget,
             **{f"expected_{name}": score._asdict() for name, score in self.expected.items()},
@@ -218,6 +220,8 @@ class Selection:
             f"{self.folds}-fold cross-validation over the {self.labels} labels, {times}, beside "
             f"{self.unlabelled} unlabelled rows."
         ]
+        if self.encoder:
+            notes.append(f"Every method learns from the vectors of the encoder {self.encoder}.")
         if self.held_out < self.labels:
             notes.append(f"The folds score {self.held_out} of the labels.")
         if self.lost:
