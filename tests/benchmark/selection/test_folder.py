@@ -1,7 +1,11 @@
 """What `bench select` replaces, what it rebuilds, and what it leaves alone."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -120,6 +124,34 @@ def test_of_two_selections_at_once_one_model_is_left_whole(monkeypatch):
     with pytest.raises(InputError, match=r"other data.*--force"):
         select(saved(frame()))
     assert benchmark.load_model("out").classes == ["a", "b"]
+
+
+@pytest.mark.slow
+def test_of_two_processes_that_reach_the_model_together_one_is_refused():
+    classes = {"pets.csv": ("cat", "dog"), "other.csv": ("a", "b")}
+    flags = [f"--{key}={value}" for key, value in (BRIEF | {"out": "out", "jobs": 1}).items()]
+    env = os.environ | {"PYTHONPATH": str(Path(benchmark.__file__).parents[1])}
+
+    def start(name):
+        data = saved(frame((20, 30), classes[name], unlabelled=20), name)
+        command = [sys.executable, "-m", "benchmark", "select", data, *flags]
+        return subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True)
+
+    # Hold both back until each has its two folds of four baselines.
+    with Store(Path("out/runs")).lock("model"):
+        commands = {name: start(name) for name in classes}
+        while len(list(Path("out/runs").glob("*/*/result.json"))) < 16:
+            assert all(command.poll() is None for command in commands.values())
+            time.sleep(0.1)
+    said = {name: command.communicate()[1] for name, command in commands.items()}
+
+    won, lost = sorted(commands, key=lambda name: commands[name].returncode)
+    assert (commands[won].returncode, commands[lost].returncode) == (0, 2)
+    assert "--force" in said[lost]
+    model, summary = benchmark.load_model("out"), json.loads(Path("out/selection.json").read_text())
+    assert model.classes == [*classes[won]] == [*summary["class_shares"]]
+    assert len(list(Path("out/model").glob("*.safetensors"))) == len(summary["members"])
+    assert list(model.predict(won)[:20]) == list(pd.read_csv("out/predictions.csv").predicted)
 
 
 def test_whatever_is_damaged_is_made_again():
