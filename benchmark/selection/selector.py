@@ -31,7 +31,6 @@ from benchmark.selection.rules import (
 )
 from benchmark.selection.shortlist import (
     FOLDS,
-    require_one_question,
     shortlist,
     with_labels,
 )
@@ -66,7 +65,8 @@ def _has_weights(record: Record) -> bool:
 def prepare(
     request: Suite, progress: bool, metric: str | None = None
 ) -> tuple[Suite, Dataset, Grid, SelectionFolder]:
-    require_one_question(request)
+    if len(request.labels) != 1:
+        raise InputError("bench select makes one model. Give --labels one value.")
     out = request.out if "out" in request.model_fields_set else ROOT
     reading = load_suite(request, out=out.expanduser(), folds=request.folds or FOLDS)
     load_plugins(reading.plugin)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from benchmark.data.dataset import Dataset, no_labels
 from benchmark.data.splits import available_labels, make_split
 from benchmark.errors import InputError
-from benchmark.storage.records import REALISTIC
 from benchmark.suite.model import Suite, load_suite
 
 SEMI_SUPERVISED = {
@@ -15,23 +14,8 @@ SEMI_SUPERVISED = {
     ("values", "images"): ("mean_teacher", "rankup"),
 }
 """The usual candidates, by a problem's answers and by the inputs."""
-FOR_BENCHMARKS = (
-    "split", "sweep", "ablate", "controls", "no_supervised", "reference", "score",
-    "backbone_labels", "unlabelled_ratio", "also",
-)  # fmt: skip
 FOLDS = 5
 ONE_REPEAT_FROM = 500  # labels, at which the luck of the folds matters little
-
-
-def require_one_question(request: Suite) -> None:
-    given = request.model_fields_set
-    if len(request.datasets or ()) != 1 or len(request.labels) != 1:
-        raise InputError("bench select takes one dataset, and at most one value of --labels.")
-    for name in (*FOR_BENCHMARKS, *REALISTIC):
-        if name in given and getattr(request, name):
-            raise InputError(
-                f"bench select has no use for --{name.replace('_', '-')}. Leave it out."
-            )
 
 
 def require_held_out_rows(dataset: Dataset) -> None:
