@@ -140,8 +140,10 @@ def test_of_two_processes_that_reach_the_model_together_one_is_refused():
     # Hold both back until each has its two folds of four baselines.
     with Store(Path("out/runs")).lock("model"):
         commands = {name: start(name) for name in classes}
+        deadline = time.monotonic() + 600
         while len(list(Path("out/runs").glob("*/*/result.json"))) < 16:
             assert all(command.poll() is None for command in commands.values())
+            assert time.monotonic() < deadline
             time.sleep(0.1)
     said = {name: command.communicate()[1] for name, command in commands.items()}
 

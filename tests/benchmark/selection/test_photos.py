@@ -60,7 +60,8 @@ def test_only_large_grey_or_colour_images_are_photos():
     assert not is_encoded(folder("small")) and not is_encoded("digits")
 
 
-def test_a_request_for_pixels_is_followed(own_plugins):
+def test_a_request_for_pixels_is_followed(own_plugins, monkeypatch):
+    monkeypatch.setattr(shortlist, "baselines", lambda dataset: ["supervised"])
     Path("painter.py").write_text(PLUGIN)
     data = photos(each=4)
     for options in (
