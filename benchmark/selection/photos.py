@@ -11,7 +11,7 @@ from benchmark.data.own import arrays, images
 from benchmark.data.own.split_names import TRAIN, role_of
 from benchmark.errors import InputError
 from benchmark.planning.datasets import load_datasets
-from benchmark.planning.entries import choose_methods, default_backbone
+from benchmark.planning.entries import choose_methods
 from benchmark.recipes.scope import out_of_scope
 from benchmark.selection.shortlist import require_held_out_rows
 from benchmark.suite.model import Suite, load_suite
@@ -67,8 +67,8 @@ def _asks_for_pixels(suite: Suite, dataset: Dataset) -> bool:
     def runs(method: type[Method], inputs: str, shape: tuple[int, ...]) -> bool:
         rows, mean, sd = len(dataset.y_train), torch.zeros(shape), torch.ones(shape)
         task = Task(shape, dataset.classes, rows, rows, "none", mean, sd, goal=dataset.task)
-        backbone = default_backbone(method, inputs == "vectors")
-        return not (out_of_scope(method, dataset.task, inputs) or method.declines(task, backbone))
+        declines = all(method.declines(task, backbone) for backbone in method.backbones)
+        return not (declines or out_of_scope(method, dataset.task, inputs))
 
     def needs_images(name: str) -> bool:
         methods = choose_methods([name])

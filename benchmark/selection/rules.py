@@ -135,9 +135,8 @@ class DecisionRule:
         tested = np.flatnonzero(self.scored)
         tested = tested if len(tested) > 2 else tested[:1]  # of two classes, one says all
         few = Sample(held_out.mean(0)[:, tested], row_weights(y, self.trained_shares), clusters[0])
-        many = Sample(
-            unlabelled[:, tested], np.ones(len(unlabelled)) / len(unlabelled), clusters[1]
-        )
+        equal = np.full(len(unlabelled), 1 / len(unlabelled))
+        many = Sample(unlabelled[:, tested], equal, clusters[1])
         if not means_differ(few, many, level):
             return self
         return replace(self, shares=estimate_shares(unlabelled, self.trained_shares))
