@@ -1,6 +1,7 @@
 """Any registered method as a scikit-learn classifier or regressor."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -14,21 +15,19 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from benchmark.data.dataset import UNLABELLED, Dataset, has_label
-from benchmark.data.encoders.encode import Encoded, encode_dataset
-from benchmark.data.intake import Intake, Layout
-from benchmark.data.own import arrays, columns, features
-from benchmark.data.own.from_tables import encode_texts, text_columns
-from benchmark.data.own.images import deep_ranges
-from benchmark.data.own.in_memory import is_raw, kind_of, raw_inputs
-from benchmark.data.own.labels import label_names
+from benchmark.data.intake import Intake
+from benchmark.data.own.from_memory import fit_inputs
+from benchmark.data.own.in_memory import is_raw
+from benchmark.data.own.labels import is_marker, may_be_a_class, without, written_labels
 from benchmark.data.own.load import DEFAULT_AUGMENTATION
 from benchmark.data.own.new_rows import new_rows
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.summary import column_remarks
-from benchmark.data.own.tables import Table, from_frame
+from benchmark.data.own.rows import Part, Rows
+from benchmark.data.own.split_names import TRAIN
+from benchmark.data.own.tables import Table
 from benchmark.data.own.targets import TARGET, read_values, require_values, value_remarks
 from benchmark.errors import InputError
-from benchmark.storage.records import CLASSIFICATION, REGRESSION
+from benchmark.problems.tasks import CLASSIFICATION, REGRESSION, Problem
 from benchmark.suite.model import Suite, load_suite
 
 log = logging.getLogger("benchmark")
@@ -48,6 +47,7 @@ class _Estimator(BaseEstimator):
         augmentation: str | None = None,
         encoder: str | None = None,
         text_column: str | Iterable[str] | None = None,
+        keep_columns: str | Iterable[str] | None = None,
         device: str = "auto",
         plugin: Iterable[str | Path] = (),
         random_state: int | np.random.RandomState | None = 0,
@@ -55,7 +55,7 @@ class _Estimator(BaseEstimator):
         self.method, self.budget, self.backbone, self.scale = method, budget, backbone, scale
         self.settings, self.augmentation, self.device = settings, augmentation, device
         self.plugin, self.random_state = plugin, random_state
-        self.encoder, self.text_column = encoder, text_column
+        self.encoder, self.text_column, self.keep_columns = encoder, text_column, keep_columns
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -64,31 +64,35 @@ class _Estimator(BaseEstimator):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An earlier release's estimator gets the parameters that it lacks."""
-        super().__setstate__({"encoder": None, "text_column": None} | state)
+        super().__setstate__(dict.fromkeys(["encoder", "text_column", "keep_columns"]) | state)
 
     def _suite(self) -> Suite:
         return load_suite(
             methods=self.method, budget=self.budget, backbone=self.backbone, scale=self.scale,
             set=self.settings, augmentation=self.augmentation, device=self.device,
             plugin=self.plugin, seeds=self._seed(), no_supervised=True,
-            encoder=self.encoder, text_column=self.text_column,
+            encoder=self.encoder, text_column=self.text_column, keep_columns=self.keep_columns,
         )  # fmt: skip
 
-    def _fit(self, suite: Suite, x: Any, y: np.ndarray, classes: list[str], task: str) -> None:
+    def _fit(self, suite: Suite, x: Any, rows: Rows) -> None:
         from benchmark.train.fitting import fit
 
-        intake = Intake(classes=classes)
-        stored, rows = _fit_inputs(x, intake, ReadOptions.of(suite)), np.arange(len(x))
+        intake, y, places = Intake(classes=rows.classes), rows.y, np.arange(len(x))
+        stored = fit_inputs(x, rows, intake, ReadOptions.of(suite))
+        summary = [f"{intake.encoder.summary}."] if intake.encoder else []
+        for sentence in (*summary, *rows.column_notes, *rows.remarks):
+            log.warning("X: %s", _without_flags(sentence))
         if suite.encoder and not intake.encoder:
             log.warning("encoder has no effect here, as it needs text, images or sound.")
-        if suite.text_column and not isinstance(x, pd.DataFrame):
-            log.warning("text_column has no effect here, as it needs a DataFrame.")
+        for name in ("text_column", "keep_columns"):
+            if getattr(suite, name) and not isinstance(x, pd.DataFrame):
+                log.warning("%s has no effect here, as it needs a DataFrame.", name)
         if suite.augmentation and stored.ndim == 2:
             log.warning("augmentation has no effect here, as it needs images.")
         policy = "none" if stored.ndim == 2 else suite.augmentation or DEFAULT_AUGMENTATION
         dataset = Dataset(
-            "X", stored, y, stored[:0], y[:0], rows, rows[:0], len(classes), policy, intake,
-            encoder=intake.encoder, task=task,
+            "X", stored, y, stored[:0], y[:0], places, places[:0], len(rows.classes), policy,
+            intake, encoder=intake.encoder, task=rows.task,
         )  # fmt: skip
         self.weights_, self.intake_ = fit(suite, dataset), intake
 
@@ -101,8 +105,8 @@ class _Estimator(BaseEstimator):
         x = self._checked(X, reset=False)
         load_plugins(self.plugin)
         method = unpack(*self.weights_)  # kept as plain tensors, so that the estimator pickles
-        stored, _ = new_rows(x, self.intake_, method.task.shape, ReadOptions(device=self.device))
-        return predict_rows(method, stored).astype(float)
+        new = new_rows(x, self.intake_, method.task.shape, ReadOptions(device=self.device))
+        return predict_rows(method, new.x).astype(float)
 
     def _seed(self) -> int:
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
@@ -141,12 +145,12 @@ class SemiSupervisedClassifier(ClassifierMixin, _Estimator):
         classes, indices = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise InputError(
-                "y has at most one class, since -1 means unlabelled, as do NA, ? and the like. "
+                "y has at most one class, since -1 means unlabelled, as do None, ? and the like. "
                 "Label two or more."
             )
         y_train = np.full(len(x), UNLABELLED)
         y_train[known] = indices
-        self._fit(suite, x, y_train, [str(name) for name in classes], CLASSIFICATION)
+        self._fit(suite, x, _rows(y, y_train, [str(name) for name in classes], CLASSIFICATION))
         self.classes_ = classes
         return self
 
@@ -160,7 +164,7 @@ class SemiSupervisedClassifier(ClassifierMixin, _Estimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label."""
         predicted = self.predict(X)
-        labels, known = _labels(y, len(predicted))
+        labels, known = _labels(y, len(predicted), self.classes_)
         return _score(accuracy_score, labels, predicted, known, sample_weight)
 
 
@@ -178,6 +182,7 @@ class SemiSupervisedRegressor(RegressorMixin, _Estimator):
         augmentation: str | None = None,
         encoder: str | None = None,
         text_column: str | Iterable[str] | None = None,
+        keep_columns: str | Iterable[str] | None = None,
         device: str = "auto",
         plugin: Iterable[str | Path] = (),
         random_state: int | np.random.RandomState | None = 0,
@@ -185,7 +190,7 @@ class SemiSupervisedRegressor(RegressorMixin, _Estimator):
         super().__init__(
             method, budget=budget, backbone=backbone, scale=scale, settings=settings,
             augmentation=augmentation, encoder=encoder, text_column=text_column, device=device,
-            plugin=plugin, random_state=random_state,
+            keep_columns=keep_columns, plugin=plugin, random_state=random_state,
         )  # fmt: skip
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -194,7 +199,7 @@ class SemiSupervisedRegressor(RegressorMixin, _Estimator):
         require_values("y", values)
         for remark in value_remarks(values):
             log.warning("y: %s", remark)
-        self._fit(suite, x, values, [TARGET], REGRESSION)
+        self._fit(suite, x, _rows(y, values, [TARGET], REGRESSION))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -233,64 +238,30 @@ def _values(y: Any, rows: int) -> np.ndarray:
         raise InputError(f"{fault}. Give y as numbers, with NaN for no label.") from None
 
 
-def _labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """The labels that are given, and for each row whether it has one."""
+def _labels(y: Any, rows: int, classes: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """The labels that are given, and for each row whether it has one.
+
+    The text `NA` is a label if it is among the `classes` or, in training, among other such codes.
+    """
     labels = _column(y, rows)
-    known = ~np.isin(label_names(pd.Series(labels, dtype=object)), ["", "-1"])
+    names = without(written_labels(pd.Series(labels, dtype=object)), {"-1"})
+    counts = Counter(names)
+    markers = set(filter(is_marker, counts))
+    if classes is None:
+        classes = [m for m in markers if may_be_a_class(m, counts, counts.keys() - markers)]
+        for name in classes:
+            log.warning("y: %r is taken for a class. For no label, write None or -1.", name)
+    known = without(names, markers - set(classes)) != ""
     given = [name.strip() if isinstance(name, str) else name for name in labels[known].tolist()]
     return np.asarray(given), known
 
 
-def _fit_inputs(x: Any, intake: Intake, options: ReadOptions) -> np.ndarray:
-    """Fills in `intake`, and gives the rows as a method takes them."""
-    if x.ndim == 1:
-        if options.fine_tunes:
-            raise InputError(
-                "a pretrained backbone needs X as an array of images. For files or texts, give "
-                "an encoder in its place, or use benchmark.run."
-            )
-        inputs = raw_inputs(x, kind := kind_of(x))
-        intake.bands = deep_ranges(inputs) if kind == "images" else []
-        found = encode_dataset(inputs, kind, options, deep=intake.bands, training=inputs)
-        return _vectors(found, intake)
-    if x.ndim > 2:
-        intake.signals = arrays.are_signals(x)
-        images = arrays.channels_first("X", x, intake.signals)
-        arrays.fit_range(images, intake)
-        if options.encoder and not intake.signals:
-            pixels = arrays.as_pixels("X", images, intake, images.shape[1:])
-            return _vectors(encode_dataset(pixels, "images", options), intake)
-        shape = arrays.working_shape(images, None, options.fine_tunes)
-        return arrays.as_pixels("X", images, intake, shape)
-
-    table = from_frame("X", x) if isinstance(x, pd.DataFrame) else arrays.as_table("X", x)
-    if not (names := list(table.cells.columns)):
-        raise InputError("X has no named columns. Give some.")
-    texts = text_columns(table, names, options) if isinstance(x, pd.DataFrame) else []
-    names = [name for name in names if name not in texts]
-    declared = [name for name in names if table.cells[name].dtype == "category"]
-    try:
-        parsed = columns.parse(table, names, declared, ReadOptions())
-        features.require_no_free_text("X", parsed, declared)
-    except InputError as error:
-        cure = (
-            "In place of a flag, drop the column, give it a numeric or category dtype, or name it "
-            "in text_column."
-        )
-        raise InputError(f"{error} {cure}" if "--" in str(error) else str(error)) from None
-    for remark in table.remarks + column_remarks(parsed):
-        log.warning("X: %s", remark)
-    intake.columns = features.fit(parsed, rows := np.arange(len(x)))
-    given = x.columns if isinstance(x, pd.DataFrame) else names
-    intake.layout = Layout(columns=[str(name).strip() for name in given], label="")
-    stored = features.encode(table, parsed, intake.columns)
-    if not texts:
-        return stored
-    return np.hstack([stored, _vectors(encode_texts(table, texts, rows, options, False), intake)])
+def _rows(given: Any, y: np.ndarray, classes: list[str], problem: Problem) -> Rows:
+    """All the rows train. A Series that was `given` says what the labels are called."""
+    label = str(given.name or "") if isinstance(given, pd.Series) else ""
+    return Rows("X", [Part("X", TRAIN, y)], classes, y, True, problem.name, label=label)
 
 
-def _vectors(found: Encoded, intake: Intake) -> np.ndarray:
-    intake.encoder = found.encoder
-    for sentence in (f"{found.encoder.summary}.", *found.remarks):
-        log.warning("X: %s", sentence)
-    return found.vectors
+def _without_flags(sentence: str) -> str:
+    sentence = sentence.replace("name it in --drop-columns", "drop it")
+    return sentence.replace("--keep-columns", "keep_columns")

@@ -2,20 +2,17 @@
 
 import logging
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 
 from benchmark.data.graphs import both_ways
-from benchmark.data.intake import Intake
-from benchmark.data.own.links import Known, ids_of, read_edges
+from benchmark.data.intake import Intake, Layout
+from benchmark.data.own import links
 from benchmark.data.own.load import reading
 from benchmark.data.own.new_rows import new_rows
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.tables import Table
 from benchmark.errors import InputError
 from benchmark.train.loop import evaluating
 from methods import Method
@@ -41,19 +38,26 @@ def predict_graph(
     if not options.edges:
         raise InputError(f"{method.name} was trained on a graph. Give these nodes' --edges too.")
 
-    id_column = id_column or (intake.layout.id_column if intake.layout else None)
-    for_nodes = replace(options, edges=None)
-    stored, extra = new_rows(x, intake, method.task.shape, for_nodes, progress, id_column)
-    ids: tuple[str, ...] = ()
+    new = new_rows(x, intake, method.task.shape, replace(options, edges=None), progress)
+
+    # The edges name the nodes by the rules of training.
+    layout, table = intake.layout or Layout(columns=[], label=""), new.table
+    id_column = (
+        id_column or layout.id_column or (links.id_column(table, options) if table else None)
+    )
+    known = links.Known(len(new.x))
     if id_column:
-        source = str(x) if isinstance(x, str | Path) else "the table"
-        cells = pd.DataFrame({id_column: pd.Series([*extra.values()][-1], dtype=object)})
-        ids = ids_of(Table(source, cells), id_column)
+        known = replace(known, ids=links.ids_of(*new.table_with(id_column)))
+    elif table:
+        others = [layout.label, *(rule.name for rule in intake.columns)]
+        others = [match for name in others for match in table.matches(name)]
+        known = replace(known, numberings=links.numberings(table, others, known.count))
 
     with reading(path := options.edges.expanduser()):
-        edges, said = read_edges(path, Known(len(stored), ids), options)
+        edges, said = links.read_edges(path, known, options)
     for sentence in said:
         log.warning("%s", sentence)
     with evaluating(method):
-        nodes = method.task.scale(torch.from_numpy(stored))
-        return method.predict_nodes(nodes, torch.from_numpy(both_ways(edges))).numpy(), extra
+        nodes = method.task.scale(torch.from_numpy(new.x))
+        p = method.predict_nodes(nodes, torch.from_numpy(both_ways(edges)))
+    return p.numpy(), new.names(id_column)

@@ -181,6 +181,6 @@ class Model:
         options = ReadOptions.of(load_suite(**named))
         method = next(iter(self.members.values()))
         if not (self.task.is_graph and method.uses_unlabelled):
-            stored, extra = new_rows(x, self.intake, self.task.shape, options, progress, id_column)
-            return self.of_inputs(stored), extra
+            new = new_rows(x, self.intake, self.task.shape, options, progress)
+            return self.of_inputs(new.x), new.names(id_column)
         return predict_graph(method, self.intake, x, options, id_column, progress)

@@ -65,6 +65,33 @@ def test_a_frame_is_read_as_the_command_reads_a_table():
         fitted.predict(x.drop(columns="town"))
 
 
+def test_ids_subjects_and_copies_of_the_label_are_no_features_unless_they_are_kept():
+    rows = np.arange(120)
+    x = X.assign(
+        id=rows, code=[f"R{n:04}" for n in rows], count=rows[::-1] + 5,
+        patient=pd.Categorical(rows // 4), answer=TABLE.label.str.upper(),
+    )  # fmt: skip
+    fitted = model().fit(x, TABLE.label)
+    assert [rule.name for rule in fitted.intake_.columns] == list(X.columns)
+    assert np.array_equal(fitted.predict_proba(x), model().fit(X, TABLE.label).predict_proba(X))
+    fitted = model(keep_columns=["count", "patient"]).fit(x, TABLE.label)
+    assert [rule.name for rule in fitted.intake_.columns] == [*X.columns, "count", "patient"]
+
+
+def test_na_among_codes_is_a_class_in_training_and_in_the_score():
+    y = TABLE.label.map({"cat": "EU", "dog": "NA", "emu": "AS"})
+    fitted = model().fit(X, y.where(KNOWN))
+    assert list(fitted.classes_) == ["AS", "EU", "NA"] and fitted.score(X, y) > 0.9
+    assert fitted.score(X[y == "EU"], ["NA"] * 40) == 0
+
+
+def test_a_column_of_vectors_is_as_many_features():
+    numbers = X[["tiny", "huge", "below"]]
+    x = pd.DataFrame({"embedding": list(numbers.to_numpy())})
+    expected = model().fit(numbers, TABLE.label).predict_proba(numbers)
+    assert np.array_equal(model().fit(x, TABLE.label).predict_proba(x), expected)
+
+
 def test_random_state_follows_the_glossary():
     def fitted(state):
         estimator = SemiSupervisedClassifier(

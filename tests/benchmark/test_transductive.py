@@ -61,6 +61,23 @@ def test_from_a_graph_to_predictions(counts, bench):
     assert "training_rows.csv" in bench("predict", propagation.folder, "new.csv")[2]
 
 
+def test_new_nodes_that_have_numbers_of_their_own_are_refused_until_a_column_decides(bench):
+    graph(ids=False)
+    (network,) = benchmark.run(methods="appnp", no_supervised=True, **GRAPH)
+    expected = benchmark.predict(network.folder, "nodes.csv", edges="edges.csv")
+    shuffled = pd.read_csv("nodes.csv").sample(frac=1, random_state=0)
+    shuffled.to_csv("new.csv", index_label="paper")
+    status, _, said = bench("predict", network.folder, "new.csv", "--edges", "edges.csv")
+    assert status == 2 and "--id-column" in said
+
+    options = {"edges": "edges.csv", "id_column": "paper"}
+    found = [row["predicted"] for row in benchmark.classify(network.folder, "new.csv", **options)]
+    assert found == np.array(list("abc"))[expected.argmax(1)][shuffled.index].tolist()
+    shuffled.to_csv("new.csv", index_label="id")
+    found = benchmark.predict(network.folder, "new.csv", edges="edges.csv")
+    np.testing.assert_allclose(found, expected[shuffled.index], atol=1e-5)
+
+
 @pytest.mark.parametrize(
     "text",
     [

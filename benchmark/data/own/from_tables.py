@@ -105,7 +105,7 @@ def from_tables(
     texts = text_columns(first, names, options)
     kept = words | named(first, options.keep_columns, "--keep-columns")
     found = find_identifiers(first, layout.label, texts, options)
-    first, names, items = _with_vectors(first, names, {*texts, *words})
+    first, names, items = with_vectors(first, names, {*texts, *words})
     kept |= items
     offered, names = names, screening.without_identifiers(names, found, kept, bool(options.edges))
     plain, words = [n for n in names if n not in texts], words | first.nominal
@@ -120,7 +120,7 @@ def from_tables(
     require_within(table.source, len(table.cells), MAX_ROWS, "rows")
     rows = Rows.of(first.source, parts, lambda row: table.place(row, layout.label), options)
     rows.used |= FLAGS
-    rows.kept_columns = kept
+    rows.kept_columns, rows.label = kept, layout.label
     add_remarks(rows, tables)
     screening.read_identifiers(rows, tables, found, options)
     screening.note_identifiers(rows, set(offered) - set(names), found)
@@ -141,7 +141,7 @@ def from_tables(
     return rows, x, intake
 
 
-def _with_vectors(
+def with_vectors(
     table: Table, names: list[str], others: set[str]
 ) -> tuple[Table, list[str], set[str]]:
     """Each column of vectors gives way to its items, which are also returned alone."""
@@ -200,7 +200,8 @@ def encoded(
     """The features of the columns `names`. Those of the columns `texts` only tell copies."""
     parsed = columns.parse(table, names, words, options)
     documents = features.texts(table, list(texts)) if texts else []
-    parsed, rows = screening.screened(parsed, documents, rows)
+    parsed = screening.without_answers(parsed, bool(texts), rows)
+    rows = screening.with_copies(parsed, documents, rows)
     features.require_no_free_text(table.source, parsed, words)
     rows.remarks += column_remarks(parsed)
     intake = Intake(classes=rows.classes, columns=features.fit(parsed, rows.train))

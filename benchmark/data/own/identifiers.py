@@ -10,6 +10,7 @@ import pandas as pd
 from benchmark.data.own import columns
 from benchmark.data.own.cells import Text, as_names, as_text, distinct_sample
 from benchmark.data.own.dates import ISO, LIKE_A_DATE, days_of, read_dates
+from benchmark.data.own.labels import label_names
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.split_names import words_of
 from benchmark.data.own.tables import Table
@@ -20,6 +21,7 @@ NONE = "none"
 SEVERAL, MANY = 10, 20  # distinct values. The less a name tells, the more a subject needs.
 UNIQUE = 0.9  # the share of distinct values from which a column names rows, not kinds
 IN_ORDER = 0.95
+OWN_LABEL = 0.8  # the agreement beyond chance (kappa) from which an id's rows share one label
 SHARING = 5  # subjects' rows for each date, from which they run side by side in time
 HEAD = 20  # rows, whose cells show whether a column is worth reading whole
 
@@ -47,6 +49,11 @@ KINDS = _words(
     "model department channel segment plan method source diagnosis genre occupation job education "
     "course flight"
 )
+GOODS = _words(
+    "product sku article item good store shop outlet branch warehouse merchant vendor supplier "
+    "seller manufacturer campaign promotion route carrier team"
+)
+"""Their ids are categories that new rows will have too, unless each has a label of its own."""
 DATES = _words("date timestamp datetime")
 TIMES = DATES | _words("time ts day week month year period")
 STAMPS = TIMES | _words("at epoch unix")
@@ -70,14 +77,22 @@ class Identifiers:
 
 
 def find_identifiers(
-    table: Table, label: str, inputs: Collection[str], options: ReadOptions
+    table: Table,
+    label: str,
+    inputs: Collection[str],
+    options: ReadOptions,
+    labels: pd.Series | None = None,
 ) -> Identifiers:
-    """By the flags, or else among all columns, dropped ones too, but the `label` and `inputs`."""
+    """Those that the flags name, or else any columns, dropped too, but the `label` and `inputs`.
+
+    A table without a column of labels may have its `labels` beside it.
+    """
     names = [name for name in table.cells.columns if name != label and name not in inputs]
     head = dict(zip(names, table.cells.head(HEAD)[names].to_numpy(object).T, strict=True))
     codes = {name: codes_of(table.cells[name]) for name in names if _may_name(name, head[name])}
     ranks = {name: _rank(name, table.cells[name], codes[name]) for name in codes}
-    naming = [name for name in codes if ranks[name] is not None]
+    labels = table.cells[label] if label else labels
+    naming = [n for n in codes if ranks[n] is not None and not _is_stock(n, codes[n], labels)]
 
     # Of several that repeat, take one that does so often, then the surest, then the coarsest.
     def preference(name: str) -> tuple[bool, int | None, int]:
@@ -163,6 +178,23 @@ def _rank(name: str, cells: pd.Series, codes: np.ndarray) -> int | None:
         return 2
     is_numbering = noun in ROWS or (not stem and bool(numbering))
     return 3 if is_numbering and coded and distinct >= UNIQUE * (codes >= 0).sum() else None
+
+
+def _is_stock(name: str, codes: np.ndarray, labels: pd.Series | None) -> bool:
+    """Whether it names goods or outlets, each of which has several rows that differ in label."""
+    if not GOODS.intersection(_parts(name)[0][-1:]) or 2 * _distinct(codes) > (codes >= 0).sum():
+        return False
+    if labels is None:
+        return True
+    rows = pd.DataFrame({"code": codes, "label": label_names(labels)})
+    rows = rows[(codes >= 0) & ~rows.label.isin(["", "-1"])]
+    pairs, alike = (_pairs(rows.value_counts(key)) for key in (["code"], ["code", "label"]))
+    by_chance = _pairs(rows.value_counts("label")) / max(_pairs(pd.Series([len(rows)])), 1)
+    return bool(alike <= pairs * (by_chance + OWN_LABEL * (1 - by_chance)))
+
+
+def _pairs(sizes: pd.Series) -> float:
+    return float((sizes * (sizes - 1) / 2).sum())
 
 
 def _share_a_prefix(values: Iterable[str]) -> bool:

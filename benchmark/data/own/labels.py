@@ -54,7 +54,7 @@ def written_labels(values: pd.Series) -> np.ndarray:
 def label_names(values: pd.Series) -> np.ndarray:
     """Each row's label as text, which is empty if a marker other than -1 says that it has none."""
     names = written_labels(values)
-    return without(names, set(filter(_is_marker, set(names))))
+    return without(names, set(filter(is_marker, set(names))))
 
 
 def without(names: np.ndarray, markers: set[str]) -> np.ndarray:
@@ -79,7 +79,7 @@ def _unquoted(item: str) -> str:
         return item[1:-1]
 
 
-def _is_marker(name: str) -> bool:
+def is_marker(name: str) -> bool:
     return name in MISSING or bool(NO_LABEL.fullmatch(name))
 
 
@@ -94,7 +94,7 @@ def no_label_markers(
     flagged = flagged_markers(options)
     kept = {"-1"} if options.keep_minus_one else set()
     kept |= {"NA", "na"} if options.keep_na else set()
-    markers = {name for name in names - kept if name == "-1" or _is_marker(name)} | flagged & names
+    markers = {name for name in names - kept if name == "-1" or is_marker(name)} | flagged & names
     for flag, given, labels in (
         ("--keep-minus-one", options.keep_minus_one, {"-1"}),
         ("--keep-na", options.keep_na, {"NA", "na"}),
@@ -104,7 +104,7 @@ def no_label_markers(
             log.warning("%s: %s has no effect, as no label is %s.", source, flag, min(labels))
 
     for marker in sorted(markers - flagged):
-        if _may_be_a_class(marker, training, names - markers):
+        if may_be_a_class(marker, training, names - markers):
             flag = "--keep-minus-one" if marker == "-1" else "--keep-na"
             raise InputError(
                 f"{source} has the label {marker} beside {listed(sorted(names - markers), 5)}, "
@@ -114,7 +114,7 @@ def no_label_markers(
     return markers
 
 
-def _may_be_a_class(marker: str, training: Mapping[str, int], classes: set[str]) -> bool:
+def may_be_a_class(marker: str, training: Mapping[str, int], classes: set[str]) -> bool:
     """Whether it is like the classes. What most rows have is likelier to mean no label."""
     count = training.get(marker, 0)
     is_minority = 0 < 2 * count <= sum(n for name, n in training.items() if name)

@@ -12,6 +12,7 @@ from benchmark.data.dependence import equal_rows, merged
 from benchmark.data.intake import Categories
 from benchmark.data.own.cells import listed
 from benchmark.data.own.columns import Columns, Numeric
+from benchmark.data.own.split_names import words_of
 from benchmark.errors import InputError
 
 FEW_VALUES = 20
@@ -23,6 +24,11 @@ BY_CHANCE = 5  # rows for each value of a lone column, from which they are no si
 EXPLAINED = 0.8  # the share of the repeats that chance must account for
 COMMON = 0.05  # the share of the rows from which an input is sure to come again
 COINCIDENCES = 25  # among random values, from which their absence shows a numbering
+LINEAR = 0.9995  # the correlation of a target with itself in another unit, rounded
+DERIVED = {
+    "log", "ln", "sqrt", "rank", "percentile", "quantile", "scaled", "normalised", "normalized",
+    "transformed", "target", "label", "y",
+}  # fmt: skip
 HEAD = 200  # rows, which rule out most columns
 
 
@@ -85,8 +91,24 @@ def equal_by_chance(columns: Columns, equal: np.ndarray) -> np.ndarray:
     return counts >= max(COMMON * size, FEW_VALUES * usual)
 
 
-def label_twins(columns: Columns, y: np.ndarray) -> list[str]:
-    """The columns that are the label under another name. `y` is that of the first rows."""
+def label_twins(columns: Columns, y: np.ndarray, label: str) -> list[str]:
+    """The columns that are the `label` under another name. `y` is that of the first rows."""
+    found = label_followers(columns, y)
+    if y.dtype.kind != "f":
+        return found
+
+    # A cause may move a target without fail too. A copy is linear in it, or is named after it.
+    derived = DERIVED | {*words_of(label)}
+    return [
+        name
+        for name in found
+        if derived.intersection(words_of(name))
+        or abs(pd.Series(y).corr(pd.Series(_values(columns[name])))) >= LINEAR
+    ]
+
+
+def label_followers(columns: Columns, y: np.ndarray) -> list[str]:
+    """The columns that have a value for each class, or that rise or fall with the target."""
     rows = np.flatnonzero(has_label(y))
     y, measured = y[rows], y.dtype.kind == "f"
     sizes = np.unique(y, return_counts=True)[1]
@@ -125,7 +147,7 @@ def _renames(values: np.ndarray, y: np.ndarray) -> bool:
 
 
 def _rescales(values: np.ndarray, y: np.ndarray) -> bool:
-    """Whether it rises or falls with the target without fail, as in another unit or a logarithm."""
+    """Whether it rises or falls with the target without fail."""
     given = ~np.isnan(values)
     values, y = values[given], y[given]
 

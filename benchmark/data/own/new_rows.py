@@ -27,49 +27,55 @@ AS_TRAINED = ReadOptions()
 log = logging.getLogger("benchmark")
 
 
+@dataclass
+class NewRows:
+    """New inputs as a method takes them, and what was learnt of their source."""
+
+    x: np.ndarray = field(init=False)
+    table: Table | None = None
+    files: list[str] = field(default_factory=list)
+    used: set[str] = field(default_factory=set)
+    """The options that apply to the source."""
+
+    def names(self, id_column: str | None) -> dict[str, list[Any]]:
+        """The columns that name the rows: their `file` if they are files, and any `id_column`."""
+        names: dict[str, list[Any]] = {"file": self.files} if self.files else {}
+        if id_column is not None:
+            table, column = self.table_with(id_column)
+            taken = column in ("row", "predicted", "confidence") or not table.header
+            ids = table.cells[column].astype(object)
+            names["id" if taken else column] = ids.where(ids.notna(), "").tolist()
+        return names
+
+    def table_with(self, id_column: str) -> tuple[Table, str]:
+        """The table, and its own spelling of that column."""
+        if self.table is None:
+            raise InputError("--id-column needs a table, and this input is none. Leave it out.")
+        return self.table, self.table.column(str(id_column), "Check --id-column")
+
+
 def new_rows(
     given: Any,
     intake: Intake,
     shape: tuple[int, ...],
     options: ReadOptions = AS_TRAINED,
     progress: bool = False,
-    id_column: str | None = None,
-) -> tuple[np.ndarray, dict[str, list[Any]]]:
-    """The inputs, and what names them: their `file` if they are images, and any `id_column`."""
-    source = _Source()
+) -> NewRows:
+    new = NewRows()
     if isinstance(given, pd.DataFrame) and _column_names(intake):
-        source.table, source.used = from_frame("the table", given), {"decimal", "thousands"}
-        x = _from_table(source.table, intake, options, progress)
+        new.table, new.used = from_frame("the table", given), {"decimal", "thousands"}
+        new.x = _from_table(new.table, intake, options, progress)
     elif intake.encoder and not intake.columns and is_raw(given):
         inputs = raw_inputs(given, intake.encoder.kind)
-        x = encode(intake.encoder, inputs, options.device, progress, intake.deep_ranges)
+        new.x = encode(intake.encoder, inputs, options.device, progress, intake.deep_ranges)
     elif isinstance(given, str | Path):
         with reading(path := Path(given).expanduser()):
-            x = _from_path(path, intake, shape, options, source, progress)
+            new.x = _from_path(path, intake, shape, options, new, progress)
     else:
-        x = _from_array("x", np.asarray(given), intake, shape, options.device)
-    for flag in options.idle(source.used):
+        new.x = _from_array("x", np.asarray(given), intake, shape, options.device)
+    for flag in options.idle(new.used):
         log.warning("%s has no effect on this input.", flag)
-
-    names: dict[str, list[Any]] = {"file": source.files} if source.files else {}
-    if id_column is not None:
-        if source.table is None:
-            raise InputError("--id-column needs a table, and this input is none. Leave it out.")
-        column = source.table.column(str(id_column), "Check --id-column")
-        taken = column in ("row", "predicted", "confidence") or not source.table.header
-        ids = source.table.cells[column].astype(object)
-        names["id" if taken else column] = ids.where(ids.notna(), "").tolist()
-    return x, names
-
-
-@dataclass
-class _Source:
-    """What was learnt of the input, beside its rows."""
-
-    table: Table | None = None
-    files: list[str] = field(default_factory=list)
-    used: set[str] = field(default_factory=set)
-    """The options that apply to it."""
+    return new
 
 
 def _from_path(
@@ -77,7 +83,7 @@ def _from_path(
     intake: Intake,
     shape: tuple[int, ...],
     options: ReadOptions,
-    source: _Source,
+    new: NewRows,
     progress: bool,
 ) -> np.ndarray:
     ending = "" if path.is_dir() else path.suffix.lower()
@@ -93,14 +99,14 @@ def _from_path(
         if not is_table:
             raise InputError(f"this run takes a table or an array, which {path} is not.")
         table = _table(path, columns, intake, options)
-        source.table, source.used = table, set(table.flags)
+        new.table, new.used = table, set(table.flags)
         return _from_table(table, intake, options, progress)
 
     column = options.file_column or (intake.layout and intake.layout.file_column)
     if is_table and column:
         table = _table(path, [column], intake, options)
-        source.table = table
-        source.used = {*table.flags, "file_column"} - {"decimal", "thousands"}
+        new.table = table
+        new.used = {*table.flags, "file_column"} - {"decimal", "thousands"}
         column = table.column(column, "Name the column of files with --file-column")
         files, names = listed_files(table, column), table.cells[column].tolist()
     elif is_table:
@@ -116,7 +122,7 @@ def _from_path(
         names = [file.relative_to(path).as_posix() for file in files]
     else:
         files, names = [path], [path.name]
-    source.files = names
+    new.files = names
     require_kind(files, intake.encoder.kind if intake.encoder else "images")
     if intake.encoder:
         return encode(intake.encoder, files, options.device, progress, intake.deep_ranges)

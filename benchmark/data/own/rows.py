@@ -29,6 +29,7 @@ from benchmark.data.own.tables import Table
 from benchmark.data.own.targets import TARGET, read_values, require_values, value_remarks
 from benchmark.data.splits import TEST_SHARE, held_rows, strata
 from benchmark.errors import InputError
+from benchmark.problems.tasks import Problem, problem_of
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,8 @@ class Rows:
     files: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     raw_digest: str = ""
+    label: str = ""
+    """The name of a table's column of labels."""
     used: set[str] = field(default_factory=set)
     """The options that apply to this kind of source, beside those that apply to any."""
     subject: Column | None = None
@@ -112,6 +115,10 @@ class Rows:
             source, parts, classes, y, options.keep_all, options.task or "classification",
             remarks=remarks, is_graph=bool(options.edges),
         )  # fmt: skip
+
+    @property
+    def problem(self) -> Problem:
+        return problem_of(self.task)
 
     def with_equal_inputs(self, equal: np.ndarray) -> "Rows":
         """They are divided anew. A graph's nodes differ by their edges."""

@@ -1,6 +1,7 @@
 """Takes from a table's features the columns that would leak, and says what it took."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -61,21 +62,35 @@ def note_identifiers(rows: Rows, taken: Collection[str], found: Identifiers) -> 
     note_taken(rows, [name for name in found.ids if name in taken], "an id")
 
 
-def screened(parsed: Columns, texts: Sequence[str], rows: Rows) -> tuple[Columns, Rows]:
-    """The columns whose values give nothing away, and the rows with their copies known."""
+def without_answers(parsed: Columns, has_text: bool, rows: Rows) -> Columns:
+    """The columns whose values give nothing away."""
     y = rows.y[rows.of_role(TRAIN)]  # the training part comes first
+
+    def unsettled() -> Columns:
+        return {name: column for name, column in parsed.items() if name not in rows.kept_columns}
+
     for find, why in (
-        (leaks.label_twins, "the label under another name"),
+        (partial(leaks.label_twins, label=rows.label), "the label under another name"),
         (leaks.row_numbers, "a numbering of the rows"),
     ):
-        names = find({n: c for n, c in parsed.items() if n not in rows.kept_columns}, y)
-        if len(names) < len(parsed) or texts:
+        names = find(unsettled(), y)
+        if len(names) < len(parsed) or has_text:
             note_taken(rows, names, why)
             parsed = {name: column for name, column in parsed.items() if name not in names}
         elif names:
             shown = listed([*map(repr, names)], 5)
             rows.column_notes.append(f"there is only {shown} to learn from, which may be {why}.")
+            return parsed
+    if not rows.problem.has_classes and (names := leaks.label_followers(unsettled(), y)):
+        rows.column_notes.append(
+            f"the target rises or falls without fail with {listed([*map(repr, names)], 5)}. If "
+            "that was computed from the target, name it in --drop-columns."
+        )
+    return parsed
 
+
+def with_copies(parsed: Columns, texts: Sequence[str], rows: Rows) -> Rows:
+    """The rows, with those that are copies known."""
     equal = leaks.equal_inputs(parsed, texts, len(rows.y))
     if not texts and (by_chance := leaks.equal_by_chance(parsed, equal)).any():
         rows.column_notes.append(
@@ -83,4 +98,4 @@ def screened(parsed: Columns, texts: Sequence[str], rows: Rows) -> tuple[Columns
             "They are taken for separate examples, and lie on both sides of a split."
         )
         equal = np.where(by_chance, np.arange(len(equal)), equal)
-    return parsed, rows.with_equal_inputs(equal)
+    return rows.with_equal_inputs(equal)

@@ -10,6 +10,9 @@ from own_data import bar, folder, frame, put, read, saved, trained
 import benchmark
 from benchmark import InputError
 from benchmark.data.encoders.sound import read_sound
+from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.tables import from_frame
+from benchmark.data.own.totals import without_totals
 
 NAMES = np.resize(["sport", "money", ""], 60)
 TEXTS = pd.DataFrame(
@@ -82,6 +85,38 @@ def test_a_row_of_totals_is_left_out(word, dialect):
     dataset, account = read(saved(whole.to_csv(index=False, **dialect)), task="regression")
     assert dataset.digest == read(saved(table), task="regression")[0].digest
     assert "totals or averages: line 122" in account
+
+
+@pytest.mark.parametrize(
+    ("word", "summed", "above"),
+    [
+        ("Subtotal", ["label"], False),
+        ("{} Total", ["huge", "label"], False),
+        ("Total for {}", ["tiny", "label"], True),
+        ("", ["huge", "below", "label"], False),
+    ],
+)
+def test_subtotals_are_left_out(word, summed, above):
+    table = frame().assign(label=np.arange(120) * 7 % 50 + 0.5).sort_values("town")
+    parts = []
+    for town, block in table.groupby("town"):
+        subtotal = block[summed].sum().to_frame().T.assign(town=word.format(town))
+        parts += [subtotal, block] if above else [block, subtotal]
+    parts.append(table[summed].sum().to_frame().T.assign(town="Grand Total"))
+    whole = pd.concat(parts)[table.columns]
+    dataset, account = read(saved(whole), task="regression")
+    assert dataset.digest == read(saved(table), task="regression")[0].digest
+    assert "4 skipped" in account
+
+
+@pytest.mark.parametrize("word", ["total knee replacement", ""])
+@pytest.mark.parametrize("share", [0.01, 0.05, 0.3])
+def test_a_category_that_reads_like_a_subtotal_stays(word, share):
+    for seed in range(5):
+        random = np.random.RandomState(seed)
+        table = pd.DataFrame(random.poisson(0.7, (200, 4))).add_prefix("count")
+        table = table.assign(kind=np.where(random.rand(200) < share, word, "hip"), same=1)
+        assert len(without_totals(from_frame("t", table), ReadOptions()).cells) == 200
 
 
 def test_a_row_that_only_says_total_stays_and_near_twins_are_named():

@@ -62,6 +62,9 @@ def test_a_column_that_names_subjects_is_the_group(name, spelling, dropped):
     [
         ("city", [f"city {n}" for n in SUBJECTS]),
         ("region_id", SUBJECTS),
+        ("product_id", ROWS % 30),
+        ("StoreID", 100 + ROWS % 30),
+        ("sku", [f"AB-{1000 + n % 30}" for n in ROWS]),
         ("zip_code", 10_000 + SUBJECTS),
         ("subject", np.resize(["maths", "art", "law", "music"], 120)),
         ("subject1", SUBJECTS),
@@ -257,6 +260,21 @@ def test_a_target_in_another_unit_is_no_feature():
     table = frame().assign(label=price, euros=(0.9 * price).round(), log=-np.log(price))
     near = table.assign(guess=price * np.random.RandomState(1).uniform(0.95, 1.05, 120))
     assert features(read(saved(near), task="regression")[0]) == [*FEATURES, "guess"]
+
+
+@pytest.mark.parametrize("law", [np.exp, np.tanh, lambda x: -(x**3)])
+def test_a_cause_that_moves_the_target_without_fail_stays_a_feature(law):
+    dose = np.random.RandomState(0).uniform(0, 3, 120)
+    dataset, _ = read(saved(frame().assign(dose=dose, label=law(dose))), task="regression")
+    assert features(dataset) == [*FEATURES, "dose"]
+    assert "'dose'" in dataset.leak_notes[0] and "--drop-columns" in dataset.leak_notes[0]
+
+
+def test_a_product_that_has_one_label_is_a_subject_and_one_that_has_one_row_is_an_id():
+    dataset, _ = read(saved(noise(SUBJECTS).assign(product_id=SUBJECTS)))
+    assert apart(dataset, SUBJECTS) and features(dataset) == list("abcd")
+    dataset, _ = read(saved(frame().assign(product_id=[f"P{n:03}" for n in ROWS])))
+    assert features(dataset) == FEATURES
 
 
 def test_a_given_test_set_is_kept_and_its_overlap_is_counted():
