@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -24,7 +25,7 @@ from benchmark.data.own.new_rows import new_rows
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.rows import Part, Rows
 from benchmark.data.own.split_names import TRAIN
-from benchmark.data.own.tables import Table
+from benchmark.data.own.tables import InputTable
 from benchmark.data.own.targets import TARGET, read_values, require_values, value_remarks
 from benchmark.errors import InputError
 from benchmark.problems.tasks import CLASSIFICATION, REGRESSION, Problem
@@ -33,38 +34,28 @@ from benchmark.suite.model import Suite, load_suite
 log = logging.getLogger("benchmark")
 
 
+@dataclass(eq=False, repr=False)
 class _Estimator(BaseEstimator):
-    """What the classifier and the regressor share."""
+    """What the classifier and the regressor share. An earlier pickle gets the later defaults."""
 
-    def __init__(
-        self,
-        method: str = "m2",
-        *,
-        budget: str = "quick",
-        backbone: str | None = None,
-        scale: float = 1.0,
-        settings: Mapping[str, Any] | None = None,
-        augmentation: str | None = None,
-        encoder: str | None = None,
-        text_column: str | Iterable[str] | None = None,
-        keep_columns: str | Iterable[str] | None = None,
-        device: str = "auto",
-        plugin: Iterable[str | Path] = (),
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        self.method, self.budget, self.backbone, self.scale = method, budget, backbone, scale
-        self.settings, self.augmentation, self.device = settings, augmentation, device
-        self.plugin, self.random_state = plugin, random_state
-        self.encoder, self.text_column, self.keep_columns = encoder, text_column, keep_columns
+    method: str = "m2"
+    _: KW_ONLY
+    budget: str = "quick"
+    backbone: str | None = None
+    scale: float = 1.0
+    settings: Mapping[str, Any] | None = None
+    augmentation: str | None = None
+    encoder: str | None = None
+    text_column: str | Iterable[str] | None = None
+    keep_columns: str | Iterable[str] | None = None
+    device: str = "auto"
+    plugin: Iterable[str | Path] = ()
+    random_state: int | np.random.RandomState | None = 0
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.three_d_array = tags.input_tags.sparse = True
         return tags
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """An earlier release's estimator gets the parameters that it lacks."""
-        super().__setstate__(dict.fromkeys(["encoder", "text_column", "keep_columns"]) | state)
 
     def _suite(self) -> Suite:
         return load_suite(
@@ -92,7 +83,7 @@ class _Estimator(BaseEstimator):
         policy = "none" if stored.ndim == 2 else suite.augmentation or DEFAULT_AUGMENTATION
         dataset = Dataset(
             "X", stored, y, stored[:0], y[:0], places, places[:0], len(rows.classes), policy,
-            intake, encoder=intake.encoder, task=rows.task,
+            intake, encoder=intake.encoder, task=rows.problem.name,
         )  # fmt: skip
         self.weights_, self.intake_ = fit(suite, dataset), intake
 
@@ -132,7 +123,7 @@ class _Estimator(BaseEstimator):
 
 
 class SemiSupervisedClassifier(ClassifierMixin, _Estimator):
-    """`fit(X, y)` takes a DataFrame, rows of numbers or images, or a list of texts or files.
+    """A classifier of a DataFrame, rows of numbers or images, or a list of texts or files.
 
     A label of -1 means none.
     The parameters are the flags of `bench run`: `settings` is `--set`, and `random_state` the seed.
@@ -168,30 +159,11 @@ class SemiSupervisedClassifier(ClassifierMixin, _Estimator):
         return _score(accuracy_score, labels, predicted, known, sample_weight)
 
 
+@dataclass(eq=False, repr=False)
 class SemiSupervisedRegressor(RegressorMixin, _Estimator):
-    """As `SemiSupervisedClassifier`, for a measured target. NaN is no label; -1 is a value."""
+    """A regressor with the classifier's inputs and parameters. NaN is no label; -1 is a value."""
 
-    def __init__(
-        self,
-        method: str = "mean_teacher",
-        *,
-        budget: str = "quick",
-        backbone: str | None = None,
-        scale: float = 1.0,
-        settings: Mapping[str, Any] | None = None,
-        augmentation: str | None = None,
-        encoder: str | None = None,
-        text_column: str | Iterable[str] | None = None,
-        keep_columns: str | Iterable[str] | None = None,
-        device: str = "auto",
-        plugin: Iterable[str | Path] = (),
-        random_state: int | np.random.RandomState | None = 0,
-    ) -> None:
-        super().__init__(
-            method, budget=budget, backbone=backbone, scale=scale, settings=settings,
-            augmentation=augmentation, encoder=encoder, text_column=text_column, device=device,
-            keep_columns=keep_columns, plugin=plugin, random_state=random_state,
-        )  # fmt: skip
+    method: str = "mean_teacher"
 
     def fit(self, X: Any, y: Any) -> Self:
         suite, x = self._suite(), self._checked(X, reset=True)
@@ -230,7 +202,7 @@ def _column(y: Any, rows: int) -> np.ndarray:
 
 
 def _values(y: Any, rows: int) -> np.ndarray:
-    table = Table("y", pd.DataFrame({"y": _column(y, rows)}).infer_objects())
+    table = InputTable("y", pd.DataFrame({"y": _column(y, rows)}).infer_objects())
     try:
         return read_values(table, "y", ReadOptions()).values
     except InputError as error:
@@ -259,7 +231,7 @@ def _labels(y: Any, rows: int, classes: Any = None) -> tuple[np.ndarray, np.ndar
 def _rows(given: Any, y: np.ndarray, classes: list[str], problem: Problem) -> Rows:
     """All the rows train. A Series that was `given` says what the labels are called."""
     label = str(given.name or "") if isinstance(given, pd.Series) else ""
-    return Rows("X", [Part("X", TRAIN, y)], classes, y, True, problem.name, label=label)
+    return Rows("X", [Part("X", TRAIN, y)], classes, y, True, problem, label=label)
 
 
 def _without_flags(sentence: str) -> str:

@@ -8,18 +8,18 @@ import numpy as np
 
 from benchmark.data.dependence import Dependence
 from benchmark.data.intake import Encoder, Intake
-from benchmark.problems.tasks import Problem, problem_of
+from benchmark.problems.tasks import CLASSIFICATION, Problem, problem_of
 
 UNLABELLED = -1
 
 
 def has_label(y: np.ndarray) -> np.ndarray:
-    """Among measured targets -1 is a value, and NaN is none."""
+    """A mask of the labelled rows. Among measured targets -1 is a value, and NaN is none."""
     return ~np.isnan(y) if y.dtype.kind == "f" else y != UNLABELLED
 
 
 def rank_in_class(y: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """For each row, how many rows of its class come before it in `order`."""
+    """The number of rows of its own class that come before each row in `order`."""
     rank = np.empty(len(y), dtype=np.int64)
     for label in np.unique(y):
         rows = order[y[order] == label]
@@ -60,21 +60,21 @@ class Dataset:
     parts: tuple[tuple[str, int], ...] = ()
     """The name and size of each file or folder, over all of which `train_rows` count."""
     files: tuple[str, ...] = ()
-    """For a user's images, each one's path."""
+    """The path of each of a user's images or recordings."""
     encoder: Encoder | None = None
     raw_digest: str = ""
     """The digest of the encoder, and of what it was given for each row of the source."""
-    task: str = "classification"
-    """In regression the labels are floats and `classes` is 1. In clustering it counts clusters."""
+    task: str = CLASSIFICATION.name
+    """The task. `classes` is 1 for measured targets, and counts the clusters in clustering."""
     edges: np.ndarray | None = None
-    """A graph's, each once as a row of two nodes. The test rows count on from the others."""
+    """A graph's edges, each once as a row of two nodes. Test rows count on from the others."""
     public: PublicSplit | None = None
     pairs: np.ndarray | None = None
     """A user's constraints, each a row: two training rows, and 1 if they belong together."""
     ids: tuple[str, ...] = ()
     """What a user's edges or constraints call each row of the source."""
     unknown_rows: np.ndarray | None = None
-    """Under --mismatch, the training rows of the classes that have no labels."""
+    """The training rows of the classes that --mismatch leaves without labels."""
     dependence: Dependence = field(default_factory=Dependence)
     """The training rows' groups and times. They reach a run's key through its split's digest."""
     leak_notes: tuple[str, ...] = ()
@@ -99,13 +99,13 @@ class Dataset:
         )
 
     def x_at(self, rows: np.ndarray) -> np.ndarray:
-        """Of training rows or, in a graph, of any nodes."""
+        """The inputs of training rows or, in a graph, of any nodes."""
         x = self.x_train if self.edges is None else np.concatenate([self.x_train, self.x_test])
         return x[rows]
 
     @property
     def stored_intake(self) -> Intake | None:
-        """For the weights, so that a model of a built-in dataset takes raw inputs too."""
+        """The weights' intake, by which a model of a built-in dataset takes raw inputs too."""
         intake = self.intake
         if self.encoder and not intake:
             return Intake(classes=numbered(self.classes), encoder=self.encoder)
@@ -137,7 +137,7 @@ def numbered(classes: int) -> list[str]:
 
 
 def digest_of(*arrays: np.ndarray) -> str:
-    """Depends on the arrays' content alone, not on where or how they were stored."""
+    """A digest of the arrays' content alone, not of where or how they were stored."""
     digest = hashlib.sha256()
     for array in arrays:
         digest.update(f"{array.dtype.name}{array.shape}".encode())

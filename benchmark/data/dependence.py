@@ -64,7 +64,7 @@ class Dependence:
 
 
 def equal_rows(x: Iterable[np.ndarray | str | bytes]) -> np.ndarray:
-    """For each input, the index of the first one that equals it."""
+    """The index of the first input that equals each one."""
     keys = [hash(row.tobytes() if isinstance(row, np.ndarray) else row) for row in x]
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
     return first[inverse]
@@ -75,13 +75,18 @@ def merged(*groupings: np.ndarray | None) -> np.ndarray | None:
     given = [g for g in groupings if g is not None and len(np.unique(g)) < len(g)]
     if len(given) < 2:
         return given[0] if given else None
-    from scipy.sparse import csgraph, csr_array
 
     # Join each row to the first of each of its groups.
     found = (np.unique(groups, return_index=True, return_inverse=True) for groups in given)
     firsts, size = np.concatenate([first[inverse] for _, first, inverse in found]), len(given[0])
-    ends = np.tile(np.arange(size), len(given)), firsts
-    links = csr_array((np.ones(len(firsts)), ends), (size, size))
+    return components(np.column_stack([np.tile(np.arange(size), len(given)), firsts]), size)
+
+
+def components(ends: np.ndarray, size: int) -> np.ndarray:
+    """The connected component of each of `size` rows, under links that each have two `ends`."""
+    from scipy.sparse import csgraph, csr_array
+
+    links = csr_array((np.ones(len(ends)), tuple(ends.T)), (size, size))
     return csgraph.connected_components(links, directed=False)[1]
 
 
@@ -95,14 +100,14 @@ def copies_note(equal: np.ndarray) -> list[str]:
 
 
 def repeats_note(equal: np.ndarray, train: np.ndarray, test: np.ndarray, whose: str) -> list[str]:
-    """For a test set that was not drawn here, and so is kept as it is."""
+    """A note on the repeats in a test set that was not drawn here, and so is kept as it is."""
     if not (repeats := int(np.isin(equal[test], equal[train]).sum())):
         return []
     return [f"{repeats:,} of the {len(test):,} {whose} test rows repeat a training row's inputs."]
 
 
 def _by_group(y: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of labelled rows: each one's group, counted from 0, and each group's rarest class."""
+    """Each labelled row's group, counted from 0, and each group's rarest class."""
     member = np.unique(groups, return_inverse=True)[1]
     rarest_first = np.lexsort((y, np.bincount(y)[y]))
     return member, y[rarest_first[np.unique(member[rarest_first], return_index=True)[1]]]

@@ -26,7 +26,7 @@ def make_train_data(
     by_column: bool = False,
     every_label: bool = False,
 ) -> TrainData:
-    """With `unlabelled` false, not even the statistics reflect the unlabelled rows."""
+    """A method's data. Without `unlabelled`, not even its statistics reflect such rows."""
     x_labelled = torch.from_numpy(dataset.x_train[split.labelled])
     x_unlabelled = torch.from_numpy(dataset.x_at(split.unlabelled[: None if unlabelled else 0]))
     y_labelled, y_scale = _targets(dataset.y_train[split.labelled])
@@ -40,7 +40,7 @@ def make_train_data(
         variance[-dataset.encoder.size :] = variance[-dataset.encoder.size :].mean()
 
     examples = split.examples if unlabelled else split.labelled
-    pairs = _pairs(dataset, split, examples, device) if dataset.task == "clustering" else None
+    pairs = _pairs(dataset, split, examples, device) if dataset.problem.takes_pairs else None
     edges = None if dataset.edges is None else _edges(dataset.edges, examples).to(device)
     counts = edges is not None and are_counts(dataset.x_train)
     by_column = by_column and x_labelled.ndim == 2 and not counts
@@ -66,12 +66,12 @@ def make_train_data(
 
 
 def data_options(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Those of a method's settings that `make_train_data` takes."""
+    """The settings of a method that `make_train_data` takes."""
     return {name: settings[name] for name in ("by_column", "every_label") if name in settings}
 
 
 def _targets(y: np.ndarray) -> tuple[torch.Tensor, dict[str, Any]]:
-    """Measured ones are standardised, by the labelled rows alone."""
+    """The targets and their scale. Measured ones are standardised by the labelled rows alone."""
     if y.dtype.kind != "f":
         return torch.from_numpy(y.astype(np.int64)), {}
     mean = float(y.mean())
@@ -80,7 +80,7 @@ def _targets(y: np.ndarray) -> tuple[torch.Tensor, dict[str, Any]]:
 
 
 def places(rows: np.ndarray, examples: np.ndarray) -> np.ndarray:
-    """Of each row among the `examples`, or -1 if it is none of them."""
+    """The place of each row among the `examples`, or -1 if it is none of them."""
     place = np.full(max(rows.max(initial=0), examples.max(initial=0)) + 1, -1)
     place[examples] = np.arange(len(examples))
     return place[rows]
@@ -96,6 +96,6 @@ def _pairs(dataset: Dataset, split: Split, examples: np.ndarray, device: str) ->
 
 
 def _edges(edges: np.ndarray, examples: np.ndarray) -> torch.Tensor:
-    """Those between the `examples`."""
+    """The edges between the `examples`."""
     ends = places(edges, examples)
     return torch.from_numpy(both_ways(ends[(ends >= 0).all(1)]))

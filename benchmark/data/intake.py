@@ -19,7 +19,7 @@ Range = tuple[float, float]
 
 class _Stored(BaseModel):
     def __setstate__(self, state: dict[Any, Any]) -> None:
-        """One that an earlier release pickled gets the defaults of the fields that it lacks."""
+        """Restores a pickle, with the defaults of the fields that an earlier release lacked."""
         super().__setstate__(state | {"__dict__": vars(self.model_construct(**state["__dict__"]))})
 
 
@@ -32,7 +32,7 @@ class Notation(_Stored, frozen=True):
 
 
 class Numbers(_Stored):
-    """A missing cell becomes `fill`; then the column is standardised."""
+    """A numeric column. A missing cell becomes `fill`, and then the column is standardised."""
 
     name: str
     fill: float
@@ -42,7 +42,7 @@ class Numbers(_Stored):
 
 
 class Categories(_Stored):
-    """One feature for each value. Any other value sets none of them."""
+    """A column with a feature for each of its values. Any other value sets none of them."""
 
     name: str
     values: list[str]
@@ -61,7 +61,7 @@ class Encoder(_Stored):
     version: int = 1
     """The version of a pretrained model's preprocessing and pooling."""
     precision: str = ""
-    """`fp32` or `bf16`. It is empty for TF-IDF, and under version 1, which left it to hardware."""
+    """The arithmetic, `fp32` or `bf16`. TF-IDF has none, and version 1 left it to the hardware."""
     prompt: str = ""
     """The text that comes before each input."""
 
@@ -91,7 +91,7 @@ class Layout(_Stored):
 class Intake(_Stored):
     classes: list[str]
     columns: list[Numbers | Categories] = []
-    """Empty for images. An array's columns are named by their positions."""
+    """The rule of each column, of which images have none. An array's are named by position."""
     black: float = 0.0
     white: float = 255.0
     """The range of an array of images, unless it has `bands`."""
@@ -107,11 +107,11 @@ class Intake(_Stored):
 
     @property
     def deep_ranges(self) -> list[Range]:
-        """Empty if the run was trained on 8-bit images."""
+        """The ranges of files with over 8 bits, or none if the run trained on 8-bit images."""
         return [] if not self.bands and self.ranges in ([(0, 1)], [(0, 255)]) else self.ranges
 
     def identity(self) -> str:
-        """Its part of the data's digest, which is the same however a table's file was saved."""
+        """The text for the data's digest, which is the same however a table's file was saved."""
         always: dict[str, Any] = {
             "classes": True,
             "columns": {"__all__": {"name", "fill", "mean", "scale", "values"}},
@@ -122,6 +122,10 @@ class Intake(_Stored):
         units = [(n.unit, n.date_format) for n in notations if n.unit or n.date_format]
         others = [part for part in (units, self.bands, self.signals) if part]
         return self.model_dump_json(include=always) + "".join(map(ascii, others))
+
+
+def install(extra: str) -> str:
+    return f"pip install -e '.[{extra}]' in semibench's clone"
 
 
 def require_within(source: object, count: int, limit: int, what: str, cure: str = SAMPLE) -> None:

@@ -17,7 +17,7 @@ def packaged_file(name: str) -> str:
 
 
 def read_packaged(name: str, root: Path) -> list[tuple[np.ndarray, np.ndarray]]:
-    """From Evans's copies of UCI's tables, whose columns are centred. The target is last."""
+    """The rows of Evans's copy of a UCI table, whose columns are centred. The target is last."""
     table, first = _table(name, root), int(name in STARTS_WITH_AN_ID)
     return [(table[:, first:-1].astype(np.float32), table[:, -1])]
 

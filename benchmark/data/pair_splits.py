@@ -2,14 +2,13 @@
 
 import numpy as np
 
+from benchmark.data.dependence import components
+
 
 def not_implied(held: np.ndarray, kept: np.ndarray) -> np.ndarray:
     """The `held` pairs that no chain of the `kept` ones settles."""
-    from scipy.sparse import csgraph, csr_array
-
     # Must-links join rows into components, and a cannot-link parts two whole components.
     size, together = int(np.concatenate([held, kept]).max()) + 1, kept[:, 2] == 1
-    links = csr_array((np.ones(together.sum()), tuple(kept[together, :2].T)), (size, size))
-    component = csgraph.connected_components(links, directed=False)[1].astype(np.int64)
+    component = components(kept[together, :2], size).astype(np.int64)
     ends, parted = np.sort(component[held[:, :2]]), np.sort(component[kept[~together, :2]])
     return held[(ends[:, 0] != ends[:, 1]) & ~np.isin(ends @ [size, 1], parted @ [size, 1])]

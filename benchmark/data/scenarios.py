@@ -33,7 +33,7 @@ def rare_classes(dataset: Dataset) -> tuple[int, ...]:
 
 
 def tail_weights(dataset: Dataset, ratio: float) -> np.ndarray:
-    """Of each class: ratio^(-k / (K - 1)) for the k-th of the tail, from 0."""
+    """The weight of each class: ratio^(-k / (K - 1)) for the k-th of the tail, from 0."""
     return float(ratio) ** -(commonest_first(dataset).argsort() / (dataset.classes - 1))
 
 
@@ -53,7 +53,7 @@ def long_tail(y: np.ndarray, weights: np.ndarray, random: np.random.RandomState)
 def draw_long_tailed(
     dataset: Dataset, known: np.ndarray, labels: int, ratio: float, seed: int
 ) -> np.ndarray:
-    """At a ratio of 1 these are the labels of the standard draw."""
+    """The labelled rows of a long tail. At a ratio of 1 they are those of the standard draw."""
     weights = tail_weights(dataset, ratio)
     tail = long_tail(dataset.y_train[known], weights, np.random.RandomState(seed))
     if labels > len(tail):
@@ -91,7 +91,7 @@ def with_unknown_classes(dataset: Dataset) -> Dataset:
 def draw_unlabelled(
     dataset: Dataset, rest: np.ndarray, scenario: Mapping[str, Any], seed: int
 ) -> np.ndarray:
-    """From the `rest` of the training rows. A larger number contains a smaller one."""
+    """The unlabelled rows, drawn from the `rest`. A larger number contains a smaller one."""
     random = np.random.RandomState([seed, 2])  # apart from the streams for labels and pairs
     hidden = (
         rest[:0] if dataset.unknown_rows is None else np.intersect1d(dataset.unknown_rows, rest)

@@ -117,7 +117,7 @@ def available_labels(dataset: Dataset, name: str) -> int:
 
 
 def kind_of_draw(dataset: Dataset, split: Split, scenario: Mapping[str, Any]) -> str:
-    """For a caption. It is `uneven` where a class ran out of rows."""
+    """A caption's word for how the labels fell. It is `uneven` where a class ran out of rows."""
     if "constraints" in scenario:
         return "pairs" if dataset.pairs is None else "given pairs"
     if scenario.get("graph") == PUBLIC_GRAPH:
@@ -126,14 +126,14 @@ def kind_of_draw(dataset: Dataset, split: Split, scenario: Mapping[str, Any]) ->
         return "long-tailed"
     if len(split.labelled) == available_labels(dataset, split.name):
         return "all"
-    if dataset.task == "regression":
+    if not dataset.problem.has_classes:
         return "random"
     counts = np.bincount(dataset.y_train[split.labelled], minlength=dataset.classes)
     return "balanced" if counts.max() - counts.min() <= 1 else "uneven"
 
 
 def labelled_serve_as_unlabelled(dataset: Dataset, labels: int, others: int) -> bool:
-    """On a user's data. A method takes its unlabelled rows for the whole, which a few are not."""
+    """Whether a user's unlabelled rows are too few for a method to take them for the whole."""
     on_own_rows = bool(dataset.intake) and dataset.edges is None
     return on_own_rows and others < min(labels, FEW_PER_CLASS * dataset.classes)
 
@@ -184,7 +184,7 @@ def make_split(
     fold: Fold | None = None,
     scenario: Mapping[str, Any] | None = None,
 ) -> Split:
-    """With a `fold`, its share of the drawn labels is scored, and its rows do not train."""
+    """A run's split. With a `fold`, that share of the drawn labels is scored, not trained on."""
     scenario = scenario or {}
     if dataset.pairs is not None:
         return _with_given_pairs(dataset, dataset.pairs, name, scenario)
@@ -261,12 +261,12 @@ def _hidden_labels(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
 
 
 def _require_budget(dataset: Dataset, labels: int, most: int, name: str, has_pairs: bool) -> None:
-    classes = dataset.classes
-    fewest, why = {
-        "classification": (classes, f"has {classes} classes, and each needs a label"),
-        "regression": (FEWEST_VALUES, f"needs {FEWEST_VALUES} to scale its target"),
-        "clustering": (int(not has_pairs), "needs labelled seeds or --constraints"),
-    }[dataset.task]  # fmt: skip
+    if dataset.problem.takes_pairs:
+        fewest, why = int(not has_pairs), "needs labelled seeds or --constraints"
+    elif dataset.problem.has_classes:
+        fewest, why = dataset.classes, f"has {dataset.classes} classes, and each needs a label"
+    else:
+        fewest, why = FEWEST_VALUES, f"needs {FEWEST_VALUES} to scale its target"
     if not fewest <= labels <= most:
         kind = "labelled training" if dataset.intake else "training"
         limit = why if labels < fewest else f"has only {most} {kind} rows on the {name} split"

@@ -11,7 +11,7 @@ URL = "https://archive.ics.uci.edu/static/public"
 
 @dataclass(frozen=True)
 class UCITable:
-    """`members` are the training file and any test file. They have no header."""
+    """A table in an archive, whose `members` are a training and any test file, without headers."""
 
     number: int
     archive: str
@@ -19,7 +19,7 @@ class UCITable:
     separator: str = ","
     label: int = -1
     test_rows: int = 0
-    """Where by custom the last rows of the one file are the test set."""
+    """The number of the one file's last rows that are the test set by custom."""
     folder: str = "tabular"
     measured: bool = False
     """Whether its label is a value, not a class."""

@@ -30,7 +30,7 @@ def require_augmentation(name: str | None) -> None:
 
 
 def require_datasets(suite: Suite) -> None:
-    """Each is a built-in one or is there. Nothing is read."""
+    """Refuses a dataset that is neither built in nor there. Nothing is read."""
     for name in suite.datasets or ():
         source = _source(name, suite)
         if isinstance(source, Path) and not os.path.exists(source):
@@ -45,20 +45,18 @@ def load_datasets(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
 
 def _load(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
     sources = list(dict.fromkeys(_source(name, suite) for name in suite.datasets or ()))
-    paths, options = (
-        [source for source in sources if isinstance(source, Path)],
-        ReadOptions.of(suite),
-    )
-    if (options.test_data or options.unlabelled_data) and not len(paths) == len(sources) == 1:
-        raise InputError(
-            "--test-data and --unlabelled-data belong to one dataset of your own. "
-            "Give --datasets its path, and nothing else."
-        )
-    if (options.edges or options.pairs_file) and not len(paths) == len(sources) == 1:
-        raise InputError(
-            f"{options.edges or options.pairs_file} belongs to one dataset of your own. "
-            "Give --datasets its path, and nothing else."
-        )
+    paths = [source for source in sources if isinstance(source, Path)]
+    options = ReadOptions.of(suite)
+    companions = {
+        "--test-data": options.test_data, "--unlabelled-data": options.unlabelled_data,
+        "--edges": options.edges, "--constraints": options.pairs_file,
+    }  # fmt: skip
+    for flag, file in companions.items():
+        if file and not len(paths) == len(sources) == 1:
+            raise InputError(
+                f"{flag} {file} belongs to one dataset of your own. Give --datasets its path, "
+                "and nothing else."
+            )
     if options.pairs_file and "labels" in suite.model_fields_set:
         raise InputError("beside a file of pairs, labels only score. Leave out --labels.")
     for folder in filter(None, [*paths, options.test_data, options.unlabelled_data]):
@@ -82,10 +80,10 @@ def _load(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
             from benchmark.data.own.load import load_own  # pandas is slow to import
 
             hold_out = not (suite.folds or options.pairs_file)
-            dataset, account = load_own(
+            dataset, said = load_own(
                 source, names[source], options, suite.augmentation, progress, hold_out
             )
-            for sentence in account:
+            for sentence in said:
                 note(sentence)
         else:
             dataset = _built_in(source, suite, note, progress)
@@ -103,7 +101,7 @@ def _source(given: str, suite: Suite) -> str | Path:
 
 
 def _names(paths: list[Path], beside: list[str | Path]) -> dict[Path, str]:
-    """Without its ending. A name that another dataset has gets its folder's name before it."""
+    """Each path's name without its ending, after its folder's name if another has it too."""
     whole = {path: Path(os.path.abspath(path)) for path in paths}
     plain = [full.name if full.is_dir() else _stem(full) for full in whole.values()]
     names = {}

@@ -12,12 +12,7 @@ from benchmark.data.sources import SOURCES
 from benchmark.data.splits import Split
 from benchmark.errors import InputError
 from benchmark.problems.tasks import problem_of
-from benchmark.storage.records import (
-    ALL_LABELS,
-    PUBLIC_GRAPH,
-    REALISTIC,
-    UNBALANCED,
-)
+from benchmark.storage.records import ALL_LABELS, PUBLIC_GRAPH, REALISTIC, UNBALANCED
 from benchmark.suite.model import Suite
 from benchmark.util.names import plain
 from methods.augment.weak import added_augmentations
@@ -26,7 +21,7 @@ Scenario = dict[str, str | int | float]
 
 
 def require_coherent(suite: Suite) -> None:
-    """Of the flags alone, before any data is read."""
+    """Refuses flags that contradict each other, before any data is read."""
     problem = problem_of(suite.task)
     for name in ("constraints", "clusters"):
         if getattr(suite, name) and not problem.takes_pairs:
@@ -107,7 +102,7 @@ def for_scenario(dataset: Dataset, suite: Suite, note: Callable[[str], None]) ->
 
 
 def scenarios_of(dataset: Dataset, suite: Suite) -> Iterator[Scenario]:
-    """One for each combination of the suite's severities."""
+    """A scenario for each combination of the suite's severities."""
     severities = {key: dict.fromkeys(given) for key in REALISTIC if (given := getattr(suite, key))}
     for values in product(*severities.values()):
         whole = (int(value) if value == int(value) else value for value in values)
@@ -156,7 +151,7 @@ def _inputs(dataset: Dataset) -> Scenario:
 
 
 def _scored(dataset: Dataset, suite: Suite) -> str:
-    """Beside a file of pairs no row is held out, since a pair may name any."""
+    """What is scored. Beside a file of pairs no row is held out, since a pair may name any."""
     score: str = suite.score or "test"
     cure = "Tune without --score, and give it to bench run"
     if dataset.pairs is not None and not len(dataset.y_test):

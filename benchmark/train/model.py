@@ -23,7 +23,7 @@ from benchmark.train.weights import load_weights
 from benchmark.util.names import look_up
 from methods import Method
 
-FORMAT_VERSION = 2  # the latest; a model is written in the earliest that can hold it
+FORMAT_VERSION = 2
 MODEL_FILE = "model.json"
 READ_OPTIONS = ("no_header", "encoding", "decimal", "thousands", "file_column", "edges")
 
@@ -32,27 +32,25 @@ class Source(BaseModel):
     """The data that a selected model learnt from."""
 
     path: str
-    """From the selection's folder, or a built-in dataset's name."""
+    """The data's path from the selection's folder, or a built-in dataset's name."""
     digest: str
 
 
 class StoredModel(BaseModel):
-    """`model.json`."""
+    """The content of `model.json`."""
 
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     files: dict[str, str]
     """Each member's weights, in the same folder."""
     blend: Blend | None
-    """None for regressors."""
+    """How classifiers' probabilities are combined. Regressors have none."""
     decision_weights: list[float] | None = None
     """The answer is the class whose probability times its weight is largest."""
     source: Source | None = None
 
     @model_validator(mode="after")
     def _sound(self) -> Self:
-        blend, weights = self.blend, self.decision_weights
-        if weights:  # a reader of format 1 would answer the likeliest class
-            self.format_version = max(self.format_version, 2)
+        blend = self.blend
         if not self.files or (blend and self.files.keys() != blend.members.keys()):
             raise ValueError("its files are not those of its members")
         if blend:
@@ -85,7 +83,7 @@ def _unreadable(path: Path, cause: object) -> InputError:
 
 
 class Model:
-    """`x` is an array, a DataFrame, or the path of a table, an array, an image or a folder.
+    """A trained model. Its `x` is an array, a DataFrame, or the path of a file or a folder.
 
     The options are the flags of `bench predict` that say how a table is written.
     """
@@ -104,7 +102,7 @@ class Model:
 
     @classmethod
     def load(cls, folder: Path) -> "Model":
-        """From a run's folder, or from what `bench select` wrote."""
+        """The model in a run's folder, or in what `bench select` wrote."""
         folder = folder.expanduser()
         found = [f for f in (folder / MODEL_FILE, folder / "model" / MODEL_FILE) if f.is_file()]
         if not found:
@@ -118,7 +116,7 @@ class Model:
         return model
 
     def of_inputs(self, stored: np.ndarray) -> np.ndarray:
-        """Of rows that are already features or pixels. Regressors are averaged as they are."""
+        """The predictions for features or pixels. Regressors are averaged as they are."""
         each = {name: predict_rows(method, stored) for name, method in self.members.items()}
         return self.blend(each) if self.blend else np.mean(list(each.values()), 0)
 

@@ -40,7 +40,7 @@ def dump_weights(method: Method, keys: Iterable[str], intake: Intake | None = No
 
 
 def read_weights(path: Path) -> Packed:
-    """As they were written, without building the method."""
+    """The header and tensors as they were written, without building the method."""
     try:
         with safe_open(path, "pt") as file:
             header = json.loads((file.metadata() or {})["semibench"])

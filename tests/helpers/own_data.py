@@ -43,10 +43,10 @@ def saved(content, name="pets.csv"):
 
 
 def read(path, **options):
-    """The dataset and its account."""
+    """The dataset and its summary."""
     suite = load_suite(**options)
-    dataset, account = load_own(Path(path), "own", ReadOptions.of(suite), suite.augmentation, False)
-    return dataset, " ".join(account)
+    dataset, summary = load_own(Path(path), "own", ReadOptions.of(suite), suite.augmentation, False)
+    return dataset, " ".join(summary)
 
 
 def bar(label, seed=0):

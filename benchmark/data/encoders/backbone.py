@@ -20,7 +20,7 @@ WHAT = "backbone"
 
 
 class Features(nn.Module):
-    """From colour images in [0, 1] to the model's pooled output or, without one, first token."""
+    """A model's pooled output or, without one, its first token, for colour images in [0, 1]."""
 
     mean: Tensor
     sd: Tensor

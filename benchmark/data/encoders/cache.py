@@ -29,7 +29,7 @@ class CachedVector(NamedTuple):
 
 
 class VectorCache(contextlib.ExitStack):
-    """One file for each `identity`, which has all that decides a vector apart from its input.
+    """A file of the vectors of one `identity`, which has all that decides them but the inputs.
 
     A damaged file is begun again, and a damaged vector counts as missing.
     """

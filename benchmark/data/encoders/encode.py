@@ -51,7 +51,7 @@ class Encoded:
     digest: str
     """The digest of the raw inputs, and of all that decides their vectors."""
     equal: np.ndarray
-    """For each input, the first that has the same words, pixels or samples."""
+    """The index of the first input with the same words, pixels or samples as each one."""
     remarks: list[str] = field(default_factory=list)
 
 
@@ -122,7 +122,7 @@ def with_encoder(
 def _encoded(
     encoder: Encoder, inputs: Inputs, device: str, progress: bool, deep: Sequence[Range]
 ) -> Encoded:
-    """Also sets the encoder's `size`."""
+    """The encoded inputs. It also sets the encoder's `size`."""
     inputs = _composed(inputs) if encoder.kind == "text" else inputs
     contents = [_content(given) for given in inputs]
     digest = hashlib.sha256(encoder.identity().encode() + b"".join(contents)).hexdigest()

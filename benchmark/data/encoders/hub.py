@@ -4,18 +4,18 @@ import hashlib
 import importlib.util
 from pathlib import Path
 
+from benchmark.data.intake import install
 from benchmark.errors import InputError
 from benchmark.util.files import offline
 
 WANTED = ["*.json", "*.txt", "*.model", "model.safetensors", "model-*.safetensors"]
 UNWANTED = ["onnx/*", "openvino/*"]
-INSTALL = "pip install -e '.[encoders]' in semibench's clone"
 
 
 def require_extra(module: str, name: str, alternative: str = "", what: str = "encoder") -> None:
     if importlib.util.find_spec(module) is None:
         raise InputError(
-            f"the {what} {name} needs {module}. Install it with {INSTALL}{alternative}."
+            f"the {what} {name} needs {module}. Install it with {install('encoders')}{alternative}."
         )
 
 

@@ -157,7 +157,7 @@ class ImageNetwork(Network):
             self.model.config.mask_ratio = 0.0  # a masked autoencoder masks even in eval mode
 
     def prepare(self, image: Any) -> Tensor:
-        """One image at a time, so that a batch never holds photos at their full size."""
+        """The model's input for one image, so that no batch holds photos at their full size."""
         return self.processor(images=image, return_tensors="pt")["pixel_values"]
 
     def example(self) -> Tensor:

@@ -12,7 +12,7 @@ from benchmark.data.intake import MAX_BYTES, MAX_COLUMNS, MAX_ROWS, Intake, requ
 from benchmark.data.own import ranges
 from benchmark.data.own.images import KEPT_SIDE, SMALLER, pixels, working_size
 from benchmark.data.own.split_names import TRAIN, role_of, words_of
-from benchmark.data.own.tables import FEWER_COLUMNS, Table
+from benchmark.data.own.tables import FEWER_COLUMNS, InputTable
 from benchmark.errors import InputError
 
 ARRAY_ENDINGS = (".npz", ".npy")
@@ -23,7 +23,7 @@ SYNONYMS = {"images": "x", "features": "x", "labels": "y", "targets": "y"}
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    """By their usual names: `x`, `y`, `x_test` and so on. A `.npy` file holds `x` alone."""
+    """A file's arrays by their usual names, such as `x` and `y_test`. A `.npy` file holds `x`."""
     try:
         if path.suffix.lower() == ".npy":
             require_within(path, path.stat().st_size, MAX_UNPACKED, "bytes")
@@ -46,7 +46,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
 
 
 def _usual_name(name: str, synonyms: dict[str, str]) -> str:
-    """`X_train` and `train_images` are `x`, and `y_val` is `y_validation`."""
+    """An array's usual name: `x` for `X_train` or `train_images`, `y_validation` for `y_val`."""
     words = [synonyms.get(word, word) for word in name.lower().split("_")]
     kinds = [word for word in words if word in ("x", "y")]
     others = [word for word in words if word not in kinds]
@@ -64,11 +64,11 @@ def require_rows(source: str, x: np.ndarray) -> None:
     require_within(source, len(x), MAX_ROWS, "rows")
 
 
-def as_table(source: str, x: np.ndarray) -> Table:
+def as_table(source: str, x: np.ndarray) -> InputTable:
     require_within(source, x.shape[1], MAX_COLUMNS, "columns", FEWER_COLUMNS)
     numbers = x.astype(np.uint8) if x.dtype.kind == "b" else x
     numbers = numbers.astype(numbers.dtype.newbyteorder("="), copy=False)
-    return Table(source, pd.DataFrame(numbers, columns=[str(n) for n in range(x.shape[1])]))
+    return InputTable(source, pd.DataFrame(numbers, columns=[str(n) for n in range(x.shape[1])]))
 
 
 def are_signals(x: np.ndarray) -> bool:
@@ -106,7 +106,7 @@ def channels_first(source: str, x: np.ndarray, signals: bool, channels: int = 0)
 
 
 def fit_range(x: np.ndarray, intake: Intake) -> None:
-    """To the training images, with their channels first."""
+    """Fits the intake's range to the training images, which have their channels first."""
     intake.black, intake.white = shared = ranges.array_range(x)
     intake.bands = ranges.band_ranges(x, shared)
 
@@ -121,7 +121,7 @@ def working_shape(
 
 
 def as_pixels(source: str, x: np.ndarray, intake: Intake, shape: Sequence[int]) -> np.ndarray:
-    """From images with channels first, in the range that `intake` gives."""
+    """The 8-bit pixels of images with channels first, in the range that `intake` gives."""
     require_within(source, len(x) * int(np.prod(shape)), MAX_BYTES, "bytes of pixels", SMALLER)
     result = np.empty((len(x), *shape), np.uint8)
     for row, image in enumerate(x):

@@ -10,7 +10,7 @@ PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
 def read_beyond_pillow(path: Path) -> np.ndarray | None:
-    """(bands, height, width), or None for any other file."""
+    """The image as (bands, height, width), or None if Pillow reads it whole."""
     with path.open("rb") as file:
         start = file.read(26)
     if start[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
@@ -33,7 +33,7 @@ def _deep_colour_png(path: Path, start: bytes) -> np.ndarray:
 
 
 def _tiff(path: Path) -> np.ndarray | None:
-    """Its samples and its pages of one size are all bands."""
+    """A TIFF's bands, which are its samples and its pages of one size."""
     from tifffile import PHOTOMETRIC, TiffFile
 
     with TiffFile(path) as file:
@@ -56,7 +56,7 @@ def _tiff(path: Path) -> np.ndarray | None:
 
 
 def _upright(planes: np.ndarray, orientation: int) -> np.ndarray:
-    """By the TIFF tag, which says where the stored rows and columns start."""
+    """The bands, turned by the TIFF tag that says where the stored rows and columns start."""
     if orientation in (5, 6, 7, 8):
         planes = planes.swapaxes(1, 2)
     rows = -1 if orientation in (3, 4, 7, 8) else 1

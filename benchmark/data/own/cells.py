@@ -23,7 +23,7 @@ Text = Any
 
 
 def as_written(values: pd.Series) -> Text:
-    """With the markers of a missing cell, such as `NA`."""
+    """The cells as text, with any markers of a missing cell, such as `NA`."""
     text = pa.array(values.array.astype("string[pyarrow]", copy=False))
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
     return pc.utf8_trim_whitespace(text.cast(pa.large_string()))
@@ -46,7 +46,7 @@ def as_names(text: Text, lower: bool = False) -> pd.Categorical:
 
 
 def plain_number(name: str) -> str:
-    """`5.000e+00`, as numpy.savetxt writes, is `5`. Any other name stays."""
+    """The name, with `5` for the `5.000e+00` that numpy.savetxt writes."""
     is_whole = SCIENTIFIC.fullmatch(name) and float(name).is_integer()
     return str(int(float(name))) if is_whole else name
 
@@ -57,12 +57,12 @@ def distinct_sample(text: Text) -> list[str]:
 
 
 def like_a_number(cell: str) -> bool:
-    """Also with any marks, and with a sign or a short unit on either side."""
+    """Whether it is a number, with any marks, and with a sign or a short unit on either side."""
     return len(cell) < 100 and bool(LIKE_A_NUMBER.fullmatch(cell))
 
 
 def first_row(where: Any) -> int | None:
-    """Of an Arrow array of booleans."""
+    """The first true row of an Arrow array of booleans."""
     row = pc.index(where, True).as_py()
     return None if row < 0 else row
 

@@ -22,7 +22,7 @@ from benchmark.data.own.cells import (
 from benchmark.data.own.listing import FILE_ENDINGS
 from benchmark.data.own.numbers import FEW_VALUES, OTHER_MARK, Readings
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.tables import Table
+from benchmark.data.own.tables import InputTable
 from benchmark.errors import InputError
 
 LARGEST = 1e38
@@ -35,25 +35,25 @@ OTHERWISE = "or, in training, name the column in --categorical-columns or --drop
 @dataclass(frozen=True)
 class Numeric:
     values: np.ndarray
-    """NaN where a cell is missing."""
+    """The numbers, with NaN where a cell is missing."""
     notation: Notation = PLAIN
     example: str = ""
     """How a cell was read, unless they are all plain numbers."""
 
 
-Columns = dict[str, Numeric | pd.Categorical]
+ParsedColumns = dict[str, Numeric | pd.Categorical]
 
 
 def parse(
-    table: Table,
+    table: InputTable,
     names: Sequence[str],
     categorical: Collection[str],
     options: ReadOptions,
     trained: Mapping[str, Notation] | None = None,
-) -> Columns:
-    """In training, a column that is not `categorical` may yet prove to be so.
+) -> ParsedColumns:
+    """The columns as numbers or categories. In training, any may prove to be categorical.
 
-    For new rows it is numeric, and where the file leaves a doubt, written as in `trained`.
+    For new rows all others are numeric and, where the file leaves a doubt, as in `trained`.
     """
     cells = table.cells
     texts = {
@@ -68,7 +68,7 @@ def parse(
     }
     marks = numbers.marks_shown(readings.values(), table.separator)
 
-    columns: Columns = {}
+    columns: ParsedColumns = {}
     for name in names:
         if name not in texts:
             columns[name] = Numeric(cells[name].to_numpy(np.float64, na_value=np.nan))
@@ -90,14 +90,14 @@ def parse(
 class _Column:
     """A column of text. `trained` is its notation in training, if these are new rows."""
 
-    table: Table
+    table: InputTable
     name: str
     text: Text
     options: ReadOptions
     trained: Notation | None
 
     def parse(self, readings: Readings, marks: set[str]) -> Numeric | pd.Categorical:
-        """`marks` are the decimal marks that the file's columns show."""
+        """The column's values. `marks` are the decimal marks that the file's columns show."""
         guessing = self.trained is None
         no_decimal_comma = not readings.values or marks == {"."}
         if guessing and no_decimal_comma and numbers.may_be_choices(readings, self.table.separator):
@@ -111,7 +111,7 @@ class _Column:
 
         # Under the mark that fits for longest.
         allowed = numbers.allowed_marks(self.options)
-        rows = {m: numbers.misfit(readings.digits, m, self.options) or 0 for m in allowed}
+        rows = {m: numbers.first_bad_row(readings.digits, m, self.options) or 0 for m in allowed}
         mark = max(rows, key=rows.__getitem__)
         self.refuse(
             rows[mark],
@@ -124,7 +124,7 @@ class _Column:
         raise InputError(f"{self.table.place(row, self.name)} is {cell!r:.60}, {why}.")
 
     def has_words(self) -> bool:
-        """Mostly words, or a few bands and sizes such as `< 5 kg` and `3+`."""
+        """Whether it has mostly words, or a few bands and sizes such as `< 5 kg` and `3+`."""
         cells = distinct_sample(self.text)
         banded = any(map(BAND.search, cells)) or all(map(WITH_A_UNIT.fullmatch, cells))
         if banded and len(cells) <= FEW_VALUES:
@@ -135,7 +135,7 @@ class _Column:
     def as_numbers(self, readings: Readings, marks: set[str]) -> Numeric:
         # The column's own mark, or else the one on which the file and training agree.
         marks = marks | set(filter(None, [(self.trained or PLAIN).decimal]))
-        mark = readings.shown or (next(iter(marks)) if len(marks) == 1 else None)
+        mark = readings.decimal_mark or (next(iter(marks)) if len(marks) == 1 else None)
         if not mark and readings.ambiguous:
             mark = None if marks else numbers.usual_mark(readings, self.table.separator)
             if not mark:
@@ -186,7 +186,7 @@ class _Column:
         return Numeric(days, Notation(date_format=fitting[0]), example)
 
 
-def _require_finite(table: Table, name: str, values: np.ndarray) -> None:
+def _require_finite(table: InputTable, name: str, values: np.ndarray) -> None:
     if len(rows := np.flatnonzero(np.abs(values) > LARGEST)):
         raise InputError(
             f"{table.place(rows[0], name)} is {values[rows[0]]}. "
@@ -194,7 +194,7 @@ def _require_finite(table: Table, name: str, values: np.ndarray) -> None:
         )
 
 
-def _require_as_trained(table: Table, name: str, column: Numeric, trained: Notation) -> None:
+def _require_as_trained(table: InputTable, name: str, column: Numeric, trained: Notation) -> None:
     """A currency's sign may be left out. Without a per cent sign, 5 and 0.05 are both in doubt."""
     found, rows = column.notation, np.flatnonzero(np.nan_to_num(column.values))
     same_unit = found.unit == trained.unit or (

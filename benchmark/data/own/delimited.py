@@ -18,7 +18,7 @@ import pyarrow as pa
 from benchmark.data.intake import MAX_COLUMNS, MAX_ROWS, require_within
 from benchmark.data.own import header as headers
 from benchmark.data.own.header import HEADER_WITHIN, TOP_ROWS, is_blank, usual_width
-from benchmark.data.own.tables import FEWER_COLUMNS, Table, from_frame
+from benchmark.data.own.tables import FEWER_COLUMNS, InputTable, from_frame
 from benchmark.errors import InputError
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
@@ -42,7 +42,7 @@ def read_delimited(
     wanted: Collection[str],
     has_header: bool,
     free_text: bool = False,
-) -> Table:
+) -> InputTable:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     top = list(islice(file, TOP_ROWS))
     if not any(line.strip() for line in top):

@@ -11,7 +11,7 @@ import pandas as pd
 from benchmark.data.intake import MAX_ROWS, Layout, require_within
 from benchmark.data.own.cells import as_names, as_text
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.tables import Table, from_frame, name_key
+from benchmark.data.own.tables import InputTable, from_frame, name_key
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__([^\s,]+)(?!\S)")
 FASTTEXT_COLUMNS = ["label", "text"]
@@ -19,19 +19,19 @@ ANSWERS = {"accept", "reject", "ignore"}
 
 
 def was_fasttext(layout: Layout) -> bool:
-    """Any other table without a header has its columns named by their positions."""
+    """Whether training read fastText's lines, as no other table has names without a header."""
     return not layout.header and layout.columns == FASTTEXT_COLUMNS
 
 
 def is_fasttext(top: Sequence[str], wanted: Collection[str], expected: bool) -> bool:
-    """Where it is `expected`, no line needs a label. A table has a header in any case."""
+    """Whether these are fastText's lines. Where they are `expected`, none needs a label."""
     first = next((line for line in top if line.strip()), "")
     names = {name_key(cell).strip('"') for cell in re.split(r"[,;\t|]", first)}
     has_header = bool(names.intersection(wanted)) and not FASTTEXT_LABEL.search(first)
     return bool(first) and not has_header and (expected or any(map(FASTTEXT_LABEL.search, top)))
 
 
-def read_fasttext(path: Path, file: Iterable[str]) -> Table:
+def read_fasttext(path: Path, file: Iterable[str]) -> InputTable:
     rows, lines, number = [], [], 0
     for number, line in enumerate(file, 1):
         if line.strip():
@@ -46,7 +46,7 @@ def read_fasttext(path: Path, file: Iterable[str]) -> Table:
     )  # fmt: skip
 
 
-def rejections(table: Table, label: str, options: ReadOptions) -> dict[str, np.ndarray]:
+def rejections(table: InputTable, label: str, options: ReadOptions) -> dict[str, np.ndarray]:
     """Prodigy's column of answers, if any is not `accept`, with the rows where that is so."""
     kept = {*map(name_key, (label, *options.keep_columns, *options.categorical_columns))}
     for name in table.matches("answer") if label and "answer" not in kept else ():
@@ -57,7 +57,7 @@ def rejections(table: Table, label: str, options: ReadOptions) -> dict[str, np.n
     return {}
 
 
-def without_rejected_labels(table: Table, label: str, options: ReadOptions) -> Table:
+def without_rejected_labels(table: InputTable, label: str, options: ReadOptions) -> InputTable:
     for name, rejected in rejections(table, label, options).items():
         for column in table.matches(label):
             cells = table.cells.assign(**{column: table.cells[column].mask(rejected)})

@@ -9,11 +9,11 @@ import pandas as pd
 from sklearn.preprocessing import StandardScaler
 
 from benchmark.data.intake import MAX_BYTES, MAX_COLUMNS, Categories, Numbers, require_within
-from benchmark.data.own.columns import Columns, Numeric, parse
+from benchmark.data.own.columns import Numeric, ParsedColumns, parse
 from benchmark.data.own.in_memory import raw_inputs
 from benchmark.data.own.listing import FILE_ENDINGS
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.tables import Table
+from benchmark.data.own.tables import InputTable
 from benchmark.errors import InputError
 
 MAX_CATEGORIES = 100
@@ -25,7 +25,7 @@ log = logging.getLogger("benchmark")
 Rules = list[Numbers | Categories]
 
 
-def require_no_free_text(source: str, columns: Columns, categorical: Collection[str]) -> None:
+def require_no_free_text(source: str, columns: ParsedColumns, categorical: Collection[str]) -> None:
     texts, cure = [], ""
     for name, column in columns.items():
         if isinstance(column, pd.Categorical) and name not in categorical:
@@ -43,8 +43,8 @@ def require_no_free_text(source: str, columns: Columns, categorical: Collection[
         )
 
 
-def fit(columns: Columns, rows: np.ndarray) -> Rules:
-    """On the training `rows` alone."""
+def fit(columns: ParsedColumns, rows: np.ndarray) -> Rules:
+    """Each column's rule, fitted on the training `rows` alone."""
     rules: dict[str, Numbers | Categories] = {}
     numeric = {name: column for name, column in columns.items() if isinstance(column, Numeric)}
     names, size = list(numeric), max(1, BLOCK_CELLS // len(rows))
@@ -72,14 +72,14 @@ def _fill_with_median(values: np.ndarray) -> float:
     return median
 
 
-def texts(table: Table, names: list[str]) -> list[str]:
+def texts(table: InputTable, names: list[str]) -> list[str]:
     """Each row's cells in those columns, as one text. A missing cell adds nothing."""
     cells = table.select(names, "The run was trained with it; add it")
     columns = [raw_inputs(cells[name], "text") for name in names]
     return [" ".join(filter(None, row)) for row in zip(*columns, strict=True)]
 
 
-def encode(table: Table, columns: Columns, rules: Rules) -> np.ndarray:
+def encode(table: InputTable, columns: ParsedColumns, rules: Rules) -> np.ndarray:
     source, rows = table.source, len(table.cells)
     widths = [len(rule.values) if isinstance(rule, Categories) else 1 for rule in rules]
     cure = "Give fewer rows, or drop columns that have many categories"
@@ -102,7 +102,7 @@ def encode(table: Table, columns: Columns, rules: Rules) -> np.ndarray:
     return x
 
 
-def apply(table: Table, rules: Rules, options: ReadOptions) -> np.ndarray:
+def apply(table: InputTable, rules: Rules, options: ReadOptions) -> np.ndarray:
     """The features of new rows. Columns are found by name, and others are ignored."""
     names = [rule.name for rule in rules]
     table = replace(table, cells=table.select(names, "The run was trained with it; add it"))

@@ -34,12 +34,12 @@ FOLD = re.compile(r"(fold|split|set|part|batch)[\W_]?\d+", re.IGNORECASE)
 log = logging.getLogger("benchmark")
 
 Places = dict[Path, tuple[str, ...]]
-"""For each image, the folders that lead to it."""
+"""The folders that lead to each image."""
 
 
 @dataclass
-class Folder:
-    """For each role, its images and their labels. An empty label means none."""
+class SortedFiles:
+    """A folder's files and their labels, by role. An empty label means none."""
 
     labels: dict[str, dict[Path, str]] = field(default_factory=lambda: defaultdict(dict))
     names: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -77,13 +77,13 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             yield from _walk(path, (*above, real)) if entry.is_dir() else [path]
 
 
-def read_folder(root: Path, role: str, class_depth: int | None) -> Folder:
+def read_folder(root: Path, role: str, class_depth: int | None) -> SortedFiles:
     """The folder of `--datasets` may hold every role. That of another flag has only its own."""
     images, others = list_files(root)
     require_images(root, images)
     _require_no_lost_folder(images, others)
     places: Places = {path: path.parts[len(root.parts) : -1] for path in images}
-    folder = Folder(skipped=others)
+    folder = SortedFiles(skipped=others)
     if role == UNLABELLED:
         _add(folder, role, dict.fromkeys(places, ()))
     elif class_depth:
@@ -99,7 +99,7 @@ def read_folder(root: Path, role: str, class_depth: int | None) -> Folder:
 
 
 def _require_no_lost_folder(inputs: list[Path], others: list[Path]) -> None:
-    """One whose pictures or recordings are all in a format that is not read may be a class."""
+    """Refuses a folder whose pictures or recordings are all unread, as it may be a class."""
     folders = {file.parent for file in inputs}
     filled = {above for folder in folders for above in (folder, *folder.parents)}
     for file in others:
@@ -119,7 +119,7 @@ def _is_unlabelled(name: str) -> bool:
 
 
 def _with_roles_on_top(root: Path, places: Places) -> Places:
-    """Any layout as ROLE/CLASS/."""
+    """The places of any layout, as ROLE/CLASS/."""
     within = {top: inner for top, inner in _subfolders(places).items() if not _is_unlabelled(top)}
     if _is_divided(within):
         return places
@@ -140,14 +140,14 @@ def _with_roles_on_top(root: Path, places: Places) -> Places:
 
 
 def _unwrapped(places: Places) -> Places:
-    """Without the one folder around everything that unpacking an archive leaves."""
+    """The places without the one folder around everything that unpacking an archive leaves."""
     while len({place[:1] for place in places.values()}) == 1 and min(map(len, places.values())) > 1:
         places = {path: place[1:] for path, place in places.items()}
     return places
 
 
 def _subfolders(places: Places) -> dict[str, set[str]]:
-    """For each folder on top, those within it, and "" if it holds images itself."""
+    """The folders within each folder on top, and "" if it holds images itself."""
     within: dict[str, set[str]] = defaultdict(set)
     for place in filter(None, places.values()):
         within[place[0]].add(place[1] if len(place) > 1 else "")
@@ -167,7 +167,7 @@ def _is_divided(within: dict[str, set[str]]) -> bool:
     return False
 
 
-def _add_divided(folder: Folder, places: Places) -> None:
+def _add_divided(folder: SortedFiles, places: Places) -> None:
     tops: dict[str, Places] = defaultdict(dict)
     for path, place in places.items():
         tops[place[0] if place else ""][path] = place[1:]
@@ -182,7 +182,7 @@ def _add_divided(folder: Folder, places: Places) -> None:
             _add(folder, role, _unwrapped(inner))
 
 
-def _add(folder: Folder, role: str, places: Places) -> None:
+def _add(folder: SortedFiles, role: str, places: Places) -> None:
     """A test set that is not sorted into classes has no labels."""
     unsorted = role != TRAIN and not any(places.values())
     for path, place in places.items():

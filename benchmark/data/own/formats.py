@@ -26,7 +26,7 @@ from benchmark.data.own.cells import MISSING
 from benchmark.data.own.delimited import read_delimited
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.split_names import TRAIN, role_of
-from benchmark.data.own.tables import FEWER_COLUMNS, Table, from_frame, name_key
+from benchmark.data.own.tables import FEWER_COLUMNS, InputTable, from_frame, name_key
 from benchmark.data.own.totals import without_totals
 from benchmark.errors import InputError
 
@@ -60,7 +60,7 @@ def _unpacked_name(path: Path) -> Path:
 
 def read_table(
     path: Path, wanted: Collection[str], options: ReadOptions, fasttext: bool = False
-) -> Table:
+) -> InputTable:
     """The `wanted` columns tell a header from a title, and one sheet from another.
 
     With `fasttext`, a text file without a header has a text on each line.
@@ -74,8 +74,8 @@ def read_cells(
     options: ReadOptions,
     fasttext: bool = False,
     edit_line: Callable[[str], str] = str,
-) -> Table:
-    """With every row. The lines of a text table go through `edit_line`."""
+) -> InputTable:
+    """A table with every row, totals too. The lines of a text table go through `edit_line`."""
     ending, keys = _unpacked_name(path).suffix.lower(), {name_key(name) for name in wanted}
     for cure, endings in UNREAD.items():
         if ending in endings:
@@ -146,7 +146,7 @@ def _require_size(path: Path, rows: int, columns: int) -> None:
     require_within(path, 4 * rows * columns, MAX_BYTES, "bytes of features")
 
 
-def _parquet(path: Path, file: Any) -> Table:
+def _parquet(path: Path, file: Any) -> InputTable:
     with parquet.ParquetFile(file) as stored:
         _require_size(path, stored.metadata.num_rows, stored.metadata.num_columns)
         frame = stored.read(use_pandas_metadata=True).to_pandas(integer_object_nulls=True)
@@ -155,7 +155,7 @@ def _parquet(path: Path, file: Any) -> Table:
     return from_frame(str(path), frame, flags=MARKS, unnamed=frame.index.to_frame(index=False))
 
 
-def _json(path: Path, text: TextIO) -> Table:
+def _json(path: Path, text: TextIO) -> InputTable:
     """An object on each line, or one list of objects."""
     is_list = text.read(100).lstrip().startswith("[")
     text.seek(0)
@@ -181,7 +181,7 @@ def _json_lines(text: TextIO) -> Iterator[Any]:
             raise ValueError(f"line {number} is not a whole JSON object ({error.msg})") from None
 
 
-def _arff(path: Path, text: TextIO) -> Table:
+def _arff(path: Path, text: TextIO) -> InputTable:
     from scipy.io import arff
 
     try:
@@ -207,14 +207,14 @@ def _arff(path: Path, text: TextIO) -> Table:
 
 
 def _is_libsvm(file: Any) -> bool:
-    """By its content, as the published files have no ending."""
+    """Whether its content is LIBSVM's, whose published files have no ending."""
     top = [line.decode("latin-1") for line in islice(file, 20) if not line.startswith(b"#")]
     file.seek(0)
     rows = [line for line in top if line.strip()]
     return any(":" in row for row in rows) and all(map(LIBSVM_ROW.fullmatch, rows))
 
 
-def _libsvm(path: Path, file: Any) -> Table:
+def _libsvm(path: Path, file: Any) -> InputTable:
     """A column is named by its index as written, whether the file counts from 0 or from 1."""
     from sklearn.datasets import load_svmlight_file
 
@@ -225,7 +225,7 @@ def _libsvm(path: Path, file: Any) -> Table:
     return from_frame(str(path), frame.assign(label=y), sparse=True, remarks=remarks)
 
 
-def _workbook(path: Path, file: Any, wanted: Collection[str], has_header: bool) -> Table:
+def _workbook(path: Path, file: Any, wanted: Collection[str], has_header: bool) -> InputTable:
     """The sheet that names the wanted columns; of several, that for training or the largest."""
     with zipfile.ZipFile(file) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())

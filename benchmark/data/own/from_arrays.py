@@ -50,8 +50,8 @@ def from_arrays(
         return rows, *_pixels(inputs, rows, options, progress)
 
     table = joined([arrays.as_table(part.name, x) for part, x in inputs])
-    dropped = {table.column(name, "Check --drop-columns") for name in options.drop_columns}
-    words = {table.column(n, "Check --categorical-columns") for n in options.categorical_columns}
+    dropped = named(table, options.drop_columns, "--drop-columns")
+    words = named(table, options.categorical_columns, "--categorical-columns")
     if not (names := [name for name in table.cells.columns if name not in dropped]):
         raise InputError(f"{source} has no columns left to learn from. Keep some.")
     rows.used |= {"drop_columns", "categorical_columns", "keep_columns"}
@@ -89,7 +89,7 @@ def _read(path: Path, role: str, options: ReadOptions, remarks: list[str]) -> In
             raise InputError(
                 f"in {path}, {xs} is {x.shape} and {ys} is {y.shape}. Give one label for each row."
             )
-        as_numbers = options.task == "regression" and y.dtype.kind in "iuf"
+        as_numbers = not options.problem.has_classes and y.dtype.kind in "iuf"
         labels = pd.Series(y.ravel().astype(float if as_numbers else str))
         inputs.append((Part.of_labels(name, role, labels, options), x))
     if found:

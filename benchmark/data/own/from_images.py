@@ -22,7 +22,7 @@ from benchmark.data.own.ranges import range_text
 from benchmark.data.own.rows import Part, Rows
 from benchmark.data.own.split_names import ROLES, TRAIN
 from benchmark.data.own.summary import size_remarks
-from benchmark.data.own.tables import Table
+from benchmark.data.own.tables import InputTable
 from benchmark.errors import InputError
 
 
@@ -34,13 +34,13 @@ class Images:
         self.files: list[Path] = []
         self.parts: list[Part] = []
         self.skipped: list[str] = []
-        self.tables: list[Table] = []
+        self.tables: list[InputTable] = []
         self.layout: Layout | None = None
         self.identifiers = Identifiers()
-        self.cells: list[Table] = []
+        self.cells: list[InputTable] = []
         """Each part's subjects and times, which a folder lacks."""
 
-    def add_listing(self, table: Table, layout: Layout, role: str = TRAIN) -> None:
+    def add_listing(self, table: InputTable, layout: Layout, role: str = TRAIN) -> None:
         assert layout.file_column
         self.layout = layout
         self.tables.append(table)
@@ -69,7 +69,7 @@ class Images:
             name = listed(sorted(folder.names[role])) or str(root)
             self.files += labels
             empty = pd.DataFrame("", range(len(labels)), self.identifiers.splitting)
-            self.cells.append(Table(name, empty))
+            self.cells.append(InputTable(name, empty))
             self.parts.append(
                 Part.of_labels(name, role, pd.Series([*labels.values()]), self.options)
             )
@@ -89,7 +89,7 @@ class Images:
             add_remarks(rows, self.tables)
             screening.read_identifiers(rows, self.cells, self.identifiers, self.options)
             rows.used |= {"label_column", "file_column", "drop_columns"}
-            rows.used -= set() if rows.task == "regression" else {"decimal", "thousands"}
+            rows.used -= {"decimal", "thousands"} if rows.problem.has_classes else set()
         if self.skipped:
             rows.remarks.append(
                 f"skipped, as of another kind or outside the layout: {listed(self.skipped, 3)}."

@@ -17,7 +17,7 @@ from benchmark.data.own.in_memory import kind_of, raw_inputs
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.rows import Rows
 from benchmark.data.own.summary import column_remarks
-from benchmark.data.own.tables import Table, from_frame
+from benchmark.data.own.tables import InputTable, from_frame
 from benchmark.errors import InputError
 
 CURE = (
@@ -66,7 +66,7 @@ def _from_pixels(x: np.ndarray, rows: Rows, intake: Intake, options: ReadOptions
     return arrays.as_pixels("X", images, intake, shape)
 
 
-def _from_frame(table: Table, rows: Rows, intake: Intake, options: ReadOptions) -> np.ndarray:
+def _from_frame(table: InputTable, rows: Rows, intake: Intake, options: ReadOptions) -> np.ndarray:
     if not (names := list(table.cells.columns)):
         raise InputError("X has no named columns. Give some.")
     texts = text_columns(table, names, options)
@@ -91,7 +91,9 @@ def _from_frame(table: Table, rows: Rows, intake: Intake, options: ReadOptions) 
     return np.hstack([x, rows.take_vectors(of_texts, intake)])
 
 
-def _features(table: Table, parsed: columns.Columns, rows: Rows, intake: Intake) -> np.ndarray:
+def _features(
+    table: InputTable, parsed: columns.ParsedColumns, rows: Rows, intake: Intake
+) -> np.ndarray:
     rows.remarks += table.remarks + column_remarks(parsed)
     intake.columns = features.fit(parsed, np.arange(len(rows.y)))
     return features.encode(table, parsed, intake.columns)

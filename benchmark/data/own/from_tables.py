@@ -18,20 +18,20 @@ from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.rows import Part, Rows
 from benchmark.data.own.split_names import TRAIN
 from benchmark.data.own.summary import column_remarks
-from benchmark.data.own.tables import Table, joined
+from benchmark.data.own.tables import InputTable, joined
 from benchmark.errors import InputError
 
 FLAGS = {"label_column", "drop_columns", "categorical_columns", "keep_columns"}
 
 
-def read_training_table(path: Path, options: ReadOptions) -> tuple[Table, Layout]:
+def read_training_table(path: Path, options: ReadOptions) -> tuple[InputTable, Layout]:
     table = read_table(path, [options.label_column or "label"], options).without_empty_end()
     cure = "Name the column of labels with --label-column"
     if not table.header:
         cure += ", by its position: 0 is the first, and -1 the last"
     elif "no_header" in table.flags:
         cure += "; or, if that row is no header, add --no-header"
-    if options.task == "clustering":
+    if options.problem.takes_pairs:
         cure += ". Without labels, give --constraints a file of pairs"
     default = table.default_label if table.header else "-1"
     if options.pairs_file and not (options.label_column or table.matches(table.default_label)):
@@ -51,8 +51,8 @@ def read_training_table(path: Path, options: ReadOptions) -> tuple[Table, Layout
     )  # fmt: skip
 
 
-def feature_names(table: Table, layout: Layout, options: ReadOptions) -> list[str]:
-    dropped = {table.column(name, "Check --drop-columns") for name in options.drop_columns}
+def feature_names(table: InputTable, layout: Layout, options: ReadOptions) -> list[str]:
+    dropped = named(table, options.drop_columns, "--drop-columns")
     if layout.label in dropped:
         table.remarks.append(f"--drop-columns has no effect on the labels, {layout.label!r}.")
     dropped |= {layout.label, layout.id_column or layout.label}
@@ -76,8 +76,8 @@ def read_further_table(
     names: Sequence[str],
     options: ReadOptions,
     optional: Sequence[str] = (),
-) -> Table:
-    """With the training table's features and, even if empty, its labels and `optional` columns."""
+) -> InputTable:
+    """A table of the training table's features and, even if empty, labels and `optional` ones."""
     table = read_table(path, layout.columns, options, exports.was_fasttext(layout))
     table = exports.without_rejected_labels(table.named_as(layout, names), layout.label, options)
     cells = table.select(names, "The training table has it; add it, or give it to --drop-columns")
@@ -91,14 +91,14 @@ def read_further_table(
 
 
 def from_tables(
-    first: Table,
+    first: InputTable,
     layout: Layout,
     further: Sequence[tuple[str, Path]],
     options: ReadOptions,
     progress: bool,
 ) -> tuple[Rows, np.ndarray, Intake]:
     names = feature_names(first, layout, options)
-    words = {first.column(n, "Check --categorical-columns") for n in options.categorical_columns}
+    words = named(first, options.categorical_columns, "--categorical-columns")
     if idle := sorted(words - set(names)):
         first.remarks.append(f"--categorical-columns has no effect on {idle[0]!r}, no feature.")
 
@@ -126,11 +126,8 @@ def from_tables(
     screening.note_identifiers(rows, set(offered) - set(names), found)
     name_rows(rows, tables, layout, options)
     if not names:  # a graph of edges alone. A method takes no fewer than one feature.
-        return (
-            rows,
-            np.ones((len(rows.y), 1), np.float32),
-            Intake(classes=rows.classes, layout=layout),
-        )
+        x = np.ones((len(rows.y), 1), np.float32)
+        return rows, x, Intake(classes=rows.classes, layout=layout)
 
     rows, x, intake = encoded(table, plain, words, rows, options, texts)
     if texts:
@@ -142,8 +139,8 @@ def from_tables(
 
 
 def with_vectors(
-    table: Table, names: list[str], others: set[str]
-) -> tuple[Table, list[str], set[str]]:
+    table: InputTable, names: list[str], others: set[str]
+) -> tuple[InputTable, list[str], set[str]]:
     """Each column of vectors gives way to its items, which are also returned alone."""
     found = [n for n in names if n not in others and vectors.are_vectors(table.cells[n])]
     wider = table.with_items(dict.fromkeys(found, 0))
@@ -153,8 +150,10 @@ def with_vectors(
     return wider, [name for name in names if name not in found] + items, set(items)
 
 
-def name_rows(rows: Rows, tables: Sequence[Table], layout: Layout, options: ReadOptions) -> None:
-    """For a file of links, which names the rows by their ids or else by their numbers."""
+def name_rows(
+    rows: Rows, tables: Sequence[InputTable], layout: Layout, options: ReadOptions
+) -> None:
+    """Gives the rows what a file of links may name them by: their ids, or else their numbers."""
     if layout.id_column:
         rows.ids = ids_of(joined(tables), layout.id_column)
         rows.used.add("id_column")
@@ -162,7 +161,7 @@ def name_rows(rows: Rows, tables: Sequence[Table], layout: Layout, options: Read
         rows.numberings = numberings(tables[0], {layout.label, *rows.kept_columns}, len(rows.y))
 
 
-def text_columns(table: Table, features: Sequence[str], options: ReadOptions) -> list[str]:
+def text_columns(table: InputTable, features: Sequence[str], options: ReadOptions) -> list[str]:
     given = options.text_column or filter(None, [table.default_text])
     texts = list(dict.fromkeys(table.column(name, "Check --text-column") for name in given))
     if others := [name for name in texts if name not in features]:
@@ -173,7 +172,7 @@ def text_columns(table: Table, features: Sequence[str], options: ReadOptions) ->
 
 
 def encode_texts(
-    table: Table, columns: list[str], train: np.ndarray, options: ReadOptions, progress: bool
+    table: InputTable, columns: list[str], train: np.ndarray, options: ReadOptions, progress: bool
 ) -> Encoded:
     texts = features.texts(table, columns)
     found = encode_dataset(texts, "text", options, progress, training=[texts[n] for n in train])
@@ -181,7 +180,7 @@ def encode_texts(
     return found
 
 
-def add_remarks(rows: Rows, tables: Sequence[Table]) -> None:
+def add_remarks(rows: Rows, tables: Sequence[InputTable]) -> None:
     for table in tables:
         rows.skipped += table.skipped
         rows.used |= table.flags
@@ -190,7 +189,7 @@ def add_remarks(rows: Rows, tables: Sequence[Table]) -> None:
 
 
 def encoded(
-    table: Table,
+    table: InputTable,
     names: list[str],
     words: set[str],
     rows: Rows,

@@ -20,7 +20,7 @@ def is_blank(row: Row) -> bool:
 
 
 def usual_width(rows: Sequence[Row]) -> int:
-    """Of the later rows, as the first may be a title."""
+    """The usual width of the later rows, as the first may be a title."""
     return Counter(map(len, rows[len(rows) // 2 :])).most_common(1)[0][0]
 
 
@@ -40,7 +40,7 @@ class _Top:
 
     @cached_property
     def kinds(self) -> dict[int, tuple[bool, Counter[str]]]:
-        """For each column, whether it is numeric, and its values if they repeat."""
+        """Whether each column is numeric, and its values if they repeat."""
         columns, kinds = range(self.width), {}
         for column in {*columns[:EDGE_COLUMNS], *columns[-EDGE_COLUMNS:]}:
             counts = self.counts(column)
@@ -73,7 +73,7 @@ class _Top:
 
 
 def find_header(source: object, rows: Sequence[Row], wanted: Collection[str]) -> int:
-    """Of the rows above the data, the first that names the most `wanted` columns.
+    """The first row above the data that names the most `wanted` columns.
 
     `rows` are not blank. Among equals, a header has more names than a title.
     """
@@ -96,6 +96,6 @@ def find_header(source: object, rows: Sequence[Row], wanted: Collection[str]) ->
 
 
 def first_of_the_data(rows: Sequence[Row]) -> int:
-    """Without a header, a comment or a title is known by having fewer cells."""
+    """The first row of data without a header. A comment or a title has fewer cells."""
     width = usual_width(rows)
     return next(index for index, row in enumerate(rows) if 2 * len(row) > width)

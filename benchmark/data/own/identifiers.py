@@ -13,11 +13,11 @@ from benchmark.data.own.dates import ISO, LIKE_A_DATE, days_of, read_dates
 from benchmark.data.own.labels import label_names
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.split_names import words_of
-from benchmark.data.own.tables import Table
+from benchmark.data.own.tables import InputTable
 from benchmark.errors import InputError
 
 NONE = "none"
-"""For --group-column or --time-column: the rows have no such thing."""
+"""The value of --group-column or --time-column which says that the rows have no such thing."""
 SEVERAL, MANY = 10, 20  # distinct values. The less a name tells, the more a subject needs.
 UNIQUE = 0.9  # the share of distinct values from which a column names rows, not kinds
 IN_ORDER = 0.95
@@ -42,7 +42,7 @@ THINGS = _words(
     "subject subj child animal mouse rat cow specimen household family account session device "
     "machine engine unit group case lesion recording video document conversation"
 )
-"""Bare, and with words for values, these are as often categories."""
+"""Subjects whose bare names, with words for values, are as often those of categories."""
 KINDS = _words(
     "town city region country state county district zone area zip postcode postal location type "
     "category class kind status level grade gender sex race language currency colour color brand "
@@ -53,7 +53,7 @@ GOODS = _words(
     "product sku article item good store shop outlet branch warehouse merchant vendor supplier "
     "seller manufacturer campaign promotion route carrier team"
 )
-"""Their ids are categories that new rows will have too, unless each has a label of its own."""
+"""Things whose ids are categories that new rows will have too, unless each has one label."""
 DATES = _words("date timestamp datetime")
 TIMES = DATES | _words("time ts day week month year period")
 STAMPS = TIMES | _words("at epoch unix")
@@ -67,7 +67,7 @@ class Identifiers:
     group: str | None = None
     time: str | None = None
     ids: tuple[str, ...] = ()
-    """Those that name a row, or a part of one group."""
+    """The columns that name a row, or a part of one group."""
     measured_time: str | None = None
     """The `time`, if it was only guessed and is a quantity such as a year. It is a feature too."""
 
@@ -77,13 +77,13 @@ class Identifiers:
 
 
 def find_identifiers(
-    table: Table,
+    table: InputTable,
     label: str,
     inputs: Collection[str],
     options: ReadOptions,
     labels: pd.Series | None = None,
 ) -> Identifiers:
-    """Those that the flags name, or else any columns, dropped too, but the `label` and `inputs`.
+    """The identifiers by the flags, or else among all columns but the `label` and `inputs`.
 
     A table without a column of labels may have its `labels` beside it.
     """
@@ -114,7 +114,7 @@ def find_identifiers(
     return Identifiers(group, time, tuple(name for name in ids if name != time), measured)
 
 
-def _flagged(table: Table, given: str | None, flag: str, label: str) -> str | None:
+def _flagged(table: InputTable, given: str | None, flag: str, label: str) -> str | None:
     if not given or (given.lower() == NONE and not table.matches(given)):
         return None
     if (name := table.column(given, f"Check {flag}")) == label:
@@ -133,7 +133,7 @@ def _distinct(codes: np.ndarray) -> int:
 
 
 def _parts(name: str) -> tuple[list[str], set[str]]:
-    """`PatientID` and `patientid` have the stem `patient`, and the numbering `id`."""
+    """A name's stem and numbering: `patient` and `id`, for `PatientID` or `patientid`."""
     words = []
     for word in words_of(name):
         joined = word.endswith("id") and word[:-2] in PEOPLE | THINGS | ROWS
@@ -198,7 +198,7 @@ def _pairs(sizes: pd.Series) -> float:
 
 
 def _share_a_prefix(values: Iterable[str]) -> bool:
-    """As S01 and S02 do, and Math101 and Bio101 do not."""
+    """Whether they start alike, as S01 and S02 do, and Math101 and Bio101 do not."""
     return len({re.split(r"\d", value)[0] for value in values}) <= 2
 
 
@@ -224,7 +224,7 @@ def _are_unix_times(name: str, head: Iterable[object]) -> bool:
     return is_named and all(UNIX_TIME.fullmatch(str(cell).strip()) for cell in head)
 
 
-def _steps_in_order(table: Table, name: str, options: ReadOptions, grouped: bool) -> int:
+def _steps_in_order(table: InputTable, name: str, options: ReadOptions, grouped: bool) -> int:
     """How many different times it has if they rise or fall with the rows, and otherwise 0."""
     try:
         times = times_of(table, name, options)
@@ -247,7 +247,7 @@ def _steps_in_order(table: Table, name: str, options: ReadOptions, grouped: bool
     return count if agreement == 1 or trend >= IN_ORDER or in_runs else 0
 
 
-def _are_dates(table: Table, name: str) -> bool:
+def _are_dates(table: InputTable, name: str) -> bool:
     """Points in time, however they are written."""
     cells = as_text(table.cells[name])
     if DATES & {*words_of(name)} or _are_unix_times(name, table.cells[name].head(HEAD)):
@@ -259,7 +259,7 @@ def _are_months(cells: Text) -> bool:
     return all(re.fullmatch(r"\d{4}-\d\d", cell) for cell in distinct_sample(cells))
 
 
-def times_of(table: Table, name: str, options: ReadOptions) -> np.ndarray:
+def times_of(table: InputTable, name: str, options: ReadOptions) -> np.ndarray:
     """Dates in days, or numbers as they are. NaN where a cell is missing."""
     cells = as_text(table.cells[name])
     if _are_months(cells):
@@ -276,5 +276,5 @@ def times_of(table: Table, name: str, options: ReadOptions) -> np.ndarray:
     )
 
 
-def named(table: Table, names: Sequence[str], flag: str) -> set[str]:
+def named(table: InputTable, names: Sequence[str], flag: str) -> set[str]:
     return {table.column(name, f"Check {flag}") for name in names}

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from rich.console import Console
 from rich.progress import track
 
-from benchmark.data.intake import MAX_BYTES, Range, require_within
+from benchmark.data.intake import MAX_BYTES, Range, install, require_within
 from benchmark.data.own import bands, ranges
 from benchmark.errors import InputError
 from benchmark.util.files import write_atomically
@@ -42,14 +42,14 @@ class Survey(BaseModel):
     """The commonest (height, width)."""
     channels: int
     ranges: list[Range]
-    """Of those with more than 8 bits, unless they use all 16."""
+    """The ranges of the files with more than 8 bits, unless they use all 16."""
     transparent: bool
 
 
 def working_size(
     size: Sequence[int], side: int | None, fine_tunes: bool = False
 ) -> tuple[int, int]:
-    """(height, width): `side`, or else the images' own size if that is small."""
+    """The (height, width) to train at: `side`, or else the images' own size if that is small."""
     if side is None and max(size) <= KEPT_SIDE:
         return size[0], size[1]
     side = side or (KEPT_SIDE if fine_tunes else DEFAULT_SIDE)
@@ -57,7 +57,7 @@ def working_size(
 
 
 def pixels(image: Image.Image | np.ndarray, shape: Sequence[int]) -> np.ndarray:
-    """Stretched to `shape`. It and an array have channels first.
+    """An image's pixels, stretched to `shape`. That and an array have channels first.
 
     Where `shape` is grey or colour, what is transparent becomes white.
     """
@@ -94,8 +94,13 @@ def _opened(path: Path) -> Iterator[Image.Image | np.ndarray]:
     except InputError:
         raise
     except (
-        OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError
+        OSError, ValueError, SyntaxError, EOFError, RuntimeError, ImportError, KeyError,
+        Image.DecompressionBombError,
     ) as error:  # fmt: skip
+        if "imagecodecs" in str(error).replace(str(path), ""):  # tifffile names it too
+            raise InputError(
+                f"the image {path} needs imagecodecs. Install it with {install('imagecodecs')}."
+            ) from None
         raise InputError(f"cannot read the image {path}: {error}. Replace or remove it.") from None
 
 
@@ -151,7 +156,7 @@ def _require_finite(image: np.ndarray) -> None:
 def decode(
     source: Path, files: Sequence[Path], shape: Sequence[int], deep: list[Range], progress: bool
 ) -> np.ndarray:
-    """`deep` has the ranges of files with more than 8 bits."""
+    """The files' pixels. `deep` has the ranges of those with more than 8 bits."""
     require_within(source, len(files) * int(np.prod(shape)), MAX_BYTES, "bytes of pixels", SMALLER)
     x = np.empty((len(files), *shape), np.uint8)
     console = Console(stderr=True, quiet=not progress or len(files) < QUIET_BELOW)
@@ -166,7 +171,7 @@ def decode(
 
 
 def picture(source: Path | np.ndarray, deep: list[Range]) -> Image.Image:
-    """In colour and at its own size, for an encoder. An array has its channels first."""
+    """An image for an encoder, in colour and at its own size. An array has its channels first."""
     with (
         contextlib.nullcontext(source)
         if isinstance(source, np.ndarray)
@@ -206,7 +211,7 @@ def decode_once(
     progress: bool,
     fine_tunes: bool = False,
 ) -> tuple[np.ndarray, Survey]:
-    """Grey if no image has any colour. The user's cache keeps one decoded copy of each source."""
+    """The pixels, grey if no image has colour. The user's cache keeps one copy of each source."""
     key = _cache_key(files, train, (side, fine_tunes))
     name = hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16]
     kept = user_cache_path("semibench") / "decoded" / f"{name}.npz"

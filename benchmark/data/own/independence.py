@@ -12,7 +12,7 @@ from benchmark.errors import InputError
 
 
 @dataclass(frozen=True)
-class Column:
+class SplitColumn:
     """The column of subjects or of times, with a number for each row, or NaN."""
 
     name: str
@@ -27,9 +27,9 @@ class Decision:
 
 
 def decide(
-    y: np.ndarray, equal: np.ndarray | None, subject: Column | None, time: Column | None
+    y: np.ndarray, equal: np.ndarray | None, subject: SplitColumn | None, time: SplitColumn | None
 ) -> Decision:
-    """From the labels that may train. What no split can respect is refused only if it was asked."""
+    """What the splits of `y` respect. What none can is refused only if a flag asked for it."""
     groups, times, notes = None, None, []
     if subject:
         if _can_split(y, Dependence(subjects := _subjects(subject))):
@@ -81,20 +81,20 @@ def _largest(y: np.ndarray, groups: np.ndarray | None) -> float:
     )
 
 
-def _given_up(column: Column, fault: str, flag: str, what: str) -> str:
+def _given_up(column: SplitColumn, fault: str, flag: str, what: str) -> str:
     if column.flagged:
         raise InputError(f"{fault}. Label more of them, or give {flag} none.")
     return f"{fault}, so the scores say nothing of {what}."
 
 
-def _subjects(subject: Column) -> np.ndarray:
+def _subjects(subject: SplitColumn) -> np.ndarray:
     """A row that names no subject stands alone."""
     size = len(subject.values)
     return np.where(np.isnan(subject.values), size + np.arange(size), subject.values).astype(int)
 
 
-def _times(time: Column, y: np.ndarray) -> tuple[np.ndarray, str]:
-    """Where the unlabelled rows mostly come after the last label, they are there to train."""
+def _times(time: SplitColumn, y: np.ndarray) -> tuple[np.ndarray, str]:
+    """The times, and a remark. Unlabelled rows that mostly follow the last label always train."""
     later = ~has_label(y) & (time.values > np.nanmax(time.values[has_label(y)], initial=-np.inf))
     if 2 * later.sum() <= (~has_label(y)).sum():
         return time.values, ""
@@ -106,8 +106,8 @@ def overlap_notes(
     train: np.ndarray,
     test: np.ndarray,
     equal: np.ndarray | None,
-    subject: Column | None,
-    time: Column | None,
+    subject: SplitColumn | None,
+    time: SplitColumn | None,
 ) -> list[str]:
     """What a given test set shares with the training rows."""
     notes = [] if equal is None else repeats_note(equal, train, test, "given")

@@ -18,19 +18,8 @@ from benchmark.errors import InputError
 
 NO_LABEL = re.compile(r"(un|not|no|non)[-_ ]?label(l?ed)?|nan|null|n/a", re.IGNORECASE)
 PERHAPS_NO_LABEL = {
-    "unknown",
-    "none",
-    "missing",
-    "unk",
-    "ignore",
-    "tbd",
-    "todo",
-    "-",
-    "--",
-    "",
-    "-99",
-    "-999",
-}
+    "unknown", "none", "missing", "unk", "ignore", "tbd", "todo", "-", "--", "", "-99", "-999",
+}  # fmt: skip
 FRACTION = re.compile(r"[-+]?\d*[.,]\d+(e[-+]\d+)?", re.IGNORECASE)
 MINUS_ONE = re.compile(r"-1(\.0*)?(e[-+]?0+)?", re.IGNORECASE)
 QUOTED = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\"""")
@@ -90,7 +79,7 @@ def flagged_markers(options: ReadOptions) -> set[str]:
 def no_label_markers(
     source: str, training: Mapping[str, int], names: set[str], options: ReadOptions
 ) -> set[str]:
-    """Those of the `names` that mean no label. `training` counts the training rows' labels."""
+    """The `names` that mean no label. `training` counts the training rows' labels."""
     flagged = flagged_markers(options)
     kept = {"-1"} if options.keep_minus_one else set()
     kept |= {"NA", "na"} if options.keep_na else set()
@@ -143,7 +132,7 @@ def read_labels(
             f"{place(int(np.flatnonzero(names == spans[0])[0]))} is {spans[0]!r:.60}, like spans "
             "or boxes. Give each row one class, or check --label-column."
         )
-    if len(counts) < 2 and options.task != "clustering":  # seeds need not cover every cluster
+    if len(counts) < 2 and not options.problem.takes_pairs:  # seeds need not cover every cluster
         seen = f"only the class {min(counts)!r}" if counts else "no labelled rows"
         raise InputError(f"{source} has {seen}. Label rows of at least two classes.")
 
@@ -151,8 +140,8 @@ def read_labels(
     if infinite and all(map(_number, counts.keys() - infinite)):
         row = int(np.flatnonzero(names == infinite[0])[0])
         raise InputError(f"{place(row)} is {infinite[0]}. Give a class, or leave the label empty.")
-    if options.task != "classification":
-        _require_no_measurement(source, counts, options.task == "clustering")
+    if not (options.task and options.problem.names_classes):  # --task may vouch for the classes
+        _require_no_measurement(source, counts, options.problem.takes_pairs)
     cure = "Check --label-column: the labels must be classes, not ids or measurements"
     require_within(source, len(counts), MAX_CLASSES, "classes", cure)
 

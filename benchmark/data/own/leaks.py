@@ -11,7 +11,7 @@ from benchmark.data.dataset import Dataset, has_label
 from benchmark.data.dependence import equal_rows, merged
 from benchmark.data.intake import Categories
 from benchmark.data.own.cells import listed
-from benchmark.data.own.columns import Columns, Numeric
+from benchmark.data.own.columns import Numeric, ParsedColumns
 from benchmark.data.own.split_names import words_of
 from benchmark.errors import InputError
 
@@ -33,14 +33,14 @@ HEAD = 200  # rows, which rule out most columns
 
 
 def _values(column: Numeric | pd.Categorical) -> np.ndarray:
-    """NaN where a cell is missing."""
+    """A column as numbers, with NaN where a cell is missing."""
     if isinstance(column, Numeric):
         return column.values
     return np.where(np.asarray(column.categories == "")[column.codes], np.nan, column.codes)
 
 
 def _equal_cells(columns: Iterable[np.ndarray], size: int) -> np.ndarray:
-    """For each row, the first that has the same cells."""
+    """The first row that has the same cells as each one."""
     equal, tied = np.arange(size), np.arange(size)
     codes = np.zeros(size, np.int64)
 
@@ -57,7 +57,7 @@ def _equal_cells(columns: Iterable[np.ndarray], size: int) -> np.ndarray:
     return equal
 
 
-def equal_inputs(columns: Columns, texts: Sequence[str], size: int) -> np.ndarray:
+def equal_inputs(columns: ParsedColumns, texts: Sequence[str], size: int) -> np.ndarray:
     """A number for each row, which it shares with those of equal cells or of the same text."""
     of_texts = [equal_rows(texts)] if texts else []
     equal = _equal_cells(chain(of_texts, map(_values, columns.values())), size)
@@ -69,7 +69,7 @@ def equal_inputs(columns: Columns, texts: Sequence[str], size: int) -> np.ndarra
     return equal if both is None else both
 
 
-def equal_by_chance(columns: Columns, equal: np.ndarray) -> np.ndarray:
+def equal_by_chance(columns: ParsedColumns, equal: np.ndarray) -> np.ndarray:
     """A mask of the rows that repeat as new rows would, and so are no copies."""
     size, counts = len(equal), np.bincount(equal)[equal]
     repeated, repeats = counts > 1, size - len(np.unique(equal))
@@ -91,7 +91,7 @@ def equal_by_chance(columns: Columns, equal: np.ndarray) -> np.ndarray:
     return counts >= max(COMMON * size, FEW_VALUES * usual)
 
 
-def label_twins(columns: Columns, y: np.ndarray, label: str) -> list[str]:
+def label_twins(columns: ParsedColumns, y: np.ndarray, label: str) -> list[str]:
     """The columns that are the `label` under another name. `y` is that of the first rows."""
     found = label_followers(columns, y)
     if y.dtype.kind != "f":
@@ -107,7 +107,7 @@ def label_twins(columns: Columns, y: np.ndarray, label: str) -> list[str]:
     ]
 
 
-def label_followers(columns: Columns, y: np.ndarray) -> list[str]:
+def label_followers(columns: ParsedColumns, y: np.ndarray) -> list[str]:
     """The columns that have a value for each class, or that rise or fall with the target."""
     rows = np.flatnonzero(has_label(y))
     y, measured = y[rows], y.dtype.kind == "f"
@@ -167,7 +167,7 @@ def is_sorted_by_class(y: np.ndarray) -> bool:
     return y.dtype.kind != "f" and 0 < int((np.diff(labels) != 0).sum()) < len(np.unique(labels))
 
 
-def row_numbers(columns: Columns, y: np.ndarray) -> list[str]:
+def row_numbers(columns: ParsedColumns, y: np.ndarray) -> list[str]:
     """The columns that count the rows, or follow them where they are sorted by class."""
     by_class = is_sorted_by_class(y)
     return [

@@ -15,7 +15,7 @@ from benchmark.data.own.arrays import ARRAY_ENDINGS
 from benchmark.data.own.cells import as_names, as_written, like_a_number, listed, plain_number
 from benchmark.data.own.formats import read_cells
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.tables import Table
+from benchmark.data.own.tables import InputTable
 from benchmark.errors import InputError
 
 ID_NAMES = ("id", "node", "node_id", "nodeid")
@@ -31,7 +31,7 @@ APART = ("cannotlink", "cannot", "cl", "different", "apart", "no", "false", "0",
 KINDS = (*TOGETHER, *APART)
 
 
-def id_column(table: Table, options: ReadOptions) -> str | None:
+def id_column(table: InputTable, options: ReadOptions) -> str | None:
     """The column by which a file of links names the rows, if there is such a file."""
     if not (options.edges or options.pairs_file):
         return None
@@ -49,7 +49,7 @@ def _names(cells: pd.Series) -> np.ndarray:
     return np.array([*map(plain_number, names.categories)], object)[names.codes]
 
 
-def numberings(table: Table, others: Collection[str], count: int) -> dict[str, np.ndarray]:
+def numberings(table: InputTable, others: Collection[str], count: int) -> dict[str, np.ndarray]:
     """The columns, named or not, that give each row a number up to `count`, but not its place."""
     named = [(name, table.cells[name]) for name in table.cells.columns if name not in others]
     found = {}
@@ -63,11 +63,11 @@ def numberings(table: Table, others: Collection[str], count: int) -> dict[str, n
 
 
 def keyword(name: str) -> str:
-    """`Must-link` is `mustlink`, and `node_1` is `node1`."""
+    """A name in one spelling: `mustlink` for `Must-link`, and `node1` for `node_1`."""
     return re.sub(r"(?<=[a-z])[-_ ]", "", name.lower())
 
 
-def ids_of(table: Table, column: str) -> tuple[str, ...]:
+def ids_of(table: InputTable, column: str) -> tuple[str, ...]:
     ids = _names(table.cells[column])
     if len(rows := np.flatnonzero((ids == "") | pd.Index(ids).duplicated())):
         fault = f"repeats the id {ids[rows[0]]!r:.60}" if ids[rows[0]] else "is empty"
@@ -108,7 +108,7 @@ def _is_title(row: np.ndarray, known: Known) -> bool:
 
 
 def _is_header(row: np.ndarray, known: Known) -> bool:
-    """It names no known row, and has no number and no kind of link."""
+    """Whether it names no known row, and has no number and no kind of link."""
     ends = row[:2]
     unknown = (known.find(ends) < 0).all() and not any(map(like_a_number, ends))
     return bool(unknown) and keyword(row[-1]) not in KINDS
@@ -129,7 +129,7 @@ def _column_order(header: Sequence[str], names: np.ndarray) -> list[int]:
 
 
 def _require_a_list(path: Path, header: Sequence[str], names: np.ndarray, known: Known) -> None:
-    """Its first two columns are the ends only if it has a row for each link."""
+    """Refuses a file that lacks a row for each link, whose first two columns are no ends."""
     rows, width = names.shape
     further = [n for n in range(2, width) if not WEIGHT.fullmatch(keyword(header[n]))]
     if not further or _named_ends(header) or keyword(names[-1, -1]).endswith("link"):
@@ -151,9 +151,9 @@ def _require_a_list(path: Path, header: Sequence[str], names: np.ndarray, known:
 
 @dataclass(frozen=True)
 class Links:
-    """`names` has a row for each link, whose two ends come first."""
+    """A file of links. `names` has a row for each, whose two ends come first."""
 
-    table: Table
+    table: InputTable
     names: np.ndarray
     above: np.ndarray
     """The rows above the links: any titles, and a header."""
@@ -225,7 +225,7 @@ class Links:
         return ends
 
     def are_edges(self, nodes: int) -> np.ndarray:
-        """For each link, whether it is an edge. One whose weight is 0 is not."""
+        """A mask of the links that are edges. One whose weight is 0 is not."""
         edges = np.ones(len(self.names), bool)
         all_pairs = 4 * len(self.names) >= nodes * (nodes - 1)
         for column, name in list(enumerate(map(keyword, self.header)))[2:]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmark.data.encoders.sound import SOUND_ENDINGS
 from benchmark.data.own.cells import as_text, distinct_sample, first_row
 from benchmark.data.own.images import IMAGE_ENDINGS
-from benchmark.data.own.tables import Table
+from benchmark.data.own.tables import InputTable
 from benchmark.errors import InputError
 
 FILE_ENDINGS = IMAGE_ENDINGS + SOUND_ENDINGS
@@ -17,12 +17,12 @@ def is_metadata(path: Path) -> bool:
     return path.stem.lower() in METADATA
 
 
-def names_files(table: Table, column: str) -> bool:
+def names_files(table: InputTable, column: str) -> bool:
     cells = distinct_sample(as_text(table.cells[column]))
     return 2 * sum(cell.lower().endswith(FILE_ENDINGS) for cell in cells) > len(cells)
 
 
-def file_column(table: Table, names: Sequence[str]) -> str | None:
+def file_column(table: InputTable, names: Sequence[str]) -> str | None:
     """The one column to learn from, or the one of `metadata.csv`, that mostly names such files."""
     if len(names) > 1 and not is_metadata(Path(table.source)):
         return None
@@ -30,8 +30,8 @@ def file_column(table: Table, names: Sequence[str]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def listed_files(table: Table, column: str) -> list[Path]:
-    """Beside the table or, if the first is not there, in `images/`, `audio/` or a namesake."""
+def listed_files(table: InputTable, column: str) -> list[Path]:
+    """The files, beside the table or else in `images/`, `audio/` or a folder of its name."""
     text, path = as_text(table.cells[column]), Path(table.source)
     if (row := first_row(text.is_null())) is not None:
         raise InputError(f"{table.place(row, column)} is empty. Name a file, or remove the row.")

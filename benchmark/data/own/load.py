@@ -28,7 +28,7 @@ from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.pairs import read_pairs
 from benchmark.data.own.rows import Rows
 from benchmark.data.own.split_names import ROLES, TEST, TRAIN, UNLABELLED, role_of, words_of
-from benchmark.data.own.summary import account
+from benchmark.data.own.summary import summary_of
 from benchmark.errors import InputError
 
 DEFAULT_AUGMENTATION = "house-numbers"  # shifts alone, which keep the class of most images
@@ -77,16 +77,16 @@ def load_own(
     dataset = Dataset(
         name, x[train], rows.y_train, x[test], y[test], train, rows.test_in_source,
         len(rows.classes), policy, intake, sizes, rows.files, intake.encoder, rows.raw_digest,
-        rows.task, ids=rows.ids, dependence=rows.decision.dependence[train],
+        rows.problem.name, ids=rows.ids, dependence=rows.decision.dependence[train],
         leak_notes=tuple(rows.leak_notes),
     )  # fmt: skip
     dataset, of_links = _with_links(dataset, rows, options)
 
     leaks.require_no_column_like_the_pairs(dataset, rows.kept_columns)
 
-    said = account(dataset, rows) + remarks + of_links
+    said = summary_of(dataset, rows) + remarks + of_links
     used = rows.used | FOR_ANY_DATA
-    used |= set() if rows.task == "regression" else FOR_CLASSES
+    used |= FOR_CLASSES if rows.problem.has_classes else set()
     used |= {"encoding"} if of_links else set()
     said += [f"{flag} has no effect on this data." for flag in options.idle(used)]
     return dataset, [f"{name}: {sentence}" for sentence in said]

@@ -42,7 +42,7 @@ def _role(folder: Path) -> str:
 
 
 def _has_the_labels(path: Path, inputs: Sequence[Path], options: ReadOptions) -> bool:
-    """Not if it lists no files, or if it only repeats or describes the folders' classes."""
+    """Whether a table lists files, and does more than repeat or describe the folders' classes."""
     label = options.label_column or "label"
     try:
         table = read_table(path, [label, options.file_column or "file_name"], options)

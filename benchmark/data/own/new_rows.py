@@ -19,7 +19,7 @@ from benchmark.data.own.labels import label_names
 from benchmark.data.own.listing import FILE_ENDINGS, listed_files
 from benchmark.data.own.load import reading
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.tables import Table, from_frame
+from benchmark.data.own.tables import InputTable, from_frame
 from benchmark.data.own.targets import TARGET
 from benchmark.errors import InputError
 
@@ -32,7 +32,7 @@ class NewRows:
     """New inputs as a method takes them, and what was learnt of their source."""
 
     x: np.ndarray = field(init=False)
-    table: Table | None = None
+    table: InputTable | None = None
     files: list[str] = field(default_factory=list)
     used: set[str] = field(default_factory=set)
     """The options that apply to the source."""
@@ -47,7 +47,7 @@ class NewRows:
             names["id" if taken else column] = ids.where(ids.notna(), "").tolist()
         return names
 
-    def table_with(self, id_column: str) -> tuple[Table, str]:
+    def table_with(self, id_column: str) -> tuple[InputTable, str]:
         """The table, and its own spelling of that column."""
         if self.table is None:
             raise InputError("--id-column needs a table, and this input is none. Leave it out.")
@@ -139,7 +139,9 @@ def _column_names(intake: Intake) -> list[str]:
     return [*(rule.name for rule in intake.columns), *_text_columns(intake)]
 
 
-def _from_table(table: Table, intake: Intake, options: ReadOptions, progress: bool) -> np.ndarray:
+def _from_table(
+    table: InputTable, intake: Intake, options: ReadOptions, progress: bool
+) -> np.ndarray:
     x = features.apply(table, intake.columns, options)
     if not intake.encoder:
         return x
@@ -147,8 +149,8 @@ def _from_table(table: Table, intake: Intake, options: ReadOptions, progress: bo
     return np.hstack([x, encode(intake.encoder, texts, options.device, progress)])
 
 
-def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -> Table:
-    """With a header if the training table had one, and in UTF-8 or else in its encoding."""
+def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -> InputTable:
+    """The table, with a header if the training table had one, and in UTF-8 or its encoding."""
     layout = intake.layout or Layout(columns=names, label="")
     fasttext = exports.was_fasttext(layout)
     options = replace(
@@ -171,7 +173,7 @@ def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -
     return table
 
 
-def _require_labels(table: Table, column: str, classes: list[str]) -> None:
+def _require_labels(table: InputTable, column: str, classes: list[str]) -> None:
     """Texts that each have a comma look like texts beside their labels."""
     given = [name for name in label_names(table.cells[column]) if name not in ("", "-1")]
     if 2 * len(strangers := [name for name in given if name not in classes]) > len(given):

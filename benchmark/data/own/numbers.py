@@ -36,22 +36,22 @@ class Readings:
 
     @cached_property
     def marked_row(self) -> int | None:
-        """The first with a point or a comma."""
+        """The first row with a point or a comma."""
         return first_row(pc.or_(*(pc.match_substring(self.digits, m) for m in DECIMAL_MARKS)))
 
     @property
-    def shown(self) -> str | None:
+    def decimal_mark(self) -> str | None:
         """The decimal mark, if only one fits."""
         return next(iter(self.values)) if len(self.values) == 1 else None
 
     @property
     def ambiguous(self) -> bool:
-        """As `1.250` is."""
+        """Whether both marks fit and give different numbers, as for `1.250`."""
         return len(self.values) == 2 and self.marked_row is not None
 
 
 def read_numbers(text: Text, options: ReadOptions) -> Readings:
-    """Under whichever marks the flags allow."""
+    """A column's numbers, under whichever marks the flags allow."""
     marks, first = allowed_marks(options), text[0].as_py()
     if first and first.isalpha() and first.lower() not in ("inf", "infinity", "nan"):
         return Readings(text, "", {})
@@ -64,7 +64,7 @@ def read_numbers(text: Text, options: ReadOptions) -> Readings:
                 return Readings(text, "", {mark: values})
 
     unit, digits = _without_unit(text)
-    fitting = [mark for mark in marks if misfit(digits, mark, options) is None]
+    fitting = [mark for mark in marks if first_bad_row(digits, mark, options) is None]
     scale = 100 if unit == "%" else 1
     return Readings(digits, unit, {mark: _values(digits, mark) / scale for mark in fitting})
 
@@ -100,7 +100,7 @@ def _without_unit(text: Text) -> tuple[str, Text]:
     return unit, pc.replace_substring_regex(digits, IN_BRACKETS, r"-\1")
 
 
-def misfit(digits: Text, mark: str, options: ReadOptions) -> int | None:
+def first_bad_row(digits: Text, mark: str, options: ReadOptions) -> int | None:
     """The first row that is no number with this decimal mark."""
     groupers = [f"[{GROUPERS}]"]
     if options.thousands in (None, OTHER_MARK[mark]):
@@ -136,13 +136,17 @@ def marks_shown(columns: Iterable[Readings], separator: str) -> set[str]:
     """The decimal marks that whole columns of a file leave no doubt of."""
     shown: set[str] = set()
     for column in columns:
-        if column.shown and column.shown not in shown and not may_be_choices(column, separator):
-            shown.add(column.shown)
+        if (
+            column.decimal_mark
+            and column.decimal_mark not in shown
+            and not may_be_choices(column, separator)
+        ):
+            shown.add(column.decimal_mark)
     return shown
 
 
 def usual_mark(column: Readings, separator: str) -> str | None:
-    """For an ambiguous column with nothing else to go by: the point, where custom is clear."""
+    """The point, for an ambiguous column with nothing else to go by, where custom is clear."""
 
     def has(pattern: str) -> bool:
         return first_row(pc.match_substring_regex(column.digits, pattern)) is not None

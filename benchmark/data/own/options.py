@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
+from benchmark.problems.tasks import Problem, problem_of
 from methods.networks.backbones import is_pretrained
 
 DECIMAL_MARKS = (".", ",")
@@ -43,7 +44,7 @@ class ReadOptions:
     test_data: Path | None = None
     unlabelled_data: Path | None = None
     keep_all: bool = False
-    """No flag: whether every labelled row trains, where no test set is given."""
+    """Whether every labelled row trains, where no test set is given. It is no flag."""
     device: str = ""
     precision: str = "fp32"
     """The device and the precision are those in which an encoder computes."""
@@ -78,6 +79,10 @@ class ReadOptions:
     def of(cls, suite: Any) -> "ReadOptions":
         given = {field.name for field in fields(cls)} & suite.model_fields_set
         return cls(**{name: getattr(suite, name) for name in given})
+
+    @property
+    def problem(self) -> Problem:
+        return problem_of(self.task)
 
     @property
     def fine_tunes(self) -> bool:

@@ -44,7 +44,7 @@ def array_range(x: np.ndarray) -> Range:
 
 
 def band_ranges(x: np.ndarray, shared: Range) -> list[Range]:
-    """One for each band, on the second axis, if one would fade in the `shared` range."""
+    """A range for each band, on the second axis, if one would fade in the `shared` range."""
     if x.shape[1] == 1 or _are_bytes(x):
         return []
     bands = [x[:, band] for band in range(x.shape[1])]

@@ -13,7 +13,7 @@ from benchmark.data.dataset import has_label, no_labels
 from benchmark.data.encoders.encode import Encoded
 from benchmark.data.intake import Intake
 from benchmark.data.own.cells import listed
-from benchmark.data.own.independence import Column, Decision, decide, overlap_notes
+from benchmark.data.own.independence import Decision, SplitColumn, decide, overlap_notes
 from benchmark.data.own.labels import (
     Place,
     gist,
@@ -25,11 +25,11 @@ from benchmark.data.own.labels import (
 )
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.split_names import TEST, TRAIN, UNLABELLED, VALIDATION
-from benchmark.data.own.tables import Table
+from benchmark.data.own.tables import InputTable
 from benchmark.data.own.targets import TARGET, read_values, require_values, value_remarks
 from benchmark.data.splits import TEST_SHARE, held_rows, strata
 from benchmark.errors import InputError
-from benchmark.problems.tasks import Problem, problem_of
+from benchmark.problems.tasks import Problem
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Part:
     @classmethod
     def of_table(
         cls,
-        table: Table,
+        table: InputTable,
         role: str,
         column: str,
         options: ReadOptions,
@@ -56,14 +56,14 @@ class Part:
         name = Path(table.source).name
         if column not in table.cells:
             return cls(name, role, np.full(len(table.cells), "", object))
-        if options.task != "regression":
+        if options.problem.has_classes:
             return cls(name, role, written_labels(table.cells[column]))
         found = read_values(table, column, options, beside, categorical)
         return cls(name, role, found.values, found.example)
 
     @classmethod
     def of_labels(cls, name: str, role: str, labels: pd.Series, options: ReadOptions) -> "Part":
-        table = Table(name, labels.to_frame("label"))
+        table = InputTable(name, labels.to_frame("label"))
         return replace(cls.of_table(table, role, "label", options), name=name)
 
 
@@ -76,7 +76,7 @@ class Rows:
     classes: list[str]
     y: np.ndarray
     keep_all: bool
-    task: str = "classification"
+    problem: Problem
     skipped: int = 0
     remarks: list[str] = field(default_factory=list)
     files: tuple[str, ...] = ()
@@ -86,14 +86,14 @@ class Rows:
     """The name of a table's column of labels."""
     used: set[str] = field(default_factory=set)
     """The options that apply to this kind of source, beside those that apply to any."""
-    subject: Column | None = None
-    time: Column | None = None
+    subject: SplitColumn | None = None
+    time: SplitColumn | None = None
     equal: np.ndarray | None = None
     """A number for each row, which those with equal inputs share."""
     column_notes: list[str] = field(default_factory=list)
-    """On the columns that would leak."""
+    """The notes on the columns that would leak."""
     kept_columns: set[str] = field(default_factory=set)
-    """Those that a flag makes features, whatever they look like."""
+    """The columns that a flag makes features, whatever they look like."""
     is_graph: bool = False
     numberings: dict[str, np.ndarray] = field(default_factory=dict)
     """The columns that number the training table's rows otherwise than by their places."""
@@ -101,7 +101,7 @@ class Rows:
     @classmethod
     def of(cls, source: str, parts: Sequence[Part], place: Place, options: ReadOptions) -> "Rows":
         remarks: list[str] = []
-        if options.task == "regression":
+        if not options.problem.has_classes:
             y = np.concatenate([_values(part, remarks) for part in parts])
             require_values(source, y)
             remarks += value_remarks(y)
@@ -112,16 +112,12 @@ class Rows:
             names = np.concatenate([_as_in_training(part, trained, remarks) for part in parts])
             classes, y = read_labels(source, names, place, options)
         return cls(
-            source, parts, classes, y, options.keep_all, options.task or "classification",
+            source, parts, classes, y, options.keep_all, options.problem,
             remarks=remarks, is_graph=bool(options.edges),
         )  # fmt: skip
 
-    @property
-    def problem(self) -> Problem:
-        return problem_of(self.task)
-
     def with_equal_inputs(self, equal: np.ndarray) -> "Rows":
-        """They are divided anew. A graph's nodes differ by their edges."""
+        """The rows, divided anew with their copies known. A graph's nodes differ by their edges."""
         return self if self.is_graph else replace(self, equal=equal)
 
     def take_vectors(self, found: Encoded, intake: Intake) -> np.ndarray:
@@ -170,7 +166,7 @@ class Rows:
     def test(self) -> np.ndarray:
         test = self._division[1]
         if not len(test) and not self.keep_all:
-            each = "" if self.task == "regression" else " of each class"
+            each = " of each class" if self.problem.has_classes else ""
             raise InputError(
                 f"{self.source} has too few labelled rows to test on. "
                 f"Label three or more rows{each}, or give --test-data."
@@ -179,11 +175,11 @@ class Rows:
 
     @cached_property
     def train(self) -> np.ndarray:
-        """Without the rows that depend on a test row, except in a graph, which needs them all."""
+        """The training rows. None depends on a test row, except in a graph, which needs all."""
         train = np.setdiff1d(np.arange(len(self.y)), self.test, assume_unique=True)
         train = train if self.is_graph else self._division[0]
         lacking = np.setdiff1d(self.y[self.test], self.y[train])
-        if len(lacking) and self.task == "classification":
+        if len(lacking) and self.problem.names_classes:
             raise InputError(
                 f"{self.source} has the class {self.classes[lacking[0]]!r} in its test set alone. "
                 "Check its spelling, or give it training rows."

@@ -7,24 +7,24 @@ import numpy as np
 
 from benchmark.data.own import leaks
 from benchmark.data.own.cells import listed
-from benchmark.data.own.columns import Columns
+from benchmark.data.own.columns import ParsedColumns
 from benchmark.data.own.identifiers import Identifiers, codes_of, times_of
-from benchmark.data.own.independence import Column
+from benchmark.data.own.independence import SplitColumn
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.rows import Rows
 from benchmark.data.own.split_names import TRAIN
-from benchmark.data.own.tables import Table, joined
+from benchmark.data.own.tables import InputTable, joined
 
 
 def read_identifiers(
-    rows: Rows, tables: Sequence[Table], found: Identifiers, options: ReadOptions
+    rows: Rows, tables: Sequence[InputTable], found: Identifiers, options: ReadOptions
 ) -> None:
     """Gives the `rows`, which are those of the `tables`, their subjects and times."""
     rows.used |= {"group_column", "time_column"}
     if found.group:
         codes = codes_of(joined(tables).cells[found.group])
         values = np.where(codes < 0, np.nan, codes)
-        rows.subject = Column(found.group, values, bool(options.group_column))
+        rows.subject = SplitColumn(found.group, values, bool(options.group_column))
         if not options.group_column:
             rows.remarks.append(
                 f"{found.group!r} is taken to name subjects. If it does not, give --group-column "
@@ -32,7 +32,7 @@ def read_identifiers(
             )
     if found.time:
         values = times_of(joined(tables), found.time, options)
-        rows.time = Column(found.time, values, bool(options.time_column))
+        rows.time = SplitColumn(found.time, values, bool(options.time_column))
         if not options.time_column:
             rows.remarks.append(
                 f"the rows are in order of {found.time!r}. If order does not matter, give "
@@ -62,11 +62,11 @@ def note_identifiers(rows: Rows, taken: Collection[str], found: Identifiers) -> 
     note_taken(rows, [name for name in found.ids if name in taken], "an id")
 
 
-def without_answers(parsed: Columns, has_text: bool, rows: Rows) -> Columns:
+def without_answers(parsed: ParsedColumns, has_text: bool, rows: Rows) -> ParsedColumns:
     """The columns whose values give nothing away."""
     y = rows.y[rows.of_role(TRAIN)]  # the training part comes first
 
-    def unsettled() -> Columns:
+    def unsettled() -> ParsedColumns:
         return {name: column for name, column in parsed.items() if name not in rows.kept_columns}
 
     for find, why in (
@@ -89,7 +89,7 @@ def without_answers(parsed: Columns, has_text: bool, rows: Rows) -> Columns:
     return parsed
 
 
-def with_copies(parsed: Columns, texts: Sequence[str], rows: Rows) -> Rows:
+def with_copies(parsed: ParsedColumns, texts: Sequence[str], rows: Rows) -> Rows:
     """The rows, with those that are copies known."""
     equal = leaks.equal_inputs(parsed, texts, len(rows.y))
     if not texts and (by_chance := leaks.equal_by_chance(parsed, equal)).any():

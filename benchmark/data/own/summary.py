@@ -9,21 +9,21 @@ from benchmark.data.dataset import Dataset, has_label
 from benchmark.data.encoders.encode import DEFAULTS
 from benchmark.data.intake import Categories
 from benchmark.data.own.cells import listed
-from benchmark.data.own.columns import Columns, Numeric
+from benchmark.data.own.columns import Numeric, ParsedColumns
 from benchmark.data.own.features import MAX_CATEGORIES
 from benchmark.data.own.labels import gist
 from benchmark.data.own.rows import Rows
 from benchmark.data.own.split_names import TRAIN
 
 
-def account(dataset: Dataset, rows: Rows) -> list[str]:
+def summary_of(dataset: Dataset, rows: Rows) -> list[str]:
     labelled = int(has_label(dataset.y_train).sum())
     unlabelled = len(dataset.y_train) - labelled
     return [
         f"{len(rows.y) + rows.skipped} rows: {labelled} labelled, {unlabelled} unlabelled, "
         f"{len(dataset.y_test)} test, {rows.skipped + rows.left_out} skipped.",
         *_parts(rows),
-        *(_values(rows) if dataset.task == "regression" else _classes(dataset, rows)),
+        *(_classes(dataset, rows) if dataset.problem.has_classes else _values(rows)),
         f"{_inputs(dataset)}.",
         *dataset.leak_notes,
         *rows.remarks,
@@ -82,7 +82,7 @@ def _inputs(dataset: Dataset) -> str:
     return f"{kind} images, read at {width}x{height}"
 
 
-def column_remarks(columns: Columns) -> list[str]:
+def column_remarks(columns: ParsedColumns) -> list[str]:
     """How whatever is not a plain number was read."""
     examples, crowded, empty = [], [], []
     for name, column in columns.items():

@@ -17,7 +17,7 @@ FEWER_COLUMNS = "Keep fewer columns"
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     """Rows count from 0 and leave out blank ones. A text file's rows also have their `lines`."""
 
     source: str
@@ -25,7 +25,7 @@ class Table:
     lines: list[int] | None = None
     separator: str = ""
     header: bool = True
-    """Without one, the columns are named by their positions."""
+    """Whether it has a header. Without one, the columns are named by their positions."""
     sparse: bool = False
     """Whether a column that it lacks is zero."""
     default_label: str = "label"
@@ -39,7 +39,7 @@ class Table:
     """The options that apply to its format."""
     skipped: int = 0
     remarks: list[str] = field(default_factory=list)
-    parts: Sequence["Table"] = ()
+    parts: Sequence["InputTable"] = ()
     """The tables that it was joined from."""
 
     def place(self, row: int, column: str) -> str:
@@ -73,8 +73,8 @@ class Table:
         table = self.with_items(vectors.sizes(n for n in names if n not in self.cells))
         return table.cells[[table.column(name, cure) for name in names]].set_axis(names, axis=1)
 
-    def with_items(self, sizes: Mapping[str, int]) -> "Table":
-        """With a column for each item of these vectors. A size of 0 is their own."""
+    def with_items(self, sizes: Mapping[str, int]) -> "InputTable":
+        """The table with a column for each item of these vectors. A size of 0 is their own."""
         items = [
             vectors.items(self.cells[column], name, partial(self.place, column=column), size)
             for name, size in sizes.items()
@@ -82,15 +82,15 @@ class Table:
         ]
         return replace(self, cells=pd.concat([self.cells, *items], axis=1)) if items else self
 
-    def without_empty_end(self) -> "Table":
-        """With no header, a separator at the end of each line looks like one more column."""
+    def without_empty_end(self) -> "InputTable":
+        """The table without the empty columns that a separator at each line's end makes."""
         width = self.cells.shape[1]
         while not self.header and width > 1 and self.cells.iloc[:, width - 1].eq("").all():
             width -= 1
         return replace(self, cells=self.cells.iloc[:, :width])
 
-    def named_as(self, layout: Layout, features: Sequence[str]) -> "Table":
-        """With no header, it has the training table's columns, with or without the others."""
+    def named_as(self, layout: Layout, features: Sequence[str]) -> "InputTable":
+        """The table under the training table's names, if it has no header of its own."""
         if self.header:
             return self
         unlabelled = [name for name in layout.columns if name != layout.label]
@@ -108,7 +108,7 @@ def name_key(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-def from_frame(source: str, frame: pd.DataFrame, **details: Any) -> Table:
+def from_frame(source: str, frame: pd.DataFrame, **details: Any) -> InputTable:
     """Leaves out columns without a name, such as the row numbers that pandas and R save."""
     names = [str(name).strip() for name in frame.columns]
     named = [not re.fullmatch(r"(Unnamed: \d+)?", name) for name in names]
@@ -120,14 +120,14 @@ def from_frame(source: str, frame: pd.DataFrame, **details: Any) -> Table:
 
     cells = frame.loc[:, named].set_axis(kept, axis=1).reset_index(drop=True)
     others = frame.loc[:, [not keep for keep in named]].reset_index(drop=True)
-    table = Table(source, cells, **{"unnamed": others} | details)
+    table = InputTable(source, cells, **{"unnamed": others} | details)
     if unnamed := int((others.notna() & others.ne("")).any().sum()):
         table.remarks.append(f"columns without a name, which are left out: {unnamed}.")
     return table
 
 
-def joined(tables: Sequence[Table]) -> Table:
-    """One under another. They have the same columns."""
+def joined(tables: Sequence[InputTable]) -> InputTable:
+    """Tables with the same columns, one under another."""
     first, *others = tables
     if not others:
         return first

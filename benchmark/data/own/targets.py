@@ -11,7 +11,7 @@ from benchmark.data.own import columns
 from benchmark.data.own.cells import like_a_number
 from benchmark.data.own.labels import flagged_markers, label_names, without
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.tables import Table
+from benchmark.data.own.tables import InputTable
 from benchmark.errors import InputError
 
 TARGET = "value"
@@ -21,13 +21,13 @@ COMMON = 0.05  # the share of the rows from which such a value is remarked on
 
 
 def read_values(
-    table: Table,
+    table: InputTable,
     column: str,
     options: ReadOptions,
     beside: Sequence[str] = (),
     categorical: Collection[str] = (),
 ) -> columns.Numeric:
-    """NaN where a row has none. The columns `beside` it may show the file's decimal mark."""
+    """The targets, NaN for none. The columns `beside` them may show the file's decimal mark."""
     cells = table.cells[column]
     names = without(label_names(cells), flagged_markers(options))
     if cells.dtype.kind in "iuf":

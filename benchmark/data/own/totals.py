@@ -10,7 +10,7 @@ from pyarrow import compute as pc
 from benchmark.data.own.cells import as_text, as_written, like_a_number, listed
 from benchmark.data.own.numbers import read_numbers
 from benchmark.data.own.options import ReadOptions
-from benchmark.data.own.tables import Table
+from benchmark.data.own.tables import InputTable
 
 TOTAL = re.compile(
     r"(grand |sub)?(totals?|totale|totaal|sum|summe|suma|gesamt|合計|合计)\b.*", re.I
@@ -25,7 +25,7 @@ MIN_TERMS = 5
 ROUNDING = 2e-3  # a sheet sums its exact values, and saves rounded ones
 
 
-def without_totals(table: Table, options: ReadOptions) -> Table:
+def without_totals(table: InputTable, options: ReadOptions) -> InputTable:
     size = len(table.cells)
     if size <= MIN_TERMS + LAST_ROWS:
         return table
@@ -75,7 +75,7 @@ class _NumberColumns:
         return np.array([], int)
 
     def _summing(self, marked: np.ndarray, says_total: bool) -> np.ndarray:
-        """Those of the `marked` rows that are subtotals. Without the word, each number must be."""
+        """The `marked` rows that are subtotals. Without the word, each number must be a sum."""
         cells = self.cells.iloc[marked[0]]
         names = [name for name, cell in cells.items() if like_a_number(str(cell).strip())]
         columns = []

@@ -16,7 +16,7 @@ FEW_VALUES = 20
 
 
 def _numbers(cell: Any) -> np.ndarray | None:
-    """Of a list, or of one as pandas writes it into a CSV file."""
+    """The numbers of a list, or of one as pandas writes it into a CSV file."""
     if isinstance(cell, str) and WRITTEN.fullmatch(cell.strip()):
         cell = cell.strip()[1:-1].replace(",", " ").split()
     elif not isinstance(cell, list | np.ndarray) or any(isinstance(x, str) for x in cell[:1]):
@@ -63,5 +63,5 @@ def items(cells: pd.Series, name: str, place: Callable[[int], str], size: int = 
 
 
 def sizes(names: Iterable[str]) -> dict[str, int]:
-    """Of the vectors whose items have these names."""
+    """The sizes of the vectors whose items have these names."""
     return Counter(found[1] for name in names if (found := ITEM.fullmatch(name)))

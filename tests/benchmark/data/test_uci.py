@@ -50,9 +50,9 @@ def test_a_missing_or_damaged_archive_is_named():
         load_dataset("spambase")
 
 
-def test_a_users_data_keeps_the_name_of_a_later_dataset():
+def test_a_users_data_may_have_the_name_of_a_built_in_dataset():
     runs = benchmark.plan(
-        datasets=[folder("letter"), saved(frame(), "adult.csv")], methods="logistic"
+        datasets=[folder("./letter"), saved(frame(), "adult.csv")], methods="logistic"
     )
     assert {(run.spec.dataset, run.spec.labels) for run in runs} == {("letter", 8), ("adult", 96)}
 

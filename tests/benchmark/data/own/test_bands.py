@@ -1,5 +1,7 @@
 """Any number of bands, more than 8 bits, and signals."""
 
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -46,10 +48,8 @@ def test_every_band_is_kept(count):
     last = x.transpose(0, 2, 3, 1)
     assert np.array_equal(inputs(npz(x)[0]), x) and np.array_equal(inputs(npz(last)[0]), x)
     assert np.array_equal(inputs(files(x, tifffile.imwrite, "tif")[0]), x)
-    assert (
-        np.array_equal(inputs(files(last[..., :4], tifffile.imwrite, "tif")[0]), x[:, :4])
-        or count == 2
-    )
+    if count >= 4:  # tifffile writes four bands that come last as colours and transparency
+        assert np.array_equal(inputs(files(last[..., :4], tifffile.imwrite, "tif")[0]), x[:, :4])
     assert read("data.npz", image_size=4)[0].x_test.shape[1:] == (count, 4, 4)
 
 
@@ -88,10 +88,10 @@ def test_a_faint_band_and_a_hot_pixel_lose_nothing():
 
 def test_faint_16_bit_files_in_colour_and_their_range_is_stored():
     x = (with_bands(3) // 2).astype("u2")
-    dataset, account = files(
+    dataset, summary = files(
         x, lambda path, image: imagecodecs.imwrite(path, image.transpose(1, 2, 0).copy()), "png"
     )
-    assert alike(inputs(dataset), x) and "over 8 bits are read as 0 to 127" in account
+    assert alike(inputs(dataset), x) and "over 8 bits are read as 0 to 127" in summary
     run = trained("scans")
     np.testing.assert_allclose(
         benchmark.predict(run, "scans"), benchmark.predict(run, x), atol=1e-6
@@ -104,16 +104,16 @@ def test_signals_keep_their_length(channels):
     wave = np.sin(np.pi / 2 * np.arange(256) * (1 + Y[:, None, None] / 2))
     x = wave + np.random.RandomState(0).randn(40, channels, 256) / 9
     for given in (x, x.transpose(0, 2, 1)):
-        dataset, account = npz(given)
+        dataset, summary = npz(given)
         assert dataset.x_test.shape[1:] == (channels, 1, 256) and alike(inputs(dataset), x)
-    assert f"{channels}-channel signals of length 256" in account
+    assert f"{channels}-channel signals of length 256" in summary
     run = trained("data.npz", backbone="cnn", set="steps=60")
     assert (benchmark.predict(run, x).argmax(1) == Y).all()
 
 
 def test_the_parts_of_an_npz():
-    dataset, account = npz(BARS, x_unlabeled=BARS[:7], X_val=BARS[:4], y_val=[0, 1, 0, 1])
-    assert "51 rows: 40 labelled, 7 unlabelled, 4 test" in account
+    dataset, summary = npz(BARS, x_unlabeled=BARS[:7], X_val=BARS[:4], y_val=[0, 1, 0, 1])
+    assert "51 rows: 40 labelled, 7 unlabelled, 4 test" in summary
     np.savez(
         "med.npz", train_images=BARS, train_labels=Y, test_images=BARS[:4], test_labels=[0, 1, 0, 1]
     )
@@ -139,3 +139,23 @@ def test_a_tiff_is_turned_upright_at_any_depth(orientation):
         tags = {"photometric": "rgb", "extratags": [(274, "H", 1, orientation)]}
         found = inputs(files(x[Y * 5], partial(tifffile.imwrite, **tags), "tif")[0])
         assert found.shape == expected.shape and alike(found, expected)
+
+
+def test_only_the_files_that_need_imagecodecs_ask_for_it():
+    deep = np.arange(192, dtype=np.uint16).reshape(8, 8, 3)
+    Path("deep.png").write_bytes(imagecodecs.png_encode(deep))
+    for compression in ("lzw", "zlib"):
+        tifffile.imwrite(f"{compression}.tif", deep, photometric="rgb", compression=compression)
+    program = """
+import pathlib, sys
+sys.modules["imagecodecs"] = None
+from benchmark.data.own.images import picture
+for name in ("deep.png", "lzw.tif", "zlib.tif"):
+    try:
+        print(picture(pathlib.Path(name), []).size)
+    except ValueError as error:
+        print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    png, lzw, plain = done.stdout.splitlines()
+    assert ".[imagecodecs]" in png and ".[imagecodecs]" in lzw and plain == "(8, 8)"

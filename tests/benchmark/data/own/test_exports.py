@@ -82,9 +82,9 @@ def test_a_row_of_totals_is_left_out(word, dialect):
     table = frame().assign(label=np.arange(120) * 7 % 50 + 0.5)
     numbers = table.drop(columns="town").agg("mean" if word == "Average" else "sum")
     whole = pd.concat([table, numbers.to_frame().T.assign(town=word)])
-    dataset, account = read(saved(whole.to_csv(index=False, **dialect)), task="regression")
+    dataset, summary = read(saved(whole.to_csv(index=False, **dialect)), task="regression")
     assert dataset.digest == read(saved(table), task="regression")[0].digest
-    assert "totals or averages: line 122" in account
+    assert "totals or averages: line 122" in summary
 
 
 @pytest.mark.parametrize(
@@ -104,9 +104,9 @@ def test_subtotals_are_left_out(word, summed, above):
         parts += [subtotal, block] if above else [block, subtotal]
     parts.append(table[summed].sum().to_frame().T.assign(town="Grand Total"))
     whole = pd.concat(parts)[table.columns]
-    dataset, account = read(saved(whole), task="regression")
+    dataset, summary = read(saved(whole), task="regression")
     assert dataset.digest == read(saved(table), task="regression")[0].digest
-    assert "4 skipped" in account
+    assert "4 skipped" in summary
 
 
 @pytest.mark.parametrize("word", ["total knee replacement", ""])
@@ -122,8 +122,8 @@ def test_a_category_that_reads_like_a_subtotal_stays(word, share):
 def test_a_row_that_only_says_total_stays_and_near_twins_are_named():
     table = frame()
     table.loc[118:, "town"] = "Bath.", "Total"
-    account = read(saved(table))[1]
-    assert "0 skipped" in account and "'bath' and 'bath.' in 'town'" in account
+    summary = read(saved(table))[1]
+    assert "0 skipped" in summary and "'bath' and 'bath.' in 'town'" in summary
 
 
 def described(root, folders, column="label", name="metadata.csv"):

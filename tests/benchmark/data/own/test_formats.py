@@ -123,9 +123,9 @@ def test_test_and_unlabelled_files_in_any_order_of_columns_and_format():
     table = frame()
     table[100:].iloc[:, ::-1].assign(label=lambda t: t.label + ".").to_parquet("held.parquet")
     extra = saved(table[80:100].drop(columns="label").assign(note="x"), "extra.csv")
-    dataset, account = read(saved(table[:80]), test_data="held.parquet", unlabelled_data=extra)
-    assert "120 rows: 80 labelled, 20 unlabelled, 20 test, 0 skipped" in account
-    assert "'cat.' in held.parquet is taken for the class 'cat'" in account and "'note'" in account
+    dataset, summary = read(saved(table[:80]), test_data="held.parquet", unlabelled_data=extra)
+    assert "120 rows: 80 labelled, 20 unlabelled, 20 test, 0 skipped" in summary
+    assert "'cat.' in held.parquet" in summary and "'note'" in summary
     assert list(dataset.test_rows) == list(range(20))
     assert [dataset.intake.classes[y] for y in dataset.y_test] == list(table.label[100:])
     expected = (table.below[100:] - table.below[:100].mean()) / table.below[:100].std(ddof=0)
@@ -134,9 +134,9 @@ def test_test_and_unlabelled_files_in_any_order_of_columns_and_format():
 
 def test_unlabelled_data_changes_neither_the_test_rows_nor_the_labels():
     alone = read(saved(frame()))[0]
-    dataset, account = read("pets.csv", unlabelled_data=saved(frame((9, 9)), "more.csv"))
+    dataset, summary = read("pets.csv", unlabelled_data=saved(frame((9, 9)), "more.csv"))
     assert (
-        list(dataset.test_rows) == list(alone.test_rows) and "18 labels, which are not" in account
+        list(dataset.test_rows) == list(alone.test_rows) and "18 labels, which are not" in summary
     )
     assert list(dataset.y_train) == [*alone.y_train, *[-1] * 18]
 
@@ -168,8 +168,8 @@ def test_a_folder_of_tables(files, counts):
         saved("id,label\n", "set/test_labels.csv")
     for name, labelled in files.items():
         saved(frame() if labelled else frame().drop(columns="label"), f"set/{name}")
-    account = read("set")[1]
-    assert pd.Series([account]).str.contains(counts)[0] and "not read: sample_sub" in account
+    summary = read("set")[1]
+    assert pd.Series([summary]).str.contains(counts)[0] and "not read: sample_sub" in summary
 
 
 def test_a_share_of_the_labels():

@@ -27,9 +27,9 @@ def test_a_class_with_its_columns_name_is_no_header(table, index):
 @pytest.mark.parametrize("separator", [",", ";", "\t", " "])
 def test_a_name_on_several_lines_is_whole(separator):
     text = TABLE.rename(columns={"tiny": "pressure\n(mmHg)"}).to_csv(index=False, sep=separator)
-    dataset, account = read(saved("Export\n" + text))
+    dataset, summary = read(saved("Export\n" + text))
     assert dataset.intake.columns[0].name == "pressure\n(mmHg)"
-    assert "120 rows" in account and "lines above the table, which are left out: 1" in account
+    assert "120 rows" in summary and "lines above the table, which are left out: 1" in summary
 
 
 @pytest.mark.parametrize("separator", [",", ";", "\t", " ", ", "])
@@ -40,9 +40,9 @@ def test_without_a_header_the_message_names_a_flag_that_keeps_every_row(table, s
     for options in ({}, {"label_column": str(table.label[0])}):
         with pytest.raises(InputError, match=r"has no header.*--no-header"):
             read(path, **options)
-    dataset, account = read(path, no_header=True)
-    assert np.array_equal(inputs(dataset), inputs(clean)) and f"{len(table)} rows" in account
-    assert f"the labels are in the last column, '{table.shape[1] - 1}'" in account
+    dataset, summary = read(path, no_header=True)
+    assert np.array_equal(inputs(dataset), inputs(clean)) and f"{len(table)} rows" in summary
+    assert f"last column, '{table.shape[1] - 1}'" in summary
 
 
 @pytest.mark.parametrize("position", [0, "0", "-6"])

@@ -57,9 +57,9 @@ def test_litter_changes_nothing_and_nothing_is_written():
     (root / "empty").mkdir()
     (root / "dog/loop").symlink_to("..")
     before = sorted(root.rglob("*"))
-    dataset, account = read("pets")
+    dataset, summary = read("pets")
     assert dataset.digest == clean.digest and sorted(root.rglob("*")) == before
-    assert "11 rows: 8 labelled, 0 unlabelled, 2 test, 1 skipped" in account
+    assert "11 rows: 8 labelled, 0 unlabelled, 2 test, 1 skipped" in summary
     with pytest.raises(InputError, match="lies within the data"):
         benchmark.plan(datasets="pets", out="pets/results")
 
@@ -67,9 +67,9 @@ def test_litter_changes_nothing_and_nothing_is_written():
 def test_train_test_and_unlabelled_folders():
     folder("pets/Train"), folder("pets/test", 2), folder("pets/val", 1)
     put("pets/unlabelled/deep/0.png", bar(1))
-    dataset, account = read("pets")
-    assert "17 rows: 12 labelled, 1 unlabelled, 4 test, 0 skipped" in account
-    assert "the 2 rows of val/ join the training rows" in account
+    dataset, summary = read("pets")
+    assert "17 rows: 12 labelled, 1 unlabelled, 4 test, 0 skipped" in summary
+    assert "the 2 rows of val/ join the training rows" in summary
     assert list(dataset.test_rows) == [0, 1, 2, 3] and list(dataset.y_test) == [0, 0, 1, 1]
     put("pets/test/emu/0.png", bar(2))
     with pytest.raises(InputError, match="'emu' in its test set alone"):
@@ -118,8 +118,8 @@ def test_colour_channels_first_or_last():
 
 def test_a_given_test_set_whose_unlabelled_rows_train():
     x = BARS.reshape(20, -1)
-    dataset, account = npz(x=x, y=np.array(["a", "b"])[Y], x_test=x[:3], y_test=["b", "?", "a"])
-    assert "23 rows: 20 labelled, 1 unlabelled, 2 test" in account
+    dataset, summary = npz(x=x, y=np.array(["a", "b"])[Y], x_test=x[:3], y_test=["b", "?", "a"])
+    assert "23 rows: 20 labelled, 1 unlabelled, 2 test" in summary
     assert list(dataset.test_rows) == [0, 2] and list(dataset.y_test) == [1, 0]
 
 

@@ -26,8 +26,8 @@ def with_labels(labels):
     ],
 )
 def test_markers_of_no_label(marker):
-    dataset, account = read(with_labels(["0.000e+00", "1.0e+01", marker]))
-    assert dataset.intake.classes == ["0", "10"] and "40 unlabelled" in account
+    dataset, summary = read(with_labels(["0.000e+00", "1.0e+01", marker]))
+    assert dataset.intake.classes == ["0", "10"] and "40 unlabelled" in summary
 
 
 @pytest.mark.parametrize("name", ["inf", "-Infinity"])
@@ -104,5 +104,5 @@ def test_a_plain_marker_needs_no_flag_and_is_counted(labels):
 def test_a_target_that_stands_for_none_has_a_note_whose_flag_works(stand_in):
     path = with_labels([stand_in, -3.5, 0.5, 2, 7.5, stand_in])
     assert f"40 rows have the target {stand_in}" in read(path, task="regression")[1]
-    account = read(path, task="regression", missing_labels=stand_in)[1]
-    assert "40 unlabelled" in account and "from -3.5 to 7.5" in account
+    summary = read(path, task="regression", missing_labels=stand_in)[1]
+    assert "40 unlabelled" in summary and "from -3.5 to 7.5" in summary

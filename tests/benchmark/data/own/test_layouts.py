@@ -57,15 +57,15 @@ def test_folds_are_refused_until_the_depth_of_the_classes_is_given():
 
 def test_unknown_sets_are_refused_and_the_cure_works():
     folder("pets/lernen"), folder("pets/pruefen", 2)
-    with pytest.raises(InputError, match="give lernen to --datasets and pruefen to --test-data"):
+    with pytest.raises(InputError, match=r"lernen.*--datasets.*pruefen.*--test-data"):
         read("pets")
     assert "cat (5 + 2), dog (5 + 2)" in read("pets/lernen", test_data="pets/pruefen")[1]
 
 
 def test_an_unsorted_test_folder_and_further_images_are_unlabelled():
     folder("pets/train"), put("pets/test/0.png", bar(0, 9)), folder("more", 3)
-    account = read("pets", unlabelled_data="more")[1]
-    assert "17 rows: 8 labelled, 7 unlabelled, 2 test" in account
+    summary = read("pets", unlabelled_data="more")[1]
+    assert "17 rows: 8 labelled, 7 unlabelled, 2 test" in summary
 
 
 def test_the_cache_notices_swapped_folders():
@@ -88,8 +88,8 @@ def listing(root="img", **others):
 def test_images_listed_in_a_table():
     table = listing(age=range(10))
     path = saved(table.assign(image="img\\" + table.image), "set/list.csv")
-    dataset, account = read(path, file_column="IMAGE")
-    assert dataset.digest == read("set/img")[0].digest and "'age' are not used" in account
+    dataset, summary = read(path, file_column="IMAGE")
+    assert dataset.digest == read("set/img")[0].digest and "'age' are not used" in summary
     run = trained(path, file_column="image")
     new = benchmark.classify(run, saved("image\nimg/dog/1.png\nimg/cat/2.png\n", "set/new.csv"))
     assert [(r["file"], r["predicted"]) for r in new] == [

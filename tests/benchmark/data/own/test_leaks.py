@@ -52,9 +52,9 @@ def noise(units):
 )
 def test_a_column_that_names_subjects_is_the_group(name, spelling, dropped):
     table = frame().assign(**{name: list(map(spelling.format, SUBJECTS))})
-    dataset, account = read(saved(table), drop_columns=[name] * dropped)
+    dataset, summary = read(saved(table), drop_columns=[name] * dropped)
     assert apart(dataset, SUBJECTS) and features(dataset) == FEATURES
-    assert f"each {name!r}" in account and 16 <= len(dataset.y_test) <= 32
+    assert f"each {name!r}" in summary and 16 <= len(dataset.y_test) <= 32
 
 
 @pytest.mark.parametrize(
@@ -115,9 +115,9 @@ def test_a_flag_that_cannot_be_followed_is_refused(options, cause):
 
 
 def test_the_unlabelled_rows_of_a_tested_subject_do_not_train():
-    dataset, account = read(saved(frame(unlabelled=40).assign(patient=SUBJECTS)))
+    dataset, summary = read(saved(frame(unlabelled=40).assign(patient=SUBJECTS)))
     left_out = 120 - len(dataset.y_train) - len(dataset.y_test)
-    assert apart(dataset, SUBJECTS) and left_out > 0 and f"{left_out} skipped" in account
+    assert apart(dataset, SUBJECTS) and left_out > 0 and f"{left_out} skipped" in summary
 
 
 def test_copies_stay_together_though_their_ids_differ():
@@ -146,8 +146,8 @@ def test_equal_images_and_those_of_one_patient_stay_together():
 
 def test_a_table_of_few_possible_rows_is_split_by_rows():
     table = pd.DataFrame({"a": ROWS % 2, "b": ROWS % 3, "label": ROWS % 6 < 2})
-    dataset, account = read(saved(table))
-    assert len(dataset.y_test) == 24 and "separate examples" in account
+    dataset, summary = read(saved(table))
+    assert len(dataset.y_test) == 24 and "separate examples" in summary
 
 
 @pytest.mark.parametrize(
@@ -165,9 +165,9 @@ def test_a_table_of_few_possible_rows_is_split_by_rows():
 )
 def test_rows_in_order_of_time_are_scored_forward(name, times, options):
     table = frame().assign(**{name: times})
-    dataset, account = read(saved(table), **options)
+    dataset, summary = read(saved(table), **options)
     assert table[name][dataset.train_rows].max() < table[name][dataset.test_rows].min()
-    assert len(dataset.y_test) == 24 and features(dataset) == FEATURES and "forward" in account
+    assert len(dataset.y_test) == 24 and features(dataset) == FEATURES and "forward" in summary
 
 
 def sparse(rows, cause=0.0):
@@ -193,8 +193,8 @@ def test_copies_of_few_columns_stay_together(columns):
 def test_rows_that_are_alike_but_for_their_date_all_count():
     random = np.random.RandomState(0)
     table = pd.DataFrame({"promo": random.randint(0, 2, 120), "heat": random.randint(0, 30, 120)})
-    dataset, account = read(saved(table.assign(date=DAYS, label=ROWS % 2)))
-    assert (len(dataset.y_train), len(dataset.y_test)) == (96, 24) and "forward" in account
+    dataset, summary = read(saved(table.assign(date=DAYS, label=ROWS % 2)))
+    assert (len(dataset.y_train), len(dataset.y_test)) == (96, 24) and "forward" in summary
 
 
 def test_a_year_guides_the_split_and_stays_a_feature():
@@ -216,8 +216,8 @@ def test_subjects_that_share_their_dates_are_scored_forward_in_any_order_of_subj
 
 
 def test_classes_that_were_collected_in_turn_are_all_scored():
-    dataset, account = read(saved(noise(ROWS).assign(label=ROWS // 60, date=DAYS)))
-    assert np.bincount(dataset.y_test).tolist() == [12, 12] and "nothing of later rows" in account
+    dataset, summary = read(saved(noise(ROWS).assign(label=ROWS // 60, date=DAYS)))
+    assert np.bincount(dataset.y_test).tolist() == [12, 12] and "nothing of later rows" in summary
 
 
 def test_order_may_be_said_not_to_matter():
@@ -280,11 +280,11 @@ def test_a_product_that_has_one_label_is_a_subject_and_one_that_has_one_row_is_a
 def test_a_given_test_set_is_kept_and_its_overlap_is_counted():
     table = frame().assign(patient=ROWS // 4)
     saved(table[98:], "test.csv"), saved(frame()[:9].assign(tiny=9.0), "more.csv")
-    dataset, account = read(saved(table[:100]), test_data="test.csv", unlabelled_data="more.csv")
+    dataset, summary = read(saved(table[:100]), test_data="test.csv", unlabelled_data="more.csv")
     assert (len(dataset.y_train), len(dataset.y_test)) == (109, 22)
     assert (
-        "2 of the 22 given test rows repeat" in account
-        and "2 of the 22 given test rows share" in account
+        "2 of the 22 given test rows repeat" in summary
+        and "2 of the 22 given test rows share" in summary
     )
 
 

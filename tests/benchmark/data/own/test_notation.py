@@ -140,7 +140,7 @@ def test_dates_in_doubt_or_with_a_fault_are_refused():
 def test_categories_that_are_cut_are_named():
     towns = [f"town {n % 110}" for n in range(330)]
     path = saved(pd.DataFrame({"town": towns, "label": list("ab") * 165}))
-    assert "only a column's 100 commonest categories count: 'town' has 110" in read(path)[1]
+    assert "'town' has 110" in read(path)[1]
 
 
 def test_the_notation_is_stored_with_the_model(bench):

@@ -64,8 +64,8 @@ def test_features_are_fitted_on_training_rows_alone():
 @given(st.lists(st.integers(8, 30), min_size=2, max_size=3), st.integers(0, 4), st.integers(0, 3))
 def test_the_counts_add_up_and_no_unlabelled_row_is_scored(sizes, unlabelled, blank):
     table = frame(sizes, unlabelled=unlabelled)
-    dataset, account = read(saved(table.to_csv(index=False) + "\n" * blank))
-    total, *parts = map(int, re.findall(r"\d+", account)[:5])
+    dataset, summary = read(saved(table.to_csv(index=False) + "\n" * blank))
+    total, *parts = map(int, re.findall(r"\d+", summary)[:5])
     assert total == sum(parts) == sum(sizes) + blank and parts[1::2] == [unlabelled, blank]
     names = [dataset.intake.classes[y] for y in dataset.y_test]
     assert names == list(table.label[dataset.test_rows])
@@ -159,8 +159,8 @@ def test_columns_can_be_named_dropped_and_made_categorical():
     table = frame().rename(columns={"label": "Kind"})
     table = table.assign(id=range(120), code=["1", "2", "3+"] * 40)
     options = {"label_column": "kind", "drop_columns": "ID,tiny", "categorical_columns": "code"}
-    _, account = read(saved(table), **options)
-    assert "4 numeric columns and 2 categorical: town, code" in account
+    _, summary = read(saved(table), **options)
+    assert "4 numeric columns and 2 categorical: town, code" in summary
 
 
 @pytest.mark.parametrize("name", ["pets.csv", "pets.parquet"])
