@@ -136,12 +136,9 @@ def marks_shown(columns: Iterable[Readings], separator: str) -> set[str]:
     """The decimal marks that whole columns of a file leave no doubt of."""
     shown: set[str] = set()
     for column in columns:
-        if (
-            column.decimal_mark
-            and column.decimal_mark not in shown
-            and not may_be_choices(column, separator)
-        ):
-            shown.add(column.decimal_mark)
+        mark = column.decimal_mark
+        if mark and mark not in shown and not may_be_choices(column, separator):
+            shown.add(mark)
     return shown
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -58,20 +59,19 @@ class _NumberColumns:
 
     def subtotals(self) -> np.ndarray:
         """The rows that a word or a blank marks, and that sum up the rows between such marks."""
-        for position, (name, first) in enumerate(self.cells.iloc[0].items()):
-            has_words = (
-                isinstance(first, str) and first.strip() and not like_a_number(first.strip())
-            )
-            may_be_marked = has_words or (position == 0 and np.isscalar(first))
-            if not may_be_marked or self.cells[name].dtype.kind != "O":
-                continue
-            text = as_written(self.cells[name]).fill_null("")
-            worded = pc.match_substring_regex(text, SUBTOTAL, ignore_case=True)
-            for marks, says_total in ((worded, True), (pc.equal(text, ""), False)):
-                marked = np.flatnonzero(marks.to_numpy(zero_copy_only=False))
-                is_rare = 0 < 3 * len(marked) <= len(text) + LAST_ROWS
-                if is_rare and len(found := self._summing(marked, says_total)):
-                    return found
+        texts = [
+            as_written(self.cells[name]).fill_null("")
+            for position, (name, first) in enumerate(self.cells.iloc[0].items())
+            if self.cells[name].dtype.kind == "O" and _may_have_words(first, position)
+        ]
+        worded = [pc.match_substring_regex(text, SUBTOTAL, ignore_case=True) for text in texts]
+        markings = [(np.any([*map(np.asarray, worded)], 0), True)]
+        markings += [(np.asarray(pc.equal(text, "")), False) for text in texts]
+        for marks, says_total in markings:
+            marked = np.flatnonzero(marks)
+            is_rare = 0 < 3 * len(marked) <= len(self.cells) + LAST_ROWS
+            if is_rare and len(found := self._summing(marked, says_total)):
+                return found
         return np.array([], int)
 
     def _summing(self, marked: np.ndarray, says_total: bool) -> np.ndarray:
@@ -123,6 +123,13 @@ class _NumberColumns:
             readings = read_numbers(as_text(self.cells[name]), self.options)
             self.columns[name] = list(readings.values.values())
         return self.columns[name]
+
+
+def _may_have_words(first: object, position: int) -> bool:
+    """Whether a column starts with words or is the first, where a word may stand among numbers."""
+    if position == 0:
+        return isinstance(first, str | Real)
+    return isinstance(first, str) and bool(first.strip()) and not like_a_number(first.strip())
 
 
 def _block_sums(values: np.ndarray, marked: np.ndarray) -> np.ndarray:

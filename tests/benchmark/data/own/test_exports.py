@@ -102,8 +102,11 @@ def test_subtotals_are_left_out(word, summed, above):
     for town, block in table.groupby("town"):
         subtotal = block[summed].sum().to_frame().T.assign(town=word.format(town))
         parts += [subtotal, block] if above else [block, subtotal]
-    parts.append(table[summed].sum().to_frame().T.assign(town="Grand Total"))
     whole = pd.concat(parts)[table.columns]
+    if word == "{} Total":  # a sum over the subtotals too, with its word in another column
+        whole = pd.concat([whole, whole[summed].sum().to_frame().T.assign(tiny="Total")])
+    else:
+        whole = pd.concat([whole, table[summed].sum().to_frame().T.assign(town="Grand Total")])
     dataset, summary = read(saved(whole), task="regression")
     assert dataset.digest == read(saved(table), task="regression")[0].digest
     assert "4 skipped" in summary
