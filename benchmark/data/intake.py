@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from benchmark.errors import InputError
 
@@ -23,8 +23,10 @@ class _Stored(BaseModel):
         super().__setstate__(state | {"__dict__": vars(self.model_construct(**state["__dict__"]))})
 
 
-class Notation(_Stored, frozen=True):
+class Notation(_Stored):
     """How a numeric column was written. It settles what a file of new rows leaves in doubt."""
+
+    model_config = ConfigDict(frozen=True)
 
     decimal: str | None = None
     unit: str = ""
