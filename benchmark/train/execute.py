@@ -101,7 +101,8 @@ class _Run:
         method, data = set_up(self.job)
         model_keys, stages = list(method.state_dict()), method.stages(data)
         scorer = Scorer(self.job.dataset, self.job.split, data)
-        asks_for_speed = self.job.compile or self.job.spec.precision != "fp32"
+        in_bf16 = self.job.spec.precision != "fp32" and not self.job.dataset.encoder
+        asks_for_speed = self.job.compile or in_bf16
         if asks_for_speed and not any(stage.static for stage in stages):
             yield self.note("--compile and --precision have no effect, as it has no static stage")
         yield from self.resume(method)

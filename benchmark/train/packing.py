@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from benchmark.data.encoders.backbone import open_backbone
+from benchmark.data.encoders.networks import VERSION
 from benchmark.errors import InputError
 from benchmark.planning.datasets import require_augmentation
 from benchmark.planning.identity import plugin_digest
@@ -52,6 +53,7 @@ def pack(method: Method, keys: Iterable[str]) -> Packed:
     }
     if method.backbone in pretrained_backbones:
         header["backbone_revision"] = pretrained_backbones[method.backbone].revision
+        header["backbone_pooling"] = VERSION
     if user_modules(*_parts(method)):
         header["plugin"] = plugin_digest(*_parts(method))
         tensors["probe"] = _probe(method)
@@ -64,7 +66,7 @@ def unpack(header: dict[str, Any], tensors: dict[str, torch.Tensor]) -> Method:
     kind = registered()[look_up(header["method"], registered(), "method", hint)]
     backbone = header["backbone"]
     if "backbone_revision" in header:
-        open_backbone(backbone, header["backbone_revision"])
+        open_backbone(backbone, header["backbone_revision"], header.get("backbone_pooling", 1))
     else:
         backbone = look_up(backbone, [*backbone_names(), *kind.backbones], "backbone", hint)
     require_augmentation(header["task"]["augmentation"])

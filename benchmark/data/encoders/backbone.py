@@ -2,8 +2,8 @@
 
 import copy
 import inspect
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from benchmark.data.encoders.hub import locate, require_extra
-from benchmark.data.encoders.networks import ImageNetwork, load_network
+from benchmark.data.encoders.networks import VERSION, ImageNetwork, load_network
 from benchmark.errors import InputError
 from methods.networks.backbones import Pretrained, is_pretrained, pretrained_backbones
 
@@ -20,7 +20,7 @@ WHAT = "backbone"
 
 
 class Features(nn.Module):
-    """A model's pooled output or, without one, its first token, for colour images in [0, 1]."""
+    """A model's vector, pooled as a frozen encoder's is, for colour images in [0, 1]."""
 
     mean: Tensor
     sd: Tensor
@@ -28,7 +28,7 @@ class Features(nn.Module):
     def __init__(self, frozen: ImageNetwork, height: int, width: int) -> None:
         super().__init__()
         self.model: Any = copy.deepcopy(frozen.model)
-        self.has_pooler = frozen.has_pooler
+        self.has_pooler, self.averages = frozen.has_pooler, frozen.averages
         for name, values in zip(("mean", "sd"), frozen.normalisation(), strict=True):
             self.register_buffer(name, torch.tensor(values).view(-1, 1, 1), persistent=False)
 
@@ -46,7 +46,7 @@ class Features(nn.Module):
         if x.shape[2:] != self.size:
             x = F.interpolate(x, self.size, mode="bilinear")
         output = self.model(pixel_values=(x - self.mean) / self.sd, **self.options)
-        return ImageNetwork.vector(output, self.has_pooler)
+        return ImageNetwork.vector(output, self.has_pooler, self.averages)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """A copy with each parameter's own learning rate, which torch would leave behind."""
@@ -58,9 +58,9 @@ class Features(nn.Module):
 
 
 def _build(
-    name: str, folder: Path, revision: str, height: int, width: int
+    name: str, load: Callable[[], ImageNetwork], height: int, width: int
 ) -> tuple[nn.Module, int]:
-    frozen = load_network(name, folder, revision, "images", "cpu", what=WHAT)
+    frozen = load()
     try:
         with torch.random.fork_rng([]), torch.no_grad():
             network = Features(frozen, height, width).eval()
@@ -74,15 +74,17 @@ def _build(
     return network.train(), features
 
 
-def open_backbone(name: str, revision: str | None = None) -> str:
+def open_backbone(name: str, revision: str | None = None, pooling: int = VERSION) -> str:
     """Lets methods build on a pretrained backbone, by default the latest, and gives its revision.
 
-    Any other backbone has the empty revision, whatever its name.
+    Any other backbone has the empty revision, whatever its name. Stored weights give the version
+    of the `pooling` that they trained with.
     """
     if revision == "" or not is_pretrained(name):
         return ""
     require_extra("transformers", name, what=WHAT)
     folder, found = locate(name, revision, WHAT)
-    load_network(name, folder, found, "images", "cpu", what=WHAT)  # refuses an unfit model
-    pretrained_backbones[name] = Pretrained(partial(_build, name, folder, found), found)
+    load = partial(load_network, name, folder, found, "images", "cpu", pooling, what=WHAT)
+    load()  # refuses an unfit model
+    pretrained_backbones[name] = Pretrained(partial(_build, name, load), found)
     return found

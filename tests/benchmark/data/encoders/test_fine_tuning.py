@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from tiny_encoders import image_model, photos, resnet_model, text_model
+from tiny_encoders import SIZES, image_model, photos, resnet_model, text_model
 
 import benchmark
 from benchmark import InputError, SemiSupervisedClassifier
+from benchmark.data.encoders.backbone import Features
 from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.planning.grid import build_grid
 from benchmark.recipes.ranges import search_space
@@ -20,6 +21,7 @@ from benchmark.recipes.resolve import resolve, unused_settings
 from benchmark.train import execute
 from benchmark.train.build import conditions, set_up
 from benchmark.train.messages import Checkpoint
+from benchmark.train.packing import pack, unpack
 from methods.baselines.supervised import Supervised, SupervisedSettings
 from methods.networks.pretrained import layer_numbers
 from methods.training.optim import Adam
@@ -202,3 +204,28 @@ def test_its_settings_count_on_a_pretrained_backbone_alone():
         settings_type = OwnSettings
 
     assert unused_settings(Own, "cnn") == {"backbone_lr", "min_side"}
+
+
+@pytest.mark.parametrize("kind", ["ViTMAE", "IJepa"])
+def test_a_backbone_sees_the_whole_image_and_earlier_weights_keep_their_pooling(kind):
+    import transformers
+
+    def model():
+        config = getattr(transformers, f"{kind}Config")(image_size=8, patch_size=2, **SIZES)
+        getattr(transformers, f"{kind}Model")(config).save_pretrained("model")
+        transformers.ViTImageProcessor(size={"height": 8, "width": 8}).save_pretrained("model")
+        return "model"
+
+    def features(method):
+        return next(part for part in method.modules() if isinstance(part, Features))
+
+    method, _ = built(job(model, "supervised"))
+    header, tensors = pack(method, method.state_dict())
+    network, x = features(unpack(header, tensors)).eval(), torch.rand(2, 3, 8, 8)
+    states = network.model((x - network.mean) / network.sd).last_hidden_state
+    assert states.shape[1] >= 16  # every patch
+    torch.testing.assert_close(network(x), states[:, 0] if kind == "ViTMAE" else states.mean(1))
+
+    del header["backbone_pooling"]
+    earlier = features(unpack(header, tensors))
+    assert not earlier.averages and getattr(earlier.model.config, "mask_ratio", 0.75) == 0.75
