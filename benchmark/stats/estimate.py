@@ -39,3 +39,26 @@ def t_interval(
     """Student's interval. With `quantile=LEVEL`, each end is a one-sided bound."""
     half = t_quantile(quantile, freedom) * standard_error
     return Estimate(mean, mean - half, mean + half)
+
+
+class Mean(NamedTuple):
+    """A mean with its standard error. Without degrees of freedom it cannot be tested."""
+
+    value: float
+    standard_error: float = 0.0
+    freedom: float = 0.0
+
+    @property
+    def interval(self) -> Estimate:
+        return t_interval(*self)
+
+    def p_above(self, bound: float) -> float:
+        """The one-sided p of Student's test that the true mean is above the bound."""
+        from scipy import special
+
+        return float(special.stdtr(self.freedom, (bound - self.value) / self.standard_error))
+
+    @property
+    def p(self) -> float:
+        """The two-sided p of Student's test that the true mean is not zero."""
+        return 2 * self._replace(value=abs(self.value)).p_above(0)

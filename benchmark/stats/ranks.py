@@ -32,7 +32,7 @@ class Ranking:
         """Friedman's statistic, allowing for ties."""
         centred = self.ranks - self.ranks.mean()
         spread = np.square(centred).sum()
-        between = (len(self.names) - 1) * np.square(centred.sum(0)).sum()
+        between = (self.losses.shape[1] - 1) * np.square(centred.sum(0)).sum()
         return float(between / spread) if spread else 0.0
 
     @cached_property
@@ -61,3 +61,9 @@ class Ranking:
         spans = [(low, max(r for r in ranks if r - low <= reach)) for low in ranks]
         longest = {high: low for low, high in reversed(spans) if high > low}
         return sorted((float(low), float(high)) for high, low in longest.items())
+
+
+def friedman_p(scores: np.ndarray) -> float:
+    """The p of Friedman's test by chi-square, from a row of scores for each seed."""
+    ranking = Ranking([], [], scores / (np.abs(scores).max() or 1))
+    return float(stats.chi2.sf(ranking.chi_square, scores.shape[1] - 1))

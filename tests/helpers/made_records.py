@@ -3,11 +3,20 @@
 import itertools
 from datetime import UTC, datetime, timedelta
 
-from benchmark import Record
+import numpy as np
+
+from benchmark import Record, load_records
+from benchmark.storage.reference import reference_folder
 from benchmark.storage.store import Store
 
 FAMILIES = dict.fromkeys(("supervised", "logistic", "extra_trees", "boosting"), "baseline")
-FAMILIES["improved_gan"] = "gan"
+FAMILIES |= dict.fromkeys(("improved_gan", "catgan"), "gan")
+PREAMBLE = (
+    r"\documentclass{article}\hfuzz=3pt\IfFileExists{booktabs.sty}{\usepackage{booktabs}}"
+    r"{\let\toprule\hline\let\midrule\hline\let\bottomrule\hline\newcommand\addlinespace[1][]{}}"
+    r"\begin{document}"
+)
+"""The start of a LaTeX document, which also compiles where booktabs is not installed."""
 _clock = itertools.count()
 
 
@@ -44,3 +53,14 @@ def stored(folder, records):
     for made in records:
         Store(folder).save(made, {})
     return folder
+
+
+def shipped_spreads(labels, backbone):
+    """The sd of the log error of each method on MNIST in the reference records, baseline first."""
+    errors = {"supervised": []}
+    for run in load_records(reference_folder() / f"mnist-{labels}"):
+        usual = (run.backbone, run.budget, run.scale) == (backbone, "quick", 1) and not run.scenario
+        is_rival = run.method == "supervised" or run.family != "baseline"
+        if usual and is_rival and not (run.control or run.overrides):
+            errors.setdefault(run.method, []).append(run.error)
+    return np.array([np.log(values).std(ddof=1) for values in errors.values()])
