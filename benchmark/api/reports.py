@@ -8,23 +8,26 @@ from typing import Any
 from benchmark.api.catalogue import list_methods
 from benchmark.errors import InputError
 from benchmark.report.document import Report, table_kinds
-from benchmark.report.head_to_head import Comparison, with_reference
+from benchmark.report.head_to_head import Comparison
 from benchmark.report.metrics import metric_named
 from benchmark.report.model.filters import filtered, names_in
+from benchmark.report.model.matches import borrowed_for, sides_named
+from benchmark.report.tables.commands import LOCAL
 from benchmark.storage.records import load_declined, load_records
 from benchmark.storage.reference import reference_folder
-
-LOCAL = Path("results/local")
 
 
 def report(
     *folders: str | Path,
-    metric: str = "error",
+    metric: str | None = None,
     registry: bool = False,
     methods: Any = None,
     datasets: Any = None,
     labels: Any = None,
     backbone: Any = None,
+    budget: Any = None,
+    scale: Any = None,
+    task: Any = None,
     tables: Any = None,
 ) -> Report:
     """Merges the records under the folders; the default is `results/local`.
@@ -38,20 +41,43 @@ def report(
     if not records:
         where = ", ".join(map(str, folders))
         raise InputError(f"no readable result.json under {where}. Run `bench run` first.")
-    kept, declined = filtered(records, load_declined(*folders), methods, datasets, labels, backbone)
+    kept, declined = filtered(
+        records, load_declined(*folders), methods, datasets=datasets, labels=labels,
+        backbone=backbone, budget=budget, scale=scale, task=task,
+    )  # fmt: skip
     chosen = metric_named(metric, kept)
     return Report(kept, declined, chosen, list_methods() if registry else (), table_kinds(tables))
 
 
 def compare(
-    *methods: str, results: str | Path | Iterable[str | Path] = (), metric: str = "error"
+    *methods: str,
+    results: str | Path | Iterable[str | Path] = (),
+    metric: str | None = None,
+    datasets: Any = None,
+    labels: Any = None,
+    backbone: Any = None,
+    budget: Any = None,
+    scale: Any = None,
+    task: Any = None,
 ) -> Comparison:
-    """The first method against each of the others, from `results` and the reference records."""
+    """Compares the first method or family with the rest, in `results` and the reference records.
+
+    The filters are those of `report`.
+    """
     folders = [Path(f) for f in ([results] if isinstance(results, str | Path) else results)]
     own = load_records(*folders or filter(Path.is_dir, [LOCAL]))
-    found = with_reference(names_in(methods), own, load_records(reference_folder()))
-    chosen = metric_named(metric, [*found[1], *found[2]])
+    reference = load_records(reference_folder())
+    sides = sides_named(names_in(methods), [*own, *reference])
+    names = {method for side in sides for method in side.methods}
+    own, reference = (
+        [r for r in rs if r.method in names and not r.control] for rs in (own, reference)
+    )
+    kept, _ = filtered(
+        [*own, *borrowed_for(sides, own, reference)], [], datasets=datasets, labels=labels,
+        backbone=backbone, budget=budget, scale=scale, task=task,
+    )  # fmt: skip
 
     # A command that adds runs must not write among the reference records.
     others = [f for f in folders if f.resolve() != reference_folder().resolve()]
-    return Comparison(*found, chosen, (others or [LOCAL])[0], cache(list_methods))
+    chosen, folder = metric_named(metric, kept), (others or [LOCAL])[0]
+    return Comparison(sides, kept, reference, chosen, folder, cache(list_methods))

@@ -2,33 +2,43 @@
 
 import json
 import logging
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from benchmark.report.answer import answer
 from benchmark.report.leaderboard import flat
-from benchmark.report.metrics import METRICS, Metric, metrics_for, scoring_of
+from benchmark.report.metrics import METRICS, Metric, metric_for
+from benchmark.report.model.across import sheets_like_the_first
 from benchmark.report.model.blocks import blocks
-from benchmark.report.model.cells import Sheet
+from benchmark.report.model.cells import Protocol, Sheet, metric_name
 from benchmark.report.model.comparisons import compared_sheets
 from benchmark.report.model.filters import names_in
 from benchmark.report.model.table import Entry, Table, entries
 from benchmark.report.render.bibliography import bibtex
 from benchmark.report.render.formats import present, save_pictures
 from benchmark.report.render.latex import latex_bibliography
-from benchmark.report.tables import results
+from benchmark.report.tables.answer import answer
 from benchmark.report.tables.controls import control_rows, controls_table
+from benchmark.report.tables.families import families_table, family_gains, family_rows
+from benchmark.report.tables.gains import gains_table
 from benchmark.report.tables.published import published, reproduction_tables, reproductions
+from benchmark.report.tables.results import methods_in, results_table, taxonomy
+from benchmark.report.tables.standings import compute_table, standings
+from benchmark.report.tables.survey import survey_table
 from benchmark.report.tables.sweeps import sweep_table, sweeps
 from benchmark.storage.records import About, Declined, Record
 from benchmark.util.names import look_up
 from benchmark.util.text import csv_text, header_of
 
 FORMATS = ("table", "md", "csv", "json", "latex", "html", "bib")
-TABLES = ("answer", "results", "gains", "sweeps", "controls", "compute", "reproduction", "taxonomy")
+TABLES = (
+    "survey", "answer", "results", "gains", "sweeps", "controls", "compute", "reproduction",
+    "families", "taxonomy",
+)  # fmt: skip
+USUAL_TABLES = TABLES[1:]  # the survey repeats the results
 RUN_COLUMNS = (
     "method", "family", "backbone", "dataset", "labels", "seed", "init_seed", "budget", "scale",
     "split", "status", "error", "calibration_error", "cpu_seconds", "wall_seconds", "device",
@@ -41,10 +51,11 @@ log = logging.getLogger("benchmark")
 class Report:
     records: list[Record]
     declined: list[Declined]
-    metric: Metric
+    metric: Metric | None = None
+    """The metric that was asked for, if any."""
     registry: Sequence[dict[str, Any]] = ()
     """Registry entries that the taxonomy shows whether or not they have records."""
-    kinds: Collection[str] = TABLES
+    kinds: Collection[str] = USUAL_TABLES
 
     def render(self, format: str = "table", runs: bool = False) -> str:
         """The survey's tables or, with `runs`, every record, superseded ones included."""
@@ -67,7 +78,7 @@ class Report:
 
     @cached_property
     def _methods(self) -> list[dict[str, Any]]:
-        found = results.methods_in(self._sheets)
+        found = methods_in(self._sheets)
         if self.registry:
             fields = ("name", "family", *About.model_fields)
             known = {entry["name"]: {f: entry[f] for f in fields} for entry in self.registry}
@@ -80,31 +91,63 @@ class Report:
 
         return pictures(self._sheets)
 
-    def _tables(self) -> list[Table]:
-        """The fullest table of results comes first, after any answer for its data."""
-        tables = []
-        for sheet in self._sheets:
-            groups = blocks(sheet)
-            for block in groups:
-                tables += [*(answer(sheet, c) for c in block.columns), results.results(block)]
-            tables += map(results.gains, groups)
-            tables += [sweep_table(sheet, sweep) for sweep in sweeps(sheet)]
-            tables += [controls_table(sheet, column) for column in sheet.columns]
-            tables += [results.costs(sheet)]
-            tables += reproduction_tables(sheet)
-        tables.append(results.taxonomy(self._methods))
+    @cached_property
+    def _protocols(self) -> dict[Protocol, list[Sheet]]:
+        """The sheets of each protocol, which differ in their metric."""
+        return {p: list(sheets) for p, sheets in groupby(self._sheets, lambda s: s.protocol)}
 
-        shown = [table for table in tables if table.rows and table.kind in self.kinds]
-        if self.kinds is not TABLES:
+    def _tables(self) -> list[Table]:
+        shown = [
+            table for table in self._made() if table and table.rows and table.kind in self.kinds
+        ]
+        if self.kinds not in (TABLES, USUAL_TABLES):
             for kind in set(self.kinds) - {table.kind for table in shown}:
                 log.warning("--tables %s has no effect, as these records make no such table.", kind)
         return shown
 
+    def _made(self) -> Iterator[Table | None]:
+        """The tables in order. The fullest of results follows any answer for its data."""
+        main = sheets_like_the_first(self._sheets)
+        if main and "survey" in self.kinds:
+            yield self._survey(main)
+        for sheets in self._protocols.values():
+            for sheet in sheets:
+                for block in (groups := blocks(sheet)):
+                    yield from (answer(sheet, column) for column in block.columns)
+                    yield results_table(block)
+                yield from (gains_table(sheet, block.columns, block.title) for block in groups)
+                yield from (sweep_table(sheet, sweep) for sweep in sweeps(sheet))
+                yield from (controls_table(sheet, column) for column in sheet.columns)
+            if "compute" in self.kinds:
+                yield compute_table(sheets)
+            yield from reproduction_tables(sheets)
+        if main and "families" in self.kinds:
+            yield families_table(self._sheets, list(family_gains(self._sheets)))
+        yield taxonomy(self._methods)
+
+    def _survey(self, sheets: list[Sheet]) -> Table:
+        """The survey of these sheets. Data with published figures has their plain error."""
+        runs = [
+            run for sheet in sheets for cell in sheet.cells.values() for run in cell.runs.values()
+        ]
+        if len(sheets) < sum(sheet.has_runs for sheet in self._sheets):
+            log.warning(
+                "the survey has only the runs of one protocol: %s. Choose another with --task, "
+                "--budget or --scale.",
+                sheets[0].protocol.title,
+            )
+        if self.metric is None:
+            datasets = {figure["dataset"] for figure in published()}
+            sheets = [
+                *compared_sheets([r for r in runs if r.dataset in datasets], (), METRICS["error"]),
+                *compared_sheets([r for r in runs if r.dataset not in datasets], ()),
+            ]
+        return survey_table(sheets)
+
     def _runs_table(self) -> Table:
         rows, metrics = [], set()
         for run in self.records:
-            possible = metrics_for(scoring_of(run))
-            metrics.add(metric := self.metric if self.metric in possible else possible[0])
+            metrics.add(metric := metric_for([run], self.metric or METRICS["error"]))
             value = metric.of(run) if run.status == "ok" else None
             names = entries(
                 run.title, run.backbone, run.dataset, run.labels, run.seed, run.split, run.budget
@@ -137,19 +180,17 @@ class Report:
             return csv_text((row | row.get("scores", {}) for row in rows), header)
         if runs:
             return json.dumps(rows) + "\n"
-        standings = [
-            s.protocol._asdict()
-            | standing.row._asdict()
-            | {k: v for k, v in asdict(standing).items() if k != "row"}
-            for s in self._sheets
-            for standing in results.standings(s)
-        ]
         used = [figure for s in self._sheets for *_, figure in reproductions(s)]
         content = {
-            "metric": self.metric.name,
+            "metric": metric_name(self._sheets, self.metric),
             "cells": rows,
-            "standings": standings,
+            "standings": [
+                protocol._asdict() | standing.fields()
+                for protocol, sheets in self._protocols.items()
+                for standing in standings(sheets)
+            ],
             "controls": [row for sheet in self._sheets for row in control_rows(sheet)],
+            "families": family_rows(list(family_gains(self._sheets))),
             "published": [figure for figure in published() if figure in used],
             "methods": self._methods,
         }
@@ -158,4 +199,4 @@ class Report:
 
 def table_kinds(given: Any) -> Collection[str]:
     kinds = [look_up(name, (*TABLES, "all"), "table") for name in names_in(given)]
-    return TABLES if not kinds or "all" in kinds else kinds
+    return TABLES if "all" in kinds else kinds or USUAL_TABLES

@@ -1,11 +1,12 @@
 """The selectable metrics, each from a record alone."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from benchmark.errors import InputError
+from benchmark.stats.contrasts import MARGIN
 from benchmark.storage.records import (
     CLASSIFICATION,
     CLUSTERING,
@@ -19,6 +20,7 @@ from benchmark.util.names import look_up
 PAIRS = "held-out pairs"
 LONG_TAILED = "long-tailed classes"
 CLASSES = (CLASSIFICATION, LONG_TAILED)
+TARGET_MARGIN = 1.05  # an RMSE's, which makes about the usual margin in squared error
 SIGNIFICANT = 4  # digits of a score in a target's own units
 
 
@@ -32,6 +34,8 @@ class Metric:
     scorings: tuple[str, ...] = (CLASSIFICATION,)
     """The values of `scoring_of` that it applies to."""
     unit: Literal["percent", "fraction", "target"] = "percent"
+    weighs: Literal["rows", "classes"] | None = None
+    """What counts equally in it, if it comes from counting hits."""
 
     @property
     def header(self) -> str:
@@ -59,9 +63,26 @@ class Metric:
     def text(self, value: float) -> str:
         return f"{value:.{self.digits(value)}f}"
 
-    def resolution(self, value: float, rows: int) -> float:
-        """About what one scored row is worth."""
-        return {"percent": 100, "fraction": 1, "target": value or 1e-12}[self.unit] / rows
+    def as_error(self, value: float) -> float:
+        """A score's distance from a perfect one. Ratios are taken of this."""
+        return value if self.sign < 0 else (100 if self.unit == "percent" else 1) - value
+
+    @property
+    def error_title(self) -> str:
+        if self.sign < 0 or self.title.endswith("accuracy"):
+            return self.title.replace("accuracy", "error")
+        return f"shortfall from a perfect {self.title}"
+
+    @property
+    def margin(self) -> float:
+        """The ratio of errors within which two methods are equivalent."""
+        return TARGET_MARGIN if self.unit == "target" else MARGIN
+
+    def resolution(self, error: float, rows: int) -> float:
+        """About what one scored row is worth, beside an error of this size."""
+        if REGRESSION in self.scorings:
+            return (error or 1e-12) / rows
+        return (100 if self.unit == "percent" else 1) / rows
 
 
 def scoring_of(run: RunInfo) -> str:
@@ -90,6 +111,10 @@ def balanced_accuracy(record: Record) -> float | None:
     return _mean_recall(record, range(len(record.confusion or [])))
 
 
+def balanced_error(record: Record) -> float | None:
+    return None if (value := balanced_accuracy(record)) is None else 100 - value
+
+
 def rare_recall(record: Record) -> float | None:
     return _mean_recall(record, record.rare_classes)
 
@@ -115,14 +140,22 @@ def macro_f1(record: Record) -> float | None:
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("error", "error", -1, lambda record: record.error),
-        Metric("balanced_accuracy", "balanced accuracy", 1, balanced_accuracy, CLASSES),
+        Metric("error", "error", -1, lambda record: record.error, weighs="rows"),
+        Metric(
+            "balanced_accuracy",
+            "balanced accuracy",
+            1,
+            balanced_accuracy,
+            CLASSES,
+            weighs="classes",
+        ),
+        Metric("balanced_error", "balanced error", -1, balanced_error, CLASSES, weighs="classes"),
         Metric("rare_recall", "rare classes' recall", 1, rare_recall, (LONG_TAILED,)),
-        Metric("macro_f1", "macro F1", 1, macro_f1, CLASSES),
+        Metric("macro_f1", "macro F1", 1, macro_f1, CLASSES, weighs="classes"),
         Metric(
             "calibration_error", "calibration error", -1, lambda r: r.calibration_error, CLASSES
         ),
-        Metric("accuracy", "accuracy", 1, accuracy, (CLUSTERING, *CLASSES)),
+        Metric("accuracy", "accuracy", 1, accuracy, (CLUSTERING, *CLASSES), weighs="rows"),
         Metric("nmi", "NMI", 1, _score("nmi"), (CLUSTERING,), "fraction"),
         Metric("ari", "ARI", 1, _score("ari"), (CLUSTERING,), "fraction"),
         Metric("pair_accuracy", "pair accuracy", 1, _score("pair_accuracy"), (PAIRS,)),
@@ -138,8 +171,23 @@ def metrics_for(scoring: str) -> list[Metric]:
     return [metric for metric in METRICS.values() if scoring in metric.scorings]
 
 
-def metric_named(name: str, records: Collection[Record]) -> Metric:
-    """`error` stands for each task's main metric. Any other must apply to some record."""
+def metric_for(runs: Sequence[RunInfo], asked: Metric | None) -> Metric:
+    """The metric for the runs on one dataset: that asked for if it applies, or else the main one.
+
+    As in tuning and selection, unbalanced classes make the main error the balanced one.
+    """
+    possible = metrics_for(scoring_of(runs[0]))
+    if asked and asked in possible:
+        return asked
+    votes = [is_unbalanced(run) for run in runs if isinstance(run, Record) and run.confusion]
+    unbalanced = possible[0].name == "error" and 2 * sum(votes) > len(votes)
+    return METRICS["balanced_error"] if unbalanced else possible[0]
+
+
+def metric_named(name: str | None, records: Collection[Record]) -> Metric | None:
+    """The metric of this name, which must apply to some record unless it is `error`."""
+    if name is None:
+        return None
     metric = METRICS[look_up(name, METRICS, "metric")]
     scorings = sorted(set(map(scoring_of, records)))
     if metric.name != "error" and scorings and not set(scorings) & set(metric.scorings):

@@ -11,12 +11,14 @@ import benchmark
 from benchmark.report.leaderboard import Leaderboard
 from benchmark.report.metrics import METRICS
 from benchmark.report.model.cells import Cell, Row
+from benchmark.report.model.comparisons import compared_sheets
 from benchmark.report.tables.published import published
+from benchmark.report.tables.verdicts import removed_text
 from benchmark.storage.records import NO_UNLABELLED, Record, load_declined
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = ROOT / "results/reference"
-GAIN = "Gain over labels alone"
+GAIN = "Errors removed, against labels alone"
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,10 @@ def board() -> Leaderboard:
 
 @cache
 def everything() -> list[Result]:
+    """Every scored cell. Classifiers have their plain error, which is what papers give."""
     return [
         Result(row, cell)
-        for sheet in board().sheets
+        for sheet in compared_sheets(records(), (), METRICS["error"])
         for column in sheet.columns
         for row, cell in sheet.present(column).items()
         if cell.values
@@ -114,22 +117,20 @@ def published_on_mnist(method: str, labels: int) -> str:
 
 
 def mean(cells: Iterable[Cell], metric: str = "error") -> float:
-    """The mean over all the cells' seeds. `balanced_error` is 100 less the balanced accuracy."""
-    if metric == "balanced_error":
-        return 100 - mean(cells, "balanced_accuracy")
+    """The mean over all the cells' seeds."""
     values = [METRICS[metric].of(run) for cell in cells for run in cell.ok_runs]
     return fmean(value for value in values if value is not None)
 
 
 def best_first(results: Iterable[Result]) -> list[Result]:
-    return sorted(results, key=lambda result: -result.cell.metric.sign * (result.cell.mean or 0))
+    return sorted(results, key=lambda result: -result.cell.merit)
 
 
 def gain_text(cell: Cell) -> str:
+    """The errors removed, and the verdict if there are seeds enough for a test."""
     if not (gain := cell.gain):
         return ""
-    interval = "" if gain.low is None else f" ({gain.low:+z.1f} to {gain.high:+z.1f})"
-    return f"{gain.mean:+z.1f}{interval}"
+    return removed_text(gain) + f", {gain.verdict}" * (gain.p is not None)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:

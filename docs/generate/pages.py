@@ -9,7 +9,6 @@ from functools import cache
 from pathlib import Path
 
 from benchmark.report.document import Report
-from benchmark.report.metrics import METRICS
 from benchmark.storage.records import load_declined
 from docs.generate import front, reproduction, results_page, tasks, vectors
 from docs.generate.lookup import REFERENCE, ROOT, board, records
@@ -31,7 +30,5 @@ def texts() -> dict[Path, str]:
         **{page: with_tables(page.read_text("utf-8")) for page in pages},
         REFERENCE / "leaderboard.md": board().render("md"),
         REFERENCE / "leaderboard.csv": board().render("csv"),
-        REFERENCE / "report.md": Report(
-            records(), load_declined(REFERENCE), METRICS["error"]
-        ).render("md"),
+        REFERENCE / "report.md": Report(records(), load_declined(REFERENCE)).render("md"),
     }

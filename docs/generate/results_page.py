@@ -39,7 +39,7 @@ def _earned(result: Result) -> str:
 def _survey(labels: int, backbone: str) -> str:
     results = best_first(find("mnist", labels, backbone).values())
     rows = [[*_ranked_row(r), _earned(r)] for r in results]
-    return table([*RANKED, "Gain from unlabelled data"], rows, 2)
+    return table([*RANKED, "Points from unlabelled data"], rows, 2)
 
 
 def survey_mlp() -> str:
@@ -64,7 +64,14 @@ def controls() -> str:
         for name, control in sorted(r.cell.controls.items())
         if r.has_every_seed(control)
     ]
-    header = ["Method", "Control", "Labels", "With the part", "Without it", "Gain from the part"]
+    header = [
+        "Method",
+        "Control",
+        "Labels",
+        "With the part",
+        "Without it",
+        "Errors that it removes",
+    ]
     return table(header, rows, 2)
 
 
@@ -99,7 +106,9 @@ def same_backbone() -> str:
         [r.name, r.cell.score, r.gain, mlp[r.row.method].cell.score if r.row.method in mlp else ""]
         for r in best_first(cnn[name] for name in names)
     ]
-    return table(["Method", "On `cnn`", "Gain on `cnn`", "On `mlp`, if that is its default"], rows)
+    return table(
+        ["Method", "On `cnn`", "Errors removed on `cnn`", "On `mlp`, if that is its default"], rows
+    )
 
 
 def kingma2014() -> str:

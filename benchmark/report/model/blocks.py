@@ -7,14 +7,12 @@ from benchmark.report.model.cells import Cell, Column, Row, Sheet
 MAX_COLUMNS = 6
 FEW_GAPS = 4
 MOST_GAPS = 0.15  # as a share of a table's cells
-BACKBONE_ORDER = ("mlp", "cnn", "wrn")
 
 
 class Block(NamedTuple):
     sheet: Sheet
     columns: list[Column]
     rows: list[Row]
-    """The rows by backbone, since only those of one are compared, and then by family."""
 
     @property
     def cells(self) -> list[Cell]:
@@ -33,10 +31,6 @@ class Block(NamedTuple):
         return "; ".join(
             data if n == ["0"] else f"{data}, {', '.join(n)} labels" for data, n in budgets.items()
         )
-
-
-def by_backbone(rows: list[Row]) -> list[Row]:
-    return sorted(rows, key=lambda r: ((*BACKBONE_ORDER, r.backbone).index(r.backbone), r.backbone))
 
 
 def blocks(sheet: Sheet) -> list[Block]:
@@ -59,7 +53,7 @@ def blocks(sheet: Sheet) -> list[Block]:
         Block(
             sheet,
             [column for column in sheet.columns if column in group],
-            by_backbone([row for row in sheet.rows if any(row in rows[c] for c in group)]),
+            [row for row in sheet.rows if any(row in rows[c] for c in group)],
         )
         for group in groups
     ]

@@ -1,19 +1,34 @@
 """The rows, columns and cells of a table of results."""
 
+import math
 import re
 import statistics
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from benchmark.problems.tasks import Problem, problem_of
-from benchmark.report.metrics import Metric
+from benchmark.report.metrics import METRICS, Metric, metrics_for
+from benchmark.stats.verdicts import Gain
 from benchmark.storage.equivalent_code import equivalent_code
 from benchmark.storage.records import BASELINE, BASELINE_FAMILY, CLASSIFICATION, About, Record
 
-FAMILY_ORDER = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
+FAMILY_TITLES = {
+    "baseline": "Baselines",
+    "vae": "VAEs",
+    "gan": "GANs",
+    "consistency": "Consistency",
+    "graph": "Graphs",
+    "pseudo": "Pseudo-labels",
+    "hybrid": "Hybrids",
+    "classical": "Classical",
+}
+"""The heading of each family, in the registry's order. Importing that would import torch."""
+BACKBONE_ORDER = ("mlp", "cnn", "wrn")
 UNLABELLED_ROWS = "unlabelled"
 """What stands for the split under --score unlabelled."""
 SCENARIO_TITLES = {
@@ -79,6 +94,13 @@ class Column(NamedTuple):
     def title(self) -> str:
         return f"{self.data}, {self.labels} labels" if self.labels else self.data
 
+    @property
+    def place(self) -> tuple[Any, ...]:
+        """Its order among columns: by data, and then by rising label budget."""
+        parts = re.split(r"(?<==)(\d+(?:\.\d+)?)", self.scenario)  # values sort as numbers
+        scenario = [float(part) if index % 2 else part for index, part in enumerate(parts)]
+        return self.dataset, self.data_digest, scenario, self.draw, self.labels
+
 
 class Row(NamedTuple):
     """A method on a backbone. `variant` names the settings that set it apart from its recipe."""
@@ -96,18 +118,14 @@ class Row(NamedTuple):
     def title(self) -> str:
         return f"{self.method} [{self.variant}]" if self.variant else self.method
 
-
-class Gain(NamedTuple):
-    """A paired difference, positive where better. Too few seeds leave it without an interval."""
-
-    mean: float
-    n: int
-    low: float | None = None
-    high: float | None = None
-    p: float | None = None
+    def place(self, about: About) -> tuple[Any, ...]:
+        """Its order among rows: by backbone, by family, and then by year."""
+        backbone = (*BACKBONE_ORDER, self.backbone).index(self.backbone), self.backbone
+        family = (*FAMILY_TITLES, self.family).index(self.family), self.family
+        return backbone, family, self.method != BASELINE, about.year or 0, self
 
 
-@dataclass
+@dataclass(eq=False)
 class Cell:
     """The runs of one row in one column."""
 
@@ -115,11 +133,15 @@ class Cell:
     runs: dict[int, Record] = field(default_factory=dict)
     """The newest record of each seed."""
     declined: str | None = None
+    rival: "Cell | None" = None
+    """The best baseline or, for a control, its method."""
     gain: Gain | None = None
+    """The gain over its rival or, for a control, the method's gain over it."""
     mark: Literal["best", "tied"] | None = None
     rank: float | None = None
     controls: dict[str, "Cell"] = field(default_factory=dict)
-    """By name. The `gain` of each is the method's over it."""
+    members: Sequence["Cell"] = ()
+    """The cells of a family, if this one stands for it."""
 
     @cached_property
     def values(self) -> dict[int, float]:
@@ -135,9 +157,57 @@ class Cell:
         return statistics.stdev(self.values.values()) if len(self.values) > 1 else None
 
     @cached_property
-    def failed_seeds(self) -> Counter[str]:
+    def merit(self) -> float:
+        """Its mean, signed so that higher is better, and rounded so that equal means tie."""
+        return -math.inf if self.mean is None else float(f"{self.metric.sign * self.mean:.11g}")
+
+    @cached_property
+    def splits(self) -> dict[int, str]:
+        """The digest of the split of each seed that has a score."""
+        return {seed: self.runs[seed].digests.split for seed in sorted(self.values)}
+
+    @cached_property
+    def failed_seeds(self) -> set[int]:
+        return {seed for seed, run in self.runs.items() if run.status != "ok"}
+
+    @property
+    def failures(self) -> Counter[str]:
         """How many seeds failed and how many diverged."""
-        return Counter(run.status for run in self.runs.values() if run.status != "ok")
+        return Counter(self.runs[seed].status for seed in self.failed_seeds)
+
+    @cached_property
+    def run(self) -> Record:
+        """One of its runs, for what they all share."""
+        return (self.ok_runs or list(self.runs.values()))[0]
+
+    @cached_property
+    def hits(self) -> np.ndarray | None:
+        """The share of its seeds that get each scored row right. Only a user's own data has it."""
+        if not self.run.hits or len({len(run.hits or "") for run in self.ok_runs}) > 1:
+            return None
+        packed = [np.frombuffer(bytes.fromhex(run.hits or ""), np.uint8) for run in self.ok_runs]
+        return np.asarray(np.unpackbits(packed, axis=1).mean(0)[: self.run.n_scored])
+
+    @cached_property
+    def confusion(self) -> np.ndarray:
+        """The mean confusion matrix of a seed, whose folds add up to one."""
+        seeds = {run.seed for run in self.ok_runs}
+        return np.asarray(np.sum([run.confusion or [] for run in self.ok_runs], 0) / len(seeds))
+
+    def in_metric(self, metric: Metric) -> "Cell":
+        return Cell(metric, self.runs)
+
+    def summary(self, *metrics: Metric) -> dict[str, float | None]:
+        """Its mean and sd in each of the metrics, as columns of data."""
+        cells = {metric.name: self.in_metric(metric) for metric in metrics}
+        return {
+            f"{n}_{part}": getattr(c, part) for n, c in cells.items() for part in ("mean", "sd")
+        }
+
+    @property
+    def all_runs(self) -> list[Record]:
+        """Its scored runs or, for a family, those of all its members."""
+        return [run for cell in self.members or [self] for run in cell.ok_runs]
 
     @property
     def ok_runs(self) -> list[Record]:
@@ -146,6 +216,8 @@ class Cell:
     @property
     def mixed_code(self) -> bool:
         """Whether its seeds ran on versions of the code that may give different results."""
+        if self.members:
+            return any(member.mixed_code for member in self.members)
         codes = {run.digests.code for run in self.ok_runs}
         return len(codes) > 1 and not any(codes <= equivalent_code(run) for run in self.ok_runs)
 
@@ -166,7 +238,7 @@ class Cell:
     def status(self) -> str:
         if self.values:
             return "partial" if self.failed_seeds else "ok"
-        return " and ".join(sorted(self.failed_seeds)) or (
+        return " and ".join(sorted(self.failures)) or (
             "inapplicable" if self.declined else "missing"
         )
 
@@ -186,13 +258,9 @@ class Cell:
     def counted_score(self) -> str:
         return f"{self.score} ({self.count})" if self.values else self.score
 
-    @cached_property
-    def scored_rows(self) -> int:
-        return self.ok_runs[0].n_scored if self.values else 0
-
     @property
     def count(self) -> str:
-        lost = [f"{n} {status}" for status, n in sorted(self.failed_seeds.items())]
+        lost = [f"{n} {status}" for status, n in sorted(self.failures.items())]
         return ", ".join([str(len(self.values)), *lost])
 
 
@@ -215,32 +283,72 @@ def compute_seconds(run: Record) -> float:
 
 @dataclass
 class Sheet:
-    """All the cells of one protocol."""
+    """All the cells of one protocol and metric."""
 
     protocol: Protocol
     metric: Metric
     cells: dict[tuple[Row, Column], Cell] = field(default_factory=dict)
     about: dict[str, About] = field(default_factory=dict)
 
+    @property
+    def title(self) -> str:
+        """Its protocol, and the metric if that may set it apart from another sheet of it."""
+        return self.protocol.title + ", balanced error" * (self.metric.name == "balanced_error")
+
+    @property
+    def has_runs(self) -> bool:
+        """Whether a method ran here, and it has more than refusals and controls."""
+        return any(cell.runs for cell in self.cells.values())
+
+    @property
+    def further_metrics(self) -> list[Metric]:
+        """The metrics that a leaderboard shows beside the main one."""
+        if self.protocol.realistic == "imbalance":
+            return [METRICS["rare_recall"], METRICS["error"]]
+        if self.protocol.problem.names_classes:
+            return [METRICS["error"]] * (self.metric.name == "balanced_error")
+        return [metric for metric in metrics_for(self.metric.scorings[0]) if metric != self.metric]
+
     @cached_property
     def rows(self) -> list[Row]:
-        def place(row: Row) -> tuple[Any, ...]:
-            family = (*FAMILY_ORDER, row.family).index(row.family)
-            return family, row.family, row.method != BASELINE, self.about[row.method].year or 0, row
-
-        return sorted({row for row, _ in self.cells}, key=place)
+        return sorted({row for row, _ in self.cells}, key=lambda r: r.place(self.about[r.method]))
 
     @cached_property
     def columns(self) -> list[Column]:
-        def place(c: Column) -> tuple[Any, ...]:
-            parts = re.split(r"(?<==)(\d+(?:\.\d+)?)", c.scenario)  # values sort as numbers
-            scenario = [float(part) if index % 2 else part for index, part in enumerate(parts)]
-            return c.dataset, c.data_digest, scenario, c.draw, c.labels
-
-        return sorted({column for _, column in self.cells}, key=place)
+        return sorted({column for _, column in self.cells}, key=lambda column: column.place)
 
     def at(self, row: Row, column: Column) -> Cell:
         return self.cells.get((row, column)) or Cell(self.metric)
 
     def present(self, column: Column) -> dict[Row, Cell]:
         return {row: self.cells[row, column] for row in self.rows if (row, column) in self.cells}
+
+    def by_backbone(self, column: Column) -> dict[str, dict[Row, Cell]]:
+        """The column's scored cells, in the groups within which they are compared."""
+        found: dict[str, dict[Row, Cell]] = {}
+        for row, cell in self.present(column).items():
+            if cell.values:
+                found.setdefault(row.backbone, {})[row] = cell
+        return found
+
+
+def metric_name(sheets: Collection[Sheet], asked: Metric | None) -> str:
+    """The metric that all the sheets have, or else the one that was asked for."""
+    names = {sheet.metric.name for sheet in sheets}
+    return names.pop() if len(names) == 1 else asked.name if asked else "error"
+
+
+class Place(NamedTuple):
+    """A scored cell, and where it is."""
+
+    sheet: Sheet
+    column: Column
+    row: Row
+    cell: Cell
+    main: bool
+    """Whether it is the form of its method that counts across datasets."""
+
+    @property
+    def arena(self) -> tuple[int, Column, str]:
+        """What two cells must share to be compared."""
+        return id(self.sheet), self.column, self.row.backbone

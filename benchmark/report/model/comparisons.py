@@ -1,115 +1,110 @@
 """Gains, marks and ranks within a column. Methods are only ever compared on one backbone."""
 
-from collections import defaultdict
 from collections.abc import Iterable
-from math import comb
+from dataclasses import replace
+from itertools import combinations, takewhile
+
+import numpy as np
 
 from benchmark.report.metrics import Metric
-from benchmark.report.model.blocks import blocks
-from benchmark.report.model.cells import Cell, Column, Gain, Row, Sheet
+from benchmark.report.model.cells import Cell, Column, Row, Sheet
 from benchmark.report.model.grouping import make_sheets
-from benchmark.report.model.intervals import LEVEL, MIN_SEEDS, Pair, Pool, gains
+from benchmark.report.model.pairs import contrast, gains, shared_seeds
+from benchmark.stats.contrasts import MIN_SEEDS, Contrast
+from benchmark.stats.verdicts import BETTER, FALSE_DISCOVERIES, WORSE, corrected, p_of_a_gap
 from benchmark.storage.records import Declined, Record
+
+SECOND_LOOK = 0.01  # the level for the marks, after the gains have shown no gap
 
 
 def compared_sheets(
-    records: Iterable[Record], declined: Iterable[Declined], metric: Metric
+    records: Iterable[Record], declined: Iterable[Declined], metric: Metric | None = None
 ) -> list[Sheet]:
     """Sheets whose cells have their gain over the baseline, their mark and their rank."""
     sheets = make_sheets(records, declined, metric)
     for sheet in sheets:
-        groups: list[tuple[list[Cell], Pool]] = []
-        for block in blocks(sheet):
-            backbones = [
-                (cells, Pool.among([*cells.values()]))
-                for column in block.columns
-                for cells in _by_backbone(sheet, column)
-            ]
-            _add_gains(backbones)
-            groups += [
-                ([c for c in cells.values() if not c.failed_seeds], p) for cells, p in backbones
-            ]
         for column in sheet.columns:
+            _add_gains(sheet, column)
             _add_control_gains(sheet.present(column).values())
-        _add_marks(groups)
+            for cells in sheet.by_backbone(column).values():
+                _add_marks([cell for cell in cells.values() if not cell.failed_seeds])
     return sheets
 
 
-def _by_backbone(sheet: Sheet, column: Column) -> list[dict[Row, Cell]]:
-    found: dict[str, dict[Row, Cell]] = defaultdict(dict)
-    for row, cell in sheet.present(column).items():
-        if cell.values:
-            found[row.backbone][row] = cell
-    return list(found.values())
+def best_baseline(cells: dict[Row, Cell]) -> Cell | None:
+    """The one to beat, of the baselines on a backbone and their variants."""
+    baselines = [cell for row, cell in cells.items() if row.is_baseline]
+    return max(baselines, key=lambda cell: cell.merit, default=None)
 
 
-def _merit(cell: Cell) -> float:
-    return float(f"{cell.metric.sign * (cell.mean or 0.0):.11g}")
+def against_baseline(cell: Cell, cells: dict[Row, Cell]) -> Contrast | None:
+    """The contrast with the best baseline among the cells of its backbone."""
+    found = contrast(cell, baseline) if (baseline := best_baseline(cells)) else None
+    return found and replace(found, chosen_among=sum(row.is_baseline for row in cells))
 
 
-def _add_gains(backbones: list[tuple[dict[Row, Cell], Pool]]) -> None:
-    """Of several baselines, or settings of one, the strongest is the one to beat."""
-    methods, pairs = [], []
-    for cells, pool in backbones:
-        if baselines := [cell for row, cell in cells.items() if row.is_baseline]:
-            baseline = max(baselines, key=_merit)
-            others = [cell for row, cell in cells.items() if not row.is_baseline]
-            methods += others
-            pairs += [(Pair.of(cell, baseline), pool) for cell in others]
-    for cell, gain in zip(methods, gains(pairs), strict=True):
-        cell.gain = gain
+def _add_gains(sheet: Sheet, column: Column) -> None:
+    methods = [
+        (cell, cells)
+        for cells in sheet.by_backbone(column).values()
+        for row, cell in cells.items()
+        if not row.is_baseline
+    ]
+    found = gains([against_baseline(*method) for method in methods])
+    for (cell, cells), gain in zip(methods, found, strict=True):
+        cell.rival, cell.gain = best_baseline(cells), gain
 
 
 def _add_control_gains(cells: Iterable[Cell]) -> None:
-    controls = [(cell, control) for cell in cells for control in cell.controls.values()]
-    pairs = [Pair.of(cell, control) for cell, control in controls]
-    pool = Pool.of(pairs, sum(len(pair.differences) >= MIN_SEEDS for pair in pairs))
-    for (_, control), gain in zip(controls, gains([(p, pool) for p in pairs]), strict=True):
-        control.gain = gain
+    pairs = [(cell, control) for cell in cells for control in cell.controls.values()]
+    for (cell, control), gain in zip(pairs, gains([contrast(*p) for p in pairs]), strict=True):
+        control.rival, control.gain = cell, gain
 
 
-def _add_marks(groups: list[tuple[list[Cell], Pool]]) -> None:
-    """The best is picked from the same scores, so every pair of a group counts as a comparison."""
-    rivals, pairs = [], []
-    for cells, pool in groups:
-        if len(cells) > 1:
-            _rank(cells)
-            best = max(cells, key=_merit)
-            others = [cell for cell in cells if not cell.mark]
-            rivals += others
-            pairs += [(Pair.of(cell, best), pool) for cell in others]
-    comparisons = sum(
-        comb(sum(len(c.values) >= MIN_SEEDS for c in cells), 2) for cells, _ in groups
-    )
-    for cell, gap in zip(rivals, gains(pairs, comparisons), strict=True):
-        if gap is None or gap.p is None or gap.p >= 1 - LEVEL:
-            cell.mark = "tied"
-
-
-def _rank(cells: list[Cell]) -> None:
-    """Equal cells share their mean rank."""
-    merits = sorted(map(_merit, cells), reverse=True)
+def _add_marks(cells: list[Cell]) -> None:
+    if len(cells) < 2:
+        return
+    cells = sorted(cells, key=lambda cell: -cell.merit)
+    merits, leaders = [cell.merit for cell in cells], _leaders(cells)
     for cell in cells:
-        cell.rank = merits.index(_merit(cell)) + (merits.count(_merit(cell)) + 1) / 2
-        cell.mark = "best" if _merit(cell) == merits[0] else None
+        cell.rank = merits.index(cell.merit) + (merits.count(cell.merit) + 1) / 2
+        cell.mark = "best" if cell.merit == merits[0] else "tied" if cell in leaders else None
 
 
-def gain_text(gain: Gain | None, digits: int = 2) -> str:
-    """`digits` are those of the scores. A wide interval takes fewer."""
-    if gain is None:
-        return ""
-    mean = f"{gain.mean:+.{digits}f}"
-    if gain.low is None or gain.high is None:
-        return mean
-    width = (gain.high - gain.low) * 10 ** (digits - 2)
-    digits = max(0, digits + (-1 if width >= 0.2 else 0 if width >= 0.02 else 2))
-    return f"{mean} [{gain.low:+.{digits}f}, {gain.high:+.{digits}f}]"
+def _leaders(best_first: list[Cell]) -> list[Cell]:
+    """The best cells, as far down as none is shown to differ from another."""
+    # A gain's verdict settles its pair, so that the marks agree with the gains.
+    verdicts = {c: c.gain.verdict for c in best_first if c.gain and c.gain.p is not None}
+    beaten = {cell.rival for cell, verdict in verdicts.items() if verdict == BETTER}
+    beaten |= {cell for cell, verdict in verdicts.items() if verdict == WORSE}
+    level = SECOND_LOOK if verdicts and not beaten else FALSE_DISCOVERIES
+    beaten.update(_behind_another(best_first, level))
+    leaders = list(takewhile(lambda cell: cell not in beaten, best_first))
+
+    # Few seeds may tell no two apart, and still order many alike on each seed.
+    while len(leaders) > 2 and leaders[-1] is not leaders[0].rival and _differ(leaders, level):
+        leaders.pop()
+    return leaders
 
 
-def gain_note(sheet: Sheet) -> str:
-    baseline = sheet.protocol.problem.baseline_kind
-    return (
-        f"Gain is in {sheet.metric.gain_unit} over the best {baseline} baseline on the same "
-        f"backbone, paired by seed. The intervals hold together at {LEVEL:.0%}; under {MIN_SEEDS} "
-        "shared seeds are too few to tell, and get none."
-    )
+def _behind_another(best_first: list[Cell], level: float) -> list[Cell]:
+    """The cells that trail another. Their order is from the same scores, so every pair counts."""
+    contrasts = {pair: contrast(*pair) for pair in combinations(best_first, 2)}
+    tested = {pair: found for pair, found in contrasts.items() if found and found.testable}
+    p_values = corrected(list(map(p_of_a_gap, tested.values())))
+    return [
+        behind
+        for ((ahead, behind), found), p in zip(tested.items(), p_values, strict=True)
+        if p < level and found.log_ratio.value > 0
+        if ahead.rival is not behind and behind.rival is not ahead
+    ]
+
+
+def _differ(cells: list[Cell], level: float) -> bool:
+    """Friedman's test on their seeds. It cannot allow for folds, nor for a small test set."""
+    seeds = shared_seeds(*cells)
+    if len(seeds) < MIN_SEEDS or cells[0].run.folds or cells[0].run.hits:
+        return False
+    from benchmark.stats.ranks import friedman_p  # slow to import
+
+    return friedman_p(np.array([[cell.values[seed] for cell in cells] for seed in seeds])) < level

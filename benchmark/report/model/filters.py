@@ -8,6 +8,16 @@ from benchmark.errors import InputError
 from benchmark.storage.records import BASELINE_FAMILY, Declined, Record, RunInfo
 from benchmark.util.names import look_up
 
+FILTERS = {
+    "datasets": ("dataset", "dataset"),
+    "labels": ("labels", "label budget"),
+    "backbone": ("backbone", "backbone"),
+    "budget": ("budget", "budget"),
+    "scale": ("scale", "scale"),
+    "task": ("task", "task"),
+}
+"""For each filter, the field of a record that it reads, and a message's word for that."""
+
 
 def names_in(given: Any) -> list[str]:
     """The names in a list, in one value or in text with commas."""
@@ -31,27 +41,27 @@ def _chosen(given: Any, known: Iterable[str], kind: str) -> set[str]:
     return {look_up(name, choices, kind, hint) for name in names_in(given)}
 
 
+def _as_number(scale: str) -> str:
+    """A scale as a record has it, so that 10 is 10.0."""
+    try:
+        return str(float(scale))
+    except ValueError:
+        return scale
+
+
 def filtered(
-    records: list[Record],
-    declined: list[Declined],
-    methods: Any = None,
-    datasets: Any = None,
-    labels: Any = None,
-    backbone: Any = None,
+    records: list[Record], declined: list[Declined], methods: Any = None, **given: Any
 ) -> tuple[list[Record], list[Declined]]:
-    """The baseline stays beside whichever methods are chosen."""
+    """The runs that meet the filters, by the names in `FILTERS`, and the baselines beside them."""
     runs: list[RunInfo] = [*records, *declined]
     names = _chosen(methods, ["all", *(n for r in runs for n in (r.method, r.family))], "method")
-    if backbone is not None:
-        given = backbone if isinstance(backbone, list | tuple | set) else [backbone]
-        backbone = [_as_recorded(str(name)) for name in given]
+    if (backbone := given.get("backbone")) is not None:
+        several = backbone if isinstance(backbone, list | tuple | set) else [backbone]
+        given["backbone"] = [_as_recorded(str(name)) for name in several]
+    given["scale"] = list(map(_as_number, names_in(given.get("scale"))))
     filters = {
-        field: _chosen(given, [str(getattr(run, field)) for run in runs], kind)
-        for field, given, kind in (
-            ("dataset", datasets, "dataset"),
-            ("labels", labels, "label budget"),
-            ("backbone", backbone, "backbone"),
-        )
+        field: _chosen(given.get(name), [str(getattr(run, field)) for run in runs], kind)
+        for name, (field, kind) in FILTERS.items()
     }
 
     def is_asked_for(run: RunInfo) -> bool:

@@ -2,10 +2,10 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from benchmark.report.metrics import Metric, metrics_for, scoring_of
+from benchmark.report.metrics import Metric, metric_for
 from benchmark.report.model.cells import UNLABELLED_ROWS, Cell, Column, Protocol, Row, Sheet
 from benchmark.storage.migrations import migrations_since
 from benchmark.storage.records import REALISTIC, Declined, Record, RunInfo
@@ -15,9 +15,9 @@ TUNED = "(tuned)"  # no setting has such a name
 
 
 def make_sheets(
-    records: Iterable[Record], declined: Iterable[Declined], metric: Metric
+    records: Iterable[Record], declined: Iterable[Declined], metric: Metric | None = None
 ) -> list[Sheet]:
-    """A sheet for each protocol. One that `metric` does not apply to has its task's main one."""
+    """A sheet for each protocol and metric. Data that `metric` does not suit has its main one."""
     groups: dict[Protocol, tuple[list[Record], list[Declined]]] = defaultdict(lambda: ([], []))
     for record in sorted(records, key=lambda record: record.finished):
         groups[_protocol(record)][0].append(record)
@@ -39,13 +39,23 @@ def make_sheets(
             p,
         )
 
-    sheets = []
-    for protocol in sorted(groups, key=place):
-        runs, refusals = groups[protocol]
-        possible = metrics_for(scoring_of([*runs, *refusals][0]))
-        sheet = Sheet(protocol, metric if metric in possible else possible[0])
-        sheets.append(_sheet(sheet, runs, refusals))
-    return sheets
+    return [sheet for p in sorted(groups, key=place) for sheet in _sheets(p, *groups[p], metric)]
+
+
+def _sheets(
+    protocol: Protocol, records: list[Record], declined: list[Declined], asked: Metric | None
+) -> Iterator[Sheet]:
+    """A protocol's sheets, the fullest first. All the runs on one dataset have one metric."""
+    runs: dict[object, list[RunInfo]] = defaultdict(list)
+    for run in (*records, *declined):
+        runs[_source(run)].append(run)
+    metrics = {source: metric_for(found, asked) for source, found in runs.items()}
+    for metric, _ in Counter(metrics[_source(run)] for run in (*records, *declined)).most_common():
+        yield _sheet(
+            Sheet(protocol, metric),
+            [run for run in records if metrics[_source(run)] is metric],
+            [run for run in declined if metrics[_source(run)] is metric],
+        )
 
 
 def _protocol(run: RunInfo) -> Protocol:

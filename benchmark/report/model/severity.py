@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from benchmark.report.metrics import Metric, balanced_accuracy
+from benchmark.report.metrics import METRICS, Metric
 from benchmark.report.model.cells import Column, Sheet
 from benchmark.storage.records import REALISTIC
 
@@ -12,9 +12,6 @@ AXES = {
     "mismatch": "share of the unlabelled rows from unknown classes",
     "unlabelled_rows": "unlabelled rows",
 }
-BALANCED_ERROR = Metric(
-    "balanced_error", "balanced error", -1, lambda run: 100 - (balanced_accuracy(run) or 0)
-)
 
 
 class Severities(NamedTuple):
@@ -44,4 +41,4 @@ def severities(sheet: Sheet) -> list[Severities]:
 
 def plotted_metric(sheet: Sheet) -> Metric:
     """An error, so that harm points upwards in every scenario."""
-    return BALANCED_ERROR if sheet.metric.name == "balanced_accuracy" else sheet.metric
+    return METRICS["balanced_error"] if sheet.metric.name == "balanced_accuracy" else sheet.metric

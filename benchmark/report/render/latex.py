@@ -5,20 +5,35 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, pairwise
-from typing import Any
+from itertools import accumulate, compress, pairwise
+from typing import Any, NamedTuple
 
-from benchmark.report.model.blocks import by_backbone
 from benchmark.report.model.cells import Row
-from benchmark.report.model.table import Entry, Table
+from benchmark.report.model.table import NOT_RUN, Entry, Table
 from benchmark.report.render.bibliography import citation_key
 from benchmark.report.render.latex_text import escape, without_other_scripts
 from benchmark.util.text import one_line
 
-WIDTH = 90  # characters of \footnotesize text that fit a line
-HEIGHT = 47  # and lines of it that fit a page, beside a title and a header
-SMALLER = 1.15  # times as much of each in \scriptsize, which prose takes
+
+class Font(NamedTuple):
+    """A size of type, with how much of it fits a page."""
+
+    command: str
+    width: int
+    """The characters that a table may be wide."""
+    line: int
+    """The characters of a line of notes. A wider table stands out into the margins."""
+    height: int
+    """The lines beside a title and a header."""
+
+
+USUAL = Font(r"\footnotesize", 90, 90, 47)
+PROSE = Font(r"\scriptsize", 103, 103, 54)
+SMALL = Font(r"\scriptsize", 92, 97, 58)
+WIDE = SMALL._replace(width=120)
+SMALLEST = Font(r"\fontsize{6}{6.6}\selectfont", 130, 112, 80)
 LONGEST_NAME = 34
+MOST_WAITING = 15  # floats; LaTeX stops when it has too many to place
 COUNTED = "(number of seeds)"
 CITATION = " [00]"  # the room that one takes
 MARKS = {"best": r"\textbf{\boldmath %s}", "tied": r"\textit{%s}", None: "%s"}
@@ -31,12 +46,15 @@ def latex(
 ) -> str:
     """The floats. `methods` are the registry's entries, for their titles and citations."""
     registry = {method["name"]: method for method in methods}
-    floats, labels = [], Counter[str]()
+    floats: list[str] = []
+    labels = Counter[str]()
     for whole in tables:
-        for table in _pages(_without_counts(_with_titles(whole, registry))):
+        font, pages = _in_fewest_floats(_without_counts(_with_titles(whole, registry)))
+        for table in pages:
             labels[kind := table.kind or "table"] += 1
             label = kind if labels[kind] == 1 else f"{kind}-{labels[kind]}"
-            floats.append(_float(table, label, registry))
+            flush = "\\clearpage\n" * (len(floats) % MOST_WAITING == 0 < len(floats))
+            floats.append(flush + _float(table, label, font))
     references = "\n".join(f"% {one_line(line)}".rstrip() for line in bibliography.splitlines())
     start = r"% Needs \usepackage{booktabs}, and the references that --format bib writes."
     return "\n\n".join(filter(None, [start, *floats, references])) + "\n"
@@ -47,17 +65,22 @@ def latex_bibliography(bibliography: str) -> str:
 
 
 def _with_titles(table: Table, registry: Registry) -> Table:
-    """One column names the method as its paper does, and the rows are in order of backbone."""
-    if not table.methods:
+    """The table with one column that names each method as its paper does, under its backbone."""
+    if not table.naming:
         return table
-    backbones = [row.backbone for row in by_backbone(list(table.methods))]
+
+    def name(row: Row) -> Entry:
+        about = registry.get(row.method, {})
+        title = (about.get("title") or row.method) + f" ({row.variant})" * bool(row.variant)
+        return Entry(title, citation=citation_key(about.get("bibtex", "")))
+
     pairs = zip(table.methods, table.rows, strict=True)
-    ordered = sorted(pairs, key=lambda pair: backbones.index(pair[0].backbone))
+    backbones = [f"On the {row.backbone} backbone" for row in table.methods if row.backbone]
     return replace(
         table,
         header=["method", *table.header[table.naming :]],
-        rows=[[Entry(_title(r, registry) + CITATION), *row[table.naming :]] for r, row in ordered],
-        methods=[row for row, _ in ordered],
+        rows=[[row[0] if row[0].source else name(r), *row[table.naming :]] for r, row in pairs],
+        headings=table.headings or (backbones if table.naming > 1 else ()),
         keys=max(1, table.keys - table.naming + 1),
     )
 
@@ -66,7 +89,8 @@ def _without_counts(table: Table) -> Table:
     """Where every score has the same number of seeds, the notes say so once."""
     scores = [entry for row in table.rows for entry in row if "±" in entry.text]
     counts = {entry.text.rpartition(" (")[2] for entry in scores}
-    single = any(entry.text.endswith((" (1)", "ed)")) for row in table.rows for entry in row)
+    texts = [entry.text for row in table.rows for entry in row[table.keys :]]
+    single = any(text.endswith((" (1)", "ed)")) for text in texts)
     if COUNTED not in table.caption or len(counts) != 1 or single:
         return table
     (count,) = counts
@@ -75,95 +99,96 @@ def _without_counts(table: Table) -> Table:
     return replace(table, rows=rows, caption=caption)
 
 
-def _title(row: Row, registry: Registry) -> str:
-    title = registry.get(row.method, {}).get("title") or row.method
-    return f"{title} ({row.variant})" if row.variant else title
-
-
-def _cited_title(row: Row, registry: Registry) -> str:
-    key = citation_key(registry.get(row.method, {}).get("bibtex", ""))
-    return _cited(_title(row, registry), key)
-
-
-def _cited(text: str, key: str) -> str:
-    return escape(text) + (rf"~\cite{{{key}}}" if key else "")
-
-
 def _as_printed(entry: Entry) -> str:
-    return entry.text + (CITATION if entry.citation else "")
+    """Text as wide as the entry in print, where a score does not break at its ±."""
+    return entry.text.replace(" ± ", "~±~") + CITATION * bool(entry.citation)
 
 
 def _shares(table: Table) -> list[float | None]:
     """Each column's share of the line, or None for one that is as wide as its longest entry."""
-    texts = [
-        [name, *(_as_printed(row[i]) for row in table.rows)] for i, name in enumerate(table.header)
-    ]
+    rows = [row for row in table.rows if not row[0].source]
+    texts = [[name, *(_as_printed(row[i]) for row in rows)] for i, name in enumerate(table.header)]
     if not table.prose:
         long = [i < table.keys and max(map(len, t)) > LONGEST_NAME for i, t in enumerate(texts)]
-        return [LONGEST_NAME / WIDTH / sum(long) if folds else None for folds in long]
+        return [LONGEST_NAME / USUAL.width / sum(long) if folds else None for folds in long]
 
     # Each has room for its longest word, and the rest goes where there is most text.
     longest = [max(len(w) for text in column for w in re.split("[ _]", text)) for column in texts]
-    words = [min(length, LONGEST_NAME) + 2 for length in longest]
-    words[0] += len(CITATION) + 2 if table.methods else 0  # titles have many capitals
+    words = [min(length, LONGEST_NAME) + 2.5 for length in longest]
+    words[0] += len(CITATION) + 2.5 if table.naming else 0  # titles have many capitals
     beyond = [
         sum(max(len(text) - word, 0) for text in c) for c, word in zip(texts, words, strict=True)
     ]
     line = 1.02 - 0.024 * len(texts)
-    spare = max(line * WIDTH * SMALLER - sum(words), 0)
+    spare = max(line * PROSE.width - sum(words), 0)
     widths = [w + spare * more / max(sum(beyond), 1) for w, more in zip(words, beyond, strict=True)]
     return [line * width / sum(widths) for width in widths]
 
 
-def _pages(whole: Table) -> Iterator[Table]:
-    for table in [whole] if whole.prose else whole.cut(WIDTH, longest_key=LONGEST_NAME):
-        for start, end in pairwise([0, *_page_ends(table)]):
-            is_last = end == len(table.rows)
+def _in_fewest_floats(table: Table) -> tuple[Font, list[Table]]:
+    """The largest type that the table allows and that takes fewest floats, with those floats."""
+    fonts = [SMALL, WIDE] if table.wraps or table.compact else [PROSE if table.prose else USUAL]
+    layouts = [(font, list(_pages(table, font))) for font in fonts + [SMALLEST] * table.compact]
+    return min(layouts, key=lambda layout: len(layout[1]))
+
+
+def _pages(whole: Table, font: Font) -> Iterator[Table]:
+    def width(entry: Entry) -> int:
+        """A compact table has each sd as a subscript, and a paper's name spans the keys."""
+        saved = 2 * (whole.compact and "±" in entry.text) - 2 * bool(entry.mark)
+        return 0 if entry.source else len(_as_printed(entry)) - saved
+
+    for table in [whole] if whole.prose else whole.cut(font.width, LONGEST_NAME, width, ", "):
+        if whole.compact and table.header != whole.header:
+            table = _without_empty_rows(table)
+        for start, end in pairwise([0, *_page_ends(table, font)]):
             continued = start and not table.title.endswith("(continued)")
             yield replace(
                 table,
                 title=table.title + (" (continued)" if continued else ""),
                 rows=table.rows[start:end],
-                methods=table.methods[start:end],
-                caption=table.caption if is_last else "",
-                commands=table.commands if is_last else (),
+                headings=table.headings[start:end],
+                caption=table.caption if end == len(table.rows) else "",
             )
 
 
-def _page_ends(table: Table) -> list[int]:
-    """Only the last page has the notes. A page ends with a backbone, if one ends on it."""
-    scale, shares = SMALLER if table.prose else 1, _shares(table)
-    heights = [
-        _height(row, shares, scale) + 0.3 * table.prose + 1.5 * _starts_backbone(table, index)
-        for index, row in enumerate(table.rows)
-    ]
-    room = HEIGHT * scale
-    heights[-1] += min(len(table.caption) / WIDTH / scale + 2 * len(table.commands), room - 5)
+def _without_empty_rows(table: Table) -> Table:
+    kept = [any(entry.text.strip(NOT_RUN) for entry in row[table.keys :]) for row in table.rows]
+    rows, headings = compress(table.rows, kept), compress(table.headings, kept)
+    return replace(table, rows=list(rows), headings=list(headings))
 
+
+def _page_ends(table: Table, font: Font) -> list[int]:
+    """The row before which each page ends: at a heading if it can. The last page has the notes."""
+    widths = [max(int(share * font.line), 1) if share else 0 for share in _shares(table)]
+
+    def height(index: int) -> float:
+        folded = zip(table.rows[index], widths, strict=True)
+        lines = [len(textwrap.wrap(_as_printed(entry), width)) for entry, width in folded if width]
+        heading = 1.6 + len(table.heading_at(index)) // font.line
+        return max([1, *lines]) + 0.3 * table.prose + heading * bool(table.heading_at(index))
+
+    heights = list(map(height, range(len(table.rows))))
+    heights[-1] += min(len(table.caption) / font.line, font.height - 5)
     ends = [0]
     while (start := ends[-1]) < len(heights):
-        end = start + max(
-            1, sum(used <= room for used in accumulate(heights[start:], initial=2)) - 1
-        )
-        if end < len(heights):
+        fitting = sum(used <= font.height for used in accumulate(heights[start:], initial=2)) - 1
+        if (end := start + max(1, fitting)) < len(heights):
             later = range(min(end, len(heights) - 3), (start + end) // 2, -1)
-            end = next((i for i in later if _starts_backbone(table, i)), next(iter(later), end))
+            end = next(filter(table.heading_at, later), next(iter(later), end))
         ends.append(end)
     return ends[1:]
 
 
-def _height(row: list[Entry], shares: list[float | None], scale: float) -> int:
-    widths = [max(int(share * WIDTH * scale), 1) if share else 0 for share in shares]
-    lines = [len(textwrap.wrap(_as_printed(e), w)) for e, w in zip(row, widths, strict=True) if w]
-    return max([1, *lines])
+def _cell(entry: Entry, compact: bool) -> str:
+    text = escape(entry.text)
+    if compact:
+        text = re.sub(r" \$\\pm\$ ([\d.]+)", r"$_{\\pm\1}$", text)
+    citation = rf"~\cite{{{entry.citation}}}" * bool(entry.citation)
+    return MARKS[entry.mark] % text.replace(r" $\pm$ ", r"~$\pm$~") + citation
 
 
-def _starts_backbone(table: Table, index: int) -> bool:
-    backbone = table.methods[index].backbone if table.methods else ""
-    return bool(backbone) and (not index or backbone != table.methods[index - 1].backbone)
-
-
-def _float(table: Table, label: str, registry: Registry) -> str:
+def _float(table: Table, label: str, font: Font) -> str:
     shares = _shares(table)
     columns = "".join(
         f"p{{{share:.3f}\\linewidth}}" if share else "l" if index < table.keys else "r"
@@ -180,29 +205,36 @@ def _float(table: Table, label: str, registry: Registry) -> str:
 
     body: list[str] = []
     for index, row in enumerate(table.rows):
-        cells = [MARKS[entry.mark] % _cited(entry.text, entry.citation) for entry in row]
-        if table.methods:
-            cells[0] = _cited_title(table.methods[index], registry)
-        body += [*_before(table, index), line(cells)]
+        cells = [_cell(entry, table.compact) for entry in row]
+        body += _before(table, index, font)
+        if row[0].source:
+            name = rf"\multicolumn{{{table.keys}}}{{@{{}}l}}{{\quad {cells[0]}}}"
+            body.append(" & ".join([name, *cells[table.keys :]]) + r" \\")
+        else:
+            body.append(line(cells))
     header = [
         escape(name) if share or index < table.keys else _stacked(name)
         for index, (name, share) in enumerate(zip(table.header, shares, strict=True))
     ]
-    size = r"\scriptsize" if table.prose else r"\footnotesize"
+    tabular = [
+        rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
+        r"\toprule",
+        line(header),
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    if font.width > font.line:
+        tabular = [r"\makebox[\linewidth]{%", *tabular[:-1], r"\end{tabular}}"]
     caption = re.sub(r"\((bold|italic) or [*~]\)", r"(\1)", table.caption)  # as on a terminal
-    notes = [escape(caption), *(rf"\par\texttt{{{escape(c)}}}" for c in table.commands)]
+    gap = 4 if font in (USUAL, PROSE) else 3
     return "\n".join(
         [
             r"\begin{table}[htbp]",
             rf"\caption{{{escape(table.title)}.}}\label{{tab:{label}}}",
-            rf"\smallskip\centering{size}\setlength{{\tabcolsep}}{{4pt}}",
-            rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}",
-            r"\toprule",
-            line(header),
-            *body,
-            r"\bottomrule",
-            r"\end{tabular}",
-            *([rf"\par\smallskip\raggedright {' '.join(notes)}"] if table.caption else []),
+            rf"\smallskip\centering{font.command}\setlength{{\tabcolsep}}{{{gap}pt}}",
+            *tabular,
+            *([rf"\par\smallskip\raggedright {escape(caption)}"] if caption else []),
             r"\end{table}",
         ]
     )
@@ -213,11 +245,11 @@ def _stacked(name: str) -> str:
     return rf"\shortstack[r]{{{lines}}}"
 
 
-def _before(table: Table, index: int) -> list[str]:
-    """A heading where a backbone starts, and a gap between rows of prose."""
-    if not index and not _starts_backbone(table, 0):
-        return [r"\midrule"]
-    if _starts_backbone(table, index):
-        heading = rf"\textit{{On the {escape(table.methods[index].backbone)} backbone}}"
-        return [r"\midrule", rf"\multicolumn{{{len(table.header)}}}{{@{{}}l}}{{{heading}}} \\"]
-    return [r"\addlinespace[2pt]"] if table.prose else []
+def _before(table: Table, index: int, font: Font) -> list[str]:
+    """A rule and any heading where a group of rows starts, and a gap between rows of prose."""
+    if heading := table.heading_at(index):
+        column = r"p{\linewidth}@{}" if len(heading) > 0.8 * font.line else "l"
+        text = r"\raggedright" * (column != "l") + rf"\textit{{{escape(heading)}}}"
+        span = rf"\multicolumn{{{len(table.header)}}}{{@{{}}{column}}}{{{text}}} \\"
+        return [r"\midrule", span]
+    return [r"\midrule"] if not index else [r"\addlinespace[2pt]"] * table.prose

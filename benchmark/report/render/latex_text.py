@@ -18,6 +18,8 @@ ESCAPES = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "±": r"$\pm$",
     "†": r"\dag{}",
     "‡": r"\ddag{}",
+    "§": r"$\S$",
+    "²": r"$^2$",
 }
 ACCENTS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 IN_THE_FONT = "ßæœøłÆŒØŁ\u2013\u2014\u2018\u2019\u201c\u201d"

@@ -25,7 +25,8 @@ from benchmark.report.render.figures import (
     tidy,
     with_spread,
 )
-from benchmark.report.tables.sweeps import Sweep, baseline_of, sweeps, value_text
+from benchmark.report.tables.commands import value_text
+from benchmark.report.tables.sweeps import Sweep, baseline_of, sweeps
 from benchmark.storage.records import BASELINE
 from benchmark.util.text import one_line
 
@@ -76,7 +77,7 @@ def pictures(sheets: list[Sheet]) -> list[Plot | Samples]:
 
 def _plot(name: str, title: str, sheet: Sheet, *how: Any) -> Plot:
     draw, subject = how
-    return Plot(name, title, sheet.protocol.title, partial(draw, sheet, subject))
+    return Plot(name, title, sheet.title, partial(draw, sheet, subject))
 
 
 def _spans_decades(sheet: Sheet) -> bool:
@@ -171,7 +172,7 @@ def _by_severity(sheet: Sheet, joined: Severities) -> Figure:
     metric = plotted_metric(sheet)
 
     def scores(row: Row) -> list[tuple[float, float | None, float]]:
-        cells = {x: Cell(metric, sheet.at(row, c).runs) for x, c in joined.columns.items()}
+        cells = {x: sheet.at(row, c).in_metric(metric) for x, c in joined.columns.items()}
         return [(x, cell.mean, cell.sd or 0) for x, cell in cells.items() if cell.values]
 
     def series(axes: Axes, row: Row, style: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from benchmark.report.metrics import is_unbalanced
 from benchmark.report.model.cells import UNLABELLED_ROWS, Cell, Protocol
+from benchmark.stats.contrasts import MIN_SEEDS
 from benchmark.storage.records import Record, Tuning
 
 DRAWS = {
@@ -70,12 +71,32 @@ def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
         )
     if any(run.init_seed != run.seed for run in runs):
         sentences.append("Training was initialised by --init-seed, not by those seeds.")
-    if unbalanced := {run.dataset for run in runs if is_unbalanced(run) and not run.rare_classes}:
-        sentences.append(
-            f"The classes of {_named(unbalanced)} are unbalanced, so go by balanced accuracy "
-            "(bench report --metric balanced_accuracy)."
-        )
+    sentences += _unbalanced(cells)
     return " ".join(sentences + leak_sentences(runs) + tuning_sentences(runs))
+
+
+def _unbalanced(cells: Collection[Cell]) -> list[str]:
+    """What the metric makes of unbalanced classes, on the datasets that have them."""
+    scored = [cell for cell in cells if cell.values and not cell.run.rare_classes]
+    balanced = {cell.run.dataset for cell in scored if cell.metric.name == "balanced_error"}
+    unbalanced = {cell.run.dataset for cell in scored if is_unbalanced(cell.run)}
+    plain = unbalanced & {cell.run.dataset for cell in scored if cell.metric.weighs == "rows"}
+    sentences = [
+        f"The classes of {_named(balanced & unbalanced)} are unbalanced. The balanced error is 100 "
+        "less the mean recall of the classes; bench report --metric error gives the plain one."
+    ] * bool(balanced & unbalanced)
+    return sentences + [
+        f"The classes of {_named(plain)} are unbalanced, so see also --metric balanced_error."
+    ] * bool(plain)
+
+
+def marks_note(cells: Collection[Cell]) -> str:
+    note = (
+        "On each backbone the best mean is marked (bold or *). So are those after it (italic or ~) "
+        "as far down as paired tests show no difference among them."
+    )
+    few = any(cell.mark and len(cell.values) < MIN_SEEDS for cell in cells)
+    return note + f" Fewer than {MIN_SEEDS} seeds are too few to tell any two apart." * few
 
 
 def leak_sentences(runs: list[Record]) -> list[str]:

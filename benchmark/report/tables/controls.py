@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 from typing import Any
 
-from benchmark.report.model.cells import Cell, Column, Gain, Row, Sheet, footnotes
-from benchmark.report.model.comparisons import gain_text
-from benchmark.report.model.intervals import LEVEL, MIN_SEEDS
+from benchmark.report.model.cells import Cell, Column, Row, Sheet, footnotes
 from benchmark.report.model.table import Entry, Table, entries
+from benchmark.report.tables.commands import more_seeds
+from benchmark.report.tables.verdicts import (
+    GAIN_HEADER,
+    gain_entries,
+    gain_fields,
+    rule_note,
+    verdict_fields,
+)
 from benchmark.storage.records import NO_UNLABELLED
 
 
@@ -16,45 +22,41 @@ def _controls(sheet: Sheet, column: Column) -> Iterator[tuple[Row, Cell, str, Ce
             yield row, cell, name, cell.controls[name]
 
 
-def _score(cell: Cell) -> Entry:
-    return Entry(cell.counted_score, cell.mean)
+def _row(cell: Cell, name: str, control: Cell) -> list[Entry]:
+    scored = cell.values and control.values
+    gain = gain_entries(control.gain, cell.digits) if scored else entries("", "", "", "")
+    score = control.counted_score if control.failed_seeds else control.score
+    return [Entry(name), Entry(score, control.mean), *gain]
 
 
 def controls_table(sheet: Sheet, column: Column) -> Table:
     found = list(_controls(sheet, column))
-    rows = []
-    for row, cell, name, control in found:
-        gain = control.gain
-        names = entries(f"{row.title} ({row.backbone})", name)
-        difference = Entry(gain_text(gain, cell.digits), gain.mean if gain else None)
-        rows.append([*names, _score(cell), _score(control), difference])
     notes = [
-        f"Mean {sheet.metric.in_units} ± sample sd (number of seeds). A control switches "
-        "one thing off and keeps the rest; bench describe METHOD gives its settings. Gain is the "
-        f"method's over its control, in {sheet.metric.gain_unit}, so positive means that the "
-        f"thing helps. It is paired by seed. The intervals hold together at {LEVEL:.0%}; under "
-        f"{MIN_SEEDS} shared seeds get none.",
+        f"Mean {sheet.metric.in_units} ± sample sd. A control switches one thing off and keeps the "
+        "rest; bench describe METHOD gives its settings. Gain is the method's over its control, in "
+        f"{sheet.metric.gain_unit} and paired by seed. So better means that the thing helps, and "
+        "equivalent that it is idle.",
+        rule_note([sheet.metric]),
         *footnotes([c for _, cell, _, control in found for c in (cell, control)]),
     ]
     return Table(
-        f"Where the gain comes from: {column.title}, {sheet.protocol.title}",
-        ["method", "control", "method's", "control's", "gain"],
-        rows,
+        f"Where the gain comes from: {column.title}, {sheet.title}",
+        ["control", "control's", *GAIN_HEADER],
+        [_row(cell, name, control) for _, cell, name, control in found],
         " ".join(notes),
-        keys=2,
         wraps=True,
         kind="controls",
         datasets=(column.data,),
         methods=[row for row, *_ in found],
-        naming=1,
+        headings=[f"{row.title} ({row.backbone}): {cell.counted_score}" for row, cell, *_ in found],
+        commands=more_seeds((cell, control, control.gain) for _, cell, _, control in found),
     )
 
 
 def control_rows(sheet: Sheet) -> Iterator[dict[str, Any]]:
-    """The same, as one flat mapping per control."""
+    """The controls of a sheet, as one flat mapping each."""
     for column in sheet.columns:
         for row, _, name, control in _controls(sheet, column):
-            gain = control.gain
             yield {
                 "dataset": column.data,
                 "labels": column.labels,
@@ -62,8 +64,9 @@ def control_rows(sheet: Sheet) -> Iterator[dict[str, Any]]:
                 **sheet.protocol._asdict(),
                 "control": name,
                 "status": control.status,
-                f"{sheet.metric.name}_mean": control.mean,
-                f"{sheet.metric.name}_sd": control.sd,
+                **control.summary(sheet.metric, *sheet.further_metrics),
                 "n": len(control.values),
-                **{f"gain_{field}": getattr(gain, field, None) for field in Gain._fields},
+                **gain_fields(control.gain),
+                "metric": sheet.metric.name,
+                **verdict_fields(control.gain),
             }

@@ -1,9 +1,11 @@
 """Published errors with the papers that report them, and the tables that set ours beside them."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 
-from benchmark.report.model.cells import Cell, Row, Sheet
+from benchmark.report.metrics import METRICS
+from benchmark.report.model.cells import Cell, Column, Row, Sheet
 from benchmark.report.model.table import Entry, Table, entries
 from benchmark.storage.records import BASELINE, PUBLIC_GRAPH
 from benchmark.util.shipped import CONFIGS
@@ -18,35 +20,40 @@ LONGEST_CAVEAT = 100
 Figure = dict[str, str]
 
 
+@cache
 def published() -> list[Figure]:
     """The rows of published.csv."""
     with (CONFIGS / "published.csv").open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
 
 
+def figures_for(sheet: Sheet, column: Column) -> list[Figure]:
+    """The published errors with a column's dataset, label budget and scoring."""
+    if sheet.protocol.budget == "smoke" or column.scenario not in AS_PUBLISHED:
+        return []
+    here = column.dataset, str(column.labels), sheet.protocol.split
+    return [f for f in published() if (f["dataset"], f["labels"], f["scored"]) == here]
+
+
+def is_of_backbone(figure: Figure, row: Row) -> bool:
+    """Whether both networks are dense, or neither is."""
+    return (row.backbone == "mlp") == figure["backbone"].startswith("MLP")
+
+
 def reproductions(sheet: Sheet) -> Iterator[tuple[Row, Cell, Figure]]:
-    """Our errors, each with every published one for that method, dataset, budget and scoring."""
-    if sheet.protocol.budget == "smoke" or sheet.metric.name != "error":
-        return
-    figures = [figure for figure in published() if figure["scored"] == sheet.protocol.split]
-    for column in (column for column in sheet.columns if column.scenario in AS_PUBLISHED):
-        here = [
-            f
-            for f in figures
-            if (f["dataset"], int(f["labels"])) == (column.dataset, column.labels)
-        ]
+    """Our plain errors, each with every published one for that method."""
+    for column in sheet.columns if sheet.metric.name in ("error", "balanced_error") else ():
         for row, cell in sheet.present(column).items():
-            for figure in here:
-                same_kind = row.method != BASELINE or (row.backbone == "mlp") == (
-                    figure["backbone"] == "MLP"
-                )
-                if cell.values and figure["method"] == row.method and same_kind:
-                    yield row, cell, figure
+            for figure in figures_for(sheet, column) if cell.values else ():
+                alike = row.method != BASELINE or is_of_backbone(figure, row)
+                if figure["method"] == row.method and alike:
+                    yield row, cell.in_metric(METRICS["error"]), figure
 
 
-def reproduction_tables(sheet: Sheet) -> list[Table]:
-    """Our errors beside the published ones, and then the sources of those."""
-    found = list(reproductions(sheet))
+def reproduction_tables(sheets: Sequence[Sheet]) -> list[Table]:
+    """One protocol's errors beside the published ones, and then the sources of those."""
+    found = [reproduction for sheet in sheets for reproduction in reproductions(sheet)]
+    title = sheets[0].protocol.title
     sources: dict[tuple[str, ...], str] = {}
     long_caveats: dict[str, str] = {}
     rows = []
@@ -67,12 +74,12 @@ def reproduction_tables(sheet: Sheet) -> list[Table]:
             ]
         )
     notes = [
-        "Error in per cent. Published runs differ in length and protocol.",
+        "Plain error in per cent. Published runs differ in length and protocol.",
         "The table of sources has the paper and setting for S1, S2 and so on.",
         *(f"({number}) {caveat}." for caveat, number in long_caveats.items()),
     ]
     errors = Table(
-        f"Reproduction: {sheet.protocol.title}",
+        f"Reproduction: {title}",
         ["method", "data", "ours", "published", "their backbone", "caveats"],
         rows,
         " ".join(notes),
@@ -81,12 +88,12 @@ def reproduction_tables(sheet: Sheet) -> list[Table]:
         methods=[row for row, *_ in found],
         naming=1,
     )
-    return [errors, _sources_table(sheet, sources)]
+    return [errors, _sources_table(title, sources)]
 
 
-def _sources_table(sheet: Sheet, sources: dict[tuple[str, ...], str]) -> Table:
+def _sources_table(title: str, sources: dict[tuple[str, ...], str]) -> Table:
     return Table(
-        f"Sources of the published figures: {sheet.protocol.title}",
+        f"Sources of the published figures: {title}",
         ["no.", "source", "setting", "note"],
         [
             [Entry(number), Entry(source, citation=citation), *entries(setting, note)]

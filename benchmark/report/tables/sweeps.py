@@ -5,8 +5,10 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from benchmark.report.model.cells import Cell, Column, Row, Sheet, footnotes
+from benchmark.report.model.comparisons import best_baseline
 from benchmark.report.model.table import Entry, Table, entries
 from benchmark.report.tables.captions import statement
+from benchmark.report.tables.commands import value_text
 
 
 class Sweep(NamedTuple):
@@ -27,12 +29,6 @@ class Sweep(NamedTuple):
 
 def _hashable(value: Any) -> Any:
     return tuple(value) if isinstance(value, list) else value
-
-
-def value_text(value: Any) -> str:
-    if isinstance(value, tuple):
-        return ",".join(map(value_text, value))
-    return f"{value:g}" if isinstance(value, float) else "null" if value is None else str(value)
 
 
 def sweeps(sheet: Sheet) -> list[Sweep]:
@@ -69,12 +65,7 @@ def _order(item: tuple[Any, Any]) -> tuple[str, Any]:
 
 def baseline_of(sheet: Sheet, sweep: Sweep, column: Column) -> Cell | None:
     """The strongest baseline on the sweep's backbone."""
-    cells = [
-        cell
-        for row, cell in sheet.present(column).items()
-        if row.is_baseline and row.backbone == sweep.row.backbone and cell.values
-    ]
-    best = max(cells, key=lambda cell: sheet.metric.sign * (cell.mean or 0), default=None)
+    best = best_baseline(sheet.by_backbone(column).get(sweep.row.backbone, {}))
     return None if sweep.row.is_baseline else best
 
 
@@ -101,7 +92,7 @@ def sweep_table(sheet: Sheet, sweep: Sweep) -> Table:
         *footnotes(cells),
     ]
     return Table(
-        f"{sweep.title}: {sheet.protocol.title}",
+        f"{sweep.title}: {sheet.title}",
         [sweep.setting, *(column.title for column in columns)],
         rows,
         " ".join(notes),

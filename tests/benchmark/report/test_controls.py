@@ -26,8 +26,7 @@ def test_a_control_is_paired_with_its_method_and_never_ranked(tmp_path):
     (row,) = controls(tmp_path, records)
     low, high = stats.ttest_rel(CONTROL, METHOD).confidence_interval(0.95)
     assert [row["gain_low"], row["gain_high"]] == pytest.approx([low, high])
-    line = "| m2 (mlp) | no_noise | 8.50 ± 0.50 (3) | 4.03 ± 1.00 (3) | -4.47 \\[-5.7, -3.2\\] |"
-    assert line in benchmark.report(tmp_path).render("md")
+    assert (row["verdict"], row["won"]) == ("worse", 0)
 
 
 def test_each_variant_has_its_own_control(tmp_path):
@@ -44,11 +43,16 @@ def test_equal_differences_are_uncertain_by_a_scored_row(tmp_path):
     (row,) = controls(tmp_path, [*seeds("m2", METHOD), *seeds("m2", METHOD, **OFF)])
     half = stats.t(2).isf(0.025) * 0.1 / 3**0.5
     assert [row["gain_low"], row["gain_high"]] == pytest.approx([-half, half])
+    assert row["verdict"] == "equivalent"
 
 
 def test_a_failed_control_or_a_missing_method_is_said(tmp_path):
     records = [record(), record(error=None, status="diverged", **OFF), record("adgm", **OFF)]
     report = benchmark.report(stored(tmp_path, records))
     assert all(report.render(format) for format in FORMATS)
-    assert "| m2 (mlp) | no_noise | 10.00 (1) | diverged |  |" in report.render("md")
-    assert "| adgm (mlp) | no_noise | missing | 10.00 (1) |  |" in report.render("md")
+    found = json.loads(report.render("json"))["controls"]
+    assert [(row["status"], row["gain_mean"]) for row in found] == [
+        ("ok", None),
+        ("diverged", None),
+    ]
+    assert "missing" in report.render("md") and "diverged" in report.render("md")

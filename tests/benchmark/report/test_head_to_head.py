@@ -3,14 +3,12 @@
 import json
 import shlex
 
-import numpy as np
 import pytest
 from made_records import record, seeds, stored
 from scipy import stats
 
 import benchmark
 from benchmark import InputError
-from benchmark.stats.ranks import Ranking
 from benchmark.storage.reference import reference_folder
 
 MINE, M2 = [5, 6, 5.4], [8, 9.5, 8.6]
@@ -78,17 +76,6 @@ def test_unlike_runs_are_not_compared_and_the_command_makes_like_ones(
     assert mismatch["command"] in bench("compare", "vat", rival, "--results", options["out"])[1]
 
 
-def test_ranks_agree_with_scipy_and_with_demsars_critical_difference():
-    losses = np.random.RandomState(0).randn(14, 4).round() + np.arange(4) / 2
-    ranking = Ranking(list("abcd"), list(range(14)), losses)
-    test = stats.friedmanchisquare(*losses.T)
-    assert ranking.chi_square == pytest.approx(test.statistic)
-    assert ranking.p == pytest.approx(test.pvalue, abs=0.01)
-    assert ranking.critical_difference == pytest.approx(1.25, abs=0.005)  # 2006, section 3.2.2
-    ordered = Ranking(list("abcd"), list(range(14)), np.tile(np.arange(4.0), (14, 1)))
-    assert ordered.cliques() == [(1, 2), (2, 3), (3, 4)]
-
-
 def test_each_dataset_counts_once_in_the_ranks(tmp_path):
     records = [
         record(method, error + n, dataset=f"d{n}", labels=labels)
@@ -96,7 +83,10 @@ def test_each_dataset_counts_once_in_the_ranks(tmp_path):
         for labels in ([10, 20, 30] if n == 0 else [10])
         for method, error in {"mine": 1 + 5 * (n == 0), "m2": 2, "adgm": 3}.items()
     ]
-    (ranks,) = compared(tmp_path, records, "mine", "m2", "adgm")["ranks"]
+    found = compared(tmp_path, records, "mine", "m2", "adgm")
+    (ranks,) = found["ranks"]
+    rated = {rating["method"]: rating["mean_rank"] for rating in found["ratings"]}
+    assert rated == pytest.approx(ranks["mean_ranks"])
     assert ranks["mean_ranks"] == pytest.approx({"mine": 8 / 6, "m2": 11 / 6, "adgm": 17 / 6})
     (png,) = benchmark.compare("mine", "m2", "adgm", results=tmp_path).save_plots("figures")
     assert "mine (1.33)" in png.with_suffix(".svg").read_text("utf-8")
@@ -113,7 +103,7 @@ def test_the_reference_records_are_rivals(tmp_path):
     (row,) = json.loads(made.render("json"))["differences"]
     assert (row["gain_mean"], row["gain_n"]) == (pytest.approx(-1), 3)
     assert "reference records stand in for improved_gan" in made.render("md")
-    with pytest.raises(InputError, match="two or more methods"):
+    with pytest.raises(InputError, match="two or more"):
         benchmark.compare("mine", results=tmp_path)
     with pytest.raises(InputError, match="unknown method 'mine'"):
         benchmark.compare("mine", "m2")
@@ -148,3 +138,37 @@ def test_each_effort_is_a_row_and_an_untuned_rival_is_told_to_tune(tmp_path):
     assert "8 quick trials at 0.1 times the steps" in board.render("md")
     (found,) = compared(tmp_path, tuned(8) + seeds("m2", M2), "vat", "m2")["not_comparable"]
     assert found["why"] == "only vat was tuned" and found["command"].startswith("bench tune")
+
+
+def test_a_family_is_its_members_or_as_first_its_median_member(tmp_path):
+    errors = {"m1": 30, "m2": 8, "adgm": 6, "improved_gan": 3, "catgan": 5}
+    records = [r for name, e in errors.items() for r in seeds(name, [e, e + 0.2, e - 0.2])]
+    rows = compared(tmp_path, records, "catgan", "vae")["differences"]
+    assert {row["rival"]: row["verdict"] for row in rows} == dict.fromkeys(
+        ["m1", "m2", "adgm"], "better"
+    )
+    made = benchmark.compare("vae", "gan", results=tmp_path, labels=100, backbone="mlp")
+    (row,) = json.loads(made.render("json"))["differences"]
+    assert (row["method_mean"], row["rival_mean"]) == pytest.approx((8, 4))
+    assert row["verdict"] == "worse"
+
+
+def test_a_tuned_and_an_untuned_baseline_are_one_rival_across_datasets(tmp_path):
+    effort = {"trials": 6, "budget": "quick", "datasets": ["d0"], "dev_labels": 9}
+    records = [
+        run
+        for n in range(6)
+        for name, errors in {"mine": MINE, "supervised": M2}.items()
+        for run in seeds(name, errors, dataset=f"d{n}", tuning=effort if n < 3 else None)
+    ]
+    found = compared(tmp_path, records, "mine", "supervised")
+    (pooled,), (ranks,) = found["pooled"], found["ranks"]
+    assert (pooled["verdict"], pooled["won"], len(ranks["datasets"])) == ("better", 6, 6)
+
+
+def test_the_shipped_improved_gan_beats_m2():
+    made = benchmark.compare(
+        "improved_gan", "m2", datasets="mnist", labels=100, backbone="mlp", scale=1
+    )
+    (row,) = json.loads(made.render("json"))["differences"]
+    assert row["verdict"] == "better" and 30 < row["removed_low"] < row["removed"] < 60

@@ -4,14 +4,16 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from made_records import record, seeds, stored
+from made_records import PREAMBLE, record, seeds, stored
 from own_data import frame, saved
 
 import benchmark
 from benchmark import InputError
+from benchmark.report.document import TABLES
 from benchmark.report.render.plots import pictures
 from benchmark.storage.reference import reference_folder
 
@@ -43,6 +45,11 @@ def test_filters_keep_the_baseline_beside_the_chosen_methods(tmp_path):
         cells(methods="m2", backbone="cnn")
     with pytest.raises(InputError, match=r"unknown dataset 'svhn'.*These results have"):
         cells(datasets="svhn")
+    stored(tmp_path, [record(scale=10), record(budget="smoke", labels=30)])
+    assert cells(scale=10) == cells(scale="10.0", budget="quick") == {("m2", "mlp", "mnist", 100)}
+    assert cells(budget="smoke", task="classification") == {("m2", "mlp", "mnist", 30)}
+    with pytest.raises(InputError, match="unknown task"):
+        cells(task="regression")
     page = benchmark.report(tmp_path, tables="gains").render("md")
     assert re.findall("## (\\w+)", page) == ["Gain"]
 
@@ -110,7 +117,55 @@ def test_latex_has_titles_citations_labels_and_backbones(reference):
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_every_table_fits_a_page(reference):
-    start = r"\documentclass{article}\usepackage{booktabs}\hfuzz=3pt\begin{document}"
+    reference = replace(reference, kinds=TABLES)
+    start = PREAMBLE
     Path("a.tex").write_text(f"{start}\n{reference.render('latex')}\\end{{document}}", "utf-8")
     done = subprocess.run(["pdflatex", "-halt-on-error", "a.tex"], capture_output=True, input=b"")
     assert done.returncode == 0 and not re.findall(rb"Overfull.*|Float too large.*", done.stdout)
+
+
+def test_the_survey_is_one_float_of_families_against_rising_budgets(reference):
+    asked = [r for r in reference.records if r.family in ("vae", "gan", "baseline")]
+    asked = [r for r in asked if r.dataset == "mnist" and r.labels != 10]
+    report = replace(reference, records=asked, kinds=["survey"])
+    (table,) = report._tables()
+    budgets = [f"{n:,} labels" for n in (20, 100, 600, 1000, 3000)]
+    assert table.header == ["method", "steps", "augm.", *budgets]
+    assert {"VAEs, on mlp", "GANs, on mlp", "GANs, on cnn"} < set(table.headings)
+
+    rows = [[entry.text for entry in row] for row in table.rows]
+    m2 = next(index for index, row in enumerate(rows) if row[0] == "m2")
+    errors = [r.error for r in asked if (r.method, r.backbone, r.labels) == ("m2", "mlp", 600)]
+    assert table.rows[m2][5].value == pytest.approx(sum(errors) / len(errors))
+    assert rows[m2 + 1][4] == "11.97 ± 1.71" and rows[m2 + 1][0].startswith("published")
+    assert table.rows[m2 + 1][0].citation == "kingma2014semi"
+    on_cnn = {r[0]: r[2] for r, h in zip(rows, table.headings, strict=True) if h.endswith("cnn")}
+    assert (on_cnn["supervised"], on_cnn["triple_gan"]) == ("strong", "weak")
+    assert report.render("latex").count(r"\begin{table}") == 1
+
+
+def test_the_survey_leaves_out_what_all_its_rows_share(tmp_path):
+    stored(tmp_path, [record(dataset="d"), record("adgm", dataset="d")])
+    assert benchmark.report(tmp_path, tables="survey")._tables()[0].header == [
+        "method",
+        "100 labels",
+    ]
+
+
+def test_the_shipped_records_show_what_is_plain(reference):
+    content = json.loads(reference.render("json"))
+    twenty = [
+        cell
+        for cell in content["cells"]
+        if (cell["dataset"], cell["labels"], cell["backbone"]) == ("mnist", 20, "cnn") and cell["n"]
+    ]
+    assert sum(cell["verdict"] == "better" for cell in twenty) >= 15
+    marked = [cell["error_mean"] for cell in twenty if cell["mark"]]
+    assert max(marked) < min(cell["error_mean"] for cell in twenty if not cell["mark"]) < 5
+
+    rank = {
+        s["method"]: s["mean_rank"]
+        for s in reversed(content["standings"])
+        if (s["backbone"], s["variant"]) == ("mlp", "")
+    }
+    assert rank["improved_gan"] < rank["sdgm"] < rank["catgan"] < rank["supervised"]

@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 from html.parser import HTMLParser
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -63,18 +62,16 @@ def test_mean_spread_gain_marks_and_ranks():
     assert [m2["error_mean"], m2["error_sd"], m2["n"]] == pytest.approx([8.5, 0.5, 3])
     gain = [m2[f"gain_{part}"] for part in ("mean", "low", "high", "p")]
 
-    # Three comparisons, each with the mean variance of the six pairs unless its own is larger.
-    pooled = np.mean(
-        [np.var(np.subtract(a, b), ddof=1) for a, b in combinations([BASE, M2, ADGM, GAN], 2)]
-    )
-    error, t = np.sqrt(max(pooled, np.var(np.subtract(BASE, M2), ddof=1)) / 3), stats.t(2 * 3**0.5)
-    half = t.isf(0.025 / 3) * error
-    assert gain == pytest.approx([12, 12 - half, 12 + half, 6 * t.sf(12 / error)], abs=1e-5)
+    assert gain[:3] == pytest.approx([12, *test.confidence_interval()], abs=1e-5)
 
-    # On its own, it is the paired t-test.
-    alone = by_method(STUDY[:6])["m2"]
-    gain = [alone[f"gain_{part}"] for part in ("low", "high", "p")]
-    assert gain == pytest.approx([*test.confidence_interval(), test.pvalue], abs=1e-5)
+    # The ratio has a t-test of its own, and the column's three are corrected together.
+    tests = [stats.ttest_rel(np.log(BASE), np.log(errors)) for errors in (M2, ADGM, GAN)]
+    assert gain[3] == pytest.approx(
+        stats.false_discovery_control([t.pvalue for t in tests])[0], abs=1e-6
+    )
+    removed = 100 * (1 - np.exp(-np.array(tests[0].confidence_interval())))
+    assert [m2["removed_low"], m2["removed_high"]] == pytest.approx(removed)
+    assert (m2["won"], m2["verdict"]) == (3, "better")
     assert {name: (row["rank"], row["mark"]) for name, row in rows.items()} == {
         "adgm": (1, "best"),
         "m2": (2, "tied"),
@@ -102,7 +99,7 @@ def test_differences_without_spread_get_an_interval():
         [*seeds("supervised", BASE), *seeds("m2", [b - 2 for b in BASE]), *seeds("m1", BASE)]
     )
     assert rows["m2"]["gain_low"] < 1.8 < 2.2 < rows["m2"]["gain_high"] and rows["m2"]["gain_p"] > 0
-    assert (rows["m1"]["gain_p"], rows["m1"]["rank"]) == (1, 2.5)
+    assert [rows["m1"][key] for key in ("gain_p", "rank", "verdict")] == [1, 2.5, "equivalent"]
 
 
 @pytest.mark.parametrize(
