@@ -122,7 +122,7 @@ def select(
     """Cross-validates a shortlist on your data, and writes the best model to `out`.
 
     The options are the flags of `bench select`. The result has `winner` and `render()`.
-    `metric` is `accuracy` or `balanced_accuracy`, which is the default for unbalanced labels.
+    `metric` is `accuracy` or `balanced_accuracy`, which is the default where a class is rare.
     """
     request = load_suite(**options | {"datasets": [data]})
     from benchmark.selection import evidence, selector

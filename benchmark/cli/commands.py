@@ -85,7 +85,7 @@ def select(
     data: Annotated[str, typer.Argument(help="A file or a folder.")],
     metric: Annotated[
         str | None,
-        flag("NAME", "accuracy, or balanced_accuracy: the default for unbalanced labels."),
+        flag("NAME", "accuracy, or balanced_accuracy: the default where a class is rare."),
     ] = None,
     **options: Any,
 ) -> None:

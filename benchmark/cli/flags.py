@@ -10,7 +10,6 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from benchmark.report.metrics import METRICS
 from benchmark.suite.commands import no_use
 from benchmark.suite.fields import FLAGS, flag_of
 
@@ -56,9 +55,6 @@ Force = Annotated[bool, flag("", "Replace files that this command did not write.
 ReportFormat = Annotated[
     str | None,
     flag("FORMAT", "table, md, csv, json, latex or html, or a report's bib. Default: by --output."),
-]
-MetricName = Annotated[
-    str, flag("NAME", f"One of {', '.join(METRICS)}. Default: each task's main one.")
 ]
 Plots = Annotated[Path | None, flag("DIR", "Also write the plots here, as PNG, PDF and SVG.")]
 Format = Annotated[str, flag("FORMAT", "table or json. Default: table.")]

@@ -24,7 +24,7 @@ MetricName = Annotated[
     flag(
         "NAME",
         f"One of {', '.join(METRICS)}. Default: each task's main one, which is balanced_error "
-        "for unbalanced classes.",
+        "where a class is rare.",
     ),
 ]
 OnlyDatasets = Annotated[Many, flag("NAMES", "Only these datasets.")]

@@ -12,7 +12,7 @@ from benchmark.data.splits import available_labels, labelled_serve_as_unlabelled
 from benchmark.errors import InputError
 from benchmark.planning.scenarios import for_scenario, for_task, require_coherent
 from benchmark.storage.records import REALISTIC
-from benchmark.suite.model import Suite, reserved
+from benchmark.suite.model import Suite, built_in, reserved
 from benchmark.util.names import look_up
 from benchmark.util.text import one_line
 from methods.augment.weak import POLICIES, added_augmentations
@@ -95,7 +95,7 @@ def _source(given: str, suite: Suite) -> str | Path:
     """A built-in dataset's name, or a path."""
     path = Path(os.path.expanduser(given))
     looks_like_a_path = os.path.exists(path) or path.suffix or os.sep in given
-    if looks_like_a_path and not suite._is_built_in(given):
+    if looks_like_a_path and not built_in(given):
         return path
     return look_up(given, SOURCES, "dataset", f"Give a path, or one of: {', '.join(SOURCES)}.")
 

@@ -10,6 +10,7 @@ from benchmark.stats.contrasts import MARGIN
 from benchmark.storage.records import (
     CLASSIFICATION,
     CLUSTERING,
+    RARE,
     REGRESSION,
     UNBALANCED,
     Record,
@@ -119,10 +120,10 @@ def rare_recall(record: Record) -> float | None:
     return _mean_recall(record, record.rare_classes)
 
 
-def is_unbalanced(record: Record) -> bool:
-    """Whether the classes that occur among the scored rows are unbalanced."""
+def is_unbalanced(record: Record, ratio: float = UNBALANCED) -> bool:
+    """Whether one class has over `ratio` times the scored rows of another that occurs."""
     sizes = [sum(row) for row in record.confusion or [] if any(row)]
-    return record.problem.names_classes and bool(sizes) and max(sizes) > UNBALANCED * min(sizes)
+    return record.problem.names_classes and bool(sizes) and max(sizes) > ratio * min(sizes)
 
 
 def macro_f1(record: Record) -> float | None:
@@ -174,12 +175,12 @@ def metrics_for(scoring: str) -> list[Metric]:
 def metric_for(runs: Sequence[RunInfo], asked: Metric | None) -> Metric:
     """The metric for the runs on one dataset: that asked for if it applies, or else the main one.
 
-    As in tuning and selection, unbalanced classes make the main error the balanced one.
+    As in tuning and selection, a rare class makes the main error the balanced one.
     """
     possible = metrics_for(scoring_of(runs[0]))
     if asked and asked in possible:
         return asked
-    votes = [is_unbalanced(run) for run in runs if isinstance(run, Record) and run.confusion]
+    votes = [is_unbalanced(run, RARE) for run in runs if isinstance(run, Record) and run.confusion]
     unbalanced = possible[0].name == "error" and 2 * sum(votes) > len(votes)
     return METRICS["balanced_error"] if unbalanced else possible[0]
 

@@ -15,7 +15,7 @@ from benchmark.data.intake import Intake, Layout
 from benchmark.errors import InputError
 from benchmark.storage.records import Spec
 from benchmark.storage.store import run_key
-from benchmark.suite.model import DATA_FILES, Suite
+from benchmark.suite.model import DATA_FILES, Suite, built_in
 from benchmark.train.model import MODEL_FILE, Source, StoredModel
 from benchmark.train.weights import read_weights, stored_intake
 from benchmark.util.files import Outputs, write_atomically
@@ -54,7 +54,7 @@ class SelectionFolder:
     @property
     def source(self) -> Source:
         (given,) = self.request.datasets or ()
-        if not self.request._is_built_in(given) and os.path.exists(os.path.expanduser(given)):
+        if not built_in(given) and os.path.exists(os.path.expanduser(given)):
             given = os.path.realpath(os.path.expanduser(given))
             with contextlib.suppress(ValueError):  # on another drive
                 given = Path(os.path.relpath(given, os.path.realpath(self.path))).as_posix()

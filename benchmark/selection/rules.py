@@ -18,9 +18,10 @@ from benchmark.stats.rows import (
     means_differ,
     row_weights,
 )
+from benchmark.storage.records import RARE
 
 ACCURACY, BALANCED_ACCURACY = METRICS = ("accuracy", "balanced_accuracy")
-RARE = 4  # times as many labels in the commonest class, beyond which accuracy hides a class
+
 SHARES_LEVEL = 0.01
 SHARES_LEVEL_IF_PICKED_EVENLY = 0.5  # as such labels say nothing of the shares
 FEWEST_LABELS = 5  # of each class; with fewer, the folds' models differ much from the refit

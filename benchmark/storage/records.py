@@ -30,7 +30,6 @@ from benchmark.storage.packs import PACK_FILE, RESULT_FILE, read_pack
 CLASSIFICATION, REGRESSION, CLUSTERING = TASKS = ("classification", "regression", "clustering")
 BASELINE = "supervised"
 BASELINE_FAMILY = "baseline"
-TABLE_BASELINES = ("logistic", "extra_trees", "boosting")
 NO_UNLABELLED = "no_unlabelled"
 ALL_LABELS = "all_labels"
 PUBLIC_GRAPH = "transductive, public split"
@@ -38,6 +37,7 @@ REALISTIC = ("imbalance", "mismatch", "unlabelled_rows")
 """The scenarios whose values are severities. Each is a flag, and a key of a run's `scenario`."""
 FEWEST_UNLABELLED = 10  # rows in such a scenario
 UNBALANCED = 1.5  # the ratio of the commonest class to the rarest
+RARE = 4  # beyond this ratio, reports, tuning and selection weigh all classes alike
 FORMAT_VERSION = 2
 DECLINED_FILE = "declined.json"
 WEIGHTS_FILE = "weights.safetensors"

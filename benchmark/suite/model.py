@@ -63,9 +63,6 @@ class Suite(  # pydantic lists the fields of the last base first
         """The parts with only the keys that were given, so that `load_suite` takes them back."""
         return [part.model_dump(mode=info.mode, exclude_unset=True) for part in parts]
 
-    def _is_built_in(self, dataset: str) -> bool:
-        return built_in(dataset)
-
 
 def load_suite(suite: str | Path | Suite | None = None, /, **options: Any) -> Suite:
     """A YAML file or a shipped suite, overridden by every option that is not None."""

@@ -17,7 +17,7 @@ from benchmark.recipes.ranges import search_space
 from benchmark.recipes.resolve import idle_settings
 from benchmark.report.metrics import balanced_accuracy, is_unbalanced
 from benchmark.report.table import Table, entries, terminal
-from benchmark.storage.records import Record, Spec
+from benchmark.storage.records import RARE, Record, Spec
 from benchmark.suite.model import Suite, Tuned, load_suite
 from benchmark.tuning.study import Study, Trial, round_sizes
 from benchmark.tuning.suite_writer import OPENING, require_same_data, tuned_suite
@@ -184,7 +184,7 @@ def _error(record: Record) -> float | None:
     """A run's error in per cent. It is balanced, lest a trial gain by the commonest class."""
     if not record.problem.has_classes:  # free of the target's units, so that datasets average
         return 100 * math.sqrt(1 - record.scores["r2"]) if "r2" in record.scores else None
-    if record.error is None or not is_unbalanced(record):
+    if record.error is None or not is_unbalanced(record, RARE):
         return record.error
     return 100 - (balanced_accuracy(record) or 0)
 

@@ -11,12 +11,7 @@ from benchmark.storage.store import Store
 
 FAMILIES = dict.fromkeys(("supervised", "logistic", "extra_trees", "boosting"), "baseline")
 FAMILIES |= dict.fromkeys(("improved_gan", "catgan"), "gan")
-PREAMBLE = (
-    r"\documentclass{article}\hfuzz=3pt\IfFileExists{booktabs.sty}{\usepackage{booktabs}}"
-    r"{\let\toprule\hline\let\midrule\hline\let\bottomrule\hline\newcommand\addlinespace[1][]{}}"
-    r"\begin{document}"
-)
-"""The start of a LaTeX document, which also compiles where booktabs is not installed."""
+PREAMBLE = r"\documentclass{article}\hfuzz=3pt\usepackage{booktabs}\begin{document}"
 _clock = itertools.count()
 
 

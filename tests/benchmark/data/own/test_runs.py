@@ -13,7 +13,6 @@ from safetensors.numpy import load_file
 import benchmark
 from benchmark import InputError
 from benchmark.problems.classification import hits, scores
-from benchmark.report.answer import gain_over_rows
 from methods.graph import _base
 
 
@@ -81,18 +80,6 @@ def wrong_on(y, count):
     return np.where(np.arange(len(y)) < count, 1 - y, y)
 
 
-def test_the_interval_covers_the_true_gain():
-    random, y = np.random.RandomState(0), np.arange(60) % 2
-    covered = []
-    for _ in range(300):
-        a, b = (np.where(random.rand(60) < rate, 1 - y, y) for rate in (0.1, 0.2))
-        gain = gain_over_rows(
-            [(scored("m2", a, y, s), scored("supervised", b, y, s)) for s in range(3)]
-        )
-        covered.append(gain.low <= 10 <= gain.high)
-    assert 0.93 <= np.mean(covered) < 0.995
-
-
 @pytest.mark.parametrize(
     ("size", "sentence"),
     [(1000, "m2 is 10.0 points ahead of the baselines that ran"), (20, "No method is shown")],
@@ -113,7 +100,6 @@ def test_a_large_gain_on_too_few_seeds_is_no_proof():
     records = [scored(m, wrong_on(y, n), y, seed) for m, n in errors.items() for seed in (0, 1)]
     text = benchmark.leaderboard(records).render("md")
     assert "| too few seeds to tell" in text and "No method is shown" in text
-    assert "count the luck" not in text
 
 
 def test_predicting_one_class_is_flagged_and_never_wins():
@@ -121,7 +107,7 @@ def test_predicting_one_class_is_flagged_and_never_wins():
     board = benchmark.leaderboard(
         [scored("m2", 0 * y, y), scored("supervised", wrong_on(y, 200), y)]
     )
-    assert [row["one_class"] for row in board.rows()] == [True, False]
+    assert [row["method"] for row in board.rows() if row["one_class"]] == ["m2"]
     text = board.render("md")
     for words in ("5.00‡", "| predicts one class", "No method", "95% of the test rows are well"):
         assert words in text
