@@ -22,6 +22,8 @@ Terms = dict[str, Tensor]
 Recipe = dict[str, Any]
 """Settings that differ from the defaults."""
 
+BUDGETS = ("smoke", "quick", "paper")
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -70,7 +72,7 @@ class Method(nn.Module):
     """The inputs that it takes, of `images`, `vectors` and `graph`. A subclass does not inherit
     them."""
     budgets: ClassVar[dict[str, Recipe]] = {"smoke": {"steps": 50}}
-    """Recipes for `smoke` and `paper`, applied last."""
+    """Recipes for `smoke` and `paper`. docs/interface.md has the order in which all apply."""
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
     """Recipes for backbones other than the default; each falls back on the one it is like."""
     fine_tuning_recipe: ClassVar[Recipe] = {}

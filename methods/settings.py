@@ -4,7 +4,7 @@ A class's defaults are the `quick` recipe on the default backbone.
 """
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import (
     BaseModel,
@@ -52,6 +52,22 @@ class Search:
         return Search(low, high, log=True) if low < high else None
 
 
+Place = Literal["cnn", "pretrained", "images", "vectors", "no_edges"]
+
+
+class Only:
+    """Where a setting has an effect: in all these places, and with these values of other settings.
+
+    `cnn` stands for every convolutional backbone, and `no_edges` for data that is no graph.
+    """
+
+    def __init__(self, *places: Place, **settings: Any) -> None:
+        if unknown := set(places) - set(get_args(Place)):
+            raise ValueError(f"Only takes {', '.join(get_args(Place))}, not {unknown.pop()!r}")
+        self.places = places
+        self.settings = settings
+
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
@@ -59,9 +75,6 @@ Batch = Annotated[int, Field(ge=2)]  # batch normalisation needs two examples
 Activation = Literal["relu", "silu", "softplus"]
 Norm = Literal["none", "batch", "affine", "weight"]
 Backbone = str
-
-FINE_TUNING = {"backbone_lr", "layer_decay", "min_side"}
-"""The settings that only a pretrained backbone reads."""
 
 SHARED_MLP = (256, 128, 128)
 MIN_SD = 0.1
@@ -90,7 +103,7 @@ class BareSettings(BaseModel):
 
     steps: PositiveInt = 2000
     """Updates in the main stage."""
-    by_column: bool = False
+    by_column: Annotated[bool, Only("vectors")] = False
     """On vectors, treat each column by its kind: rank the skewed, keep a categorical column's flags
     together, and give a VAE a likelihood for each. If false, all are standardised and Gaussian."""
 
@@ -137,7 +150,7 @@ class Settings(OptimiserSettings):
     every_label: bool = False
     """Draw labelled batches without replacement, so that one as large as the label budget has
     every labelled example."""
-    min_sd: NonNegativeFloat = MIN_SD
+    min_sd: Annotated[NonNegativeFloat, Only("images")] = MIN_SD
     """Dense networks leave out pixels whose sd over the training set is below this."""
 
 
@@ -155,7 +168,7 @@ class ClassifierSettings(Settings):
 
     widths: Widths = SHARED_MLP
     """Hidden layers of the classifier on the mlp backbone."""
-    augment: bool = True
+    augment: Annotated[bool, Only("cnn")] = True
     """Apply the dataset's weak augmentation on the cnn and wrn backbones."""
     activation: Activation = "relu"
     """Hidden units of the classifier on the mlp backbone."""
@@ -172,11 +185,11 @@ class ClassifierSettings(Settings):
     """Sd of the Gaussian noise after each dense hidden layer of the classifier."""
     dropout: Annotated[Rate, Search(times=2, high=0.8)] = 0.0
     """Dropout after each dense hidden layer of the classifier."""
-    backbone_lr: Annotated[PositiveFloat, Search(times=3)] = 3e-4
+    backbone_lr: Annotated[PositiveFloat, Search(times=3), Only("pretrained")] = 3e-4
     """Peak learning rate of a pretrained backbone's last block. The new layers have `lr`."""
-    layer_decay: Annotated[Share, Search(0.5, 1.0)] = 0.8
+    layer_decay: Annotated[Share, Search(0.5, 1.0), Only("pretrained")] = 0.8
     """Each earlier block of a pretrained backbone learns at this share of the next one's rate."""
-    min_side: Annotated[int, Field(ge=1, le=1024)] = 64
+    min_side: Annotated[int, Field(ge=1, le=1024), Only("pretrained")] = 64
     """Smaller images are enlarged to this many pixels for a pretrained backbone."""
 
 

@@ -12,7 +12,7 @@ from benchmark.data.uci import TABLES
 from benchmark.planning.entries import choose_entries, choose_methods
 from benchmark.planning.identity import code_digest
 from benchmark.planning.variants import tuned
-from benchmark.recipes.adaptation import RunContext
+from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.resolve import resolve
 from benchmark.storage.migrations import retired_settings
 from benchmark.storage.store import Store

@@ -28,12 +28,13 @@ def list_methods(plugin: Iterable[str | Path] = ()) -> list[dict[str, Any]]:
 
 
 def describe(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, Any]:
-    """A method's citation, objective, settings in each budget and departures from its paper."""
+    """A method's citation, objective, departures, and settings with their sources."""
     from benchmark.plugins.loading import load_plugins
     from benchmark.recipes.catalogue import description
+    from methods.registry import registered
 
     load_plugins(plugin)
-    return description(method)
+    return description(registered()[look_up(method, registered(), "method")])
 
 
 def list_datasets() -> list[dict[str, Any]]:

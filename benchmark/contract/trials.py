@@ -1,4 +1,4 @@
-"""Small data and short training."""
+"""The small datasets and short runs on which the contract tries a method."""
 
 from dataclasses import replace
 from functools import cache
@@ -12,7 +12,7 @@ from benchmark.data.graphs import undirected
 from benchmark.data.handover import make_train_data
 from benchmark.data.sources import load_dataset
 from benchmark.data.splits import Split, make_split
-from benchmark.recipes.adaptation import RunContext, vector_recipe
+from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.resolve import resolve
 from benchmark.recipes.scope import GRAPH, inputs_of, problems_of
 from benchmark.storage.records import REGRESSION
@@ -73,7 +73,7 @@ def as_task(name: str, dataset: Dataset | None = None, problem: str | None = Non
 
 
 def trial_split(dataset: Dataset, labels: int = LABELS) -> Split:
-    """A clustering has pairs as well as seeds."""
+    """The split of a trial. That of a clustering has pairs as well as seeds."""
     scenario = {"constraints": PAIRS_PER_LABEL * labels} if dataset.problem.takes_pairs else {}
     return make_split(dataset, labels, 0, "test", scenario=scenario)
 
@@ -82,7 +82,7 @@ def to_train_data(
     name: str, dataset: Dataset, labels: int = LABELS, device: str = "cpu"
 ) -> TrainData:
     kind = registered()[name]
-    by_column = bool(vector_recipe(kind).get("by_column", resolve(kind).by_column))
+    by_column = resolve(kind, target=RunContext(vectors=True)).by_column
     split = trial_split(dataset, labels)
     return make_train_data(dataset, split, kind.uses_unlabelled, device, by_column)
 
@@ -112,10 +112,9 @@ def build(
 ) -> Method:
     kind = registered()[name]
     backbone = backbone or kind.backbones[0]
-    task = data.task
     target = None
-    if task.is_regression or task.is_graph:  # these have recipes of their own at every budget
-        target = RunContext("", task.n_labelled, task=task.goal, graph=task.is_graph)
+    if data.task.is_regression or data.task.is_graph:  # these have recipes at every budget
+        target = RunContext(task=data.task.goal, graph=data.task.is_graph)
     settings = resolve(kind, budget, backbone, scale, overrides, target=target)
     return build_method(kind, dict(settings), data.task, backbone)
 

@@ -11,8 +11,9 @@ from benchmark.errors import InputError
 from benchmark.planning.variants import Trials, swept, tuned
 from benchmark.plugins.loading import is_built_in
 from benchmark.problems.tasks import problem_of
-from benchmark.recipes.adaptation import RunContext, adapt, borrowed_for_fine_tuning
+from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.controls import controls_of, wanted_controls
+from benchmark.recipes.merge import borrowed
 from benchmark.recipes.resolve import assign, idle_settings, resolve, unused_settings
 from benchmark.recipes.scope import GRAPH, out_of_scope
 from benchmark.storage.records import ALL_LABELS, NO_UNLABELLED, About, Tuning
@@ -31,8 +32,6 @@ class MethodConfig:
     backbone: Any
     settings: dict[str, Any]
     overrides: tuple[str, ...]
-    auto_baseline: bool
-    """Whether it was not asked for, and is there only as the baseline of the others."""
     shortened: float
     notes: tuple[str, ...]
     """Notes on the assignments and controls that have no effect."""
@@ -41,6 +40,8 @@ class MethodConfig:
     adapted: dict[str, Any]
     """The general recipe's values of the settings that follow the data, or were tuned."""
     tuning: Tuning | None = None
+    auto_baseline: bool = False
+    """Whether it was not asked for, and is there only as the baseline of the others."""
     variant: int = 0
     control: str | None = None
     replaces: dict[str, Any] = field(default_factory=dict)
@@ -134,87 +135,70 @@ def choose_entries(
     sweeps, wanted = swept(suite, names), wanted_controls(choose_methods(suite.methods), suite)
     entries = []
     for method, backbone in dict.fromkeys(asked + baselines):
-        name, recipe = method.name, _Recipe(method, backbone, suite, target, shortened)
+        name, added = method.name, (method, backbone) not in asked
         if both := from_flags[name].keys() & sweeps[name][0].keys():
             raise InputError(f"{name}.{min(both)} is in both --set and --sweep. Keep one.")
         seen: list[dict[str, Any]] = []
         variants = trials.get((name, backbone), []) if trials else sweeps[name]
         for index, variant in enumerate(variants):
             assigned = from_file[name] | from_flags[name] | variant
-            entry, *controls = recipe.entries(assigned, wanted, index, (method, backbone) in asked)
-            if trials or entry.settings not in seen:  # 1 and 1.0 in a sweep are one run
-                entries += [entry, *controls]
-            seen.append(entry.settings)
+            runs = _with_controls(method, backbone, suite, target, shortened, assigned, wanted)
+            if trials or runs[0].settings not in seen:  # 1 and 1.0 in a sweep are one run
+                entries += [replace(run, variant=index, auto_baseline=added) for run in runs]
+            seen.append(runs[0].settings)
     return entries
 
 
-@dataclass(frozen=True)
-class _Recipe:
-    """All that decides a method's settings, apart from assignments."""
+def _with_controls(
+    method: type[Method],
+    backbone: str,
+    suite: Suite,
+    target: RunContext | None,
+    shortened: float,
+    assigned: dict[str, Any],
+    wanted: Collection[str],
+) -> list[MethodConfig]:
+    """The method with these assignments, and then its `wanted` controls."""
 
-    method: type[Method]
-    backbone: str
-    suite: Suite
-    target: RunContext | None
-    shortened: float
+    def resolved(overrides: dict[str, Any], data: RunContext | None) -> dict[str, Any]:
+        shared = bool(suite.backbone)
+        return resolve(
+            method, suite.budget, backbone, suite.scale, overrides, shared, shortened, data
+        ).model_dump(mode="json")
 
-    def resolve(self, overrides: dict[str, Any], target: RunContext | None) -> dict[str, Any]:
-        suite = self.suite
-        settings = resolve(
-            self.method, suite.budget, self.backbone, suite.scale, overrides, bool(suite.backbone),
-            self.shortened, target,
-        )  # fmt: skip
-        return settings.model_dump(mode="json")
+    # Later wins: the suite's tuned values, the assignments, and then a control's.
+    found, tuning = tuned(suite, method.name, backbone)
+    unused = unused_settings(method, backbone)
+    overrides = {key: value for key, value in assigned.items() if key not in unused}
+    settings = resolved({**found, **overrides}, target)
+    general = resolved(overrides, None) if target or found else settings
 
-    def entries(
-        self, assigned: dict[str, Any], wanted: Collection[str], variant: int, asked: bool
-    ) -> list[MethodConfig]:
-        """The method with these assignments, and then its `wanted` controls."""
-        method, backbone, target, budget = (
-            self.method,
-            self.backbone,
-            self.target,
-            self.suite.budget,
-        )
-        found, tuning = tuned(self.suite, method.name, backbone)
-        unused = unused_settings(method, backbone)
-        overrides = {key: value for key, value in assigned.items() if key not in unused}
-        settings = self.resolve({**found, **overrides}, target)
-        general = self.resolve(overrides, None) if target or found else settings
+    idle = idle_settings(method, settings, target.vectors, target.graph) if target else {}
+    idle |= dict.fromkeys(unused, f"on the {backbone} backbone")
+    notes = [f"{method.name}.{key} has no effect {idle[key]}." for key in assigned if key in idle]
 
-        idle = idle_settings(method, settings, target.vectors, target.graph) if target else {}
-        idle |= dict.fromkeys(unused, f"on the {backbone} backbone")
-        notes = [
-            f"{method.name}.{key} has no effect {idle[key]}." for key in assigned if key in idle
-        ]
+    # A control that would switch nothing off here is left out.
+    controls: list[dict[str, Any]] = []
+    for name, changes in controls_of(method).items():
+        if name not in wanted:
+            continue
+        used = {key: value for key, value in changes.items() if key not in unused}
+        changed = resolved({**found, **overrides, **used}, target)
+        replaces = {key: value for key, value in settings.items() if changed[key] != value}
+        if replaces or name in (NO_UNLABELLED, ALL_LABELS):
+            controls.append({"settings": changed, "control": name, "replaces": replaces})
+        else:
+            notes.append(f"{method.name}'s control {name} changes nothing here, and is left out.")
 
-        # A control that would switch nothing off here is left out.
-        controls: list[dict[str, Any]] = []
-        for name, changes in controls_of(method).items() if wanted else ():
-            if name not in wanted:
-                continue
-            used = {key: value for key, value in changes.items() if key not in unused}
-            changed = self.resolve({**found, **overrides, **used}, target) if used else settings
-            replaces = {key: value for key, value in settings.items() if changed[key] != value}
-            if replaces or name in (NO_UNLABELLED, ALL_LABELS):
-                controls.append({"settings": changed, "control": name, "replaces": replaces})
-            else:
-                notes.append(
-                    f"{method.name}'s control {name} changes nothing here, and is left out."
-                )
-
-        entry = MethodConfig(
-            method,
-            backbone,
-            settings,
-            overrides=tuple(sorted(overrides)),
-            auto_baseline=not asked,
-            shortened=self.shortened,
-            notes=tuple(notes),
-            borrowed=adapt(method, budget, target).borrowed
-            or borrowed_for_fine_tuning(method, budget, backbone),
-            adapted={key: value for key, value in general.items() if settings[key] != value},
-            tuning=tuning,
-            variant=variant,
-        )
-        return [entry, *(replace(entry, **control) for control in controls)]
+    entry = MethodConfig(
+        method,
+        backbone,
+        settings,
+        overrides=tuple(sorted(overrides)),
+        shortened=shortened,
+        notes=tuple(notes),
+        borrowed=borrowed(method, suite.budget, backbone, target),
+        adapted={key: value for key, value in general.items() if settings[key] != value},
+        tuning=tuning,
+    )
+    return [entry, *(replace(entry, **control) for control in controls)]

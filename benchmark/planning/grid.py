@@ -36,7 +36,7 @@ from benchmark.planning.memory import estimate, too_large
 from benchmark.planning.scenarios import Scenario, ratio_notes, scenarios_of
 from benchmark.planning.variants import Trials
 from benchmark.plugins.loading import load_plugins
-from benchmark.recipes.adaptation import RunContext
+from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.resolve import assign, shortening
 from benchmark.storage.records import REALISTIC, Declined, Digests, NotedSpec, Spec, kind_of
 from benchmark.storage.store import run_key

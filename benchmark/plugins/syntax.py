@@ -1,8 +1,8 @@
 """A module's statements, without what cannot change a result.
 
-That is comments, layout, docstrings, functions' annotations, search ranges, and a method's `info`
-and recipes. The settings that a recipe resolves to are in a run's key already. Semibench's own
-modules also lose their messages.
+That is comments, layout, docstrings, functions' annotations, settings' marks, and a method's
+`info` and recipes. The settings that a recipe resolves to are in a run's key already. Semibench's
+own modules also lose their messages.
 """
 
 import ast
@@ -18,6 +18,8 @@ from methods import Method
 DESCRIPTIVE = {"info", "budgets", "controls", "supported_tasks", "supported_inputs"} | {
     name for name in vars(Method) if name.endswith(("_recipe", "_recipes"))
 }
+MARKS = ("Search", "Only")
+"""Marks on a setting that say how to tune it, and where it has an effect."""
 ADVISORY = ("declines", "working_bytes")
 """A method's functions that say whether it can run, and have no part in a run."""
 
@@ -134,7 +136,7 @@ class _Stripper(ast.NodeTransformer):
             node.slice.elts = [
                 part
                 for part in node.slice.elts
-                if not (isinstance(part, ast.Call) and _last_name(part.func) == "Search")
+                if not (isinstance(part, ast.Call) and _last_name(part.func) in MARKS)
             ]
             if len(node.slice.elts) == 1:
                 return self.visit(node.slice.elts[0])

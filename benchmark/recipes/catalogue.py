@@ -2,29 +2,36 @@
 
 import inspect
 import sys
+from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
-from benchmark.recipes.adaptation import (
-    embedding_recipe,
-    fine_tuning_recipe,
-    graph_recipe,
-    imbalance_recipe,
-    label_recipes,
-    paper_recipes,
-    regression_recipe,
-    vector_recipe,
-)
+from benchmark.plugins.loading import is_built_in
+from benchmark.recipes.conditions import CONDITIONS, RunContext
 from benchmark.recipes.controls import controls_of
+from benchmark.recipes.merge import Value, keys_of, recipe_of
 from benchmark.recipes.ranges import search_space
 from benchmark.recipes.resolve import resolve, unused_settings
 from benchmark.recipes.scope import inputs_of, tasks_of
-from benchmark.util.names import look_up
+from benchmark.recipes.tuned import read_tuned
+from benchmark.storage.records import REGRESSION
 from methods import Method
-from methods.registry import registered
-from methods.settings import FINE_TUNING, BareSettings
+from methods.base import BUDGETS, Recipe
+from methods.settings import BareSettings
 
-BUDGETS = ("smoke", "quick", "paper")
+PRETRAINED = "any/model"
+KINDS_OF_DATA = {
+    "quick_on_tables": (RunContext(vectors=True), ["vector"]),
+    "quick_on_embeddings": (RunContext(vectors=True, embeddings=True), ["vector", "embedding"]),
+    "on_graphs": (RunContext(graph=True), ["graph"]),
+    "in_regression": (RunContext(task=REGRESSION), ["regression"]),
+    "quick_in_regression_on_tables": (
+        RunContext(vectors=True, task=REGRESSION),
+        ["regression", "table_regression"],
+    ),
+    "under_imbalance": (RunContext(long_tailed=True), ["imbalance"]),
+}
+"""For each of these keys of a description, its data, and the conditions whose values it has."""
 
 
 def entry(method: type[Method]) -> dict[str, Any]:
@@ -32,40 +39,96 @@ def entry(method: type[Method]) -> dict[str, Any]:
     return {"name": method.name, **asdict(method.info), **{k: list(v) for k, v in takes.items()}}
 
 
-def description(name: str) -> dict[str, Any]:
-    method = registered()[look_up(name, registered(), "method")]
-    values = {budget: resolve(method, budget).model_dump(mode="json") for budget in BUDGETS}
-    others = {b: resolve(method, "quick", b).model_dump(mode="json") for b in method.backbones[1:]}
-    space = search_space(method, method.backbones[0], values["quick"])
-    fine_tunes = len(method.backbones) > 1 and "cnn" in method.backbones
-    unused = unused_settings(method, *method.backbones) - (FINE_TUNING if fine_tunes else set())
+def description(method: type[Method]) -> dict[str, Any]:
+    first, *others = method.backbones
+    by_source: dict[tuple[str, str], Recipe] = defaultdict(dict)
+
+    def values(
+        conditions: list[str],
+        data: RunContext | None = None,
+        key: Any = None,
+        budget: str = "quick",
+        backbone: str = first,
+    ) -> Recipe:
+        """What these conditions set in such a run. It is also noted under its source."""
+        found = {}
+        for name, value in recipe_of(method, budget, backbone, data).items():
+            if value.condition.name in conditions and key in (None, value.key):
+                found[name] = value.value
+                if not data or data.inputs in inputs_of(method) or data.inputs == "images":
+                    by_source[_when(value), value.source][name] = value.value
+        return found
+
+    for backbone in method.backbones:
+        values(["backbone"], backbone=backbone)
+    quick = resolve(method).model_dump(mode="json")
+    on_others = {b: resolve(method, "quick", b).model_dump(mode="json") for b in others}
+    recipes = {
+        "quick_on_other_backbones": {
+            backbone: {k: v for k, v in settings.items() if v != quick[k]}
+            for backbone, settings in on_others.items()
+        },
+        "quick_on_pretrained": values(["fine_tuning"], backbone=PRETRAINED),
+        "paper_on_datasets": {
+            name: values(["paper"], RunContext(name), budget="paper")
+            for name in keys_of(method, "paper")
+        },
+        "quick_from_labels": {
+            least: values(["labels"], RunContext(labels=least), least)
+            for least in sorted(keys_of(method, "labels"))
+        },
+        **{key: values(conditions, data) for key, (data, conditions) in KINDS_OF_DATA.items()},
+    }
     return entry(method) | {
         "objective": inspect.getdoc(sys.modules[method.__module__]) or "",
-        "settings": [
-            {"name": field, "help": _help(method.settings_type, field)}
-            | {budget: values[budget][field] for budget in BUDGETS}
-            | {"search": [space[field].low, space[field].high] if field in space else None}
-            for field in values["quick"]
-            if field not in unused
-        ],
+        "settings": _settings(method),
         "controls": controls_of(method),
-        "quick_from_labels": label_recipes(method),
-        "quick_on_tables": vector_recipe(method),
-        "quick_on_embeddings": embedding_recipe(method),
-        "quick_on_pretrained": fine_tuning_recipe(method),
-        "in_regression": regression_recipe(method),
-        "quick_in_regression_on_tables": regression_recipe(method, on_tables=True),
-        "on_graphs": graph_recipe(method),
-        "under_imbalance": imbalance_recipe(method),
-        "paper_on_datasets": paper_recipes(method),
-        "quick_on_other_backbones": {
-            backbone: {k: v for k, v in settings.items() if v != values["quick"][k]}
-            for backbone, settings in others.items()
-        },
+        **recipes,
+        "recipes": [
+            {"when": when, "source": source, "set": recipe}
+            for (when, source), recipe in by_source.items()
+        ],
+        "tuning": _history(method),
     }
 
 
+def _when(value: Value) -> str:
+    return value.condition.title.format(value.key)
+
+
+def _settings(method: type[Method]) -> list[dict[str, Any]]:
+    """Each setting that can have an effect, with its values on the default backbone."""
+    values = {budget: resolve(method, budget).model_dump(mode="json") for budget in BUDGETS}
+    recipe = recipe_of(method, "quick", method.backbones[0])
+    space = search_space(method, method.backbones[0], values["quick"])
+    fine_tunes = len(method.backbones) > 1 and "cnn" in method.backbones
+    unused = unused_settings(method, *method.backbones, *[PRETRAINED] * fine_tunes)
+    return [
+        {
+            "name": name,
+            "help": _help(method.settings_type, name),
+            **{budget: values[budget][name] for budget in BUDGETS},
+            "source": recipe[name].source if name in recipe else "default",
+            "search": [space[name].low, space[name].high] if name in space else None,
+        }
+        for name in values["quick"]
+        if name not in unused
+    ]
+
+
 def _help(settings: type[BareSettings], field: str) -> str:
-    """A subclass that only changes a default keeps its parent's explanation."""
+    """A setting's explanation. A subclass that only changes a default keeps its parent's."""
     fields = [getattr(base, "model_fields", {}).get(field) for base in settings.__mro__]
     return next((found.description for found in fields if found and found.description), "")
+
+
+def _history(method: type[Method]) -> list[dict[str, Any]]:
+    """The searches that had a part in the method's values."""
+    names = {method.name} if is_built_in(method) else set()
+    return [
+        {"of": search.subject(condition), "how": search.effort}
+        | search.model_dump(include={"saw_test_set", "note"})
+        for condition in CONDITIONS
+        for search in read_tuned()[condition.name]
+        if names and {*names, "all"} & {*search.set, *search.methods}
+    ]

@@ -3,7 +3,7 @@
 import re
 
 from benchmark.errors import InputError
-from benchmark.recipes.adaptation import require_settings
+from benchmark.recipes.merge import require_settings
 from benchmark.recipes.scope import tasks_of
 from benchmark.storage.records import ALL_LABELS, BASELINE_FAMILY, CLUSTERING, NO_UNLABELLED
 from benchmark.suite.model import Suite
@@ -13,14 +13,14 @@ from methods.base import Recipe
 
 
 def controls_of(method: type[Method]) -> dict[str, Recipe]:
-    """Those that it declares, after the one that every baseline or semi-supervised method has."""
+    """A method's controls: the one that all of its kind have, and then those that it declares."""
     for name, recipe in method.controls.items():
         if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
             raise InputError(
                 f"{method.name} has a control named {name!r}. "
                 "Use up to 40 lower-case letters, digits and _."
             )
-        require_settings(method, recipe, f"control {name}", "controls")
+        require_settings(method, recipe, "controls")
     if method.info.family == BASELINE_FAMILY and not method.uses_unlabelled:
         return {ALL_LABELS: {}} | method.controls
     if method.info.family == BASELINE_FAMILY and CLUSTERING in tasks_of(method):

@@ -7,19 +7,20 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from benchmark.recipes.resolve import unused_settings
+from benchmark.recipes.values import counts_steps
 from methods import Method, Search
 from methods.settings import BareSettings
 
 
 def declared_range(settings: type[BareSettings], name: str) -> Search | None:
-    """A subclass that only changes a default keeps its parent's range."""
+    """A setting's search range. A subclass that only changes a default keeps its parent's."""
     fields = [getattr(base, "model_fields", {}).get(name) for base in settings.__mro__]
     marks = (mark for field in fields if field for mark in field.metadata)
     return next((mark for mark in marks if isinstance(mark, Search)), None)
 
 
 def _within_bounds(search: Search, field: FieldInfo) -> Search | None:
-    """Cut to the values that the setting allows."""
+    """The range, cut to the values that the setting allows."""
     assert search.low is not None and search.high is not None
     low, high = search.low, search.high
     margin = (high - low) / 1000
@@ -39,6 +40,6 @@ def search_space(
         declared = declared_range(method.settings_type, name)
         found = declared.around(value) if declared else None
         found = found and _within_bounds(found, method.settings_type.model_fields[name])
-        if found and name not in left_out and not name.endswith("steps"):
+        if found and name not in left_out and not counts_steps(name):
             space[name] = found
     return space

@@ -2,35 +2,27 @@
 
 import inspect
 from collections.abc import Collection, Mapping
-from typing import Any, get_origin
+from typing import Any
 
-from pydantic import ValidationError
-
-from benchmark.errors import InputError, explain
+from benchmark.errors import InputError
 from benchmark.plugins.loading import is_built_in
-from benchmark.recipes.adaptation import RunContext, adapt, fine_tuning_recipe, sized_for
-from benchmark.util.names import look_up, plain
+from benchmark.recipes.conditions import RunContext
+from benchmark.recipes.merge import recipe_of
+from benchmark.recipes.scope import problems_of
+from benchmark.recipes.values import counts_steps, parsed, validated
+from benchmark.storage.records import REGRESSION
+from benchmark.util.names import look_up
 from methods import Method
 from methods.networks.backbones import is_pretrained, like
 from methods.registry import registered
-from methods.settings import FINE_TUNING, BareSettings, ClassifierSettings
+from methods.settings import BareSettings, Only
 
 SLOW_SMOKE_SCALE = 0.05  # keeps a smoke run to seconds on a backbone that is far slower
 FULL_LENGTH_ROWS = 20_000
 SHORTEST = 0.1
 FEWEST_STEPS = 500
-AUGMENTATION_SETTINGS = {
-    "augment", "strong", "weak_targets", "operations", "geometry", "cutout", "rotation",
-}  # fmt: skip
-NEIGHBOUR_SETTINGS = {"features", "components", "neighbours"}
-IMAGE_SETTINGS = {
-    "min_sd",
-    "binarise",
-    "m1_binarise",
-    "m1_kl_weight",
-    "colour_alpha",
-    "colour_weight",
-}
+FOR_SMALL_DATA = ("vector", "embedding", "regression", "table_regression", "imbalance")
+"""The conditions whose counts of steps suit a small table already."""
 
 
 def shortening(budget: str, rows: int) -> float:
@@ -38,38 +30,51 @@ def shortening(budget: str, rows: int) -> float:
     return round(min(1, max(SHORTEST, rows / FULL_LENGTH_ROWS)), 1) if budget == "quick" else 1.0
 
 
-def unused_settings(method: type[Method], *backbones: str) -> set[str]:
-    """Settings of the shared classifier that have no effect on any of these backbones.
-
-    A plugin may read them for networks of its own, so only those for fine-tuning count there.
-    """
+def _limits(method: type[Method]) -> dict[str, Only]:
+    """Where each setting has an effect. A built-in class that changes a default keeps that."""
     settings = method.settings_type
-    if not issubclass(settings, ClassifierSettings):
-        return set()
-    unused: set[str] = set()
-    if not any(map(is_pretrained, backbones)):
-        declaring = [base for base in settings.__mro__ if base is not ClassifierSettings]
-        unused |= FINE_TUNING.difference(*map(inspect.get_annotations, declaring))
-    if not is_built_in(method):
-        return unused
-    if "mlp" not in backbones:
-        unused |= settings.mlp_only
-    if "cnn" not in map(like, backbones):
-        unused |= AUGMENTATION_SETTINGS
-    return unused & set(settings.model_fields)
+    limits: dict[str, Only] = {}
+    for base in reversed(settings.__mro__):
+        fields = getattr(base, "model_fields", {})
+        for name in fields.keys() & inspect.get_annotations(base).keys():
+            if not base.__module__.startswith("methods."):
+                limits.pop(name, None)  # a plugin may give the name another meaning
+            for mark in fields[name].metadata:
+                if isinstance(mark, Only):
+                    limits[name] = mark
+    return {
+        n: m
+        for n, m in limits.items()
+        if is_built_in(method) or m.places[:1] in (("pretrained",), ("vectors",))
+    }
+
+
+def unused_settings(method: type[Method], *backbones: str) -> set[str]:
+    """The settings that have no effect on any of these backbones."""
+    lacking = {"cnn", "pretrained"} - {*map(like, backbones)}
+    if any(map(is_pretrained, backbones)):
+        lacking.remove("pretrained")
+    unused = {name for name, only in _limits(method).items() if lacking & {*only.places}}
+    if "mlp" not in backbones and is_built_in(method):
+        settings = method.settings_type
+        unused |= settings.model_fields.keys() & getattr(settings, "mlp_only", set())
+    return unused
 
 
 def idle_settings(
     method: type[Method], settings: Mapping[str, Any], vectors: bool, graph: bool = False
 ) -> dict[str, str]:
-    """Those that this kind of data or another setting leaves without effect, and where."""
-    idle = {} if vectors else {"by_column": "on images"}
-    if vectors and is_built_in(method):
-        idle |= dict.fromkeys(IMAGE_SETTINGS & settings.keys(), "on vectors")
-    if settings.get("features") == "pca" and is_built_in(method):
-        idle |= {name: "with features=pca" for name in settings if name.startswith("m1_")}
-    if graph and is_built_in(method):
-        idle |= dict.fromkeys(NEIGHBOUR_SETTINGS & settings.keys(), "where the edges are given")
+    """The settings that this kind of data or another setting leaves without effect, and where."""
+    lacking = {"images": "on vectors"} if vectors else {"vectors": "on images"}
+    if graph:
+        lacking["no_edges"] = "where the edges are given"
+    idle = {}
+    for name, only in _limits(method).items():
+        for place in lacking.keys() & only.places:
+            idle[name] = lacking[place]
+        for other, needed in only.settings.items():
+            if settings.get(other, needed) != needed:
+                idle[name] = f"with {other}={settings[other]}"
     return idle
 
 
@@ -107,46 +112,31 @@ def resolve(
     shortened: float = 1.0,
     target: RunContext | None = None,
 ) -> BareSettings:
-    """Later wins: defaults, the recipes of the backbone, budget and `target`, `overrides`, `scale`.
+    """A run's settings. Later wins: defaults, `recipe_of`, `overrides`, `shortened` and `scale`.
 
-    `shared` fixes the network, as `--backbone` does. `shortened` is a further scale for small
-    data, which spares counts that are overridden, in the recipe for vectors, or small.
+    `shared` fixes the network, as `--backbone` does. `shortened` is a further scale for small data.
     """
-    kind, recipes = method.settings_type, method.backbone_recipes
-    actual = backbone or method.backbones[0]
-    values = dict(recipes.get(actual, recipes.get(like(actual), {})))
-    values |= fine_tuning_recipe(method) if is_pretrained(actual) else {}
-    values |= method.budgets.get(budget, {})
-    values |= adapt(method, budget, target).recipe
-    sized = sized_for(method, target)
+    kind, overrides = method.settings_type, overrides or {}
+    backbone = backbone or method.backbones[0]
+    recipe = recipe_of(method, budget, backbone, target)
     fixed = getattr(kind, "shared_network", {}) if shared else {}
-    for name, value in (overrides or {}).items():
-        if name in fixed:
-            raise InputError(
-                f"--backbone gives every method the same network, so {method.name}.{name} "
-                "cannot be set with it. Leave out one of the two."
-            )
-        values[name] = _parsed(value, kind.model_fields[name].annotation)
-    try:
-        settings = kind(**values | fixed)
-    except ValidationError as error:
+    if clashes := overrides.keys() & fixed.keys():
         raise InputError(
-            f"{method.name}.{explain(error)}. `bench describe {method.name}` lists the settings."
-        ) from None
-    if budget == "smoke" and (actual == "wrn" or is_pretrained(actual)):
-        scale *= SLOW_SMOKE_SCALE
-    steps = {name: value for name, value in settings if name.endswith("steps") and value}
-    for name in steps.keys() - (overrides or {}).keys() - {*sized}:
+            f"--backbone gives every method the same network, so {method.name}.{min(clashes)} "
+            "cannot be set with it. Leave out one of the two."
+        )
+    values = {name: found.value for name, found in recipe.items()}
+    settings = validated(method, values | parsed(overrides, kind) | fixed)
+
+    # Shortening spares a count that was given, or was made for tables, as a regressor's all were.
+    steps = {name: count for name, count in settings if counts_steps(name) and count}
+    spared = set(overrides)
+    if target and target.vectors:
+        spared |= {name for name in recipe if recipe[name].condition.name in FOR_SMALL_DATA}
+        spared |= set(steps if problems_of(method)[0] == REGRESSION else ())
+    for name in steps.keys() - spared:
         steps[name] = max(steps[name] * shortened, min(steps[name], FEWEST_STEPS))
+
+    if budget == "smoke" and (backbone == "wrn" or is_pretrained(backbone)):
+        scale *= SLOW_SMOKE_SCALE
     return settings.model_copy(update={k: max(1, round(v * scale)) for k, v in steps.items()})
-
-
-def _parsed(value: Any, annotation: Any) -> Any:
-    """pydantic reads numbers and booleans from text; this adds null and lists."""
-    if not isinstance(value, str):
-        return value
-    if plain(value) == "null":
-        return None
-    if get_origin(annotation) in (tuple, list):
-        return [part.strip() for part in value.strip("[]()").split(",") if part.strip()]
-    return value

@@ -5,6 +5,7 @@ strength of zero where it was not drawn, so the order of the operations is fixed
 """
 
 import math
+from typing import Annotated
 
 import torch
 from pydantic import NonNegativeInt
@@ -15,7 +16,7 @@ from methods.augment.mixing import boxes
 from methods.augment.weak import POLICIES
 from methods.data import Task
 from methods.networks.backbones import like
-from methods.settings import Backbone, ClassifierSettings, Share
+from methods.settings import Backbone, ClassifierSettings, Only, Share
 
 COLOUR = (
     "autocontrast", "equalise", "solarise", "posterise", "brightness", "saturation", "contrast",
@@ -31,11 +32,11 @@ STRONG_AUGMENT_NOTE = (
 
 
 class StrongSettings(ClassifierSettings):
-    operations: NonNegativeInt = 1
+    operations: Annotated[NonNegativeInt, Only("cnn")] = 1
     """RandAugment operations per image, on cnn and wrn."""
-    geometry: Share = 0.2
+    geometry: Annotated[Share, Only("cnn")] = 0.2
     """Range of its rotations, shears and shifts, as a share of the usual 30 degrees and 30%."""
-    cutout: Share = 0.4
+    cutout: Annotated[Share, Only("cnn")] = 0.4
     """Largest side of the grey square, as a share of the image's."""
 
 

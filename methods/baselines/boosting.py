@@ -52,7 +52,6 @@ class Boosting(methods.Method):
     backbones = ("mlp",)
     supported_tasks = ("classification", "regression")
     budgets = {"smoke": {"steps": 20}, "paper": {"steps": 1000, "rate": 0.02}}
-    table_regression_recipe = {"rate": 0.0343, "leaves": 7}
     uses_unlabelled = False
     log_prior: Tensor
 

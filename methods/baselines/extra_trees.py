@@ -32,7 +32,6 @@ class ExtraTrees(methods.Method):
     backbones = ("mlp",)
     supported_tasks = ("classification", "regression")
     budgets = {"smoke": {"steps": 50}, "paper": {"steps": 1000}}
-    table_regression_recipe = {"features": 1.2}
     uses_unlabelled = False
 
     def __init__(

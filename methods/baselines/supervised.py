@@ -27,7 +27,7 @@ class SupervisedSettings(methods.StrongSettings):
     input_dropout: methods.Rate = 0.5
     wide_row: PositiveInt = 784
     """Inputs with fewer features than this get proportionally less input dropout."""
-    strong: methods.Share = 0.0
+    strong: Annotated[methods.Share, methods.Only("cnn")] = 0.0
     """Share of a batch that also gets strong augmentation, where there is any."""
     logit_adjustment: Annotated[NonNegativeFloat, methods.Search(times=2)] = 0.0
     """tau. At 1, the classes' counts among the labels do not sway the predictions."""
@@ -46,28 +46,8 @@ class Supervised(methods.Method):
     supported_tasks = ("classification", "regression")
     supported_inputs = ("images", "vectors", "graph")
     budgets = {"smoke": {"steps": 100}, "paper": {"steps": 50_000, "min_sd": 0.0, "augment": False}}
-    backbone_recipes = {
-        "cnn": NO_NOISE | {"dropout": 0.3, "weight_decay": 0.03, "decoupled": True, "strong": 0.5}
-    }
-    fine_tuning_recipe = {
-        "steps": 100, "labelled_batch": 16, "dropout": 0.0, "operations": 2, "geometry": 1.0,
-    }  # fmt: skip
-    vector_recipe = {
-        "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.125, "input_noise": 0.545,
-        "weight_decay": 0.0177, "lr": 0.00811,
-    }  # fmt: skip
-    embedding_recipe = {
-        "steps": 500, "swap_noise": 0.0, "input_noise": 1.0, "lr": 0.002, "weight_decay": 0.001,
-    }  # fmt: skip
-    table_regression_recipe = {
-        "swap_noise": 0.0415, "input_noise": 0.364, "weight_decay": 0.059, "lr": 0.00811,
-    }  # fmt: skip
-    graph_recipe = {
-        "steps": 200, "widths": (64,), "input_noise": 0.0, "input_dropout": 0.5, "dropout": 0.5,
-        "lr": 0.01, "weight_decay": 0.002,
-    }  # fmt: skip
-    # Under the heavy weight decay for tables, a class with few labels is never learned.
-    imbalance_recipe = {"logit_adjustment": 1.0, "weight_decay": 1e-3}
+    backbone_recipes = {"cnn": NO_NOISE}
+    imbalance_recipe = {"logit_adjustment": 1.0}
     uses_unlabelled = False
 
     def __init__(

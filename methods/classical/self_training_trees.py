@@ -64,7 +64,6 @@ class SelfTrainingTrees(methods.Method):
         "smoke": {"steps": 30, "rounds": 2, "pool": 300},
         "paper": {"steps": 500, "rounds": 10, "pool": 10_000},
     }
-    vector_recipe = {"features": 0.477, "adopted": 0.847}
     controls = {"no_unlabelled": {"adopted": 0.0}}
 
     def __init__(

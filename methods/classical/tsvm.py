@@ -51,7 +51,6 @@ class TSVM(methods.Method):
         "smoke": {"steps": 400, "landmarks": 200},
         "paper": {"steps": 20_000, "landmarks": 3000, "lr": 0.01},
     }
-    vector_recipe = {"steps": 500, "landmarks": 500}
     controls = {
         "no_unlabelled": {"unlabelled_weight": 0.0},
         "no_transduction": {"unlabelled_weight": 0.0},

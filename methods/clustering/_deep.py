@@ -44,7 +44,7 @@ class DeepSettings(OptimiserSettings):
     """Hidden layers of the encoder; the decoder mirrors them."""
     z: PositiveInt = 16
     """Size of the latent."""
-    min_sd: NonNegativeFloat = MIN_SD
+    min_sd: Annotated[NonNegativeFloat, methods.Only("images")] = MIN_SD
     """The networks leave out pixels whose sd over the training set is below this."""
     activation: methods.Activation = "silu"
     """Hidden units of the encoder and decoder."""

@@ -70,11 +70,6 @@ class MeanTeacher(methods.EMAMethod):
         },
     }  # fmt: skip
     regression_recipe = {"weight": 1.0}
-    table_regression_recipe = {
-        "steps": 1000, "norm": "none", "swap_noise": 0.035, "input_noise": 0.109,
-        "hidden_noise": 0.0, "weight_decay": 0.067, "decoupled": False, "labelled_batch": 64,
-        "unlabelled_batch": 64, "lr": 0.00407, "weight": 1.07,
-    }  # fmt: skip
     controls = {"no_unlabelled": {"weight": 0.0}, "no_ema": {"average": 0.0}}
 
     def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:

@@ -57,11 +57,6 @@ class PiModel(methods.Method):
     backbone_recipes = {"mlp": ON_MLP | {"steps": 12_000, "unlabelled_batch": 112}}
     paper_recipes = {"cifar10": {}, "svhn": {"steps": 220_000, "input_noise": 0.03}}
     regression_recipe = {"weight": 1.0}
-    table_regression_recipe = {
-        "steps": 1000, "norm": "none", "swap_noise": 0.0737, "input_noise": 0.107,
-        "hidden_noise": 0.0, "weight_decay": 0.0118, "decoupled": False, "labelled_batch": 64,
-        "unlabelled_batch": 64, "lr": 0.00267, "weight": 0.764,
-    }  # fmt: skip
     controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(

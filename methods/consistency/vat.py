@@ -116,17 +116,7 @@ class VAT(methods.Method):
         "svhn": VAT_COLOUR_RECIPE | {"steps": 48_000, "decay": 0.33, "epsilon": 3.5},
         "cifar10": VAT_COLOUR_RECIPE | {"steps": 200_000, "decay": 0.08, "epsilon": 8.0},
     }
-    vector_recipe = {
-        "steps": 1000, "unlabelled_batch": 96, "epsilon": 0.7, "swap_noise": 0.1,
-        "input_noise": 0.2, "hidden_noise": 0.1,
-    }  # fmt: skip
-    embedding_recipe = {"epsilon": 1.8, "input_noise": 0.3}
     regression_recipe = {"weight": 1.0}
-    table_regression_recipe = {
-        "norm": "none", "swap_noise": 0.0555, "input_noise": 0.275, "hidden_noise": 0.0,
-        "weight_decay": 0.0513, "decoupled": False, "labelled_batch": 64, "unlabelled_batch": 64,
-        "epsilon": 0.395, "lr": 0.00362, "weight": 0.629,
-    }  # fmt: skip
     controls = {
         "no_unlabelled": {"weight": 0.0},
         "no_perturbation": {"epsilon": 1e-09},

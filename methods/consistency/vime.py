@@ -82,11 +82,6 @@ class VIME(methods.Method):
         },
     }  # fmt: skip
     paper_recipes = {"mnist": {}}
-    vector_recipe = {
-        "steps": 500, "swap_noise": 0.067, "input_noise": 0.211, "corruption": 0.134,
-        "weight": 0.107, "weight_decay": 0.000315, "decoupled": False, "lr": 0.000393,
-        "pretrain_lr": 0.00463, "alpha": 4.64,
-    }  # fmt: skip
     controls = {
         "no_unlabelled": {"weight": 0.0},
         "no_consistency": {"weight": 0.0},

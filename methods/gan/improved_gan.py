@@ -65,7 +65,7 @@ class FeatureMatchingSettings(AdversarialSettings, methods.EMASettings):
     hidden_noise: NonNegativeFloat = 0.25
     unlabelled_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 2.0
     """Weight of the real-against-fake terms."""
-    colour_weight: NonNegativeFloat = 0.05
+    colour_weight: Annotated[NonNegativeFloat, methods.Only("images")] = 0.05
     """A factor on `unlabelled_weight` on colour images, where a short run's fakes are too poor to
     help."""
     shared_pass: bool = True
@@ -156,25 +156,12 @@ class ImprovedGAN(GANMethod):
     )
     settings: ImprovedGANSettings
     budgets = {"smoke": {"steps": 150}, "paper": IMPROVED_GAN_PAPER_RECIPE}
-    backbone_recipes = {
-        "cnn": IMPROVED_GAN_CNN_RECIPE | {
-            "lr": 8e-3, "weight_decay": 0.1, "labelled_batch": 16, "unlabelled_batch": 80,
-            "input_noise": 0.1, "hidden_noise": 0.6, "unlabelled_weight": 6.0,
-        }
-    }  # fmt: skip
+    backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE}
     paper_recipes = {
         "mnist": {},
         "svhn": IMPROVED_GAN_COLOUR_RECIPE | {"steps": 659_000, "average": 1e4 / 659_000},
         "cifar10": IMPROVED_GAN_COLOUR_RECIPE | {"steps": 600_000, "average": 1e4 / 600_000},
     }
-    vector_recipe = {
-        "steps": 1000, "unlabelled_batch": 64, "fake_batch": 64, "swap_noise": 0.0194,
-        "weight_decay": 0.0122, "lr": 0.00249, "input_noise": 0.35, "hidden_noise": 0.427,
-        "unlabelled_weight": 5.41,
-    }  # fmt: skip
-    embedding_recipe = {
-        "steps": 700, "swap_noise": 0.0, "input_noise": 1.0, "unlabelled_weight": 1.0,
-    }  # fmt: skip
     controls = {"no_unlabelled": {"unlabelled_weight": 0.0}}
 
     def __init__(

@@ -139,11 +139,6 @@ class TripleGAN(PairGAN):
             "entropy": 0.0, "balance": 0.0, "consistency": 100.0, "ramp_end": 0.08, "augment": True,
         },
     }  # fmt: skip
-    vector_recipe = {
-        "steps": 800, "pretrain_steps": 200, "swap_noise": 0.154, "input_noise": 0.12,
-        "hidden_noise": 0.0868, "lr": 0.00205, "d_lr": 0.000785, "g_lr": 0.00114,
-        "generated": 0.232, "adversarial": 0.248,
-    }  # fmt: skip
     controls = {
         "no_unlabelled": {
             "adversarial": 0.0,

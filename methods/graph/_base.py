@@ -32,9 +32,9 @@ GRAPH_NOTES = (
 class GraphSettings(AutoencoderSettings, ComponentSettings):
     steps: PositiveInt = 1000
     """Most iterations of the solver."""
-    features: Literal["vae", "pca"] = "vae"
+    features: Annotated[Literal["vae", "pca"], methods.Only("no_edges")] = "vae"
     """The space in which neighbours are found: a VAE's latents, or principal components."""
-    neighbours: Annotated[PositiveInt, methods.Search(times=2)] = 10
+    neighbours: Annotated[PositiveInt, methods.Search(times=2), methods.Only("no_edges")] = 10
     """Edges from each example."""
 
 

@@ -48,9 +48,7 @@ class LabelPropagation(GraphMethod):
     settings: PropagationSettings
     supported_inputs = ("images", "vectors", "graph")
     budgets = {"smoke": GRAPH_SMOKE_RECIPE, "paper": GRAPH_PAPER_RECIPE}
-    vector_recipe = {"features": "pca", "components": 94, "neighbours": 9}
     graph_recipe = GIVEN_EDGES_RECIPE
-    embedding_recipe = {"components": 128, "neighbours": 20}
     controls = {"no_class_mass": {"class_mass": False}}
 
     def propagate(self, w: Any, y: np.ndarray) -> np.ndarray:

@@ -47,10 +47,8 @@ class Poisson(GraphMethod):
     settings: GraphSettings
     supported_inputs = ("images", "vectors", "graph")
     budgets = {"smoke": GRAPH_SMOKE_RECIPE, "paper": GRAPH_PAPER_RECIPE}
-    vector_recipe = {"features": "pca", "steps": 100, "components": 34, "neighbours": 16}
     # A walk never mixes on a graph of several components, where more iterations would drift.
     graph_recipe = GIVEN_EDGES_RECIPE | {"steps": MIN_ITERATIONS}
-    embedding_recipe = {"components": 128, "neighbours": 12}
 
     def propagate(self, w: Any, y: np.ndarray) -> np.ndarray:
         n_labelled, classes = y.shape

@@ -21,7 +21,7 @@ from methods.hybrid._heads import MultiHeadMatch
 from methods.info import USB_NOTE
 from methods.networks.heads import MultiHead
 from methods.training.fixmatch_base import FixMatchSettings
-from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES, MATCH_ON_VECTORS
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES
 
 
 class ABCSettings(FixMatchSettings):
@@ -57,14 +57,7 @@ class ABC(MultiHeadMatch):
             "balanced_weight": 1.0,
         },
     }  # fmt: skip
-    backbone_recipes = MultiHeadMatch.backbone_recipes | {
-        "cnn": {
-            "lr": 0.0102, "weight_decay": 0.00779, "weight": 1.58, "threshold": 0.753,
-            "balanced_weight": 1.71,
-        },
-    }  # fmt: skip
     paper_recipes = {"cifar10": {}}
-    vector_recipe = MATCH_ON_VECTORS
     controls = {
         "no_unlabelled": {"weight": 0.0, "balanced_unlabelled": False},
         "no_balancing": {"balance": False},

@@ -14,9 +14,7 @@ import methods
 from methods.training.fixmatch_base import FixMatchSettings, MatchMethod
 from methods.training.fixmatch_recipes import (
     FIXMATCH_BUDGETS,
-    MATCH_FINE_TUNING,
     MATCH_NOTES,
-    MATCH_ON_VECTORS,
 )
 
 
@@ -41,11 +39,6 @@ class FixMatch(MatchMethod):
     settings: FixMatchSettings
     budgets = FIXMATCH_BUDGETS
     paper_recipes = {"cifar10": {}, "svhn": {}}
-    fine_tuning_recipe = MATCH_FINE_TUNING | {"threshold": 0.8}
-    vector_recipe = MATCH_ON_VECTORS
-    embedding_recipe = {
-        "steps": 700, "swap_noise": 0.3, "input_noise": 1.0, "threshold": 0.97, "weight": 2.0,
-    }  # fmt: skip
     controls = {
         "no_unlabelled": {"weight": 0.0},
         "no_threshold": {"threshold": 0.0},

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 import methods
 from methods.training.fixmatch_base import FixMatchSettings, MatchMethod
-from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_FINE_TUNING, MATCH_NOTES
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES
 
 
 class FlexMatchSettings(FixMatchSettings):
@@ -41,7 +41,6 @@ class FlexMatch(MatchMethod):
     settings: FlexMatchSettings
     budgets = FIXMATCH_BUDGETS
     paper_recipes = {"cifar10": {}, "svhn": {}}
-    fine_tuning_recipe = MATCH_FINE_TUNING | {"threshold": 0.8}
     controls = {"no_unlabelled": {"weight": 0.0}, "fixed_threshold": {"curriculum": False}}
     latest: Tensor
     """Each unlabelled example's latest confident pseudo-label, or K if it has had none."""

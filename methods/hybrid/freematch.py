@@ -17,7 +17,6 @@ import methods
 from methods.training.fixmatch_base import MatchMethod, MatchSettings
 from methods.training.fixmatch_recipes import (
     FIXMATCH_BUDGETS,
-    MATCH_FINE_TUNING,
     MATCH_NOTES,
     without_threshold,
 )
@@ -62,7 +61,6 @@ class FreeMatch(MatchMethod):
         "paper": without_threshold(FIXMATCH_BUDGETS["paper"]) | {"memory": 1000 / 2**20},
     }
     paper_recipes = {"cifar10": {}, "svhn": {}}
-    fine_tuning_recipe = MATCH_FINE_TUNING
     controls = {
         "no_unlabelled": {"weight": 0.0, "fairness": 0.0},
         "no_fairness": {"fairness": 0.0},

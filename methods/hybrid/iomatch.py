@@ -22,7 +22,7 @@ from methods.hybrid._alignment import ALIGNMENT_NOTE, AlignmentSettings, Running
 from methods.hybrid._heads import MultiHeadMatch
 from methods.info import AUTHORS_CODE_NOTE
 from methods.networks.layers import mlp
-from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES, MATCH_ON_VECTORS
+from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES
 
 
 class IOMatchSettings(AlignmentSettings):
@@ -82,7 +82,6 @@ class IOMatch(MultiHeadMatch):
         },
     }  # fmt: skip
     paper_recipes = {"cifar10": {}}
-    vector_recipe = MATCH_ON_VECTORS
     controls = {
         "no_unlabelled": {"weight": 0.0, "open_weight": 0.0},
         "no_open_set": {"binary_weight": 0.0, "open_weight": 0.0, "filter_outliers": False},

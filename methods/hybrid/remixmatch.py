@@ -40,7 +40,7 @@ class ReMixMatchSettings(AlignmentSettings):
     """Mixing shares are drawn from Beta(alpha, alpha)."""
     premix: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.5
     """Final weight of the term on the first strong view, unmixed."""
-    rotation: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.5
+    rotation: Annotated[NonNegativeFloat, methods.Search(times=3), methods.Only("cnn")] = 0.5
     """Weight of the rotation loss, on a convolutional backbone."""
     ramp_end: methods.Share = 0.2
     """Progress at which `weight` and `premix` are full."""

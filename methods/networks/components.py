@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from methods.data import Task, TrainData
-from methods.settings import BareSettings, Search
+from methods.settings import BareSettings, Only, Search
 from methods.training.scikit import random_state, training_inputs
 
 PCA_SAMPLE = 10_000
@@ -18,7 +18,7 @@ PCA_NOTE = (
 
 
 class ComponentSettings(BareSettings):
-    components: Annotated[PositiveInt, Search(times=2)] = 50
+    components: Annotated[PositiveInt, Search(times=2), Only("no_edges")] = 50
     """Principal components to keep, if there are that many."""
 
 

@@ -87,17 +87,8 @@ class PseudoLabel(methods.Method):
             "augment": False, "norm": "none",
         },
     }  # fmt: skip
-    backbone_recipes = {
-        "cnn": NO_NOISE | {
-            "steps": 4000, "lr": 3e-3, "weight_decay": 0.0, "dropout": 0.3, "unlabelled_batch": 96,
-        }
-    }  # fmt: skip
+    backbone_recipes = {"cnn": NO_NOISE}
     paper_recipes = {"mnist": {}, "svhn": OLIVER_RECIPE, "cifar10": OLIVER_RECIPE}
-    vector_recipe = {
-        "steps": 1000, "unlabelled_batch": 96, "weight_decay": 0.265, "swap_noise": 0.141,
-        "input_noise": 0.327, "hidden_noise": 0.145, "lr": 0.0036, "weight": 1.13,
-    }  # fmt: skip
-    embedding_recipe = {"steps": 700, "swap_noise": 0.0, "input_noise": 1.2}
     controls = {"no_unlabelled": {"weight": 0.0}}
 
     def __init__(

@@ -71,10 +71,6 @@ class SCARF(methods.Method):
             "widths": (256, 256, 256, 256),
         },
     }  # fmt: skip
-    vector_recipe = {
-        "pretrain_steps": 1000, "steps": 300, "swap_noise": 0.0556, "lr": 0.000365,
-        "input_noise": 0.26, "pretrain_lr": 0.00424, "corruption": 0.285, "temperature": 0.553,
-    }  # fmt: skip
     controls = {"no_pretraining": {"pretrain_steps": 0}}
 
     def __init__(

@@ -101,7 +101,6 @@ class Coreg(methods.Method):
     supported_tasks = ("regression",)
     supported_inputs = ("vectors",)
     budgets = {"smoke": {"steps": 25}, "paper": {"steps": 100, "neighbours": 3}}
-    table_regression_recipe = {"neighbours": 12}
     controls = {"no_unlabelled": {"exchange": False}}
 
     @classmethod

@@ -85,10 +85,6 @@ class RankUp(methods.EMAMethod):
         "cnn": ON_CNN
         | {"steps": 2000, "labelled_batch": 32, "weight_decay": 0.03, "decoupled": True}
     }
-    table_regression_recipe = {
-        "weight_decay": 0.081, "lr": 0.001, "input_noise": 0.346, "rank_weight": 1.96,
-        "weight": 0.625, "threshold": 0.738, "strong_swap": 0.187,
-    }  # fmt: skip
     controls = {"no_unlabelled": {"weight": 0.0}, "no_ranking": {"rank_weight": 0.0}}
 
     def __init__(

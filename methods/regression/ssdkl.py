@@ -106,10 +106,6 @@ class SSDKL(methods.Method):
             "warmup": 0.0, "decay": 0.0, "weight_decay": 0.0,
         },
     }  # fmt: skip
-    table_regression_recipe = {
-        "weight_decay": 0.24, "lr": 0.00107, "kernel_lr": 0.00091, "first_length": 11.3,
-        "alpha": 13.4,
-    }  # fmt: skip
     paper_recipes = {"protein": {}, "parkinsons": {}, "skillcraft": {}}
     controls = {"no_unlabelled": {"alpha": 0.0}}
     tf32 = False

@@ -14,7 +14,7 @@ from methods.augment.strong import StrongAugment, StrongSettings
 from methods.base import Recipe
 from methods.data import Task
 from methods.networks.classifier import eval_no_grad
-from methods.settings import ON_MLP, Backbone, Batch, Rate, Search, Share
+from methods.settings import ON_MLP, Backbone, Batch, Only, Rate, Search, Share
 from methods.training.ema import EMAMethod, EMASettings
 from methods.training.optim import SGD, Optimiser
 from methods.training.schedules import fixmatch_cosine
@@ -29,9 +29,9 @@ class MatchSettings(StrongSettings, EMASettings):
     """Unlabelled examples per step: mu times the labelled batch."""
     weight: Annotated[NonNegativeFloat, Search(times=3)] = 2.0
     """lambda_u, the weight of the unlabelled loss."""
-    strong: Share = 0.5
+    strong: Annotated[Share, Only("cnn")] = 0.5
     """Share of the labelled batch that is also strongly augmented, as the baseline's is."""
-    weak_targets: bool = False
+    weak_targets: Annotated[bool, Only("cnn")] = False
     """Take pseudo-labels from a weakly augmented view, as the paper does, not the plain image."""
     optimiser: Literal["adam", "sgd"] = "adam"
     """The optimiser. `sgd` is the authors': Nesterov momentum, a rate that falls as cos(7 pi t /

@@ -14,15 +14,6 @@ FIXMATCH_BUDGETS: dict[str, Recipe] = {
         "average": 1000 / 2**20,  # an EMA decay of 0.999
     },
 }  # fmt: skip
-MATCH_FINE_TUNING: Recipe = {
-    "steps": 300, "labelled_batch": 8, "unlabelled_batch": 16, "weight": 1.0,
-    "backbone_lr": 2e-4, "lr": 3e-3, "weak_targets": True, "geometry": 0.5, "average": 0.1,
-}  # fmt: skip
-MATCH_ON_VECTORS: Recipe = {
-    "steps": 1000, "unlabelled_batch": 96, "threshold": 0.753, "swap_noise": 0.0525,
-    "input_noise": 0.321, "hidden_noise": 0.14, "weight_decay": 0.0187, "lr": 0.00334,
-    "weight": 0.789,
-}  # fmt: skip
 MATCH_NOTES = (
     SHORT_RUN_NOTE,
     "Pseudo-labels come from a pass of their own, without dropout or batch statistics; in quick "

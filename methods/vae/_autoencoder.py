@@ -24,26 +24,28 @@ Log = Callable[[str, Tensor], None]
 
 
 class AutoencoderSettings(OptimiserSettings):
-    min_sd: NonNegativeFloat = MIN_SD
+    min_sd: Annotated[NonNegativeFloat, methods.Only("images")] = MIN_SD
     """The VAE leaves out pixels whose sd over the training set is below this."""
-    m1_steps: PositiveInt = 11_000
+    m1_steps: Annotated[PositiveInt, methods.Only(features="vae")] = 11_000
     """Updates of the VAE."""
-    m1_lr: Annotated[PositiveFloat, methods.Search(times=3)] = 3e-3
+    m1_lr: Annotated[PositiveFloat, methods.Search(times=3), methods.Only(features="vae")] = 3e-3
     """The VAE's peak learning rate."""
-    m1_batch: methods.Batch = 128
+    m1_batch: Annotated[methods.Batch, methods.Only(features="vae")] = 128
     """Unlabelled examples per update of the VAE."""
-    m1_z: PositiveInt = 20
+    m1_z: Annotated[PositiveInt, methods.Only(features="vae")] = 20
     """Size of the VAE's latent."""
-    m1_widths: methods.Widths = (256, 256)
+    m1_widths: Annotated[methods.Widths, methods.Only(features="vae")] = (256, 256)
     """Hidden layers of the VAE's encoder; the decoder mirrors them."""
-    m1_activation: methods.Activation = "silu"
+    m1_activation: Annotated[methods.Activation, methods.Only(features="vae")] = "silu"
     """Hidden units of the VAE."""
-    m1_binarise: bool = False
+    m1_binarise: Annotated[bool, methods.Only("images", features="vae")] = False
     """Sample grey pixels from {0, 1} afresh for every batch."""
-    m1_kl_weight: Annotated[PositiveFloat, methods.Search(times=2)] = 0.7
+    m1_kl_weight: Annotated[
+        PositiveFloat, methods.Search(times=2), methods.Only("images", features="vae")
+    ] = 0.7
     """Weight of the VAE's KL on grey images. Elsewhere it is 1: with less, a likelihood that
     learns its variance would make the latent encode the noise."""
-    m1_authors_init: bool = False
+    m1_authors_init: Annotated[bool, methods.Only(features="vae")] = False
     """The VAE's weights start from N(0, 1 / fan-in)."""
 
 

@@ -8,6 +8,8 @@ loss   = labelled_weight * mean L + mean U + alpha * mean E_a[-log q(y|a,x)]
 predict: the mean of q(y|a,x) over samples of a
 """
 
+from typing import Annotated
+
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
@@ -52,7 +54,7 @@ def repeat_each(batch: Tensor, times: int) -> Tensor:
 
 class ADGMSettings(M2Settings):
     alpha: NonNegativeFloat = 10.0
-    colour_alpha: PositiveFloat = 10.0
+    colour_alpha: Annotated[PositiveFloat, methods.Only("images")] = 10.0
     a: PositiveInt = 16
     """Size of the auxiliary variable."""
     a_from_features: bool = True
@@ -117,12 +119,6 @@ class ADGM(M2Networks):
     }  # fmt: skip
     backbone_recipes = {"cnn": M2_CNN_RECIPE}
     paper_recipes = {"mnist": {}}
-    vector_recipe = {
-        "steps": 1000, "a": 8, "input_dropout": 0.0, "swap_noise": 0.1, "input_noise": 0.2, "z": 4,
-        "encoder": (64,), "decoder": (64, 64), "alpha": 10.0, "labelled_weight": 0.3,
-        "unlabelled_batch": 64,
-    }  # fmt: skip
-    embedding_recipe = {"steps": 700, "alpha": 60.0, "swap_noise": 0.2, "input_noise": 0.8, "z": 8}
     controls = {"no_auxiliary": {"latent_a": False}}
     predict_noise: Tensor
 

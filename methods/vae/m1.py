@@ -64,19 +64,7 @@ class M1(methods.Method):
         "smoke": M1_SMOKE_RECIPE | {"landmarks": 200},
         "paper": AUTOENCODER_PAPER_RECIPE | {"steps": 10_000, "lr": 0.01},
     }
-    # More labels can use more of an image's detail, and a lighter KL keeps that in z.
-    label_recipes = {
-        250: {
-            "m1_z": 48, "m1_kl_weight": 0.02, "m1_lr": 1.5e-3,
-            "landmarks": 2000, "sharpness": 1.0, "unlabelled_weight": 0.5,
-        },
-    }  # fmt: skip
     paper_recipes = {"mnist": {}, "svhn": {"m1_z": 300}}
-    vector_recipe = {
-        "m1_steps": 1000, "steps": 500, "m1_widths": (128,), "m1_z": 12, "landmarks": 300,
-        "sharpness": 0.445, "unlabelled_weight": 1.81, "m1_lr": 0.00117, "lr": 0.07, "l2": 0.00804,
-    }  # fmt: skip
-    embedding_recipe = {"m1_z": 48}
     controls = {
         "no_unlabelled": {"unlabelled_weight": 0.0},
         "no_transduction": {"unlabelled_weight": 0.0},

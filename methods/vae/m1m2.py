@@ -72,23 +72,7 @@ class M1M2(methods.Method):
             "widths": (300,), "encoder": (300,), "decoder": (300,),
         },
     }  # fmt: skip
-    # More labels can use more of an image's detail, and a lighter KL keeps that in z1.
-    label_recipes = {
-        250: {
-            "m1_z": 48, "m1_kl_weight": 0.1, "steps": 12_000, "lr": 3e-3, "z": 12, "alpha": 8.0,
-            "labelled_batch": 64, "input_noise": 0.4,
-        },
-        1500: {
-            "m1_kl_weight": 0.02, "m1_lr": 1.5e-3, "m1_steps": 11_000, "steps": 8000, "alpha": 30.0,
-        },
-    }  # fmt: skip
     paper_recipes = {"mnist": {}, "svhn": {"m1_z": 300}}
-    vector_recipe = {
-        "m1_steps": 1000, "steps": 700, "m1_widths": (128,), "m1_z": 12, "z": 4, "encoder": (64,),
-        "decoder": (64,), "alpha": 2.85, "unlabelled_batch": 64, "m1_lr": 0.00538, "lr": 0.00225,
-        "input_noise": 0.341, "hidden_noise": 0.35, "kl_weight": 0.507, "labelled_weight": 0.0196,
-    }  # fmt: skip
-    embedding_recipe = {"m1_z": 48}
 
     def __init__(
         self, settings: M1M2Settings, task: methods.Task, backbone: methods.Backbone

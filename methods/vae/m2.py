@@ -60,9 +60,9 @@ class ELBOSettings(PriorSettings):
 class ImageELBOSettings(ELBOSettings):
     """Settings of the models on M2 whose input can be an image."""
 
-    binarise: bool = False
+    binarise: Annotated[bool, methods.Only("images")] = False
     """Sample grey pixels from {0, 1} afresh for every batch."""
-    colour_alpha: PositiveFloat = 50.0
+    colour_alpha: Annotated[PositiveFloat, methods.Only("images")] = 50.0
     """A factor on `alpha` on colour images. Without it the ELBO outweighs the labels, and q(y|x)
     learns to group images by colour, not by class."""
 
@@ -196,12 +196,6 @@ class M2(M2Networks):
     budgets = {"smoke": {"steps": 150}, "paper": M2_PAPER_RECIPE}
     backbone_recipes = {"cnn": M2_CNN_RECIPE}
     paper_recipes = {"mnist": {}}
-    vector_recipe = {
-        "steps": 1000, "input_dropout": 0.0, "swap_noise": 0.0738, "input_noise": 0.266, "z": 4,
-        "encoder": (64,), "decoder": (64, 64), "alpha": 14.1, "labelled_weight": 0.655,
-        "unlabelled_batch": 64, "weight_decay": 0.276, "lr": 0.00211, "kl_weight": 0.787,
-    }  # fmt: skip
-    embedding_recipe = {"steps": 700, "alpha": 60.0, "swap_noise": 0.2, "input_noise": 0.8, "z": 8}
 
     def __init__(
         self, settings: M2Settings, task: methods.Task, backbone: methods.Backbone

@@ -133,7 +133,7 @@ def test_the_paper_recipe_runs_and_is_longer(name):
 
 @every_method
 def test_is_described(name):
-    described = description(name)
+    described = description(registered()[name])
     assert described["objective"] and all(setting["help"] for setting in described["settings"])
     if described["family"] != "baseline":
         assert str(described["year"]) in described["citation"]

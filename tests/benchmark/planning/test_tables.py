@@ -10,7 +10,7 @@ from support import METHODS, ROOT, blobs, build, fit, training_data
 
 import benchmark
 from benchmark.contract.fake_cuda import fake_gpu
-from benchmark.recipes.adaptation import RunContext, vector_recipe
+from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.resolve import resolve
 from benchmark.train.cuda_graphs import graph_stepper
 from benchmark.train.loop import TrainState, predict_rows, seeded, train
@@ -30,7 +30,8 @@ def mixed():
 
 
 def briefly(name):
-    return {"backbone": "mlp", "budget": "quick", "scale": 1e-6} | vector_recipe(registered()[name])
+    on_tables = benchmark.describe(name)["quick_on_tables"]
+    return {"backbone": "mlp", "budget": "quick", "scale": 1e-6} | on_tables
 
 
 @pytest.mark.parametrize("name", ON_VECTORS)

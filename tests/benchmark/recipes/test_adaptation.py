@@ -4,7 +4,8 @@ import pytest
 from support import METHODS, blobs
 
 import benchmark
-from benchmark.recipes.adaptation import RunContext, adapt, label_recipes, paper_recipes
+from benchmark.recipes.conditions import RunContext
+from benchmark.recipes.merge import borrowed, recipe_of
 from benchmark.recipes.resolve import resolve
 from methods.registry import registered
 
@@ -31,7 +32,7 @@ def settings(name, budget, target, **overrides):
 )
 def test_paper_has_the_authors_values_for_the_dataset(name, target, authors):
     assert authors.items() <= dict(settings(name, "paper", target)).items()
-    assert adapt(registered()[name], "paper", target).borrowed is None
+    assert borrowed(registered()[name], "paper", "cnn", target) is None
 
 
 def test_an_override_wins_and_other_budgets_ignore_the_dataset():
@@ -45,8 +46,8 @@ def test_an_override_wins_and_other_budgets_ignore_the_dataset():
 )
 def test_other_data_borrows_the_nearest_recipe_and_says_whose(target, lender):
     assert settings("vat", "paper", target) == settings("vat", "paper", lender)
-    note = adapt(registered()["vat"], "paper", target).borrowed
-    assert note.endswith(f"for {target.dataset}, so it borrows the one for {lender.dataset}.")
+    note = borrowed(registered()["vat"], "paper", "cnn", target)
+    assert target.dataset in note and note.endswith(f" {lender.dataset}.")
 
 
 def test_a_borrowed_recipe_is_noted_in_the_record():
@@ -54,7 +55,7 @@ def test_a_borrowed_recipe_is_noted_in_the_record():
         methods="vat", datasets="digits", budget="paper", set={"vat": {"steps": 2}},
         no_supervised=True, jobs=1, out="out",
     )  # fmt: skip
-    assert any("borrows the one for mnist" in note for note in record.notes)
+    assert any("paper" in note and "mnist" in note for note in record.notes)
 
 
 @pytest.mark.parametrize(
@@ -66,22 +67,31 @@ def test_a_target_knows_its_kind_of_data(shape, colour):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_every_recipe_is_valid(name):
-    method = registered()[name]
-    for dataset, recipe in paper_recipes(method).items():
+    method, described = registered()[name], benchmark.describe(name)
+    for dataset, recipe in method.paper_recipes.items() if "paper_recipes" in vars(method) else ():
         assert recipe.items() <= dict(settings(name, "paper", RunContext(dataset, 100))).items()
-    for labels, recipe in label_recipes(method).items():
+    for labels, recipe in described["quick_from_labels"].items():
         assert recipe.items() <= dict(settings(name, "quick", RunContext("mnist", labels))).items()
 
 
-def test_label_recipes_add_up_and_are_not_inherited(monkeypatch):
-    recipes = {50: {"z": 3}, 20: {"z": 2, "a": 7}}
-    monkeypatch.setattr(registered()["adgm"], "label_recipes", recipes)
-    found = [adapt(registered()["adgm"], "quick", RunContext("x", n)).recipe for n in (19, 20, 50)]
-    assert found == [{}, {"z": 2, "a": 7}, {"z": 3, "a": 7}]
-    assert not label_recipes(registered()["sdgm"])
+def test_label_recipes_add_up(monkeypatch):
+    adgm = registered()["adgm"]
+    monkeypatch.setattr(adgm, "label_recipes", {50: {"z": 3}, 20: {"z": 2, "a": 7}})
+    found = [recipe_of(adgm, "quick", "mlp", RunContext("x", n)) for n in (19, 20, 50)]
+    values = [{name: value.value for name, value in recipe.items()} for recipe in found]
+    assert values == [{}, {"z": 2, "a": 7}, {"z": 3, "a": 7}]
 
 
-def test_a_recipe_with_an_unknown_setting_is_refused(monkeypatch):
-    monkeypatch.setattr(registered()["m2"], "label_recipes", {20: {"zed": 2}})
-    with pytest.raises(benchmark.InputError, match="sets zed"):
-        settings("m2", "quick", MNIST)
+def test_each_value_has_its_source():
+    on = RunContext("t", 100, vectors=True, long_tailed=True)
+    recipe = recipe_of(registered()["supervised"], "quick", "mlp", on)
+    assert recipe["logit_adjustment"].source == "supervised.imbalance_recipe"
+    assert recipe["weight_decay"].source.endswith("imbalance.yaml")
+    assert recipe["lr"].source.endswith("vector.yaml") and "labelled_batch" not in recipe
+
+
+@pytest.mark.parametrize("name", ["fixmatch", "m2", "triple_gan", "supervised"])
+def test_describe_shows_the_sources_within_80_columns(bench, name):
+    status, out, _ = bench("describe", name)
+    assert status == 0 and max(map(len, out.splitlines())) <= 80
+    assert "vector.yaml" in out and f"{name}.backbone_recipes" in out and "(default)" in out

@@ -1,0 +1,127 @@
+"""The conditions under which a method has a recipe, in the order in which they apply."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from benchmark.data.dataset import Dataset
+from benchmark.recipes.scope import GRAPH
+from benchmark.storage.records import CLASSIFICATION, REGRESSION
+from methods.base import Recipe
+from methods.networks.backbones import is_pretrained, like
+
+
+class RunContext(NamedTuple):
+    """What a run trains on, as far as its recipe depends on that."""
+
+    dataset: str = ""
+    labels: int = 0
+    colour: bool = False
+    vectors: bool = False
+    embeddings: bool = False
+    task: str = CLASSIFICATION
+    graph: bool = False
+    long_tailed: bool = False
+
+    @property
+    def inputs(self) -> str:
+        return GRAPH if self.graph else "vectors" if self.vectors else "images"
+
+    @classmethod
+    def of(cls, dataset: Dataset, labels: int) -> "RunContext":
+        vectors = dataset.x_train.ndim == 2
+        colour = not vectors and dataset.x_train.shape[1] > 1
+        encoded, graph = bool(dataset.encoder), dataset.edges is not None
+        return cls(dataset.name, labels, colour, vectors, encoded, dataset.task, graph)
+
+
+class Situation(NamedTuple):
+    """All that the conditions ask of a run."""
+
+    budget: str
+    backbone: str
+    data: RunContext
+    paper_dataset: str | None
+    """The dataset whose `paper` recipe the method takes: this one, or one that it borrows from."""
+
+    @property
+    def quick_on_vectors(self) -> bool:
+        return self.budget == "quick" and self.data.inputs == "vectors"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """When a recipe applies. Its values come from a class attribute, and then from a file."""
+
+    name: str
+    """The name of its file in configs/recipes."""
+    attribute: str
+    title: str
+    """The condition in words, with a place for the key if it has keys."""
+    holds: Callable[[Situation], bool] = lambda run: True
+    keys: Callable[[Situation, Collection[Any]], list[Any]] | None = None
+    """For an attribute with a recipe per key: those of its keys that apply, in order."""
+    common: Recipe = field(default_factory=dict)
+    """Values that every method gets, before its own."""
+    sets_length: bool = False
+    """Whether its counts of steps are final, so that no later recipe makes `smoke` long."""
+
+
+# fmt: off
+CONDITIONS = (
+    Condition("defaults", "", "the defaults"),
+    Condition(
+        "backbone", "backbone_recipes", "on {}",
+        keys=lambda run, known: [run.backbone if run.backbone in known else like(run.backbone)],
+    ),
+    Condition(
+        "fine_tuning", "fine_tuning_recipe", "on a pretrained backbone",
+        holds=lambda run: is_pretrained(run.backbone),
+    ),
+    Condition(
+        "budget", "budgets", "under {}",
+        keys=lambda run, known: [run.budget],
+        sets_length=True,
+    ),
+    Condition(
+        "paper", "paper_recipes", "under paper, on {}",
+        holds=lambda run: run.budget == "paper",
+        keys=lambda run, known: [run.paper_dataset],
+        sets_length=True,
+    ),
+    Condition(
+        "labels", "label_recipes", "under quick, from {:,} labels on",
+        holds=lambda run: run.budget == "quick" and not run.data.graph,
+        keys=lambda run, known: sorted(least for least in known if least <= run.data.labels),
+    ),
+    Condition(
+        "vector", "vector_recipe", "under quick, on tables and other vectors",
+        holds=lambda run: run.quick_on_vectors,
+        common={"by_column": True},
+    ),
+    Condition(
+        "embedding", "embedding_recipe", "under quick, on an encoder's vectors",
+        holds=lambda run: run.quick_on_vectors and run.data.embeddings,
+        common={"by_column": False},
+    ),
+    Condition(
+        "graph", "graph_recipe", "on a graph",
+        holds=lambda run: run.data.graph,
+    ),
+    Condition(
+        "regression", "regression_recipe", "in regression",
+        holds=lambda run: run.data.task == REGRESSION,
+    ),
+    Condition(
+        "table_regression", "table_regression_recipe", "under quick, in regression on tables",
+        holds=lambda run: (
+            run.quick_on_vectors and run.data.task == REGRESSION and not run.data.embeddings
+        ),
+    ),
+    Condition(
+        "imbalance", "imbalance_recipe", "under --imbalance",
+        holds=lambda run: run.data.long_tailed,
+    ),
+)
+# fmt: on
+"""A later recipe overrides an earlier one."""

@@ -1,0 +1,36 @@
+# Values for quick on an encoder's vectors, over those of vector.yaml.
+searches:
+- how: by hand
+  trials: 2 to 8
+  datasets: [banking77, ag-news-test, eurosat-2k, spoken-digits]
+  seeds: [1000, 1001]
+  saw_test_set: false
+  note: >-
+    vat and poisson had the most. These are the datasets that the recipes are reported on.
+  set:
+    supervised: {steps: 500, swap_noise: 0.0, input_noise: 1.0, lr: 0.002, weight_decay: 0.001}
+    m1: {m1_z: 48}
+    m1m2: {m1_z: 48}
+    m2: {steps: 700, alpha: 60.0, swap_noise: 0.2, input_noise: 0.8, z: 8}
+    improved_gan: {steps: 700, swap_noise: 0.0, input_noise: 1.0, unlabelled_weight: 1.0}
+    vat: {epsilon: 1.8, input_noise: 0.3}
+    label_propagation: {components: 128, neighbours: 20}
+    poisson: {components: 128, neighbours: 12}
+    pseudo_label: {steps: 700, swap_noise: 0.0, input_noise: 1.2}
+    fixmatch: {steps: 700, swap_noise: 0.3, input_noise: 1.0, threshold: 0.97, weight: 2.0}
+
+- how: by hand
+  trials: 4
+  datasets: [banking77, ag-news-test, eurosat-2k, spoken-digits]
+  seeds: [1000, 1001]
+  saw_test_set: false
+  note: >-
+    Its recipe for tables was the best.
+  methods: [triple_gan]
+
+- how: borrowed
+  saw_test_set: false
+  note: >-
+    It has M2's values.
+  set:
+    adgm: {steps: 700, alpha: 60.0, swap_noise: 0.2, input_noise: 0.8, z: 8}

@@ -1,0 +1,83 @@
+# Values for quick on tables and other vectors.
+searches:
+- how: bench tune
+  trials: 6
+  datasets: [adult, pendigits, spambase]
+  labels: [100]
+  seeds: [1000, 1001]
+  scale: 1
+  dev_labels: 4374
+  saw_test_set: false
+  note: >-
+    Trials were scored by balanced error, and the best is the recipe. The starting recipes had one
+    or two trials by hand, and vime's more.
+  methods: [extra_trees]
+  set:
+    supervised: {steps: 1000, input_dropout: 0.0, swap_noise: 0.125, input_noise: 0.545,
+      weight_decay: 0.0177, lr: 0.00811}
+    m1: {m1_steps: 1000, steps: 500, m1_widths: [128], m1_z: 12, landmarks: 300, sharpness: 0.445,
+      unlabelled_weight: 1.81, m1_lr: 0.00117, lr: 0.07, l2: 0.00804}
+    m1m2: {m1_steps: 1000, steps: 700, m1_widths: [128], m1_z: 12, z: 4, encoder: [64],
+      decoder: [64], alpha: 2.85, unlabelled_batch: 64, m1_lr: 0.00538, lr: 0.00225,
+      input_noise: 0.341, hidden_noise: 0.35, kl_weight: 0.507, labelled_weight: 0.0196}
+    m2: {steps: 1000, input_dropout: 0.0, swap_noise: 0.0738, input_noise: 0.266, z: 4,
+      encoder: [64], decoder: [64, 64], alpha: 14.1, labelled_weight: 0.655, unlabelled_batch: 64,
+      weight_decay: 0.276, lr: 0.00211, kl_weight: 0.787}
+    adgm: {steps: 1000, a: 8, input_dropout: 0.0, swap_noise: 0.1, input_noise: 0.2, z: 4,
+      encoder: [64], decoder: [64, 64], alpha: 10.0, labelled_weight: 0.3, unlabelled_batch: 64}
+    improved_gan: {steps: 1000, unlabelled_batch: 64, fake_batch: 64, swap_noise: 0.0194,
+      weight_decay: 0.0122, lr: 0.00249, input_noise: 0.35, hidden_noise: 0.427,
+      unlabelled_weight: 5.41}
+    triple_gan: {steps: 800, pretrain_steps: 200, swap_noise: 0.154, input_noise: 0.12,
+      hidden_noise: 0.0868, lr: 0.00205, d_lr: 0.000785, g_lr: 0.00114, generated: 0.232,
+      adversarial: 0.248}
+    vat: {steps: 1000, unlabelled_batch: 96, epsilon: 0.7, swap_noise: 0.1, input_noise: 0.2,
+      hidden_noise: 0.1}
+    vime: {steps: 500, swap_noise: 0.067, input_noise: 0.211, corruption: 0.134, weight: 0.107,
+      weight_decay: 0.000315, decoupled: false, lr: 0.000393, pretrain_lr: 0.00463, alpha: 4.64}
+    label_propagation: {features: pca, components: 94, neighbours: 9}
+    poisson: {features: pca, steps: 100, components: 34, neighbours: 16}
+    pseudo_label: {steps: 1000, unlabelled_batch: 96, weight_decay: 0.265, swap_noise: 0.141,
+      input_noise: 0.327, hidden_noise: 0.145, lr: 0.0036, weight: 1.13}
+    scarf: {pretrain_steps: 1000, steps: 300, swap_noise: 0.0556, lr: 0.000365, input_noise: 0.26,
+      pretrain_lr: 0.00424, corruption: 0.285, temperature: 0.553}
+    fixmatch: {steps: 1000, unlabelled_batch: 96, threshold: 0.753, swap_noise: 0.0525,
+      input_noise: 0.321, hidden_noise: 0.14, weight_decay: 0.0187, lr: 0.00334, weight: 0.789}
+    self_training_trees: {features: 0.477, adopted: 0.847}
+
+- of: the tuned values of the suite tables
+  how: bench tune
+  trials: 6
+  datasets: [adult, pendigits, spambase]
+  labels: [100]
+  seeds: [1000, 1001]
+  scale: 1
+  dev_labels: 4374
+  saw_test_set: false
+  methods: [logistic, boosting]
+
+- how: borrowed
+  saw_test_set: false
+  note: >-
+    They have FixMatch's values.
+  set:
+    abc: {steps: 1000, unlabelled_batch: 96, threshold: 0.753, swap_noise: 0.0525,
+      input_noise: 0.321, hidden_noise: 0.14, weight_decay: 0.0187, lr: 0.00334, weight: 0.789}
+    iomatch: {steps: 1000, unlabelled_batch: 96, threshold: 0.753, swap_noise: 0.0525,
+      input_noise: 0.321, hidden_noise: 0.14, weight_decay: 0.0187, lr: 0.00334, weight: 0.789}
+
+- how: unknown
+  saw_test_set: unknown
+  set:
+    tsvm: {steps: 500, landmarks: 500}
+
+- of: the tuned values of the suites mismatch and unlabelled-rows
+  how: bench tune
+  trials: 12
+  datasets: [pendigits]
+  scale: 1
+  dev_labels: 750
+  saw_test_set: true
+  note: >-
+    It was tuned because its usual weight decay proved poor on the test set of pendigits.
+  methods: [supervised]
