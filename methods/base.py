@@ -66,34 +66,35 @@ class Method(nn.Module):
     """The backbones that it accepts; the first is its default. A method that names several
     also accepts an added backbone that is like one of them."""
     supported_tasks: ClassVar[tuple[str, ...]] = ("classification",)
-    """The tasks that it takes, of `classification`, `regression` and `clustering`. A subclass does
-    not inherit them."""
+    """The tasks that it takes, of `classification`, `regression` and `clustering`. A subclass with
+    code of its own inherits only the first."""
     supported_inputs: ClassVar[tuple[str, ...]] = ("images", "vectors")
-    """The inputs that it takes, of `images`, `vectors` and `graph`. A subclass does not inherit
-    them."""
+    """The inputs that it takes, of `images`, `vectors` and `graph`."""
     budgets: ClassVar[dict[str, Recipe]] = {"smoke": {"steps": 50}}
     """Recipes for `smoke` and `paper`. docs/interface.md has the order in which all apply."""
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
     """Recipes for backbones other than the default; each falls back on the one it is like."""
     fine_tuning_recipe: ClassVar[Recipe] = {}
-    """Changes to the recipe for `cnn` on a pretrained backbone. A subclass does not inherit it."""
+    """Changes to the recipe for `cnn` on a pretrained backbone."""
     label_recipes: ClassVar[dict[int, Recipe]] = {}
-    """Changes to `quick`, each from this many labels on. A subclass does not inherit them."""
+    """Changes to `quick`, each from this many labels on."""
     paper_recipes: ClassVar[dict[str, Recipe]] = {}
     """Changes to `paper` for each dataset that the authors have a recipe for. The first dataset is
-    the one that `budgets` has. A subclass does not inherit them."""
+    the one that `budgets` has."""
     vector_recipe: ClassVar[Recipe] = {}
-    """Changes to `quick` on tables and other vectors. A subclass does not inherit it."""
+    """Changes to `quick` on tables and other vectors."""
     embedding_recipe: ClassVar[Recipe] = {}
-    """Changes to `vector_recipe` on an encoder's vectors. A subclass does not inherit it."""
+    """Changes to `vector_recipe` on an encoder's vectors."""
     regression_recipe: ClassVar[Recipe] = {}
-    """Changes to every budget in regression. A subclass does not inherit it."""
+    """Changes to every budget in regression."""
     table_regression_recipe: ClassVar[Recipe] = {}
-    """Further changes to `quick` in regression on tables. A subclass does not inherit it."""
+    """Further changes to `quick` in regression on tables."""
     graph_recipe: ClassVar[Recipe] = {}
-    """Changes to every budget on a graph's nodes. A subclass does not inherit it."""
+    """Changes to every budget on a graph's nodes."""
     imbalance_recipe: ClassVar[Recipe] = {}
-    """Changes to every budget under long-tailed classes. A subclass does not inherit it."""
+    """Changes to every budget under long-tailed classes."""
+    inherits_recipes: ClassVar[bool] = True
+    """Whether its recipes go over those of the method that it subclasses, or start afresh."""
     controls: ClassVar[dict[str, Recipe]] = {}
     """Recipes that each switch one thing off. A method that uses unlabelled examples always has
     `no_unlabelled`, which withholds them; declare it to zero the unlabelled terms' weights too."""

@@ -9,6 +9,7 @@ from typing import Any
 from benchmark.plugins.loading import is_built_in
 from benchmark.recipes.conditions import CONDITIONS, RunContext
 from benchmark.recipes.controls import controls_of
+from benchmark.recipes.lineage import lineage
 from benchmark.recipes.merge import Value, keys_of, recipe_of
 from benchmark.recipes.ranges import search_space
 from benchmark.recipes.resolve import resolve, unused_settings
@@ -124,7 +125,7 @@ def _help(settings: type[BareSettings], field: str) -> str:
 
 def _history(method: type[Method]) -> list[dict[str, Any]]:
     """The searches that had a part in the method's values."""
-    names = {method.name} if is_built_in(method) else set()
+    names = {member.name for member in lineage(method) if is_built_in(member)}
     return [
         {"of": search.subject(condition), "how": search.effort}
         | search.model_dump(include={"saw_test_set", "note"})

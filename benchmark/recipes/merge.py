@@ -1,11 +1,11 @@
 """A method's recipes for one run, merged into one that knows the source of each value."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from benchmark.errors import InputError
 from benchmark.plugins.loading import is_built_in
 from benchmark.recipes.conditions import CONDITIONS, Condition, RunContext, Situation
+from benchmark.recipes.lineage import declared, inherited_settings, lineage
 from benchmark.recipes.scope import GRAPH, problems_of
 from benchmark.recipes.tuned import read_tuned
 from benchmark.recipes.values import counts_steps
@@ -32,47 +32,60 @@ class Value(NamedTuple):
 def recipe_of(
     method: type[Method], budget: str, backbone: str, data: RunContext | None = None
 ) -> dict[str, Value]:
-    """The values that replace the method's defaults, by the order of `CONDITIONS`."""
+    """The values that replace the method's defaults.
+
+    A parent's recipes come before its subclass's, and each one's in the order of `CONDITIONS`.
+    """
     run = Situation(budget, backbone, data or RunContext(), data and _paper_dataset(method, data))
     recipe: dict[str, Value] = {}
-    for name, value in _own_values(method, run):
-        earlier = recipe.get(name)
-        if not (earlier and _is_final(name, earlier, run)) or value.condition.sets_length:
-            recipe[name] = value
+    parent = None
+    for member in lineage(method):
+        # Only another budget's recipe changes the lengths that smoke or paper has given.
+        if parent:
+            kept = inherited_settings(member, parent)
+            kept |= _lengths(recipe, run) & member.settings_type.model_fields.keys()
+            recipe = {name: value for name, value in recipe.items() if name in kept}
+        for name, value in _own_values(member, run, is_first=not parent):
+            if value.condition.sets_length or name not in _lengths(recipe, run):
+                recipe[name] = value
+        parent = member
     return recipe
 
 
-def _is_final(name: str, value: Value, run: Situation) -> bool:
-    return counts_steps(name) and value.condition.sets_length and run.budget != "quick"
+def _lengths(recipe: dict[str, Value], run: Situation) -> set[str]:
+    """The counts of steps that make a run's budget `smoke` or `paper`."""
+    by_budget = [name for name, value in recipe.items() if value.condition.sets_length]
+    return set(filter(counts_steps, by_budget)) if run.budget != "quick" else set()
 
 
-def _own_values(method: type[Method], run: Situation) -> Iterator[tuple[str, Value]]:
-    for condition in CONDITIONS:
-        if not condition.holds(run):
-            continue
-        if is_built_in(method) or condition.name == "embedding":
-            for name, value in condition.common.items():
-                yield name, Value(value, condition, None, "every method")
+def _own_values(method: type[Method], run: Situation, is_first: bool) -> list[tuple[str, Value]]:
+    """What one member of a lineage sets, in order."""
+    found: list[tuple[str, Value]] = []
+    for condition in (condition for condition in CONDITIONS if condition.holds(run)):
+        # The common values come once, and again where the member has just changed them.
+        for name, value in condition.common.items():
+            if not is_built_in(method) and condition.name == "vector":
+                continue
+            if is_first or name in dict(found):
+                found.append((name, Value(value, condition, None, "every method")))
         for source, recipes in _sources(method, condition).items():
             for key in condition.keys(run, recipes) if condition.keys else [None]:
-                for name, value in recipes.get(key, {}).items():
-                    yield name, Value(value, condition, key, source)
+                values = recipes.get(key, {}).items()
+                found += [(name, Value(value, condition, key, source)) for name, value in values]
+    return found
 
 
 def _sources(method: type[Method], condition: Condition) -> dict[str, dict[Any, Recipe]]:
-    """A class's recipes by their keys: first those that it declares, and then the tuned ones."""
-    declared = vars(method).get(condition.attribute, {})
-    if condition.name in ("backbone", "budget"):
-        declared = getattr(method, condition.attribute)
-    declared = declared if condition.keys else {None: declared}
-    for recipe in declared.values():
+    """One member's recipes by their keys: those that it declares, and then the tuned ones."""
+    own = declared(method, condition.attribute)
+    for recipe in own.values() if condition.keys else [own]:
         require_settings(method, recipe, condition.attribute)
     tuned: dict[Any, Recipe] = {}
     for search in read_tuned()[condition.name] if is_built_in(method) else ():
         if method.name in search.set:
             tuned[search.when] = tuned.get(search.when, {}) | search.set[method.name]
     return {
-        f"{method.name}.{condition.attribute}": declared,
+        f"{method.name}.{condition.attribute}": own if condition.keys else {None: own},
         f"configs/recipes/{condition.name}.yaml": tuned,
     }
 
@@ -86,8 +99,11 @@ def require_settings(method: type[Method], recipe: Recipe, attribute: str) -> No
 
 def keys_of(method: type[Method], condition: str) -> list[Any]:
     """The backbones, datasets or label counts for which the method has a recipe."""
-    sources = _sources(method, BY_NAME[condition]).values()
-    return list(dict.fromkeys(key for recipes in sources for key in recipes))
+    keys = []
+    for member in lineage(method):
+        for recipes in _sources(member, BY_NAME[condition]).values():
+            keys += list(recipes)
+    return list(dict.fromkeys(keys))
 
 
 def _paper_dataset(method: type[Method], data: RunContext) -> str | None:

@@ -73,6 +73,8 @@ class FastSWA(MeanTeacher):
         ),
     )
     settings: FastSWASettings
+    inherits_recipes = False
+    backbone_recipes = MeanTeacher.backbone_recipes
     budgets = {
         "smoke": {"steps": 80},
         "paper": ANNEALED_RECIPE | {

@@ -75,6 +75,7 @@ class AugmentedBiGAN(ImprovedGAN):
         ),
     )
     settings: AugmentedBiGANSettings
+    inherits_recipes = False
     budgets = {
         "smoke": {"steps": 80},
         "paper": IMPROVED_GAN_PAPER_RECIPE | DISCRIMINATOR_PAPER_RECIPE | {

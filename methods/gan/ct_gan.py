@@ -52,6 +52,7 @@ class CTGAN(ImprovedGAN):
         ),
     )
     settings: CTGANSettings
+    inherits_recipes = False
     budgets = {"smoke": {"steps": 100}, "paper": IMPROVED_GAN_PAPER_RECIPE | {"consistency": 0.1}}
     backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 2300}}
     paper_recipes = {

@@ -67,6 +67,7 @@ class EnhancedTGAN(TripleGAN):
         ),
     )
     settings: EnhancedSettings
+    inherits_recipes = False
     budgets = {"smoke": {"pretrain_steps": 45, "steps": 15}, "paper": TRIPLE_GAN_PAPER_RECIPE}
     backbone_recipes = {"mlp": ON_MLP | {"pretrain_steps": 3000, "steps": 5000}}
     controls = {

@@ -78,6 +78,7 @@ class GoodBadGAN(ImprovedGAN):
         ),
     )
     settings: GoodBadSettings
+    inherits_recipes = False
     budgets = {
         "smoke": {"steps": 100, "density_steps": 20},
         "paper": IMPROVED_GAN_PAPER_RECIPE | {

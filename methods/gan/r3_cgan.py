@@ -59,6 +59,8 @@ class R3CGAN(TriangleGAN):
         ),
     )
     settings: R3Settings
+    inherits_recipes = False
+    budgets = TriangleGAN.budgets
     backbones = ("cnn", "wrn")
     controls = {
         "no_unlabelled": {"adversarial": 0.0, "generated": 0.0, "consistency": 0.0},

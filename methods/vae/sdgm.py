@@ -46,6 +46,8 @@ class SDGM(ADGM):
         ),
     )
     settings: SDGMSettings
+    inherits_recipes = False
+    budgets = ADGM.budgets
     backbone_recipes = {"cnn": ON_CNN | {"steps": 4200, "unlabelled_batch": 100}}
     paper_recipes = {"mnist": {}}
 

@@ -1,0 +1,90 @@
+"""A subclass is its parent until it differs, and a plugin is treated as its rivals are."""
+
+import pytest
+from support import EVERY_METHOD
+
+import methods
+from benchmark.recipes.conditions import RunContext
+from benchmark.recipes.merge import borrowed
+from benchmark.recipes.resolve import resolve
+from benchmark.recipes.scope import inputs_of, tasks_of
+
+TABLE = RunContext("table", 100, vectors=True)
+EMBEDDINGS = TABLE._replace(embeddings=True)
+SVHN = RunContext("svhn", 2000, colour=True)
+CONTEXTS = [
+    None, SVHN, TABLE, EMBEDDINGS, TABLE._replace(task="regression"),
+    TABLE._replace(long_tailed=True), TABLE._replace(dataset="pubmed", graph=True),
+]  # fmt: skip
+M2, FixMatch = methods.get("m2"), methods.get("fixmatch")
+
+
+def subclass(parent, **members):
+    return type("Mine", (parent,), {"name": "mine", "__module__": __name__} | members)
+
+
+def with_defaults(parent, **defaults):
+    annotations = {name: type(value) for name, value in defaults.items()}
+    members = defaults | {"__annotations__": annotations, "__module__": __name__}
+    return subclass(parent, settings_type=type("MySettings", (parent.settings_type,), members))
+
+
+@pytest.mark.parametrize("name", EVERY_METHOD)
+def test_an_empty_subclass_is_its_parent(name):
+    parent = methods.get(name)
+    child = subclass(parent)
+    assert (tasks_of(child), inputs_of(child)) == (tasks_of(parent), inputs_of(parent))
+    for backbone in (*parent.backbones, "a/b"):
+        for budget in ("smoke", "quick", "paper"):
+            for data in CONTEXTS:
+                options = {"budget": budget, "backbone": backbone, "target": data, "shortened": 0.1}
+                assert resolve(child, **options) == resolve(parent, **options)
+        mine, theirs = (borrowed(kind, "paper", backbone, SVHN) for kind in (child, parent))
+        assert mine == (theirs and theirs.replace(f"{name} ", "mine ").replace(f"{name}`", "mine`"))
+
+
+@pytest.mark.parametrize("budget", ["smoke", "quick", "paper"])
+@pytest.mark.parametrize("data", [SVHN, TABLE, EMBEDDINGS])
+def test_a_default_of_its_own_outlasts_inherited_recipes(budget, data):
+    chosen = {"threshold": 0.5, "swap_noise": 0.0, "weight": 7.0}  # 0 is the parent's default too
+    mine = resolve(with_defaults(FixMatch, **chosen), budget, "mlp", target=data)
+    assert dict(mine) == dict(resolve(FixMatch, budget, "mlp", target=data)) | chosen
+
+
+def test_smoke_and_paper_keep_their_lengths_unless_it_gives_them_others():
+    longer = subclass(M2, backbone_recipes={"mlp": {"steps": 7777}})
+    for mine in (with_defaults(M2, steps=7777), longer):
+        assert resolve(mine, target=TABLE).steps == 7777
+        for budget in ("smoke", "paper"):
+            assert resolve(mine, budget).steps == resolve(M2, budget).steps
+    mine = subclass(methods.get("vat"), budgets={"paper": {"steps": 9, "epsilon": 1.0}})
+    found = resolve(mine, "paper", target=SVHN)
+    assert (found.steps, found.epsilon, found.unlabelled_batch) == (9, 1.0, 128)
+
+
+@pytest.mark.parametrize("data", [TABLE, EMBEDDINGS])
+def test_a_recipe_of_its_own_goes_over_the_inherited_ones(data):
+    mine = subclass(M2, vector_recipe={"alpha": 3.0, "by_column": True})
+    assert dict(resolve(mine, target=data)) == dict(resolve(M2, target=data)) | {"alpha": 3.0}
+
+
+def test_it_can_start_afresh():
+    mine = subclass(M2, inherits_recipes=False)
+    assert resolve(mine, "paper") == resolve(mine, "quick", "cnn") == M2.settings_type()
+
+
+@pytest.mark.parametrize(
+    ("parent", "tasks", "inputs"),
+    [
+        ("supervised", ("classification",), ("images", "vectors")),
+        ("gcn", ("classification",), ("graph",)),
+        ("coreg", ("regression",), ("vectors",)),
+        ("dcc", ("clustering",), ("images", "vectors")),
+    ],
+)
+def test_a_loss_of_its_own_keeps_the_parents_first_problem_alone(parent, tasks, inputs):
+    own_loss = {"loss": lambda self, data, progress: {}}
+    mine = subclass(methods.get(parent), **own_loss)
+    assert (tasks_of(mine), inputs_of(mine)) == (tasks, inputs)
+    both = ("classification", "regression")
+    assert tasks_of(subclass(methods.get(parent), **own_loss, supported_tasks=both)) == both
