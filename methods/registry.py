@@ -4,11 +4,12 @@ import difflib
 import importlib
 import pkgutil
 import re
+from collections.abc import Iterable
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from methods.augment.weak import forget_augmentations
-from methods.base import Method
+from methods.base import BUDGETS, Method
 from methods.info import Info
 from methods.networks.backbones import forget_backbones
 from methods.origins import origin, record_origin
@@ -19,6 +20,9 @@ SUPPORTED = {
     "supported_tasks": ("classification", "regression", "clustering"),
     "supported_inputs": ("images", "vectors", "graph"),
 }
+
+DECLARED = [n for n, v in vars(Method).items() if isinstance(v, dict | tuple) and n[0] != "_"]
+"""The attributes in which a method declares its recipes, controls and scope."""
 
 M = TypeVar("M", bound=type[Method])
 _methods: dict[str, type[Method]] = {}
@@ -34,10 +38,7 @@ def register(method: M) -> M:
         )
     if not isinstance(info, Info) or info.family not in FAMILIES:
         raise ValueError(f"{name} needs an `info` whose family is one of {', '.join(FAMILIES)}")
-    for attribute, known in SUPPORTED.items():
-        declared = vars(method).get(attribute, known)
-        if isinstance(declared, str) or not declared or not set(declared) <= set(known):
-            raise ValueError(f"{name}.{attribute} must be a tuple of some of {', '.join(known)}")
+    _check_declarations(method)
     if not method.__module__.startswith("methods."):
         _import_built_in()  # so that a clash is the newcomer's error
     for other in _methods.values():
@@ -50,6 +51,56 @@ def register(method: M) -> M:
     _methods[name] = method
     record_origin("method", name, [base for base in method.__mro__ if issubclass(base, Method)])
     return method
+
+
+def _check_declarations(method: type[Method]) -> None:
+    """Refuses what would be ignored without a word, such as a misspelt recipe."""
+    parents = [other for other in _methods.values() if issubclass(method, other)]
+    inherited = {setting for parent in parents for setting in parent.settings_type.model_fields}
+    own = [b for b in method.__mro__ if not any(issubclass(p, b) for p in (Method, *parents))]
+    for name, value in (member for base in own for member in vars(base).items()):
+        where = f"{method.name}.{name}"
+        if name in SUPPORTED:
+            known = SUPPORTED[name]
+            if isinstance(value, str) or not value or not set(value) <= set(known):
+                raise ValueError(f"{where} must be a tuple of some of {', '.join(known)}")
+        elif name in DECLARED and name != "backbones":
+            _check_recipes(method, name, value)
+        elif name in inherited and isinstance(value, int | float | str | tuple):
+            raise ValueError(
+                f"{where} is a setting; give it its default in the class of `settings`"
+            )
+        elif isinstance(value, dict | tuple | list | bool) and not hasattr(Method, name):
+            is_recipe = name.endswith(("_recipe", "_recipes"))
+            close = difflib.get_close_matches(name, DECLARED, 1, cutoff=0 if is_recipe else 0.85)
+            if close and not name.startswith("_"):
+                raise ValueError(
+                    f"{where} would be ignored. Did you mean `{close[0]}`? If it is for the "
+                    "class's own use, start its name with _"
+                )
+
+
+def _check_recipes(method: type[Method], attribute: str, declared: Any) -> None:
+    where, fields = f"{method.name}.{attribute}", method.settings_type.model_fields
+    by_key = {None: declared} if attribute.endswith("_recipe") else declared
+    if not isinstance(by_key, dict) or not all(isinstance(r, dict) for r in by_key.values()):
+        shape = "settings" if attribute.endswith("_recipe") else "recipes, each a dict of settings"
+        raise ValueError(f"{where} must be a dict of {shape}")
+    for key, recipe in by_key.items():
+        if attribute == "budgets" and key not in BUDGETS:
+            raise ValueError(f"{where} has {key!r}; the budgets are {', '.join(BUDGETS)}")
+        if attribute == "label_recipes" and not isinstance(key, int):
+            raise ValueError(f"{where} has {key!r}; give a number of labels")
+        if attribute == "controls" and not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", str(key)):
+            raise ValueError(f"{where} has {key!r}; use up to 40 lower-case letters, digits and _")
+        for setting in recipe.keys() - fields.keys():
+            hint = _did_you_mean(setting, fields)
+            raise ValueError(f"{where} sets {setting}, which is not one of its settings.{hint}")
+
+
+def _did_you_mean(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(str(name).lower(), known)
+    return f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
 
 
 def registered() -> dict[str, type[Method]]:
@@ -65,8 +116,7 @@ def get(name: str) -> type[Method]:
     """The registered class of this name, to subclass: `class Mine(methods.get("m2"))`."""
     known = registered()
     if name not in known:
-        close = difflib.get_close_matches(str(name).lower(), known)
-        hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""
+        hint = _did_you_mean(name, known)
         raise ValueError(f"unknown method {name!r}.{hint} `bench list methods` shows them all.")
     return known[name]
 

@@ -1,9 +1,5 @@
 """A method's controls: runs that switch one thing off, and keep the rest."""
 
-import re
-
-from benchmark.errors import InputError
-from benchmark.recipes.merge import require_settings
 from benchmark.recipes.scope import tasks_of
 from benchmark.storage.records import ALL_LABELS, BASELINE_FAMILY, CLUSTERING, NO_UNLABELLED
 from benchmark.suite.model import Suite
@@ -14,18 +10,14 @@ from methods.base import Recipe
 
 def controls_of(method: type[Method]) -> dict[str, Recipe]:
     """A method's controls: the one that all of its kind have, and then those that it declares."""
-    for name, recipe in method.controls.items():
-        if not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
-            raise InputError(
-                f"{method.name} has a control named {name!r}. "
-                "Use up to 40 lower-case letters, digits and _."
-            )
-        require_settings(method, recipe, "controls")
+    # An inherited control may be of a setting that this method no longer has.
+    settings = method.settings_type.model_fields.keys()
+    own = {name: recipe for name, recipe in method.controls.items() if recipe.keys() <= settings}
     if method.info.family == BASELINE_FAMILY and not method.uses_unlabelled:
-        return {ALL_LABELS: {}} | method.controls
+        return {ALL_LABELS: {}} | own
     if method.info.family == BASELINE_FAMILY and CLUSTERING in tasks_of(method):
-        return method.controls  # it has nothing but the unlabelled rows
-    return ({NO_UNLABELLED: {}} if method.uses_unlabelled else {}) | method.controls
+        return own  # it has nothing but the unlabelled rows
+    return ({NO_UNLABELLED: {}} if method.uses_unlabelled else {}) | own
 
 
 def wanted_controls(methods: list[type[Method]], suite: Suite) -> set[str]:

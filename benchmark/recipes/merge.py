@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from benchmark.errors import InputError
 from benchmark.plugins.loading import is_built_in
 from benchmark.recipes.conditions import CONDITIONS, Condition, RunContext, Situation
 from benchmark.recipes.lineage import declared, inherited_settings, lineage
@@ -78,8 +77,6 @@ def _own_values(method: type[Method], run: Situation, is_first: bool) -> list[tu
 def _sources(method: type[Method], condition: Condition) -> dict[str, dict[Any, Recipe]]:
     """One member's recipes by their keys: those that it declares, and then the tuned ones."""
     own = declared(method, condition.attribute)
-    for recipe in own.values() if condition.keys else [own]:
-        require_settings(method, recipe, condition.attribute)
     tuned: dict[Any, Recipe] = {}
     for search in read_tuned()[condition.name] if is_built_in(method) else ():
         if method.name in search.set:
@@ -88,13 +85,6 @@ def _sources(method: type[Method], condition: Condition) -> dict[str, dict[Any, 
         f"{method.name}.{condition.attribute}": own if condition.keys else {None: own},
         f"configs/recipes/{condition.name}.yaml": tuned,
     }
-
-
-def require_settings(method: type[Method], recipe: Recipe, attribute: str) -> None:
-    if unknown := sorted(recipe.keys() - method.settings_type.model_fields.keys()):
-        raise InputError(
-            f"{method.name}.{attribute} sets {unknown[0]}, which is not one of its settings."
-        )
 
 
 def keys_of(method: type[Method], condition: str) -> list[Any]:

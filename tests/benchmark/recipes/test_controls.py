@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, digits
+from support import digits, doc_example
 
 import benchmark
 from benchmark.contract.trials import as_task
@@ -17,7 +17,7 @@ from benchmark.train.scoring import Scorer
 from methods.registry import registered
 
 RUN = {"datasets": "digits", "budget": "smoke", "labels": 50, "ablate": True, "no_supervised": True}
-PLUGIN = (ROOT / "docs/own-method.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
+PLUGIN = doc_example("class Confident(")
 AT_WORK = {
     "mean_teacher": {"set": {"average": 0.5}},
     "rankup": {"set": {"threshold": 0.5}},
@@ -97,7 +97,7 @@ def test_a_plugin_declares_controls_without_retraining(own_plugins):
     assert declared[:2] == plain and declared[2].settings["weight"] == 0
     with pytest.raises(benchmark.InputError, match="sets wieght"):
         specs({"no_entropy": {"wieght": 0}})
-    with pytest.raises(benchmark.InputError, match="control named"):
+    with pytest.raises(benchmark.InputError, match="elsewhere"):
         specs({"../elsewhere": {}})
 
 

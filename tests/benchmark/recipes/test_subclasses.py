@@ -1,8 +1,11 @@
 """A subclass is its parent until it differs, and a plugin is treated as its rivals are."""
 
+from pathlib import Path
+
 import pytest
 from support import EVERY_METHOD
 
+import benchmark
 import methods
 from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.merge import borrowed
@@ -88,3 +91,27 @@ def test_a_loss_of_its_own_keeps_the_parents_first_problem_alone(parent, tasks, 
     assert (tasks_of(mine), inputs_of(mine)) == (tasks, inputs)
     both = ("classification", "regression")
     assert tasks_of(subclass(methods.get(parent), **own_loss, supported_tasks=both)) == both
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ('vector_recipes = {"z": 3}', "`vector_recipe`"),
+        ('tabular_recipe = {"z": 3}', "start its name with _"),
+        ('budget = {"smoke": {}}', "`budgets`"),
+        ('supported_task = ("regression",)', "`supported_tasks`"),
+        ('vector_recipe = {"alhpa": 3}', "'alpha'"),
+        ('label_recipes = {20: {"zed": 2}}', "zed"),
+        ('label_recipes = {"20": {}}', "number of labels"),
+        ('budgets = {"smok": {}}', "smoke"),
+        ('backbone_recipes = {"z": 3}', "dict of recipes"),
+        ("alpha = 3.0", "`settings`"),
+    ],
+)
+def test_what_would_be_ignored_is_refused_at_registration(own_plugins, bench, line, named):
+    start = 'import methods\n@methods.register\nclass Mine(methods.get("m2")):\n name = "mine"\n'
+    Path("mine.py").write_text(f"{start} {line}\n")
+    status, _, error = bench("list", "--plugin=mine.py")
+    assert status == 2 and named in " ".join(error.split())
+    Path("mine.py").write_text(f"{start} _{line}\n sizes = (1, 2)\n")
+    assert "mine" in [method["name"] for method in benchmark.list_methods(["mine.py"])]
