@@ -15,7 +15,7 @@ from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.controls import controls_of, wanted_controls
 from benchmark.recipes.merge import borrowed
 from benchmark.recipes.resolve import assign, idle_settings, resolve, unused_settings
-from benchmark.recipes.scope import GRAPH, out_of_scope
+from benchmark.recipes.scope import GRAPH, has_code, out_of_scope
 from benchmark.storage.records import ALL_LABELS, NO_UNLABELLED, About, Tuning
 from benchmark.suite.model import Suite
 from benchmark.util.names import look_up
@@ -149,6 +149,11 @@ def choose_entries(
     return entries
 
 
+def _has_users_code(method: type[Method]) -> bool:
+    bases = [base for base in method.__mro__ if issubclass(base, Method)]
+    return any(has_code(base) and not is_built_in(base) for base in bases)
+
+
 def _with_controls(
     method: type[Method],
     backbone: str,
@@ -169,7 +174,8 @@ def _with_controls(
     # Later wins: the suite's tuned values, the assignments, and then a control's.
     found, tuning = tuned(suite, method.name, backbone)
     unused = unused_settings(method, backbone)
-    overrides = {key: value for key, value in assigned.items() if key not in unused}
+    dropped = set() if _has_users_code(method) else unused  # which may read any setting
+    overrides = {key: value for key, value in assigned.items() if key not in dropped}
     settings = resolved({**found, **overrides}, target)
     general = resolved(overrides, None) if target or found else settings
 

@@ -63,8 +63,6 @@ def _own_values(method: type[Method], run: Situation, is_first: bool) -> list[tu
     for condition in (condition for condition in CONDITIONS if condition.holds(run)):
         # The common values come once, and again where the member has just changed them.
         for name, value in condition.common.items():
-            if not is_built_in(method) and condition.name == "vector":
-                continue
             if is_first or name in dict(found):
                 found.append((name, Value(value, condition, None, "every method")))
         for source, recipes in _sources(method, condition).items():
@@ -113,13 +111,6 @@ def borrowed(
         return (
             f"{method.name} has no recipe for a pretrained backbone, so it takes that for cnn, "
             "which may take hours on a CPU. --scale shortens it."
-        )
-    on_tables = data and data.inputs == "vectors" and not data.embeddings
-    by_column = "by_column" in recipe or method.settings_type.model_fields["by_column"].default
-    if budget == "quick" and on_tables and not by_column:
-        return (
-            f"{method.name} sees standardised columns, where the built-in methods treat each by "
-            'its kind. For the same, give it `vector_recipe = {"by_column": True}`.'
         )
     if budget != "paper" or not data:
         return None

@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from benchmark.errors import InputError
-from benchmark.plugins.loading import is_built_in
 from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.merge import recipe_of
 from benchmark.recipes.scope import problems_of
@@ -30,23 +29,21 @@ def shortening(budget: str, rows: int) -> float:
     return round(min(1, max(SHORTEST, rows / FULL_LENGTH_ROWS)), 1) if budget == "quick" else 1.0
 
 
+def _declared_by_user(settings: type[BareSettings]) -> set[str]:
+    bases = [base for base in settings.__mro__ if not base.__module__.startswith("methods.")]
+    return {name for base in bases for name in inspect.get_annotations(base)}
+
+
 def _limits(method: type[Method]) -> dict[str, Only]:
-    """Where each setting has an effect. A built-in class that changes a default keeps that."""
-    settings = method.settings_type
-    limits: dict[str, Only] = {}
+    """Where settings have an effect. A user's class may give a name another meaning."""
+    settings, limits = method.settings_type, {}
+    own = _declared_by_user(settings)
     for base in reversed(settings.__mro__):
-        fields = getattr(base, "model_fields", {})
-        for name in fields.keys() & inspect.get_annotations(base).keys():
-            if not base.__module__.startswith("methods."):
-                limits.pop(name, None)  # a plugin may give the name another meaning
-            for mark in fields[name].metadata:
-                if isinstance(mark, Only):
+        for name, field in getattr(base, "model_fields", {}).items():
+            for mark in field.metadata:
+                if isinstance(mark, Only) and (base is settings or name not in own):
                     limits[name] = mark
-    return {
-        n: m
-        for n, m in limits.items()
-        if is_built_in(method) or m.places[:1] in (("pretrained",), ("vectors",))
-    }
+    return limits
 
 
 def unused_settings(method: type[Method], *backbones: str) -> set[str]:
@@ -55,9 +52,10 @@ def unused_settings(method: type[Method], *backbones: str) -> set[str]:
     if any(map(is_pretrained, backbones)):
         lacking.remove("pretrained")
     unused = {name for name, only in _limits(method).items() if lacking & {*only.places}}
-    if "mlp" not in backbones and is_built_in(method):
+    if "mlp" not in backbones:
         settings = method.settings_type
-        unused |= settings.model_fields.keys() & getattr(settings, "mlp_only", set())
+        on_mlp = settings.model_fields.keys() & getattr(settings, "mlp_only", set())
+        unused |= on_mlp - _declared_by_user(settings)
     return unused
 
 

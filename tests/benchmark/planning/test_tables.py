@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import METHODS, ROOT, blobs, build, fit, training_data
+from support import METHODS, blobs, build, doc_example, fit, training_data
 
 import benchmark
 from benchmark.contract.fake_cuda import fake_gpu
@@ -83,18 +83,17 @@ def test_a_setting_that_the_data_leaves_idle_is_noted(bench, dataset, assignment
     assert note in " ".join(bench(*run, f"--set={assignment}")[2].split())
 
 
-def test_a_plugin_keeps_standardised_columns_until_it_follows_the_note(own_plugins, caplog):
+def test_a_plugin_sees_the_columns_that_its_rivals_do_unless_it_asks_not_to(own_plugins):
     np.savez("t.npz", x=mixed().x_train, y=mixed().y_train)
-    text = (ROOT / "docs/own-method.md").read_text("utf-8")
-    source, cure = (
-        text.split("```python\n")[1].split("```")[0],
-        'vector_recipe = {"by_column": True}',
-    )
-    for extra in ("", f"    {cure}\n"):
-        caplog.clear()
-        Path("mine.py").write_text(source + extra)
-        (record,) = benchmark.run(
-            methods="confident", plugin="mine.py", datasets="t.npz", labels=12, scale=0.01,
-            no_supervised=True, jobs=1,
-        )  # fmt: skip
-        assert record.settings["by_column"] == bool(extra) != (cure in caplog.text)
+    options = {"methods": "confident", "plugin": "mine.py", "datasets": "t.npz", "labels": 12}
+    stored = []
+    for extra, by_column in (('    vector_recipe = {"by_column": False}\n', False), ("", True)):
+        Path("mine.py").write_text(doc_example("class Confident(") + extra)
+        record, baseline = benchmark.run(**options, scale=0.01, jobs=1)
+        assert record.settings["by_column"] == by_column and baseline.settings["by_column"]
+        stored.append((record.folder, benchmark.predict(record.folder, mixed().x_test)))
+
+    # Weights that were trained on standardised columns go on getting those.
+    (earlier, predicted), (_, by_kind) = stored
+    assert np.array_equal(benchmark.predict(earlier, mixed().x_test), predicted)
+    assert not np.allclose(predicted, by_kind)

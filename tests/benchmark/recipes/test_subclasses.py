@@ -3,13 +3,13 @@
 from pathlib import Path
 
 import pytest
-from support import EVERY_METHOD
+from support import EVERY_METHOD, doc_example
 
 import benchmark
 import methods
 from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.merge import borrowed
-from benchmark.recipes.resolve import resolve
+from benchmark.recipes.resolve import idle_settings, resolve, unused_settings
 from benchmark.recipes.scope import inputs_of, tasks_of
 
 TABLE = RunContext("table", 100, vectors=True)
@@ -115,3 +115,29 @@ def test_what_would_be_ignored_is_refused_at_registration(own_plugins, bench, li
     assert status == 2 and named in " ".join(error.split())
     Path("mine.py").write_text(f"{start} _{line}\n sizes = (1, 2)\n")
     assert "mine" in [method["name"] for method in benchmark.list_methods(["mine.py"])]
+
+
+@pytest.mark.parametrize("name", ["m2", "poisson", "remixmatch"])
+def test_a_plugin_has_its_parents_notes(name):
+    parent = methods.get(name)
+    child, settings = subclass(parent), dict(resolve(parent, target=TABLE))
+    for backbone in parent.backbones:
+        assert unused_settings(child, backbone) == unused_settings(parent, backbone)
+    assert idle_settings(child, settings, True, True) == idle_settings(parent, settings, True, True)
+    assert "min_sd" in idle_settings(child, settings, True)
+
+
+def test_a_plugin_says_where_its_own_settings_apply(own_plugins, caplog):
+    declared = (
+        "weight: Annotated[float, methods.Only('images')] = 0.1\n    norm: str = 'none'\n"
+        "    depth: Annotated[int, methods.Only('cnn', weight=1)] = 2"
+    )
+    source = doc_example("class Confident(").replace("weight: float = 0.1", declared)
+    Path("mine.py").write_text(f"from typing import Annotated\nimport methods\n{source}")
+    (run,) = benchmark.plan(
+        methods="confident", plugin="mine.py", datasets="digits", backbone="cnn", no_supervised=True,
+        set=["activation=silu", "norm=batch", "depth=3", "weight=2"],
+    )  # fmt: skip
+    noted = {name for name in run.spec.overrides if f"confident.{name} has no" in caplog.text}
+    assert noted == {"activation", "depth"}
+    assert run.spec.settings["activation"] == "silu"  # its own code may read it
