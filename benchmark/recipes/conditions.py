@@ -65,6 +65,8 @@ class Condition:
     """Values that every method gets, before its own."""
     sets_length: bool = False
     """Whether its counts of steps are final, so that no later recipe makes `smoke` long."""
+    for_small_data: bool = False
+    """Whether its sizes suit a table already, and so are not cut down for one."""
 
 
 # fmt: off
@@ -98,11 +100,13 @@ CONDITIONS = (
         "vector", "vector_recipe", "under quick, on tables and other vectors",
         holds=lambda run: run.quick_on_vectors,
         common={"by_column": True},
+        for_small_data=True,
     ),
     Condition(
         "embedding", "embedding_recipe", "under quick, on an encoder's vectors",
         holds=lambda run: run.quick_on_vectors and run.data.embeddings,
         common={"by_column": False},
+        for_small_data=True,
     ),
     Condition(
         "graph", "graph_recipe", "on a graph",
@@ -111,16 +115,19 @@ CONDITIONS = (
     Condition(
         "regression", "regression_recipe", "in regression",
         holds=lambda run: run.data.task == REGRESSION,
+        for_small_data=True,
     ),
     Condition(
         "table_regression", "table_regression_recipe", "under quick, in regression on tables",
         holds=lambda run: (
             run.quick_on_vectors and run.data.task == REGRESSION and not run.data.embeddings
         ),
+        for_small_data=True,
     ),
     Condition(
         "imbalance", "imbalance_recipe", "under --imbalance",
         holds=lambda run: run.data.long_tailed,
+        for_small_data=True,
     ),
 )
 # fmt: on

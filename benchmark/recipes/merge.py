@@ -4,17 +4,19 @@ from typing import Any, NamedTuple
 
 from benchmark.plugins.loading import is_built_in
 from benchmark.recipes.conditions import CONDITIONS, Condition, RunContext, Situation
+from benchmark.recipes.family_sizes import family_sizes
 from benchmark.recipes.lineage import declared, inherited_settings, lineage
-from benchmark.recipes.scope import GRAPH, problems_of
+from benchmark.recipes.scope import GRAPH, inputs_of, problems_of
 from benchmark.recipes.tuned import read_tuned
 from benchmark.recipes.values import counts_steps
-from benchmark.storage.records import BASELINE_FAMILY
+from benchmark.storage.records import BASELINE_FAMILY, REGRESSION
 from methods import Method
 from methods.base import Recipe
 from methods.networks.backbones import is_pretrained
 
 FALLBACK_DATASETS = ("cifar10", "svhn")
 """The datasets whose `paper` recipe other colour images borrow, in order of preference."""
+FAMILY = "its family's sizes"
 BY_NAME = {condition.name: condition for condition in CONDITIONS}
 
 
@@ -47,8 +49,24 @@ def recipe_of(
         for name, value in _own_values(member, run, is_first=not parent):
             if value.condition.sets_length or name not in _lengths(recipe, run):
                 recipe[name] = value
+        if not parent and run.quick_on_vectors:
+            recipe |= _from_family(member, recipe)
         parent = member
     return recipe
+
+
+def _from_family(method: type[Method], recipe: dict[str, Value]) -> dict[str, Value]:
+    """A plugin's sizes on vectors, in place of those that it made for images."""
+    made_for_images = "images" in inputs_of(method) and problems_of(method)[0] != REGRESSION
+    if is_built_in(method) or not made_for_images:
+        return {}
+    values = {name: field.default for name, field in method.settings_type.model_fields.items()}
+    values |= {name: found.value for name, found in recipe.items()}
+    return {
+        name: Value(size, BY_NAME["vector"], None, FAMILY)
+        for name, size in family_sizes(method, values).items()
+        if not (name in recipe and recipe[name].condition.for_small_data)
+    }
 
 
 def _lengths(recipe: dict[str, Value], run: Situation) -> set[str]:
@@ -111,6 +129,11 @@ def borrowed(
         return (
             f"{method.name} has no recipe for a pretrained backbone, so it takes that for cnn, "
             "which may take hours on a CPU. --scale shortens it."
+        )
+    if sizes := [f"{name}={v.value}" for name, v in recipe.items() if v.source == FAMILY]:
+        return (
+            f"on vectors {method.name} takes {FAMILY}, {', '.join(sizes)}. For others, set them "
+            "in its `vector_recipe`."
         )
     if budget != "paper" or not data:
         return None

@@ -20,8 +20,6 @@ SLOW_SMOKE_SCALE = 0.05  # keeps a smoke run to seconds on a backbone that is fa
 FULL_LENGTH_ROWS = 20_000
 SHORTEST = 0.1
 FEWEST_STEPS = 500
-FOR_SMALL_DATA = ("vector", "embedding", "regression", "table_regression", "imbalance")
-"""The conditions whose counts of steps suit a small table already."""
 
 
 def shortening(budget: str, rows: int) -> float:
@@ -130,7 +128,7 @@ def resolve(
     steps = {name: count for name, count in settings if counts_steps(name) and count}
     spared = set(overrides)
     if target and target.vectors:
-        spared |= {name for name in recipe if recipe[name].condition.name in FOR_SMALL_DATA}
+        spared |= {name for name in recipe if recipe[name].condition.for_small_data}
         spared |= set(steps if problems_of(method)[0] == REGRESSION else ())
     for name in steps.keys() - spared:
         steps[name] = max(steps[name] * shortened, min(steps[name], FEWEST_STEPS))

@@ -1,8 +1,10 @@
 """A subclass is its parent until it differs, and a plugin is treated as its rivals are."""
 
 from pathlib import Path
+from typing import Annotated
 
 import pytest
+from pydantic import Field
 from support import EVERY_METHOD, doc_example
 
 import benchmark
@@ -141,3 +143,35 @@ def test_a_plugin_says_where_its_own_settings_apply(own_plugins, caplog):
     noted = {name for name in run.spec.overrides if f"confident.{name} has no" in caplog.text}
     assert noted == {"activation", "depth"}
     assert run.spec.settings["activation"] == "silu"  # its own code may read it
+
+
+class VAESettings(methods.ClassifierSettings):
+    steps: int = 13_000
+    warm_steps: int = 200
+    z: int = 50
+    encoder: methods.Widths = (512, 32)
+    decoder: str = "dense"
+
+
+def new_vae(**members):
+    info = methods.Info("Mine", "vae", "A VAE.")
+    return subclass(methods.Method, info=info, **{"settings_type": VAESettings} | members)
+
+
+def test_a_new_method_has_its_familys_sizes_on_tables_and_is_told():
+    found = resolve(new_vae(), target=TABLE, shortened=0.1)
+    assert (found.steps, found.warm_steps, found.z, found.encoder) == (1000, 200, 8, (64, 32))
+    note = borrowed(new_vae(), "quick", "mlp", TABLE)
+    assert "steps=1000" in note and "vector_recipe" in note
+    assert resolve(subclass(new_vae()), target=TABLE, shortened=0.1) == found
+    assert resolve(new_vae(), target=SVHN) == resolve(new_vae(), "paper", target=TABLE)
+    assert resolve(new_vae(), target=SVHN) == VAESettings()
+
+
+def test_sizes_that_it_made_for_tables_stay():
+    class AtLeast(VAESettings):
+        z: Annotated[int, Field(ge=10)] = 50
+
+    assert resolve(new_vae(vector_recipe={"steps": 5000}), target=TABLE).steps == 5000
+    assert resolve(new_vae(supported_inputs=("vectors",)), target=TABLE).steps == 13_000
+    assert resolve(new_vae(settings_type=AtLeast), target=TABLE).z == 50
