@@ -13,7 +13,7 @@ from benchmark.plugins.loading import is_built_in
 from benchmark.problems.tasks import problem_of
 from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.controls import controls_of, wanted_controls
-from benchmark.recipes.merge import borrowed
+from benchmark.recipes.merge import borrowed, require_fine_tuning_rates
 from benchmark.recipes.resolve import assign, idle_settings, resolve, unused_settings
 from benchmark.recipes.scope import GRAPH, has_code, out_of_scope
 from benchmark.storage.records import ALL_LABELS, NO_UNLABELLED, About, Tuning
@@ -65,12 +65,15 @@ class MethodConfig:
         inputs = GRAPH if task.is_graph else "vectors" if task.kind == "vector" else "images"
         if reason := out_of_scope(self.method, task.goal, inputs):
             return reason
-        own = self.method.backbones
-        is_new = self.backbone in added_backbones() or is_pretrained(self.backbone)
-        stands_in = is_new and len(own) > 1
-        if self.backbone not in own and not (stands_in and like(self.backbone) in own):
-            return f"it runs on the {' or '.join(own)} backbone only"
+        if not _takes(self.method, self.backbone):
+            return f"it runs on the {' or '.join(self.method.backbones)} backbone only"
         return self.method.declines(task, self.backbone)
+
+
+def _takes(method: type[Method], backbone: str) -> bool:
+    """A method with several backbones also takes a new one that is like one of them."""
+    own, is_new = method.backbones, backbone in added_backbones() or is_pretrained(backbone)
+    return backbone in own or (is_new and len(own) > 1 and like(backbone) in own)
 
 
 def choose_methods(names: Iterable[str], target: RunContext | None = None) -> list[type[Method]]:
@@ -177,6 +180,9 @@ def _with_controls(
     dropped = set() if _has_users_code(method) else unused  # which may read any setting
     overrides = {key: value for key, value in assigned.items() if key not in dropped}
     settings = resolved({**found, **overrides}, target)
+    can_run = target and not out_of_scope(method, target.task, target.inputs)
+    if target and can_run and not target.vectors and _takes(method, backbone):
+        require_fine_tuning_rates(method, suite.budget, backbone, target, {*found, *overrides})
     general = resolved(overrides, None) if target or found else settings
 
     idle = idle_settings(method, settings, target.vectors, target.graph) if target else {}

@@ -1,7 +1,9 @@
 """A method's recipes for one run, merged into one that knows the source of each value."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
+from benchmark.errors import InputError
 from benchmark.plugins.loading import is_built_in
 from benchmark.recipes.conditions import CONDITIONS, Condition, RunContext, Situation
 from benchmark.recipes.family_sizes import family_sizes
@@ -152,3 +154,19 @@ def borrowed(
         f"{method.name} has no paper recipe, so it takes that of quick, which is far shorter "
         "than other methods' paper recipes. Add one to its `budgets`."
     )
+
+
+def require_fine_tuning_rates(
+    method: type[Method], budget: str, backbone: str, data: RunContext, given: Collection[str]
+) -> None:
+    """Refuses `paper` on a pretrained backbone, unless it or the user sets both learning rates."""
+    has_rate = "backbone_lr" in method.settings_type.model_fields
+    if not (budget == "paper" and is_pretrained(backbone) and has_rate):
+        return
+    rate = recipe_of(method, budget, backbone, data).get("backbone_lr")
+    if not (rate and rate.condition.sets_length) and not {"lr", "backbone_lr"} <= {*given}:
+        raise InputError(
+            f"{method.name}'s paper recipe is for training from scratch, not for {backbone}. Use "
+            "--budget quick, or give both learning rates, as --set lr=RATE --set backbone_lr=RATE. "
+            "The suite usb-cifar100 has a whole recipe for fine-tuning."
+        )

@@ -4,6 +4,7 @@ import pytest
 from support import METHODS, blobs
 
 import benchmark
+from benchmark.planning.entries import choose_entries, choose_methods
 from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.merge import borrowed, recipe_of
 from benchmark.recipes.resolve import resolve
@@ -95,3 +96,26 @@ def test_describe_shows_the_sources_within_80_columns(bench, name):
     status, out, _ = bench("describe", name)
     assert status == 0 and max(map(len, out.splitlines())) <= 80
     assert "vector.yaml" in out and f"{name}.backbone_recipes" in out and "(default)" in out
+
+
+def planned_on_cifar(*suite, **options):
+    request = benchmark.load_suite(*suite, **options)
+    return choose_entries(choose_methods(request.methods), request, CIFAR)
+
+
+def test_paper_on_a_pretrained_backbone_is_refused_until_both_rates_are_given(monkeypatch):
+    options = {"methods": "fixmatch,ladder", "budget": "paper", "backbone": "timm/resnet18.a1_in1k"}
+    for too_few in ([], ["lr=0.001"], ["backbone_lr=0.001"]):
+        with pytest.raises(benchmark.InputError, match=r"--budget quick.*--set backbone_lr"):
+            planned_on_cifar(**options, set=too_few)
+    assert planned_on_cifar(**options | {"budget": "quick"})
+    assert planned_on_cifar(**options, set=["lr=0.001", "backbone_lr=0.001"])
+
+    recipes = {"cifar10": {"backbone_lr": 0.002}}
+    monkeypatch.setattr(registered()["fixmatch"], "paper_recipes", recipes)
+    assert planned_on_cifar(**options, no_supervised=True)[0].settings["backbone_lr"] == 0.002
+
+
+@pytest.mark.parametrize(("suite", "rate"), [("usb-cifar100", 2.5e-4), ("usb-eurosat", 5e-5)])
+def test_usbs_suites_give_every_method_its_rates(suite, rate):
+    assert [entry.settings["backbone_lr"] for entry in planned_on_cifar(suite)] == [rate] * 4
