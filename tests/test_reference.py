@@ -9,14 +9,14 @@ import pytest
 
 import benchmark
 from benchmark.data.uci import TABLES
-from benchmark.planning.entries import choose_entries, choose_methods
+from benchmark.planning.entries import choose_entries, methods_at
 from benchmark.planning.identity import code_digest
 from benchmark.planning.variants import tuned
 from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.resolve import resolve
 from benchmark.storage.migrations import retired_settings
 from benchmark.storage.store import Store
-from benchmark.suite.model import parts_of
+from benchmark.suite.model import parts_of, shipped_suites
 from docs.generate.lookup import REFERENCE, ROOT, everything, find, records
 from docs.generate.pages import MARKED_TABLE, texts, with_tables
 from docs.generate.pages import TABLES as TABLE_MAKERS
@@ -51,32 +51,26 @@ def test_the_records_are_packed_and_take_under_15_mb():
 
 
 def target(record):
-    embeddings = "encoder" in record.scenario
-    graph = "graph" in record.scenario
+    embeddings, graph = "encoder" in record.scenario, "graph" in record.scenario
     vectors = embeddings or graph or record.dataset in TABLES or record.task == "regression"
     return RunContext(
-        record.dataset,
-        record.labels,
-        False,
-        vectors,
-        embeddings,
-        record.task,
-        graph,
-        "imbalance" in record.scenario,
-    )
+        record.dataset, record.labels, vectors=vectors, embeddings=embeddings, task=record.task,
+        graph=graph, long_tailed="imbalance" in record.scenario,
+    )  # fmt: skip
 
 
 def test_no_record_is_stale():
     """Each would be reused if its run were asked for today."""
-    digest, stale, tables = cache(code_digest), set(), benchmark.load_suite("tables")
+    digest, stale, tuned_values = cache(code_digest), set(), {}
+    for suite in map(benchmark.load_suite, shipped_suites()):
+        for found in suite.tuned:
+            values, effort = tuned(suite, found.method, found.backbone)
+            tuned_values[found.method, found.backbone, effort] = values
     for record in records():
         method = registered()[record.method]
         names = {*record.overrides, *record.control_replaces} - retired_settings(record.method)
-        overrides = {name: record.settings[name] for name in names}
-        if record.tuning and record.dataset in TABLES:
-            name = "mismatch" if "mismatch" in record.scenario else "unlabelled-rows"
-            suite = benchmark.load_suite(name) if record.scenario else tables
-            overrides = {**tuned(suite, record.method, record.backbone)[0], **overrides}
+        overrides = dict(tuned_values.get((record.method, record.backbone, record.tuning), {}))
+        overrides |= {name: record.settings[name] for name in names}
         settings = resolve(
             method, record.budget, record.backbone, record.scale, overrides,
             shortened=record.shortened, target=target(record),
@@ -93,12 +87,10 @@ def test_no_record_is_stale():
 
 
 def entries_of(suite, datasets):
-    own_budgets = {backbone: [labels] for backbone, labels in suite.backbone_labels.items()}
-    for dataset, labels in product(datasets, [*suite.labels, *suite.backbone_labels.values()]):
+    for dataset, labels in product(datasets, {*suite.labels, *suite.backbone_labels.values()}):
         on = RunContext(dataset, labels, vectors=dataset in TABLES)
-        for entry in choose_entries(choose_methods(suite.methods, on), suite, on):
-            if labels in own_budgets.get(entry.backbone, suite.labels):
-                yield entry, dataset, labels
+        for entry in choose_entries(methods_at(suite, on, labels in suite.labels), suite, on):
+            yield entry, dataset, labels
 
 
 @pytest.mark.parametrize(
@@ -121,20 +113,10 @@ def test_a_suite_has_every_seed_of_todays_recipes(name):
 
 
 def test_no_seed_is_dropped():
-    on_one_seed = next(part for part in benchmark.load_suite("controls").also if part.seeds == (0,))
     assert {(record.status, record.split) for record in records()} == {("ok", "test")}
     for result in everything():
-        if result.run.budget == "paper":  # a seed takes hours, so they are added one by one
-            assert sorted(result.cell.values) == list(range(len(result.cell.values))), result.row
-            continue
-
-        one_seed = result.run.scale == 10 or result.run.dataset == "cifar10-jpeg"
-        assert sorted(result.cell.values) == ([0] if one_seed else [0, 1, 2]), result.row
-
-        seed_0_only = result.run.dataset == "mnist" and result.row.method in on_one_seed.methods
-        for name, control in result.cell.controls.items():
-            seeds = [0] if seed_0_only and name in on_one_seed.controls else [0, 1, 2]
-            assert sorted(control.values) == seeds, result.row
+        for cell in (result.cell, *result.cell.controls.values()):
+            assert sorted(cell.values) == list(range(len(cell.values))), result.row
 
 
 def test_every_method_of_the_survey_has_run_without_unlabelled_rows():

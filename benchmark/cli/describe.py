@@ -69,7 +69,7 @@ def _setting(setting: dict[str, Any]) -> str:
 
 
 def _recipe(recipe: dict[str, Any]) -> str:
-    values = ", ".join(f"{name}={value_text(value)}" for name, value in recipe["set"].items())
+    values = "; ".join(f"{name}={value_text(value)}" for name, value in recipe["set"].items())
     title = _wrapped(f"{recipe['when']} ({recipe['source']})", "  - ")
     return f"{title}\n{_wrapped(values, ' ' * 6)}"
 

@@ -121,6 +121,21 @@ def backbone_of(method: type[Method], suite: Suite, target: RunContext | None) -
     return (suitable or method.backbones)[0]
 
 
+def backbone_labels(suite: Suite) -> dict[str, int]:
+    return {backbone_named(name): labels for name, labels in suite.backbone_labels.items()}
+
+
+def methods_at(suite: Suite, target: RunContext, usual: bool = True) -> list[type[Method]]:
+    """The methods that run at the target's label budget."""
+    own_budgets = backbone_labels(suite)
+
+    def has_this_budget(method: type[Method]) -> bool:
+        own = own_budgets.get(backbone_of(method, suite, target))
+        return own == target.labels if own else usual
+
+    return list(filter(has_this_budget, choose_methods(suite.methods, target)))
+
+
 def choose_entries(
     chosen: list[type[Method]],
     suite: Suite,

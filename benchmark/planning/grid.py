@@ -24,11 +24,11 @@ from benchmark.planning.datasets import (
 from benchmark.planning.devices import choose_device
 from benchmark.planning.entries import (
     MethodConfig,
-    backbone_named,
-    backbone_of,
+    backbone_labels,
     choose_entries,
     choose_methods,
     method_names,
+    methods_at,
 )
 from benchmark.planning.identity import code_digest
 from benchmark.planning.job import Job
@@ -41,7 +41,6 @@ from benchmark.recipes.resolve import assign, shortening
 from benchmark.storage.records import REALISTIC, Declined, Digests, NotedSpec, Spec, kind_of
 from benchmark.storage.store import run_key
 from benchmark.suite.model import Suite, parts_of
-from methods import Method
 from methods.graph._nodes import NodeMethod
 
 MAX_RUNS = 100_000
@@ -134,7 +133,7 @@ class Planner:
         self.plugins = load_plugins(suite.plugin)
         self.device = choose_device(suite.device, suite.engine)
         self.seeds = list(dict.fromkeys(suite.seeds))
-        self.backbone_labels = {backbone_named(b): n for b, n in suite.backbone_labels.items()}
+        self.backbone_labels = backbone_labels(suite)
         _require_compatible_flags(suite)
         require_augmentation(suite.augmentation)
 
@@ -168,12 +167,7 @@ class Planner:
         """The runs at one label budget. A `usual` one is for the backbones without their own."""
         suite = self.suite
         target = RunContext.of(dataset, labels)._replace(long_tailed=bool(suite.imbalance))
-
-        def has_this_budget(method: type[Method]) -> bool:
-            own = self.backbone_labels.get(backbone_of(method, suite, target))
-            return own == labels if own else usual
-
-        chosen = list(filter(has_this_budget, choose_methods(suite.methods, target)))
+        chosen = methods_at(suite, target, usual)
         entries = choose_entries(chosen, suite, target, _shortened(suite, dataset), self.trials)
         for entry in entries:
             for remark in filter(None, [*entry.notes, entry.borrowed]):

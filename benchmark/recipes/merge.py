@@ -43,13 +43,13 @@ def recipe_of(
     recipe: dict[str, Value] = {}
     parent = None
     for member in lineage(method):
-        # Only another budget's recipe changes the lengths that smoke or paper has given.
+        # A setting that a subclass declares again is its own choice.
         if parent:
             kept = inherited_settings(member, parent)
-            kept |= _lengths(recipe, run) & member.settings_type.model_fields.keys()
+            kept |= {n for n in member.settings_type.model_fields if _is_length(n, recipe, run)}
             recipe = {name: value for name, value in recipe.items() if name in kept}
         for name, value in _own_values(member, run, is_first=not parent):
-            if value.condition.sets_length or name not in _lengths(recipe, run):
+            if value.condition.sets_length or not _is_length(name, recipe, run):
                 recipe[name] = value
         if not parent and run.quick_on_vectors:
             recipe |= _from_family(member, recipe)
@@ -71,10 +71,10 @@ def _from_family(method: type[Method], recipe: dict[str, Value]) -> dict[str, Va
     }
 
 
-def _lengths(recipe: dict[str, Value], run: Situation) -> set[str]:
-    """The counts of steps that make a run's budget `smoke` or `paper`."""
-    by_budget = [name for name, value in recipe.items() if value.condition.sets_length]
-    return set(filter(counts_steps, by_budget)) if run.budget != "quick" else set()
+def _is_length(name: str, recipe: dict[str, Value], run: Situation) -> bool:
+    """Whether it is a count of steps that `smoke` or `paper` has set. Only a budget changes one."""
+    by_budget = name in recipe and recipe[name].condition.sets_length
+    return by_budget and counts_steps(name) and run.budget != "quick"
 
 
 def _own_values(method: type[Method], run: Situation, is_first: bool) -> list[tuple[str, Value]]:

@@ -117,6 +117,12 @@ searches:
     No trial replaced its recipe.
   methods: [ccvae]
 
+- how: borrowed
+  saw_test_set: false
+  note: >-
+    It starts from FixMatch's.
+  methods: [abc]
+
 - how: untuned
   saw_test_set: false
   note: >-

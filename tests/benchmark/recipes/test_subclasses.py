@@ -137,8 +137,8 @@ def test_a_plugin_says_where_its_own_settings_apply(own_plugins, caplog):
     source = doc_example("class Confident(").replace("weight: float = 0.1", declared)
     Path("mine.py").write_text(f"from typing import Annotated\nimport methods\n{source}")
     (run,) = benchmark.plan(
-        methods="confident", plugin="mine.py", datasets="digits", backbone="cnn", no_supervised=True,
-        set=["activation=silu", "norm=batch", "depth=3", "weight=2"],
+        methods="confident", plugin="mine.py", datasets="digits", backbone="cnn",
+        no_supervised=True, set=["activation=silu", "norm=batch", "depth=3", "weight=2"],
     )  # fmt: skip
     noted = {name for name in run.spec.overrides if f"confident.{name} has no" in caplog.text}
     assert noted == {"activation", "depth"}
