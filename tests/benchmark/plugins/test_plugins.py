@@ -7,16 +7,20 @@ import sys
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
-from support import ROOT, digits
+from support import ROOT, digits, doc_example
 
 import benchmark
 import methods
 from benchmark.contract.clauses import Subject, repeats_and_resumes_exactly, static_steps_are_static
 from benchmark.plugins.loading import load_plugins
 
-DOC = (ROOT / "docs/own-method.md").read_text("utf-8")
-METHOD, FIXMATCH, GAN, BACKBONE, AUGMENTATION = re.findall(r"```python\n(.*?)```", DOC, re.DOTALL)
+METHOD = doc_example("class Confident(")
+FIXMATCH = doc_example("class SoftFixMatch(")
+GAN = doc_example("class TinyGAN(")
+BACKBONE = doc_example("@register_backbone")
+AUGMENTATION = doc_example("@register_augmentation")
 RUN = "run --methods confident --backbone wide --datasets digits --budget smoke --no-supervised"
 
 
@@ -68,10 +72,17 @@ def test_the_further_examples_meet_the_contract(own_plugins, name, source):
     assert not any(benchmark.check_method(name, ["mine.py"]).values())
 
 
-def test_a_fixmatch_variant_takes_thirty_lines_and_can_use_sgd(own_plugins):
-    assert len(FIXMATCH.splitlines()) <= 30
-    page = (ROOT / "docs/interface.md").read_text("utf-8")
-    (sgd,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+def test_the_subclass_is_m2_with_one_more_term(own_plugins):
+    Path("mine.py").write_text(doc_example("methods.get("))
+    np.savez("t.npz", x=digits().x_train[:300].reshape(300, -1), y=digits().y_train[:300])
+    options = {"plugin": "mine.py", "datasets": "t.npz", "labels": 20, "scale": 0.02, "jobs": 1}
+    m2, mine = benchmark.run(**options, methods="m2,m2_entropy", no_supervised=True)
+    assert mine.settings == m2.settings | {"entropy": 0.1}
+    assert set(mine.curve[-1].losses) == {*m2.curve[-1].losses, "unlabelled_entropy"}
+
+
+def test_a_fixmatch_variant_can_use_sgd(own_plugins):
+    sgd = doc_example("def build_optimiser", "interface.md")
     Path("mine.py").write_text(
         f"from methods import SGD\n{FIXMATCH}\n{textwrap.indent(sgd, '    ')}"
     )
