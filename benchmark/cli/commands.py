@@ -9,6 +9,7 @@ import typer
 
 import benchmark
 from benchmark.cli import reports, text
+from benchmark.cli.describe import description as description_text
 from benchmark.cli.flags import Command, Force, Format, Output, SuiteName, flag, with_flags
 from benchmark.cli.output import deliver, for_predictions
 from benchmark.suite.commands import UNUSED
@@ -236,7 +237,7 @@ def list_(
 def describe(method: str, format: Format = "table", **options: Any) -> None:
     """Show a method's citation, objective, settings and departures from its paper."""
     as_json, description = _is_json(format), benchmark.describe(method, options["plugin"] or ())
-    print(json.dumps(description, indent=1) if as_json else text.description(description).rstrip())
+    print(json.dumps(description, indent=1) if as_json else description_text(description).rstrip())
 
 
 def _is_json(format: str) -> bool:

@@ -2,10 +2,11 @@
 
 import json
 import textwrap
+from collections.abc import Mapping
 from typing import Any
 
-from benchmark.report.controls import control_text
 from benchmark.report.table import TERMINAL_WIDTH
+from benchmark.storage.records import ALL_LABELS, NO_UNLABELLED
 
 NAME_WIDTH = 22
 TEST_SET = {
@@ -28,7 +29,7 @@ def description(method: dict[str, Any]) -> str:
         "Objective": _objective(method["objective"]),
         "Departures from the paper": [_wrapped(text, "  - ") for text in method["departures"]],
         "Controls (bench run --ablate)": [
-            _wrapped(f"{control}: {control_text(control, recipe)}", "  - ")
+            _wrapped(f"{control}: {_control_text(control, recipe)}", "  - ")
             for control, recipe in method["controls"].items()
         ],
         f"Settings under quick on {backbones[0]} (--set {name}.NAME=VALUE)": [
@@ -92,3 +93,13 @@ def value_text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:g}"
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def _control_text(name: str, recipe: Mapping[str, Any]) -> str:
+    """What a control switches off."""
+    parts = [f"{setting}={value}" for setting, value in recipe.items()]
+    if name == NO_UNLABELLED:
+        parts.insert(0, "labelled inputs, and any in pairs, in place of the unlabelled ones")
+    if name == ALL_LABELS:
+        parts.insert(0, "every label of the training rows, as an upper bound")
+    return ", ".join(parts)

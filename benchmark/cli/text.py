@@ -5,7 +5,6 @@ from statistics import median
 from typing import Any
 
 from benchmark.api.running import Planned
-from benchmark.cli.describe import description as description
 from benchmark.cli.describe import value_text
 from benchmark.problems.tasks import problem_of
 from benchmark.report.table import Table, entries, terminal

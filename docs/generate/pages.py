@@ -10,10 +10,10 @@ from pathlib import Path
 
 from benchmark.report.document import Report
 from benchmark.storage.records import load_declined
-from docs.generate import front, reproduction, results_page, tasks, vectors
+from docs.generate import front, reproduction, results_page, tasks, tuning_history, vectors
 from docs.generate.lookup import REFERENCE, ROOT, board, records
 
-PAGES = front, reproduction, results_page, tasks, vectors
+PAGES = front, reproduction, results_page, tasks, tuning_history, vectors
 TABLES = {make.__name__: make for page in PAGES for make in page.TABLES}
 MARKED_TABLE = re.compile(r"^(<!-- generated: (\w+) -->\n)(?:\|.*\n)*", re.MULTILINE)
 

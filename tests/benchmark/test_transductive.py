@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import ROOT, digits
+from support import digits, doc_example
 
 import benchmark
 from benchmark.data.handover import make_train_data
@@ -189,16 +189,12 @@ def test_all_takes_what_applies_and_an_old_plugin_declines(own_plugins, caplog):
     assert "declines" not in caplog.text and "--set m2.alpha has no effect" in caplog.text
     assert not networks & {run.spec.method for run in benchmark.plan(**DIGITS)}
 
-    example = (
-        (ROOT / "docs/own-method.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
-    )
-    child = (
-        "from methods.baselines.supervised import Supervised\n"
-        "@register\nclass Child(Supervised): name = 'child'"
-    )
+    example = doc_example("class Confident(")
+    child = "import methods\n@register\nclass Child(methods.get('supervised')): name = 'child'"
     Path("mine.py").write_text(f"{example}\n{child}\n")
-    assert {run.spec.method for run in benchmark.plan(**GRAPH, plugin="mine.py")} == planned
-    assert caplog.text.count("it takes images and vectors, not graphs") == 2
+    with_plugins = {run.spec.method for run in benchmark.plan(**GRAPH, plugin="mine.py")}
+    assert with_plugins == planned | {"child"}
+    assert caplog.text.count("it takes images and vectors, not graphs") == 1
 
 
 def test_unlabelled_scores_the_hidden_labels_of_the_rows_that_trained():

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
-from support import ROOT, build, digits, fit, training_data
+from support import build, digits, doc_example, fit, training_data
 
 import benchmark
 from benchmark.plugins.loading import load_plugins
@@ -15,7 +15,7 @@ from benchmark.train.packing import pack, unpack
 from benchmark.train.weights import WEIGHTS_FILE, dump_weights
 
 FILE = Path(WEIGHTS_FILE)
-PLUGIN = (ROOT / "docs/own-method.md").read_text("utf-8").split("```python\n")[1].split("```")[0]
+PLUGIN = doc_example("class Confident(")
 
 
 def save(name="supervised"):

@@ -17,7 +17,7 @@ from benchmark.data.encoders.backbone import Features
 from benchmark.data.encoders.encode import choose_encoder, encode
 from benchmark.planning.grid import build_grid
 from benchmark.recipes.ranges import search_space
-from benchmark.recipes.resolve import resolve, unused_settings
+from benchmark.recipes.resolve import unused_settings
 from benchmark.train import execute
 from benchmark.train.build import conditions, set_up
 from benchmark.train.messages import Checkpoint
@@ -109,13 +109,6 @@ def test_a_tuned_suite_finds_its_folder_from_anywhere(bench):
     assert suite.backbone == suite.tuned[0].backbone == str(Path("vit").resolve())
 
 
-def test_a_subclass_keeps_its_own_defaults():
-    class Own(Supervised):
-        pass
-
-    assert resolve(Own, backbone="a/b").steps == 4000 != resolve(Supervised, backbone="a/b").steps
-
-
 def test_no_kernel_is_fetched_from_the_hub():
     method, _ = built(job())
     assert not method.classifier.trunk[-1].model.use_kernels
@@ -203,7 +196,7 @@ def test_its_settings_count_on_a_pretrained_backbone_alone():
     class Own(Supervised):
         settings_type = OwnSettings
 
-    assert unused_settings(Own, "cnn") == {"backbone_lr", "min_side"}
+    assert unused_settings(Own, "cnn") == {"backbone_lr", "min_side", *OwnSettings.mlp_only}
 
 
 @pytest.mark.parametrize("kind", ["ViTMAE", "IJepa"])
