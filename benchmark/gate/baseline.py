@@ -1,7 +1,6 @@
 """The baseline file: each cell's error under several initial seeds, and its tolerance."""
 
 import json
-import math
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable
@@ -11,21 +10,22 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import BaseModel, Field, NonNegativeFloat, PositiveInt, model_validator
 
 from benchmark.errors import InputError
-from benchmark.storage.records import CLASSIFICATION, REGRESSION, Record, Spec, kind_of, parse
+from benchmark.problems.tasks import problem_of
+from benchmark.stats.tolerance import error_rate_floor, rmse_floor, tolerance
+from benchmark.storage.records import CLASSIFICATION, Record, Spec, kind_of, parse
 
-FORMAT_VERSION = 2  # the latest; a baseline of classifiers alone is written in format 1
-CONFIDENCE = 0.995
+FORMAT_VERSION = 2
 FLOOR_STANDARD_ERRORS = 2
 
 
-class Key(NamedTuple):
+class CellKey(NamedTuple):
     method: str
     backbone: str
     dataset: str
     labels: int
 
     @classmethod
-    def of(cls, run: "Spec | Expectation") -> "Key":
+    def of(cls, run: "Spec | Expectation") -> "CellKey":
         return cls(run.method, run.backbone, run.dataset, run.labels)
 
     @property
@@ -54,7 +54,7 @@ class Expectation(BaseModel):
 
     @model_validator(mode="after")
     def _in_per_cent(self) -> Self:
-        if self.task != REGRESSION and max(self.errors) > 100:
+        if problem_of(self.task).has_classes and max(self.errors) > 100:
             raise ValueError("an error is over 100 per cent")
         return self
 
@@ -64,26 +64,12 @@ class Expectation(BaseModel):
 
     @property
     def tolerance(self) -> float:
-        """The one-sided prediction interval for one more retraining.
-
-        A few retrainings can agree by luck, so it is never under two standard errors of an
-        error rate on this many rows, nor under two rows. An RMSE's is that of Gaussian errors.
-        """
-        from scipy import stats
-
-        n, rate = len(self.errors), self.mean / 100
-        spread = (
-            stats.t.ppf(CONFIDENCE, n - 1) * statistics.stdev(self.errors) * math.sqrt(1 + 1 / n)
-        )
-        if self.task == REGRESSION:
-            standard_error = self.mean / math.sqrt(2 * self.scored_rows)
-            return max(float(spread), FLOOR_STANDARD_ERRORS * standard_error)
-        standard_error = max(math.sqrt(rate * (1 - rate) / self.scored_rows), 1 / self.scored_rows)
-        return max(float(spread), 100 * FLOOR_STANDARD_ERRORS * standard_error)
+        floor = error_rate_floor if problem_of(self.task).has_classes else rmse_floor
+        return tolerance(self.errors, floor(self.mean, self.scored_rows, FLOOR_STANDARD_ERRORS))
 
 
 class Baseline(BaseModel):
-    format_version: int = 1
+    format_version: int = FORMAT_VERSION
     device: str
     precision: str = "fp32"
     versions: dict[str, str]
@@ -107,10 +93,10 @@ def read_baseline(path: Path) -> Baseline:
         ) from None
 
 
-def by_cell(records: Iterable[Record]) -> dict[Key, list[Record]]:
+def by_cell(records: Iterable[Record]) -> dict[CellKey, list[Record]]:
     cells = defaultdict(list)
     for record in records:
-        cells[Key.of(record)].append(record)
+        cells[CellKey.of(record)].append(record)
     return dict(cells)
 
 
@@ -138,7 +124,6 @@ def make_baseline(records: list[Record]) -> Baseline:
         )
     first = records[0]
     return Baseline(
-        format_version=1 if all(cell.task == CLASSIFICATION for cell in cells) else 2,
         device=first.device,
         precision=first.precision,
         versions=first.versions,
@@ -162,15 +147,15 @@ def require_same_arithmetic(baseline: Baseline, run: Spec, path: Path) -> None:
 
 def require_same_data(baseline: Baseline, specs: Iterable[Spec], path: Path) -> None:
     """Other settings or code are what the gate judges; other data or splits make it meaningless."""
-    cells: dict[Key, list[Spec]] = defaultdict(list)
+    cells: dict[CellKey, list[Spec]] = defaultdict(list)
     for spec in specs:
-        cells[Key.of(spec)].append(spec)
-    shared = [cell for cell in baseline.cells if Key.of(cell) in cells]
+        cells[CellKey.of(spec)].append(spec)
+    shared = [cell for cell in baseline.cells if CellKey.of(cell) in cells]
     cure = "Restore the suite, or write a new baseline with `bench check --update`."
     if not {(c.dataset, c.labels) for c in baseline.cells} & {key[2:] for key in cells}:
         raise InputError(f"{path} was made on other datasets or label budgets. {cure}")
     for cell in shared:
-        runs = cells[Key.of(cell)]
+        runs = cells[CellKey.of(cell)]
         if runs[0].digests.data != cell.data:
             raise InputError(f"{path} was made on other {cell.dataset} data. {cure}")
         if (runs[0].task, runs[0].scenario) != (cell.task, cell.scenario):

@@ -7,14 +7,14 @@ from typing import Any
 
 from benchmark.errors import InputError
 from benchmark.gate.baseline import (
-    Key,
+    CellKey,
     by_cell,
     make_baseline,
     read_baseline,
     require_same_arithmetic,
     require_same_data,
 )
-from benchmark.gate.verdict import Verdict, judge, lost
+from benchmark.gate.result import CheckResult, judge, lost
 from benchmark.storage.records import REALISTIC, Record, Spec, kind_of
 from benchmark.suite.model import Suite, load_suite, parts_of, suite_path
 from benchmark.util.files import Outputs
@@ -32,7 +32,7 @@ def specs(suite: Suite) -> list[Spec]:
     from benchmark.planning.grid import build_grid
 
     runs = [job.spec for job in build_grid(suite).jobs]
-    for (key, _), count in Counter((Key.of(run), run.seed) for run in runs).items():
+    for (key, _), count in Counter((CellKey.of(run), run.seed) for run in runs).items():
         if count > 1:
             raise InputError(
                 f"the gate judges one run a seed, but the suite has {key.title} in {count} forms. "
@@ -84,7 +84,7 @@ def check(
     force: bool = False,
     progress: bool = False,
     **options: Any,
-) -> Verdict:
+) -> CheckResult:
     """Retrains a suite and judges it; `summary.md` and `junit.xml` are written to `out`.
 
     With `update` it trains from `repeats` initial seeds and writes the baseline instead,
@@ -115,7 +115,9 @@ def check(
         records = [
             r for seed in seeds for r in retrain(load_suite(request, init_seed=seed), progress)
         ]
-        verdict = Verdict([f for key, runs in by_cell(records).items() if (f := lost(key, runs))])
+        verdict = CheckResult(
+            [f for key, runs in by_cell(records).items() if (f := lost(key, runs))]
+        )
         if verdict.passed:
             baselines.write(path, (expected := make_baseline(records)).dump())
             verdict = judge(expected, records)

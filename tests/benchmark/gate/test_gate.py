@@ -5,8 +5,8 @@ import pytest
 from made_records import record
 
 import benchmark
-from benchmark.gate.baseline import Key, make_baseline, read_baseline, require_same_data
-from benchmark.gate.verdict import judge
+from benchmark.gate.baseline import CellKey, make_baseline, read_baseline, require_same_data
+from benchmark.gate.result import judge
 from benchmark.suite.model import suite_path
 
 SUITE = "methods: supervised\ndatasets: digits\nlabels: 100\nbudget: smoke\njobs: 1\n"
@@ -115,8 +115,8 @@ def test_a_file_of_the_users_is_replaced_only_with_force(tmp_path, monkeypatch, 
 
 def test_the_shipped_baseline_covers_the_shipped_suite():
     baseline = read_baseline(suite_path("ci").with_suffix(".baseline.json"))
-    planned = {Key.of(run.spec): run.spec.digests.data for run in benchmark.plan("ci")}
-    assert {Key.of(cell): cell.data for cell in baseline.cells} == planned
+    planned = {CellKey.of(run.spec): run.spec.digests.data for run in benchmark.plan("ci")}
+    assert {CellKey.of(cell): cell.data for cell in baseline.cells} == planned
 
 
 def test_a_baseline_of_another_scenario_is_refused():

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import Literal
 from xml.etree import ElementTree
 
-from benchmark.gate.baseline import Baseline, Expectation, Key, by_cell, mean_error
+from benchmark.gate.baseline import Baseline, CellKey, Expectation, by_cell, mean_error
+from benchmark.problems.tasks import problem_of
 from benchmark.report.table import Table, entries, markdown, markdown_text, terminal
 from benchmark.storage.equivalent_code import equivalent_code
-from benchmark.storage.records import CLASSIFICATION, REGRESSION, Record
+from benchmark.storage.records import CLASSIFICATION, Record
 from benchmark.util.names import look_up
 from benchmark.util.text import one_line
 
@@ -16,8 +17,8 @@ PASSING = ("ok", "improved", "new")
 
 
 @dataclass(frozen=True)
-class Finding:
-    key: Key
+class CellResult:
+    key: CellKey
     status: Status
     expected: float | None = None
     error: float | None = None
@@ -33,7 +34,7 @@ class Finding:
     def text(self, value: float | None) -> str:
         if value is None:
             return ""
-        return f"{value:.4g} RMSE" if self.task == REGRESSION else f"{value:.2f}"
+        return f"{value:.2f}" if problem_of(self.task).has_classes else f"{value:.4g} RMSE"
 
     @property
     def message(self) -> str:
@@ -41,8 +42,8 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Verdict:
-    findings: list[Finding]
+class CheckResult:
+    findings: list[CellResult]
 
     @property
     def passed(self) -> bool:
@@ -62,7 +63,7 @@ class Verdict:
             for f in self.findings
         ]
         title = f"Accuracy check {'passed' if self.passed else 'FAILED'}"
-        unit = " %" * any(finding.task != REGRESSION for finding in self.findings)
+        unit = " %" * any(problem_of(finding.task).has_classes for finding in self.findings)
         header = ["cell", f"baseline{unit}", f"error{unit}", "tolerance", "status"]
         table = Table(title, header, rows, wraps=True)
         notes = [finding.message for finding in self.findings if finding.status != "ok"]
@@ -88,28 +89,30 @@ class Verdict:
         return ElementTree.tostring(root, "unicode", xml_declaration=True) + "\n"
 
 
-def judge(baseline: Baseline, records: list[Record]) -> Verdict:
-    expected, ran = {Key.of(cell): cell for cell in baseline.cells}, by_cell(records)
-    return Verdict([_finding(key, expected.get(key), ran.get(key, [])) for key in expected | ran])
+def judge(baseline: Baseline, records: list[Record]) -> CheckResult:
+    expected, ran = {CellKey.of(cell): cell for cell in baseline.cells}, by_cell(records)
+    return CheckResult(
+        [_finding(key, expected.get(key), ran.get(key, [])) for key in expected | ran]
+    )
 
 
-def lost(key: Key, runs: list[Record]) -> Finding | None:
+def lost(key: CellKey, runs: list[Record]) -> CellResult | None:
     """The finding for a cell in which a run failed or diverged."""
     for run in runs:
         if run.status != "ok":
             cause = (run.failure or "no cause recorded").strip().splitlines()[-1]
-            return Finding(key, run.status, detail=f"seed {run.seed}, {cause}")
+            return CellResult(key, run.status, detail=f"seed {run.seed}, {cause}")
     return None
 
 
-def _finding(key: Key, cell: Expectation | None, runs: list[Record]) -> Finding:
+def _finding(key: CellKey, cell: Expectation | None, runs: list[Record]) -> CellResult:
     if finding := lost(key, runs):
         return finding
     if cell is None:
         detail = "it has no baseline, so it was not judged; add it with --update."
-        return Finding(key, "new", error=mean_error(runs), detail=detail, task=runs[0].task)
+        return CellResult(key, "new", error=mean_error(runs), detail=detail, task=runs[0].task)
     if not runs:
-        return Finding(
+        return CellResult(
             key, "missing", cell.mean, detail="the suite no longer runs it.", task=cell.task
         )
     error, tolerance = mean_error(runs), cell.tolerance
@@ -121,7 +124,7 @@ def _finding(key: Key, cell: Expectation | None, runs: list[Record]) -> Finding:
         f"accuracy {'dropped' if change > 0 else 'rose'} by {abs(change):.2f} points "
         f"(error {cell.mean:.2f}% to {error:.2f}%), and the tolerance is {tolerance:.2f}."
     )
-    if cell.task == REGRESSION:
+    if not problem_of(cell.task).has_classes:
         detail = (
             f"the RMSE went from {cell.mean:.4g} to {error:.4g}; the tolerance is {tolerance:.4g}."
         )
@@ -135,7 +138,7 @@ def _finding(key: Key, cell: Expectation | None, runs: list[Record]) -> Finding:
         changed.append("the code")
     detail += f" Changed: {', '.join(changed)}." if changed else ""
     detail += " Keep the gain with --update." if status == "improved" else ""
-    return Finding(
+    return CellResult(
         key,
         status,
         cell.mean,
