@@ -1,5 +1,5 @@
-# Fails when a change costs accuracy. To use it in your own project, install semibench in the
-# install step and name your suite: bench check my-suite.yaml
+# Fails when a change costs accuracy, or a plugin breaches the contract. To use it in your own
+# project, install semibench in place of `.`, and name your suite: bench check gate.yaml
 name: accuracy
 on:
   pull_request:

@@ -10,7 +10,7 @@ import typer
 import benchmark
 from benchmark.cli import reports, text
 from benchmark.cli.describe import description as description_text
-from benchmark.cli.flags import Command, Force, Format, Output, SuiteName, flag, with_flags
+from benchmark.cli.flags import Command, Force, Format, Many, Output, SuiteName, flag, with_flags
 from benchmark.cli.output import deliver, for_predictions
 from benchmark.suite.commands import UNUSED
 from benchmark.suite.fields import FLAGS
@@ -152,12 +152,20 @@ def contract(method: str, **options: Any) -> None:
 def check(
     suite: SuiteName = None,
     update: Annotated[
-        bool, flag("", "Measure the noise and write the baseline.", "--update")
+        bool, flag("", "Measure the noise and the gains, and write the baseline.", "--update")
     ] = False,
     baseline: Annotated[
         Path | None, flag("FILE", "Default: SUITE.baseline.json, beside it.")
     ] = None,
-    repeats: Annotated[int | None, flag("N", "Initial seeds for --update. Default: 5.")] = None,
+    repeats: Annotated[
+        int | None, flag("N", "The initial seeds that --update starts with. Default: 5.")
+    ] = None,
+    only: Annotated[
+        Many, flag("METHOD,...", "Judge or renew only these methods' cells, and keep the others.")
+    ] = None,
+    accept_blind: Annotated[
+        Many, flag("METHOD,...", "Let --update write these, though a lost gain might pass.")
+    ] = None,
     force: Force = False,
     **options: Any,
 ) -> None:
@@ -166,13 +174,12 @@ def check(
         options["repeats"] = repeats
         if not update:
             log.warning("--repeats has no effect without --update.")
-    verdict = benchmark.check(
-        suite or "ci", baseline=baseline, update=update, force=force, progress=True, **options
-    )
-    print(verdict.render(), end="")
+    options |= {"baseline": baseline, "only": only, "accept_blind": accept_blind}
+    result = benchmark.check(suite or "ci", update=update, force=force, progress=True, **options)
+    print(result.render(), end="")
     if update:
-        print("The baseline was written." if verdict.passed else "The baseline was left as it was.")
-    if not verdict.passed:
+        print("The baseline was written." if result.passed else "The baseline was left as it was.")
+    if not result.passed:
         raise typer.Exit(1)
 
 
