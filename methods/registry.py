@@ -57,7 +57,7 @@ def _check_declarations(method: type[Method]) -> None:
     """Refuses what would be ignored without a word, such as a misspelt recipe."""
     parents = [other for other in _methods.values() if issubclass(method, other)]
     inherited = {setting for parent in parents for setting in parent.settings_type.model_fields}
-    checked = {base for parent in [Method, *parents] for base in parent.__mro__}
+    checked = {*Method.__mro__, *(base for parent in parents for base in parent.__mro__)}
     own = [base for base in method.__mro__ if base not in checked]
     for name, value in (member for base in own for member in vars(base).items()):
         where = f"{method.name}.{name}"

@@ -20,7 +20,7 @@ from benchmark.gate.baseline import (
 )
 from benchmark.gate.judge import judge
 from benchmark.gate.result import CheckResult
-from benchmark.storage.records import Spec, kind_of
+from benchmark.storage.records import kind_of
 from benchmark.suite.model import Suite, load_suite, suite_path
 from benchmark.suite.parsing import parse_items
 from benchmark.util.files import Outputs
@@ -191,13 +191,6 @@ class _Gate:
             for method in methods
             if not is_built_in(method)
         }
-
-
-def specs(suite: Suite) -> list[Spec]:
-    """The runs that the gate judges."""
-    from benchmark.gate.runs import plan_cells
-
-    return [spec for cell in plan_cells(suite).values() for spec in cell.specs]
 
 
 def _cells_of(names: Names, plan: "Plan") -> list[CellKey]:

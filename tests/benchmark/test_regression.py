@@ -155,7 +155,7 @@ def test_tuning_and_the_gate_go_by_the_rmse():
     assert benchmark.plan("tuned.yaml")[0].spec.task == "regression"
 
     assert benchmark.check("suite.yaml", update=True, repeats=3).passed
-    assert json.loads(Path("suite.baseline.json").read_text())["format_version"] == 2
+    assert json.loads(Path("suite.baseline.json").read_text())["format_version"] == 3
     assert benchmark.check("suite.yaml").passed
     verdict = benchmark.check("suite.yaml", set="boosting.rate=0.001")
     assert not verdict.passed and "RMSE" in verdict.render()

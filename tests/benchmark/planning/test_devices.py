@@ -10,7 +10,6 @@ from made_records import record, seeds
 
 import benchmark
 from benchmark.gate.baseline import make_baseline
-from benchmark.gate.check import specs
 from benchmark.planning.devices import choose_device
 from benchmark.storage.records import Declined
 from benchmark.storage.store import Store
@@ -66,7 +65,7 @@ def test_tables_never_pool_them(tmp_path):
 
 def test_the_gate_keeps_to_its_baselines(a_gpu, bench, tmp_path):
     (suite := tmp_path / "mine.yaml").write_text(json.dumps(RUN))
-    (spec,) = specs(benchmark.load_suite(suite, device="cpu"))
+    (spec,) = [run.spec for run in benchmark.plan(suite, device="cpu")]
     runs = [record(error=90, **dict(spec) | {"init_seed": n}) for n in range(3)]
     (tmp_path / "mine.baseline.json").write_bytes(make_baseline(runs).dump())
     for flag, cure in (("--device=cuda", "--device cpu"), ("--precision=bf16", "--precision fp32")):
