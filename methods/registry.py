@@ -4,14 +4,14 @@ import difflib
 import importlib
 import pkgutil
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from typing import Any, TypeVar
 
 from methods.augment.weak import forget_augmentations
 from methods.base import BUDGETS, Method
 from methods.info import Info
-from methods.networks.backbones import forget_backbones
+from methods.networks.backbones import backbone_names, forget_backbones
 from methods.origins import origin, record_origin
 
 FAMILIES = ("baseline", "vae", "gan", "consistency", "graph", "pseudo", "hybrid", "classical")
@@ -65,15 +65,21 @@ def _check_declarations(method: type[Method]) -> None:
             known = SUPPORTED[name]
             if isinstance(value, str) or not value or not set(value) <= set(known):
                 raise ValueError(f"{where} must be a tuple of some of {', '.join(known)}")
-        elif name in DECLARED and name != "backbones":
+        elif name == "backbones":
+            if isinstance(value, str) or not value:
+                raise ValueError(f'{where} must be a tuple of names, such as ("mlp",)')
+        elif name == "settings" and isinstance(value, type):
+            raise ValueError(f"{where} would be ignored. Write `settings: {value.__name__}`")
+        elif name in DECLARED:
             _check_recipes(method, name, value)
         elif name in inherited and isinstance(value, int | float | str | tuple):
             raise ValueError(
                 f"{where} is a setting; give it its default in the class of `settings`"
             )
         elif isinstance(value, dict | tuple | list | bool) and not hasattr(Method, name):
-            is_recipe = name.endswith(("_recipe", "_recipes"))
-            close = difflib.get_close_matches(name, DECLARED, 1, cutoff=0 if is_recipe else 0.85)
+            is_recipe = name.rpartition("_")[2] in ("recipe", "recipes")
+            known = (*DECLARED, "inherits_recipes")
+            close = difflib.get_close_matches(name, known, 1, cutoff=0 if is_recipe else 0.85)
             if close and not name.startswith("_"):
                 raise ValueError(
                     f"{where} would be ignored. Did you mean `{close[0]}`? If it is for the "
@@ -90,6 +96,8 @@ def _check_recipes(method: type[Method], attribute: str, declared: Any) -> None:
     for key, recipe in by_key.items():
         if attribute == "budgets" and key not in BUDGETS:
             raise ValueError(f"{where} has {key!r}; the budgets are {', '.join(BUDGETS)}")
+        if attribute == "backbone_recipes" and (meant := _misspelt(key, method.backbones)):
+            raise ValueError(f"{where} has {key!r}. Did you mean {meant!r}?")
         if attribute == "label_recipes" and not isinstance(key, int):
             raise ValueError(f"{where} has {key!r}; give a number of labels")
         if attribute == "controls" and not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", str(key)):
@@ -97,6 +105,13 @@ def _check_recipes(method: type[Method], attribute: str, declared: Any) -> None:
         for setting in recipe.keys() - fields.keys():
             hint = _did_you_mean(setting, fields)
             raise ValueError(f"{where} sets {setting}, which is not one of its settings.{hint}")
+
+
+def _misspelt(key: str, backbones: Collection[str]) -> str | None:
+    """The backbone that an unknown key resembles. Any other may be registered later."""
+    known = [*backbones, *backbone_names()]
+    close = [] if key in known else difflib.get_close_matches(str(key).lower(), known, 1, 0.9)
+    return next(iter(close), None)
 
 
 def _did_you_mean(name: str, known: Iterable[str]) -> str:

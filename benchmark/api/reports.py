@@ -13,7 +13,7 @@ from benchmark.report.metrics import metric_named
 from benchmark.report.model.filters import filtered, names_in
 from benchmark.report.model.matches import borrowed_for, sides_named
 from benchmark.report.tables.commands import LOCAL
-from benchmark.storage.records import load_declined, load_records
+from benchmark.storage.records import Record, load_declined, load_records
 from benchmark.storage.reference import reference_folder
 
 
@@ -73,11 +73,18 @@ def compare(
         [r for r in rs if r.method in names and not r.control] for rs in (own, reference)
     )
     kept, _ = filtered(
-        [*own, *borrowed_for(sides, own, reference)], [], datasets=datasets, labels=labels,
-        backbone=backbone, budget=budget, scale=scale, task=task,
+        [*own, *reference], [], datasets=datasets, labels=labels, backbone=backbone, budget=budget,
+        scale=scale, task=task,
     )  # fmt: skip
+    kept_own, kept_reference = _among(own, kept), _among(reference, kept)
+    kept = [*kept_own, *borrowed_for(sides, kept_own, kept_reference)]
 
     # A command that adds runs must not write among the reference records.
     others = [f for f in folders if f.resolve() != reference_folder().resolve()]
     chosen, folder = metric_named(metric, kept), (others or [LOCAL])[0]
     return Comparison(sides, kept, reference, chosen, folder, cache(list_methods))
+
+
+def _among(records: list[Record], kept: list[Record]) -> list[Record]:
+    identities = set(map(id, kept))
+    return [record for record in records if id(record) in identities]

@@ -8,6 +8,7 @@ from typing import Any
 
 from benchmark.errors import InputError
 from benchmark.storage.packs import RESULT_FILE
+from benchmark.storage.records import DECLINED_FILE
 from benchmark.util.files import Outputs, require_writable
 
 FORMATS = {
@@ -50,6 +51,8 @@ def deliver_report(
     command: str, made: Any, content: str, output: Path | None, plots: Path | None, force: bool
 ) -> None:
     """Writes a report and its plots, or nothing unless all of it may be written."""
+    if output and output.name in (RESULT_FILE, DECLINED_FILE):
+        raise InputError(f"{output.name} is the name of a run's record. Give another --output.")
     outputs = Outputs(command, "--output", force, opening=REPORT_OPENING)
     if force and not (output or plots):
         log.warning("--force has no effect without --output or --plots.")

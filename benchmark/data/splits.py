@@ -5,7 +5,7 @@ Draws use numpy's RandomState, whose stream is frozen, so a split is the same in
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -58,11 +58,6 @@ class Split:
         """Each row that trains, once, in the order in which a method has them."""
         others = self.unlabelled[~np.isin(self.unlabelled, self.labelled)]
         return np.concatenate([self.labelled, others])
-
-    def without_unlabelled(self) -> "Split":
-        """The rows that have a label or are in a pair take the place of the unlabelled ones."""
-        in_pairs = np.setdiff1d(self.pairs[:, :2], self.labelled)
-        return replace(self, unlabelled=np.concatenate([self.labelled, in_pairs]))
 
 
 def strata(y: np.ndarray) -> np.ndarray:

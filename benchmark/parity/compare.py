@@ -16,7 +16,7 @@ from benchmark.planning.entries import choose_methods
 from benchmark.planning.identity import source_digest
 from benchmark.recipes.scope import problems_of
 from benchmark.report.table import Table, entries, terminal
-from benchmark.storage.code_lock import LOCK_FILE, PRETRAINED, Line, dump_lock, read_lock
+from benchmark.storage.code_lock import LOCK_FILE, PRETRAINED, LockLine, dump_lock, read_lock
 from benchmark.storage.migrations import retired_settings
 from benchmark.storage.records import CLASSIFICATION, Record, load_records
 from benchmark.util.files import write_atomically
@@ -30,6 +30,8 @@ STEPS = 20
 SLOW_STEPS = 3  # on wrn, and at the papers' sizes
 LOW_THRESHOLD = 0.3
 PROBED_POLICIES = ("handwriting", "house-numbers")
+RUNNER_PATHS = {"bf16": "m2", "text": "m2", "no_unlabelled": "m2", "all_labels": "supervised"}
+"""Paths of the runner that any method may take, each with the method that tries it for all."""
 log = logging.getLogger("benchmark")
 
 
@@ -83,6 +85,7 @@ def parity(revision: str, methods: Iterable[str], update: bool) -> Parity:
     commit, chosen = resolve_commit(revision), choose_methods(methods)
     records = load_records(REFERENCE) if REFERENCE.is_dir() else []
     recipes = [_trials(method, r) for method in chosen for r in _requests(method, records)]
+    recipes += [[Request(m, "smoke", None, STEPS, problem=p)] for p, m in RUNNER_PATHS.items()]
     distinct = {repr(request): request for trials in recipes for request in trials}
     requests = list(distinct.values())
     with ThreadPoolExecutor() as pool:
@@ -178,13 +181,15 @@ def _difference(new: dict[str, Any], old: dict[str, Any]) -> str:
     return ""
 
 
-def _locked(lock: dict[str, Line], checks: list[RecipeCheck]) -> dict[str, Line]:
+def _locked(lock: dict[str, LockLine], checks: list[RecipeCheck]) -> dict[str, LockLine]:
     """The lock, with a new line for each edited method that matches under all its recipes."""
     compared = [check for check in checks if check.then]  # a new recipe has no records to keep
     changed = {check.request.method for check in compared if check.difference}
+    if any(check.difference and check.request.problem in RUNNER_PATHS for check in compared):
+        return lock
     lock = dict(lock)
     for check in compared:
-        if check.request.method in changed:
+        if check.request.method in changed or check.request.problem in RUNNER_PATHS:
             continue
         method = registered()[check.request.method]
         name = method.name + PRETRAINED * is_pretrained(check.backbone)
@@ -198,5 +203,5 @@ def _locked(lock: dict[str, Line], checks: list[RecipeCheck]) -> dict[str, Line]
         fields = method.settings_type.model_fields
         new = [setting for setting in fields if setting not in old["settings"]]
         added = {setting: to_jsonable_python(fields[setting].default) for setting in new}
-        lock[name] = Line(source, old["code"], earlier | added)
+        lock[name] = LockLine(source, old["code"], earlier | added)
     return lock

@@ -52,6 +52,14 @@ def data_options(folder: Path, problem: list[str], augmentation: str | None) -> 
         stored = np.load(vectors)
         np.savez(words := folder / "words.npz", x=1.0 * (stored["x"] > 0.9), y=stored["y"])
         options |= {"datasets": [vectors, str(words)], "edges": folder / "edges.csv"}
+    if "bf16" in problem:
+        options |= {"precision": "bf16"}
+    if "text" in problem:
+        rows = (f"{n % CLASSES},topic{n % CLASSES} word{n % 7} n{n % 31}" for n in range(ROWS))
+        (texts := folder / "texts.csv").write_text("\n".join(["label,text", *rows]), "utf-8")
+        options |= {"datasets": [str(texts)], "text_column": "text", "encoder": "tfidf"}
+    if controls := [word for word in problem if word in ("no_unlabelled", "all_labels")]:
+        options |= {"controls": controls}
     if "score" in problem:
         options |= {"score": "unlabelled"}
     return options
@@ -100,7 +108,8 @@ def run_together(requests: list[dict[str, Any]]) -> list[dict[str, Any]]:
             )  # fmt: skip
         runs: dict[str, dict[str, Any]] = defaultdict(dict)
         for record in records:
-            runs[record.method][record.dataset] = {
+            control = getattr(record, "control", None)  # the first release has none
+            runs[record.method][record.dataset + f" ({control})" * bool(control)] = {
                 "backbone": record.backbone,
                 "code": record.digests.code,
                 "settings": record.settings,

@@ -26,16 +26,20 @@ from benchmark.storage.code_lock import results_of
 from methods import Method
 from methods.networks.backbones import is_pretrained
 from methods.origins import content_as_imported, file_of, remember_contents
+from methods.registry import registered
 
 ROOT = Path(__file__).parents[2]
 RUNNER = (
+    "benchmark.data.control_splits",
     "benchmark.data.handover",
     "benchmark.train.build",
+    "benchmark.train.execute",
     "benchmark.train.loop",
     "benchmark.train.precision",
     "benchmark.train.scoring",
     "benchmark.train.steppers",
     "benchmark.problems.classification",
+    "benchmark.problems.tasks",
 )
 FOR_PROBLEMS = {
     "regression": ("benchmark.problems.regression",),
@@ -63,7 +67,11 @@ def plugin_digest(method: type[Method], backbone: str, augmentation: str) -> str
 
 
 def _digest(
-    method: type[Method], backbone: str, augmentation: str, with_semibench: bool
+    method: type[Method],
+    backbone: str,
+    augmentation: str,
+    with_semibench: bool,
+    seen: tuple[type[Method], ...] = (),
 ) -> str | None:
     users = user_modules(method, backbone, augmentation)
     runner = [*RUNNER, *PRETRAINED] if is_pretrained(backbone) else [*RUNNER]
@@ -71,14 +79,30 @@ def _digest(
     walk = _Walk({name.partition(".")[0] for name in users}, runner, with_semibench)
     if not all(map(walk.module, users)):
         return None
-    bases = [base for base in method.__mro__ if is_semibench(base.__module__)]
-    ours = [f"{base.__module__}.{base.__qualname__}" for base in bases]
-    digest = walk.digest([*users, *ours, *runner] if with_semibench else users)
+    digest = walk.digest([*users, *_our_bases(method), *runner] if with_semibench else users)
+
+    # A user's code may take any method that it names from `methods.get`.
+    for name, other in registered().items() if walk.calls_get else ():
+        is_covered = other in seen or issubclass(method, other)
+        if not is_covered and walk.has_text(name):
+            theirs = _digest(other, backbone, augmentation, with_semibench, (method, *seen))
+            if theirs is None:
+                return None
+            digest = _hashed([digest, theirs])
 
     # A worker would import such a file as it is now, and this process has it as it was.
     others = [name for name in walk.entered if name.partition(".")[0] not in walk.packages]
     on_the_path = filter(found_through_path, others)
     return None if with_semibench and any(map(edited_since_import, on_the_path)) else digest
+
+
+def _our_bases(method: type[Method]) -> list[str]:
+    bases = [base for base in method.__mro__ if is_semibench(base.__module__)]
+    return [f"{base.__module__}.{base.__qualname__}" for base in bases]
+
+
+def _hashed(written: list[object]) -> str:
+    return hashlib.sha256(ascii(written).encode()).hexdigest()[:16]
 
 
 class _Walk:
@@ -92,6 +116,7 @@ class _Walk:
         self.reached: list[tuple[str, Statement]] = []
         self.places: dict[tuple[str, Statement], int] = {}
         self.entered: set[str] = set()
+        self.calls_get = False
 
     def _module(self, name: str) -> Module | None:
         """None for a library's, which is known by its name alone."""
@@ -120,10 +145,16 @@ class _Walk:
         written: list[object] = [self._follow(root) for root in roots]
         for name, statement in self.reached:  # it grows as names are looked up
             written += [statement.text, [self._look_up(name, read) for read in statement.reads]]
-        return hashlib.sha256(ascii(written).encode()).hexdigest()[:16]
+        return _hashed(written)
+
+    def has_text(self, text: str) -> bool:
+        """Whether the user's code that was reached has this string."""
+        users = (statement for name, statement in self.reached if not is_semibench(name))
+        return any(repr(repr(text)) in statement.text for statement in users)
 
     def _follow(self, path: str, via: tuple[str, ...] = ()) -> list[object]:
         """What a dotted path stands for: the places of its statements, or a library's name."""
+        self.calls_get |= path in ("methods.get", f"{REGISTRY}.get")
         parts = path.split(".")
         prefixes = (".".join(parts[:length]) for length in range(len(parts), 0, -1))
         name = next(filter(self.module, prefixes), None)

@@ -1,14 +1,13 @@
 """What a worker is given."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from benchmark.data.dataset import Dataset, has_label
+from benchmark.data.control_splits import for_control
+from benchmark.data.dataset import Dataset
 from benchmark.data.splits import Fold, Split, make_split
 from benchmark.plugins.loading import importable
 from benchmark.plugins.snapshots import Snapshot
-from benchmark.storage.records import ALL_LABELS, NO_UNLABELLED, Spec
+from benchmark.storage.records import Spec
 from methods import Method
 from methods.registry import registered
 
@@ -33,20 +32,11 @@ class Job:
 
     @property
     def split(self) -> Split:
-        """The run's rows, as its control has them.
-
-        Under `no_unlabelled`, the supervised inputs take the place of the unlabelled ones.
-        Under `all_labels`, every training row that has a label shows it.
-        """
+        """The run's rows, as its control has them."""
         spec, dataset = self.spec, self.dataset
         fold = Fold(spec.fold, spec.folds) if spec.folds else None
         split = make_split(dataset, spec.labels, spec.seed, spec.split, fold, spec.scenario)
-        if spec.control == ALL_LABELS:
-            rows = np.intersect1d(split.examples, np.flatnonzero(has_label(dataset.y_train)))
-            if split.name != "test":  # a graph has the scored rows among its nodes
-                rows = np.setdiff1d(rows, split.scored)
-            return replace(split, labelled=rows)
-        return split.without_unlabelled() if spec.control == NO_UNLABELLED else split
+        return for_control(spec.control, split, dataset)
 
     @property
     def method(self) -> type[Method]:

@@ -22,6 +22,8 @@ MARKS = ("Search", "Only")
 """Marks on a setting that say how to tune it, and where it has an effect."""
 ADVISORY = ("declines", "working_bytes")
 """A method's functions that say whether it can run, and have no part in a run."""
+PACING = ("CHECKPOINT_SECONDS", "BOUNDARY_SECONDS", "READ_EVERY", "READ_SECONDS")
+"""The runner's constants that say when it reports, on which no result depends."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,6 +170,15 @@ class _OwnStripper(_Stripper):
                 self._leave_out(node)
                 return None
         return super().visit_Expr(node)
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST | None:
+        return None if _defined_name(node) in PACING else self.generic_visit(node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        if _last_name(node.func) in ("Note", "note"):
+            self._leave_out(node)
+            return node.func
+        return self.generic_visit(node)
 
     def visit_Raise(self, node: ast.Raise) -> ast.AST:
         if isinstance(node.exc, ast.Call):

@@ -1,5 +1,6 @@
 """A method's controls: runs that switch one thing off, and keep the rest."""
 
+from benchmark.recipes.lineage import lineage
 from benchmark.recipes.scope import tasks_of
 from benchmark.storage.records import ALL_LABELS, BASELINE_FAMILY, CLUSTERING, NO_UNLABELLED
 from benchmark.suite.model import Suite
@@ -12,7 +13,8 @@ def controls_of(method: type[Method]) -> dict[str, Recipe]:
     """A method's controls: the one that all of its kind have, and then those that it declares."""
     # An inherited control may be of a setting that this method no longer has.
     settings = method.settings_type.model_fields.keys()
-    own = {name: recipe for name, recipe in method.controls.items() if recipe.keys() <= settings}
+    merged = {name: r for member in lineage(method) for name, r in member.controls.items()}
+    own = {name: recipe for name, recipe in merged.items() if recipe.keys() <= settings}
     if method.info.family == BASELINE_FAMILY and not method.uses_unlabelled:
         return {ALL_LABELS: {}} | own
     if method.info.family == BASELINE_FAMILY and CLUSTERING in tasks_of(method):

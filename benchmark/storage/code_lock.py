@@ -17,20 +17,22 @@ PRETRAINED = "/pretrained"
 """Ends the name of a line for a method on a pretrained backbone, which reaches more code."""
 
 
-class Line(NamedTuple):
+class LockLine(NamedTuple):
     source: str
     results: str
     added: dict[str, Any]
     """Settings that earlier records lack, oldest first, with the values that change nothing."""
 
 
-def read_lock(path: Path) -> dict[str, Line]:
+def read_lock(path: Path) -> dict[str, LockLine]:
     lines = path.read_text("utf-8").splitlines()
     rows = (line.split(maxsplit=3) for line in lines if line and not line.startswith("#"))
-    return {name: Line(source, results, json.loads(added)) for name, source, results, added in rows}
+    return {
+        name: LockLine(source, results, json.loads(added)) for name, source, results, added in rows
+    }
 
 
-def dump_lock(lock: dict[str, Line]) -> bytes:
+def dump_lock(lock: dict[str, LockLine]) -> bytes:
     lines = (
         f"{name:<24} {line.source} {line.results} {json.dumps(line.added)}\n"
         for name, line in sorted(lock.items())
@@ -39,7 +41,7 @@ def dump_lock(lock: dict[str, Line]) -> bytes:
 
 
 @cache
-def _shipped() -> list[Line]:
+def _shipped() -> list[LockLine]:
     return list(read_lock(LOCK_FILE).values())
 
 

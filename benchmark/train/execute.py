@@ -1,19 +1,15 @@
 """One run, from a job to its checkpoints, record and files. Nothing here touches the disk."""
 
-import io
 import time
 import traceback
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-import torch
-from PIL import Image
-
 from benchmark.planning.job import Job
-from benchmark.storage.records import WEIGHTS_FILE, Point, Record
+from benchmark.storage.records import WEIGHTS_FILE, Record
 from benchmark.train.build import conditions, set_up
 from benchmark.train.checkpoint import (
     Header,
@@ -27,6 +23,7 @@ from benchmark.train.cuda_graphs import CaptureError
 from benchmark.train.environment import device_name, versions
 from benchmark.train.loop import DivergedError, ends, evaluating, train
 from benchmark.train.messages import Checkpoint, Message, Note, Outcome, Steps, Uncaptured
+from benchmark.train.run_files import curve_csv, png
 from benchmark.train.scoring import Scorer
 from benchmark.train.steppers import Stepper, uses_graphs
 from benchmark.train.weights import dump_weights
@@ -60,7 +57,7 @@ def execute(job: Job) -> Generator[Message, None, None]:
         return
     header = run.timed()
     curve = header.position.curve
-    files["curve.csv"] = _curve_csv(curve)
+    files["curve.csv"] = curve_csv(curve)
     result |= {"curve": curve, "resumed": header.resumed, "notes": run.notes}
     result |= {"graphs": uses_graphs(job), "compiled": run.stepper.compiled, "device": run.device}
     yield Outcome(make_record(job, header.cpu_seconds, header.wall_seconds, **result), files)
@@ -117,7 +114,7 @@ class _Run:
         files[WEIGHTS_FILE] = dump_weights(method, model_keys, self.job.dataset.stored_intake)
         if data.task.kind != "vector":
             with evaluating(method):
-                files |= {f"{name}.png": _png(grid) for name, grid in method.pictures(data).items()}
+                files |= {f"{name}.png": png(grid) for name, grid in method.pictures(data).items()}
         return scores, files
 
     def resume(self, method: Method) -> Iterator[Note]:
@@ -149,28 +146,3 @@ class _Run:
                         self.checkpoint = dump_checkpoint(method, self.timed())
                         yield Checkpoint(self.checkpoint)
                     saved = time.monotonic()
-
-
-def _csv(header: list[str], rows: Iterable[Iterable[Any]]) -> bytes:
-    return csv_text((dict(zip(header, row, strict=True)) for row in rows), header).encode()
-
-
-def _curve_csv(curve: list[Point]) -> bytes:
-    terms = list(dict.fromkeys(name for point in curve for name in point.losses))
-    logged = list(dict.fromkeys(name for point in curve for name in point.diagnostics))
-    header = ["step", "stage", "error", *terms, *(f"diagnostics.{name}" for name in logged)]
-    rows = (
-        [p.step, p.stage, p.error, *map(p.losses.get, terms), *map(p.diagnostics.get, logged)]
-        for p in curve
-    )
-    return _csv(header, rows)
-
-
-def _png(grid: torch.Tensor) -> bytes:
-    """A sheet from (rows, columns, channels, height, width), with a line around each image."""
-    shown = grid[:, :, : 3 if grid.shape[2] >= 3 else 1]  # of other bands, the first
-    framed = torch.nn.functional.pad(shown.clamp(0, 1), (1, 1, 1, 1), value=0.3)
-    sheet = framed.permute(0, 3, 1, 4, 2).flatten(2, 3).flatten(0, 1).squeeze(2)
-    buffer = io.BytesIO()
-    Image.fromarray((255 * sheet).round().byte().cpu().numpy()).save(buffer, "png")
-    return buffer.getvalue()

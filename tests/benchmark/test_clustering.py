@@ -11,6 +11,7 @@ from support import digits
 
 import benchmark
 from benchmark.data.constraints import draw_pairs
+from benchmark.data.control_splits import without_unlabelled
 from benchmark.data.handover import make_train_data
 from benchmark.planning.grid import build_grid
 
@@ -52,7 +53,7 @@ def test_a_method_gets_the_pairs_and_no_label_or_scored_row():
     assert len(must) + len(cannot) == 300
     assert (must[:, 0] == must[:, 1]).all() and (cannot[:, 0] != cannot[:, 1]).all()
 
-    alone = split.without_unlabelled()
+    alone = without_unlabelled(split)
     assert {*alone.unlabelled} == {*split.pairs[:, :2].ravel()}
     assert make_train_data(planned.dataset, alone).task.n_must_link == len(must)
 

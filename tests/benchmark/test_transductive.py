@@ -8,6 +8,7 @@ import pytest
 from support import digits, doc_example
 
 import benchmark
+from benchmark.data.control_splits import without_unlabelled
 from benchmark.data.handover import make_train_data
 from benchmark.planning.grid import build_grid
 from benchmark.train.weights import load_weights
@@ -174,7 +175,7 @@ def test_nodes_without_features_are_for_the_methods_that_use_none(caplog):
 def test_without_unlabelled_nodes_only_the_edges_between_labelled_ones_are_left():
     graph()
     planned = job()
-    split = planned.split.without_unlabelled()
+    split = without_unlabelled(planned.split)
     data = make_train_data(planned.dataset, split)
     labelled = {*planned.dataset.train_rows[split.labelled]}
     assert data.edges.shape[1] == 2 * sum({*edge} <= labelled for edge in EDGES) > 0

@@ -46,6 +46,12 @@ def main_cells(cells: Mapping[Row, Cell]) -> dict[str, Cell]:
     return {name: found[0] for name, found in best.items() if len(found) == 1}
 
 
+def across_data(row: Row, present: Collection[Row]) -> Row:
+    """A method that is tuned on some data, and not on other, has one row for them all."""
+    untuned = row._replace(variant="")
+    return untuned if row.variant == "tuned" and untuned not in present else row
+
+
 def sheets_like_the_first(sheets: Sequence[Sheet], any_task: bool = False) -> list[Sheet]:
     """The sheets with runs that differ from the first only in what follows the data."""
     sheets = [sheet for sheet in sheets if sheet.has_runs]

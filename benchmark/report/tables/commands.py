@@ -46,7 +46,8 @@ def more_seeds(pairs: Iterable[tuple[Cell, Cell, Gain | None]]) -> tuple[str, ..
     """
     groups: dict[tuple[str, ...], list[tuple[int, list[Record]]]] = defaultdict(list)
     for ours, theirs, gain in pairs:
-        if (needed := gain.seeds_needed if gain else SEEDS[0]) and ours.values and theirs.values:
+        needed = gain.seeds_needed if gain else SEEDS[0]
+        if needed and ours.values and theirs.values and ours.run.budget != "smoke":
             runs = [*ours.all_runs, *theirs.all_runs]
             key = ours.run.backbone, *_data_flags(ours.run), *_set_flags(runs)
             groups[key].append((needed, runs))
@@ -56,7 +57,8 @@ def more_seeds(pairs: Iterable[tuple[Cell, Cell, Gain | None]]) -> tuple[str, ..
         seeds = median_high(needed for needed, _ in group)
         chosen = [run for needed, runs in group if needed <= seeds for run in runs]
         commands.append(_seeds_command(chosen, seeds))
-    return ("# For the seeds that would tell:", *dict.fromkeys(commands)) if commands else ()
+    heading = "# For the seeds that would tell at least half of these pairs:"
+    return (heading, *dict.fromkeys(commands)) if commands else ()
 
 
 def _seeds_command(runs: list[Record], seeds: int) -> str:
@@ -68,6 +70,7 @@ def _seeds_command(runs: list[Record], seeds: int) -> str:
     words += _set_flags(runs)
     if controls := sorted({run.control for run in runs if run.control}):
         words += ["--controls", ",".join(controls)]
+        words += ["--no-supervised"]
     words += [*_data_flags(runs[0]), "--seeds", f"{first}-{first + seeds - 1}"]
 
     # New runs join the user's own, and never the reference records.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from benchmark.report.model.across import rated
+from benchmark.report.model.across import across_data, rated
 from benchmark.report.model.cells import Cell, Row, Sheet
 from benchmark.report.model.table import Entry, Table, entries
 from benchmark.report.tables.results import ROW_HEADER
@@ -56,10 +56,12 @@ def standings(sheets: Sequence[Sheet]) -> Iterator[Standing]:
     cells: dict[Row, list[Cell]] = defaultdict(list)
     for sheet in sheets:
         for column in sheet.columns:
+            present = sheet.present(column)
             for backbone, rivals in sheet.by_backbone(column).items():
-                contests[backbone].append((column.dataset, rivals))
-            for row, cell in sheet.present(column).items():
-                cells[row].append(cell)
+                merged = {across_data(row, present): cell for row, cell in rivals.items()}
+                contests[backbone].append((column.dataset, merged))
+            for row, cell in present.items():
+                cells[across_data(row, present)].append(cell)
     ratings = {row: r for groups in contests.values() for row, r in rated(groups).items()}
     about = {name: about for sheet in sheets for name, about in sheet.about.items()}
     for row in sorted(cells, key=lambda row: row.place(about[row.method])):
@@ -87,7 +89,8 @@ def compute_table(sheets: Sequence[Sheet]) -> Table:
         [*ROW_HEADER, "mean rank", "rating", "time per run"],
         rows,
         f"Methods are ranked by {metrics}, among those on the same backbone whose every seed "
-        f"finished; the number of datasets is in brackets. {RATING} Time is core time on a CPU, "
+        f"finished; the number of datasets is in brackets. Where a method ran only tuned, those "
+        f"runs stand for it. {RATING} Time is core time on a CPU, "
         "and wall-clock time on a GPU.",
         keys=3,
         grouped=True,

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from string import ascii_lowercase
 
+from benchmark.report.model.across import across_data
 from benchmark.report.model.cells import FAMILY_TITLES, Cell, Column, Row, Sheet, footnotes
 from benchmark.report.model.table import NOT_RUN, Entry, Table, entries
 from benchmark.report.tables.captions import marks_note, statement
@@ -32,15 +33,13 @@ def _recipe(row: Row, cells: dict[Column, Cell]) -> dict[str, str]:
 
 
 def _cells(sheets: Sequence[Sheet]) -> Cells:
-    """The cells by row. A method that is tuned on some data, and not on other, has one row."""
+    """The cells by row and column."""
     found: Cells = defaultdict(dict)
     for sheet in sheets:
         for column in sheet.columns:
             for row, cell in (present := sheet.present(column)).items():
-                untuned = row._replace(variant="")
-                merges = row.variant == "tuned" and untuned not in present
                 if cell.runs:
-                    found[untuned if merges else row][column] = cell
+                    found[across_data(row, present)][column] = cell
     about = {name: about for sheet in sheets for name, about in sheet.about.items()}
     rows = sorted(found, key=lambda row: row.place(about[row.method]))
     return {row: found[row] for row in rows}
@@ -106,10 +105,13 @@ def survey_table(sheets: Sequence[Sheet]) -> Table:
     every = [cell for row in cells.values() for cell in row.values()]
     one_count = {cell.count for cell in every} == {str(len(every[0].values))}
 
-    # A dataset goes by its bare name, unless it is here in several forms.
+    # A dataset goes by its bare name, with a number if it is here in several forms.
     data = {column.data: column.dataset for column in columns}
     forms = Counter(data.values())
-    short = {full: name if forms[name] == 1 else full for full, name in data.items()}
+    short, earlier = {}, Counter[str]()
+    for full, name in data.items():
+        earlier[name] += 1
+        short[full] = name if forms[name] == 1 else f"{name} ({earlier[name]})"
 
     recipes = {row: _recipe(row, found) for row, found in cells.items()}
     differing = [

@@ -11,7 +11,7 @@ from support import ROOT
 from benchmark.parity.compare import _judge, _locked, _trials
 from benchmark.parity.trees import Request
 from benchmark.planning.identity import source_digest
-from benchmark.storage.code_lock import LOCK_FILE, Line, read_lock
+from benchmark.storage.code_lock import LOCK_FILE, LockLine, read_lock
 from methods.registry import registered
 
 RUN = ["run", "--methods=gmm_em,tsvm", "--datasets=digits", "--budget=smoke", "--no-supervised"]
@@ -21,6 +21,7 @@ from benchmark.parity import compare
 
 requests = compare._requests
 compare._requests = lambda *arguments: requests(*arguments)[:1]  # smoke alone, to be quick
+compare.RUNNER_PATHS.clear()
 main()
 """
 
@@ -82,11 +83,16 @@ def test_a_method_is_carried_only_if_all_its_recipes_match_and_gains_its_new_set
     request = Request("m2", "quick", None, 1)
     same = _judge(request, [(runs("b", **settings), runs("a", **earlier))])
     other = _judge(request, [(runs("b"), runs("a", {"weights": "v"}))])
-    lock = {"m2": Line("edited since", "a", {"beta1": 0.9})}
+    lock = {"m2": LockLine("edited since", "a", {"beta1": 0.9})}
     assert _locked(lock, [same, other]) == lock
 
-    carried = {"m2": Line(source_digest(m2), "a", {"beta1": 0.9, "beta2": 0.999})}
+    carried = {"m2": LockLine(source_digest(m2), "a", {"beta1": 0.9, "beta2": 0.999})}
     assert _locked(lock, [same]) == carried
+
+    # A change in the runner may touch a method whose own recipes never show it.
+    in_bf16 = Request("supervised", "smoke", None, 1, problem="bf16")
+    shared = _judge(in_bf16, [(runs("b"), runs("a", {"weights": "v"}))])
+    assert _locked(lock, [same, shared]) == lock
 
     # A comparison with a still earlier commit must not orphan the records made since.
     older = _judge(request, [(runs("b", **settings), runs("older", **settings))])

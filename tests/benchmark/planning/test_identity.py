@@ -8,6 +8,7 @@ from support import ROOT
 from benchmark.planning import identity
 from methods.registry import registered
 
+EVERY = {"fixmatch", "vat", "m2"}
 FIXMATCH = "methods/hybrid/fixmatch.py"
 
 
@@ -80,22 +81,25 @@ def test_moving_a_function_changes_no_digest(edit, tmp_path):
         ("methods/training/schedules.py", "7 * math.pi", "6 * math.pi", {"fixmatch"}),
         ("methods/augment/strong.py", "0.299", "0.3", {"fixmatch"}),
         ("methods/networks/likelihoods.py", "(-8.0, 8.0)", "(-9.0, 8.0)", {"m2"}),
-        ("methods/augment/weak.py", "degrees=18", "degrees=0", {"fixmatch", "vat", "m2"}),
+        ("methods/augment/weak.py", "degrees=18", "degrees=0", EVERY),
         (
             "methods/training/schedules.py",
             ".clamp(0, 1)",
             ".clamp(0, 2)",
-            {"fixmatch", "vat", "m2"},
+            EVERY,
         ),
-        ("benchmark/train/loop.py", "if not np.isf", "if np.isf", {"fixmatch", "vat", "m2"}),
-        ("benchmark/train/loop.py", "- 0.5)", "- 1)", {"fixmatch", "vat", "m2"}),
+        ("benchmark/train/loop.py", "if not np.isf", "if np.isf", EVERY),
+        ("benchmark/train/execute.py", "stages(data)", "stages(data)[:1]", EVERY),
+        ("benchmark/problems/tasks.py", "classification.scores", "clustering.scores", EVERY),
+        ("benchmark/data/control_splits.py", "== NO_", "!= NO_", EVERY),
+        ("benchmark/train/loop.py", "- 0.5)", "- 1)", EVERY),
         (
             "benchmark/train/scoring.py",
             "dataset.y_test",
             "dataset.y_train",
-            {"fixmatch", "vat", "m2"},
+            EVERY,
         ),
-        ("benchmark/problems/classification.py", "!= y", "== y", {"fixmatch", "vat", "m2"}),
+        ("benchmark/problems/classification.py", "!= y", "== y", EVERY),
     ],
 )
 def test_an_edit_makes_stale_the_methods_that_reach_it(edit, file, old, new, stale):

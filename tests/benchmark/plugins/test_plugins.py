@@ -113,3 +113,23 @@ def test_every_public_name_is_documented():
     for package, page in ((methods, "interface"), (benchmark, "api")):
         text = (ROOT / f"docs/{page}.md").read_text("utf-8")
         assert [name for name in package.__all__ if not re.search(rf"`@?{name}\b", text)] == []
+
+
+def test_an_edit_to_a_method_that_a_plugin_takes_from_get_retrains_it(own_plugins):
+    Path("mine.py").write_text(
+        "import methods\n"
+        "@methods.register\n"
+        "class Mine(methods.get('pi_model')):\n"
+        "    name = 'mine'\n"
+        "    def loss(self, data, progress):\n"
+        "        return methods.get('confident').loss(self, data, progress)\n"
+    )
+
+    def digest(source):
+        Path("other.py").write_text(source)
+        options = {"methods": "mine", "datasets": "digits", "no_supervised": True}
+        (run,) = benchmark.plan(plugin=["other.py", "mine.py"], **options)
+        return run.spec.digests.code
+
+    source = doc_example("class Confident(")
+    assert digest(source) == digest(f"# a comment\n{source}") != digest(f"{source}\nWEIGHT = 2")

@@ -6,7 +6,7 @@ from support import ROOT
 
 import benchmark
 from benchmark.storage import code_lock, equivalent_code
-from benchmark.storage.code_lock import Line, dump_lock, read_lock
+from benchmark.storage.code_lock import LockLine, dump_lock, read_lock
 from benchmark.storage.equivalent_code import EarlierCode, recipe_digest
 from benchmark.storage.records import Spec
 from benchmark.storage.store import Store, run_key
@@ -37,13 +37,18 @@ def chain(monkeypatch):
 
 
 def test_the_lock_file_is_read_as_it_was_written(tmp_path):
-    lock = {"m2": Line("s", "r", {"widths": [1, 2], "name": "a b"}), "vat": Line("t", "t", {})}
+    lock = {
+        "m2": LockLine("s", "r", {"widths": [1, 2], "name": "a b"}),
+        "vat": LockLine("t", "t", {}),
+    }
     (tmp_path / "code.lock").write_bytes(dump_lock(lock))
     assert read_lock(tmp_path / "code.lock") == lock
 
 
 def test_a_record_outlasts_new_settings_while_they_change_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(code_lock, "_shipped", lambda: [Line("s", "r", {"first": 0, "next": 1})])
+    monkeypatch.setattr(
+        code_lock, "_shipped", lambda: [LockLine("s", "r", {"first": 0, "next": 1})]
+    )
     assert [code_lock.results_of(source) for source in ("s", "edited")] == ["r", "edited"]
     oldest = record(code="r", settings={"lr": 0.1})
     between = record(code="r", settings={"lr": 0.1, "first": 5})
