@@ -55,7 +55,9 @@ def test_a_moved_report_is_backed_up_only_if_it_was_edited(bench, records):
 def test_a_record_is_not_replaced_by_its_report(bench, records):
     result = next(records.rglob("result.json"))
     before = result.read_bytes()
-    assert bench("report", records, "--output", result)[0] == 2 and result.read_bytes() == before
+    for flags in ([], ["--force"]):
+        assert bench("report", records, "--output", result, *flags)[0] == 2
+        assert result.read_bytes() == before
 
 
 def test_predictions_replace_only_predictions(bench):

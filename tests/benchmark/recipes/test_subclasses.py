@@ -10,6 +10,7 @@ from support import EVERY_METHOD, doc_example
 import benchmark
 import methods
 from benchmark.recipes.conditions import RunContext
+from benchmark.recipes.controls import controls_of
 from benchmark.recipes.merge import borrowed
 from benchmark.recipes.resolve import idle_settings, resolve, unused_settings
 from benchmark.recipes.scope import inputs_of, tasks_of
@@ -54,6 +55,11 @@ def test_a_default_of_its_own_outlasts_inherited_recipes(budget, data):
     chosen = {"threshold": 0.5, "swap_noise": 0.0, "weight": 7.0}  # 0 is the parent's default too
     mine = resolve(with_defaults(FixMatch, **chosen), budget, "mlp", target=data)
     assert dict(mine) == dict(resolve(FixMatch, budget, "mlp", target=data)) | chosen
+
+
+def test_its_controls_join_its_parents():
+    own = {"mine": {"cutout": 0.0}}
+    assert controls_of(subclass(FixMatch, controls=own)) == controls_of(FixMatch) | own
 
 
 def test_smoke_and_paper_keep_their_lengths_unless_it_gives_them_others():
@@ -108,6 +114,11 @@ def test_a_loss_of_its_own_keeps_the_parents_first_problem_alone(parent, tasks, 
         ('budgets = {"smok": {}}', "smoke"),
         ('backbone_recipes = {"z": 3}', "dict of recipes"),
         ("alpha = 3.0", "`settings`"),
+        ("settings = methods.Settings", "`settings: Settings`"),
+        ('recipes = {"z": 3}', "start its name with _"),
+        ("inherit_recipes = False", "`inherits_recipes`"),
+        ('backbone_recipes = {"CNN": {}}', "'cnn'"),
+        ('backbones = "cnn"', "tuple"),
     ],
 )
 def test_what_would_be_ignored_is_refused_at_registration(own_plugins, bench, line, named):

@@ -172,3 +172,31 @@ def test_the_shipped_improved_gan_beats_m2():
     )
     (row,) = json.loads(made.render("json"))["differences"]
     assert row["verdict"] == "better" and 30 < row["removed_low"] < row["removed"] < 60
+
+
+@pytest.mark.parametrize(
+    ("names", "budget", "filters"),
+    [
+        (["m2", "vat"], "quick", {"datasets": "mnist", "labels": 100}),
+        (["m2", "vat"], "smoke", {"labels": 100, "budget": "quick"}),
+        (["vae", "gan"], "quick", {"labels": 1000}),
+    ],
+)
+def test_an_unrelated_local_run_hides_no_reference_record(tmp_path, names, budget, filters):
+    def differences(folder):
+        made = benchmark.compare(*names, results=folder, **filters)
+        return json.loads(made.render("json"))["differences"]
+
+    (empty := tmp_path / "empty").mkdir()
+    local = [record("m2", dataset="digits", budget=budget, labels=filters["labels"])]
+    assert differences(stored(tmp_path / "local", local)) == differences(empty) != []
+
+
+def test_tuned_and_untuned_runs_are_rated_in_one_league():
+    made = benchmark.report(
+        reference_folder(), backbone="mlp", datasets="mnist,pendigits", tables="compute"
+    )
+    rows = [line.split("|") for line in made.render("md").splitlines()]
+    ranks = [(row[2].strip(), row[4].split()[0]) for row in rows if len(row) == 8 and "(" in row[4]]
+    first = dict(reversed(ranks))
+    assert "supervised [tuned]" not in first and float(first["sdgm"]) < float(first["supervised"])
