@@ -78,8 +78,8 @@ def _check_declarations(method: type[Method]) -> None:
             )
         elif isinstance(value, dict | tuple | list | bool) and not hasattr(Method, name):
             is_recipe = name.rpartition("_")[2] in ("recipe", "recipes")
-            known = (*DECLARED, "inherits_recipes")
-            close = difflib.get_close_matches(name, known, 1, cutoff=0 if is_recipe else 0.85)
+            attributes = [*DECLARED, "inherits_recipes"]
+            close = difflib.get_close_matches(name, attributes, 1, cutoff=0 if is_recipe else 0.85)
             if close and not name.startswith("_"):
                 raise ValueError(
                     f"{where} would be ignored. Did you mean `{close[0]}`? If it is for the "
