@@ -79,8 +79,8 @@ def sides_named(names: Sequence[str], records: Sequence[Record]) -> list[Side]:
 def borrowed_for(sides: Sequence[Side], own: list[Record], reference: list[Record]) -> list[Record]:
     """The reference records of the seeds that a user's own lack.
 
-    If our side is a method that the user has run, they are only its rivals', on its data. A run
-    under `smoke` counts for that only where the method has no reference record.
+    If the user has run our side, they are only its rivals', on its data. A family counts as run
+    only if a rival has been too.
     """
 
     def run(r: Record) -> tuple[object, ...]:
@@ -89,9 +89,9 @@ def borrowed_for(sides: Sequence[Side], own: list[Record], reference: list[Recor
         data = r.digests.data, r.task, tuple(sorted(r.scenario.items()))
         return r.method, *network, *data, r.labels, r.seed, r.overrides, *protocol
 
-    is_shipped = any(record.method == sides[0].name for record in reference)
-    ours = [r for r in own if r.method == sides[0].name]
-    data = {r.digests.data for r in ours if r.budget != "smoke" or not is_shipped}
+    ours = [record for record in own if record.method in sides[0].methods]
+    stray = sides[0].is_family and len(ours) == len(own)
+    data = set() if stray else {record.digests.data for record in ours}
     have = set(map(run, own))
     return [
         r

@@ -31,7 +31,7 @@ USUAL = Font(r"\footnotesize", 90, 90, 47)
 PROSE = Font(r"\scriptsize", 103, 103, 54)
 SMALL = Font(r"\scriptsize", 92, 97, 58)
 WIDE = SMALL._replace(width=120)
-SMALLEST = Font(r"\fontsize{6}{6.6}\selectfont", 130, 112, 80)
+SMALLEST = Font(r"\fontsize{6}{6.6}\selectfont", 130, 112, 74)
 LONGEST_NAME = 34
 MOST_WAITING = 15  # floats; LaTeX stops when it has too many to place
 COUNTED = "(number of seeds)"

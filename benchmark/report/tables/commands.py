@@ -47,7 +47,7 @@ def more_seeds(pairs: Iterable[tuple[Cell, Cell, Gain | None]]) -> tuple[str, ..
     groups: dict[tuple[str, ...], list[tuple[int, list[Record]]]] = defaultdict(list)
     for ours, theirs, gain in pairs:
         needed = gain.seeds_needed if gain else SEEDS[0]
-        if needed and ours.values and theirs.values and ours.run.budget != "smoke":
+        if needed and ours.values and theirs.values:
             runs = [*ours.all_runs, *theirs.all_runs]
             key = ours.run.backbone, *_data_flags(ours.run), *_set_flags(runs)
             groups[key].append((needed, runs))

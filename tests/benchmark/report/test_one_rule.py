@@ -185,9 +185,10 @@ def test_the_command_for_more_seeds_adds_to_the_same_cells(tmp_path, flags):
     text = benchmark.report(tmp_path / "my runs").render()
     planned = []
     for command in [line for line in text.splitlines() if line.startswith("bench run")]:
-        words = shlex.split(command, comments=True)
+        words = shlex.split(command.replace(" --no-supervised", ""), comments=True)
         options = {flag[2:]: value for flag, value in zip(words[2::2], words[3::2], strict=True)}
         assert options["out"] == "my runs"
+        assert ("--no-supervised" in command) == ("controls" in options)
         planned += specs(**options)
     assert all(spec in planned for spec in ran) and len({spec.seed for spec in planned}) == 5
 

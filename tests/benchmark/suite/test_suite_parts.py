@@ -86,7 +86,8 @@ def test_a_suite_is_taken_back_as_it_gives_itself():
 
 def test_a_folder_does_not_replace_the_data_of_a_shipped_suite():
     Path("diabetes").mkdir()
-    regression = parts_of(benchmark.load_suite("ci"))[1]
+    parts = parts_of(benchmark.load_suite("ci"))
+    (regression,) = [part for part in parts if "rankup" in part.methods]
     assert [run.spec.dataset for run in benchmark.plan(regression)] == ["diabetes"]
     with pytest.raises(InputError, match=r"\./diabetes"):
         benchmark.plan(regression, datasets="diabetes")
