@@ -28,6 +28,10 @@ class Header(BaseModel):
     cpu_seconds: float = 0.0
     wall_seconds: float = 0.0
     resumed: list[int] = []
+    eager_stages: tuple[str, ...] = ()
+    """The stages that could not be compiled. A resumed run leaves them eager, to end the same."""
+    compiled: bool = False
+    """Whether any stage so far was compiled."""
 
 
 class UnusableError(ValueError):

@@ -97,6 +97,7 @@ class _Run:
     def timed(self) -> Header:
         """The header, with this attempt's time added to that of the work it resumed from."""
         header = self.header.model_copy()
+        header.eager_stages, header.compiled = self.stepper.job.eager_stages, self.stepper.compiled
         header.cpu_seconds += time.process_time() - self.cpu
         header.wall_seconds += time.perf_counter() - self.wall
         return header
@@ -155,6 +156,12 @@ class _Run:
         except UnusableError as error:
             yield self.note(f"starting again, as its checkpoint cannot be used: {error}")
         else:
+            # A stage that fell back to eager steps stays so, or the run would end otherwise.
+            fell_back = [s for s in self.header.eager_stages if s not in self.job.eager_stages]
+            for stage in fell_back:
+                yield self.note(f"going on without compiling its stage {stage}, as before")
+            job = replace(self.job, eager_stages=(*self.job.eager_stages, *fell_back))
+            self.stepper = Stepper(job, self.header.compiled)
             self.header.resumed.append(step := self.header.position.step)
             yield Note(f"resumed from its checkpoint at step {step}")
 
