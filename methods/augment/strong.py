@@ -46,7 +46,7 @@ def recolour(x: Tensor, drawn: Tensor, strength: Tensor) -> Tensor:
     low, high = x.amin((2, 3), keepdim=True), x.amax((2, 3), keepdim=True)
     x = x.lerp((x - low) / (high - low).clamp(min=1e-6), on[0] * (high > low))
     x = x.lerp(_equalised(x), on[1])
-    x = torch.where(x > 1 - amount[2], 1 - x, x)
+    x = torch.where(on[2] * x > 1 - amount[2], 1 - x, x)
     width = (5 * amount[3]).floor().clamp(max=4).exp2()  # leaves 4 to 8 bits
     x = x.lerp(((255 * x).round() / width).floor() * width / 255, on[3])
     fade = [0.05 * o + 0.9 * a for o, a in zip(on[4:], amount[4:], strict=True)]
