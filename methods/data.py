@@ -98,6 +98,8 @@ class TrainData:
     """A graph's edges, each in both directions: (2, edges), as indices into the `examples`."""
     every_label: bool = False
     """Whether labelled batches are drawn without replacement. Unlabelled ones never are."""
+    augment_labelled: Callable[[Tensor], Tensor] = lambda x: x
+    """The augmentation that every labelled batch of images comes with."""
     _scaled: tuple[Tensor, Tensor] | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
@@ -119,7 +121,7 @@ class TrainData:
         y = self.y_labelled.index_select(0, rows)
         if self._scaled:
             return self._scaled[0].index_select(0, rows), y
-        return self.task.scale(self.x_labelled.index_select(0, rows)), y
+        return self.augment_labelled(self.task.scale(self.x_labelled.index_select(0, rows))), y
 
     def labelled_rows(self, size: int) -> Tensor:
         """Random indices. With `every_label`, none comes again until all the others have come."""
@@ -150,7 +152,7 @@ def labelled_at(data: TrainData, rows: Tensor) -> tuple[Tensor, Tensor]:
     """The labelled examples at these indices, for a method that remembers something of each."""
     scaled = data._scaled[0] if data._scaled else None
     x = data.task.scale(data.x_labelled[rows]) if scaled is None else scaled[rows]
-    return x, data.y_labelled[rows]
+    return data.augment_labelled(x), data.y_labelled[rows]
 
 
 def label_counts(data: TrainData) -> Tensor:

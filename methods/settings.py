@@ -3,6 +3,7 @@
 A class's defaults are the `quick` recipe on the default backbone.
 """
 
+import inspect
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, get_args
 
@@ -172,7 +173,9 @@ class ClassifierSettings(Settings):
     widths: Widths = SHARED_MLP
     """Hidden layers of the classifier on the mlp backbone."""
     augment: Annotated[bool, Only("cnn")] = True
-    """Apply the dataset's weak augmentation on the cnn and wrn backbones."""
+    """Apply the dataset's weak augmentation on convolutional backbones."""
+    strong: Annotated[Share, Only("cnn")] = 0.0
+    """Share of each labelled batch that also gets strong augmentation."""
     activation: Activation = "relu"
     """Hidden units of the classifier on the mlp backbone."""
     norm: Norm = "none"
@@ -194,6 +197,12 @@ class ClassifierSettings(Settings):
     """Each earlier block of a pretrained backbone learns at this share of the next one's rate."""
     min_side: Annotated[int, Field(ge=1, le=1024), Only("pretrained")] = 64
     """Smaller images are enlarged to this many pixels for a pretrained backbone."""
+
+    @classmethod
+    def takes_over_strong(cls) -> bool:
+        """Whether a subclass declares `strong` again, so that `data.labelled` leaves it alone."""
+        subclasses = (base for base in cls.__mro__ if base is not ClassifierSettings)
+        return any("strong" in inspect.get_annotations(base) for base in subclasses)
 
 
 class RegularisedSettings(ClassifierSettings):

@@ -108,7 +108,7 @@ ADDED_SETTINGS = {
     "BareSettings": "by_column",
     "OptimiserSettings": "beta2 root_epsilon geometric_decay",
     "Settings": "every_label",
-    "ClassifierSettings": "swap_noise backbone_lr layer_decay min_side",
+    "ClassifierSettings": "swap_noise backbone_lr layer_decay min_side strong",
     "SupervisedSettings": "logit_adjustment",
     "LadderSettings": "authors_init separate_statistics labelled_statistics norm_epsilon",
     "VATSettings": "authors_init separate_statistics shared_noise",

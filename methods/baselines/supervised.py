@@ -28,7 +28,7 @@ class SupervisedSettings(methods.StrongSettings):
     wide_row: PositiveInt = 784
     """Inputs with fewer features than this get proportionally less input dropout."""
     strong: Annotated[methods.Share, methods.Only("cnn")] = 0.0
-    """Share of a batch that also gets strong augmentation, where there is any."""
+    """Share of each batch that also gets strong augmentation, after the weak kind."""
     logit_adjustment: Annotated[NonNegativeFloat, methods.Search(times=2)] = 0.0
     """tau. At 1, the classes' counts among the labels do not sway the predictions."""
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 import methods
+from methods.augment.labelled import LabelledAugment
 from methods.base import Recipe
 from methods.gan._base import DISCRIMINATOR_PAPER_RECIPE, GAN_NOTES, GAN_PAPER_RECIPE, GANMethod
 from methods.gan._conditional import ConditionalSettings, build_discriminator, build_generator
@@ -28,6 +29,8 @@ class PairSettings(ConditionalSettings):
     beta1: methods.Rate = 0.9
     dropout: methods.Rate = 0.2
     unlabelled_batch: methods.Batch = 96
+    strong: Annotated[methods.Share, methods.Only("cnn")] = 0.0
+    """Share of each labelled batch that C sees strongly augmented. D's true pairs are plain."""
     pretrain_steps: NonNegativeInt = 800
     """Updates of the classifier alone, before adversarial training."""
     gradient_penalty: NonNegativeFloat = 0.5
@@ -80,6 +83,7 @@ class PairGAN(GANMethod):
         shared_pass: bool = True,
     ) -> None:
         super().__init__(settings, task, backbone, settings.pretrain_steps, shared_pass)
+        self.augment_labelled = LabelledAugment(task, settings, backbone)
         self.generator = build_generator(task, settings)
         self.discriminator = build_discriminator(task, settings)
 
@@ -87,6 +91,7 @@ class PairGAN(GANMethod):
         self, classifier: methods.Classifier, x: Tensor, u: Tensor, *generated: Tensor
     ) -> Sequence[Tensor]:
         """The logits of each batch, from one pass unless the settings say `separate_statistics`."""
+        x = self.augment_labelled(x)
         if not self.settings.separate_statistics:
             return methods.forward_concat(classifier, x, u, *generated)
         logits_x, logits_u = classifier(x), classifier(u)
@@ -140,7 +145,7 @@ class PairGAN(GANMethod):
         s = self.settings
         x, y = data.labelled(s.labelled_batch)
         u = data.unlabelled(s.unlabelled_batch)
-        logits_x, logits_u = methods.forward_concat(self.classifier, x, u)
+        logits_x, logits_u = methods.forward_concat(self.classifier, self.augment_labelled(x), u)
         return {
             "cross_entropy": F.cross_entropy(logits_x, y),
             **self.consistency(u, logits_u, classifier_progress),

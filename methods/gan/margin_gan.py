@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 import methods
+from methods.augment.labelled import LabelledAugment
 from methods.gan._base import (
     DISCRIMINATOR_PAPER_RECIPE,
     GAN_NOTES,
@@ -31,6 +32,8 @@ class MarginSettings(GeneratorSettings, methods.EMASettings, DiscriminatorSettin
     beta1: methods.Rate = 0.9
     dropout: methods.Rate = 0.2
     unlabelled_batch: methods.Batch = 80
+    strong: Annotated[methods.Share, methods.Only("cnn")] = 0.0
+    """Share of each labelled batch that C sees strongly augmented. D's real images are plain."""
     pretrain_steps: PositiveInt = 1000
     """Updates of the classifier on the labels alone, before adversarial training."""
     generated_batch: PositiveInt = 32
@@ -93,6 +96,7 @@ class MarginGAN(GANMethod):
         self, settings: MarginSettings, task: methods.Task, backbone: methods.Backbone
     ) -> None:
         super().__init__(settings, task, backbone, pretrain_steps=settings.pretrain_steps)
+        self.augment_labelled = LabelledAugment(task, settings, backbone)
         self.generator = Generator(task, settings)
         self.discriminator = Discriminator(task, settings)
 
@@ -112,7 +116,7 @@ class MarginGAN(GANMethod):
         # L_C: widen the margin of real examples, and narrow that of generated ones.
         x_g_for_c = x_g[: s.generated_batch]
         logits_x, logits_u, logits_g = methods.forward_concat(
-            self.classifier, x, u, x_g_for_c.detach()
+            self.classifier, self.augment_labelled(x), u, x_g_for_c.detach()
         )
         pseudo_label = logits_u.argmax(1)
         pseudo_label_weight = s.weight * methods.ramp(progress, 0, s.ramp_end)
@@ -135,7 +139,7 @@ class MarginGAN(GANMethod):
 
     def pretrain_loss(self, data: methods.TrainData, classifier_progress: Tensor) -> methods.Terms:
         x, y = data.labelled(self.settings.labelled_batch)
-        return {"cross_entropy": F.cross_entropy(self.classifier(x), y)}
+        return {"cross_entropy": F.cross_entropy(self.classifier(self.augment_labelled(x)), y)}
 
     def preparations(self, data: methods.TrainData) -> list[methods.Stage]:
         return [self.discriminator.calibration(data)]

@@ -164,7 +164,7 @@ class ADGM(M2Networks):
         if s.train_draws > 1:
             inputs = repeat_each(inputs, s.train_draws)
             y = repeat_each(y, s.train_draws)
-        trunk = self.classifier.trunk(inputs)
+        trunk = self.classifier.trunk(self.augment_labelled(inputs, len(y)))
         pixels = self.pixels(inputs)
 
         # a ~ q(a|x)

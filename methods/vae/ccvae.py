@@ -20,6 +20,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 import methods
+from methods.augment.labelled import LabelledAugment
 from methods.info import AUTHORS_CODE_NOTE, SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.importance import draw_latents, log_mixture, log_p_x, log_standard_normal
 from methods.networks.layers import Pixels, mlp
@@ -43,6 +44,8 @@ class CCVAESettings(PriorSettings):
     labelled_batch: methods.Batch = 16
     unlabelled_batch: methods.Batch = 112
     """Unlabelled examples per step."""
+    strong: Annotated[methods.Share, methods.Only("cnn")] = 0.0
+    """Share of each labelled batch that the encoder sees strongly augmented, and decodes plain."""
     z_class: PositiveInt = 12
     """Size of z_c, which holds what is characteristic of the class."""
     z_style: PositiveInt = 2
@@ -113,6 +116,7 @@ class CCVAE(methods.GenerativeMethod):
         s = settings
         z = s.z_class + s.z_style
         self.encoder = methods.build_classifier(replace(task, classes=2 * z), s, backbone)
+        self.augment_labelled = LabelledAugment(task, s, backbone)
         self.classify_z = nn.Linear(s.z_class, task.classes)
         self.class_means = nn.Parameter(torch.randn(task.classes, s.z_class))
         self.class_log_vars = nn.Parameter(torch.zeros(task.classes, s.z_class))
@@ -142,7 +146,7 @@ class CCVAE(methods.GenerativeMethod):
         n, log_p_y = len(x), self.class_prior.log_shares
 
         # z ~ q(z|x)
-        q_c, q_s = self.posteriors(inputs)
+        q_c, q_s = self.posteriors(self.augment_labelled(inputs, n))
         z_c, z_s = q_c.sample(), q_s.sample()
         self.log("active_z", active_units(q_s))
 

@@ -81,7 +81,8 @@ class DisentangledVAE(M2Networks):
         inputs = self.likelihood.observe(torch.cat([x, u]))
 
         # The class is the label for x, and a relaxed sample from q(y|x) for u.
-        logits_x, logits_u = self.classifier(inputs).split([len(x), len(u)])
+        views = self.augment_labelled(inputs, len(x))
+        logits_x, logits_u = self.classifier(views).split([len(x), len(u)])
         relaxed_y = F.gumbel_softmax(logits_u, s.temperature)
         classes = torch.cat([methods.one_hot(y, self.task.classes), relaxed_y])
 

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 import methods
+from methods.augment.labelled import LabelledAugment
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
 from methods.networks.importance import draw_classes, log_p_x, log_standard_normal
 from methods.networks.initial import last_layer, normal_weights
@@ -61,6 +62,8 @@ class ELBOSettings(PriorSettings):
 class ImageELBOSettings(ELBOSettings):
     """Settings of the models on M2 whose input can be an image."""
 
+    strong: Annotated[methods.Share, methods.Only("cnn")] = 0.0
+    """Share of each labelled batch that q(y|x) sees strongly augmented. The ELBO's is plain."""
     binarise: Annotated[bool, methods.Only("images")] = False
     """Sample grey pixels from {0, 1} afresh for every batch."""
     colour_alpha: Annotated[PositiveFloat, methods.Only("images")] = 50.0
@@ -131,6 +134,7 @@ class M2Networks(methods.GenerativeMethod):
         s = settings
         self.alpha = s.alpha * (s.colour_alpha if task.kind == "colour" else 1)
         self.classifier = methods.build_classifier(task, s, backbone)
+        self.augment_labelled = LabelledAugment(task, s, backbone)
         self.pixels = Pixels(task, s.min_sd)
         self.likelihood = likelihood_for(task, self.pixels.size, s.binarise)
         # The encoder's first layer is encode_x(x) + encode_y(y), so that the costly part, in x,
@@ -256,7 +260,8 @@ class M2(M2Networks):
 
         # q(y|x). For u it is cut to the likeliest classes and renormalised. That is another
         # variational posterior, so U is still a bound.
-        logits_x, logits_u = self.classifier(inputs).split([len(x), len(u)])
+        views = self.augment_labelled(inputs, len(x))
+        logits_x, logits_u = self.classifier(views).split([len(x), len(u)])
         top_logits, top_classes = top_k(logits_u, s.top_classes)
         q_y = top_logits.softmax(1)
 
