@@ -62,7 +62,7 @@ class Condition:
     keys: Callable[[Situation, Collection[Any]], list[Any]] | None = None
     """For an attribute with a recipe per key: those of its keys that apply, in order."""
     common: Recipe = field(default_factory=dict)
-    """Values that every method gets, before its own."""
+    """Values that every method with these settings gets, before its own."""
     sets_length: bool = False
     """Whether its counts of steps are final, so that no later recipe makes `smoke` long."""
     for_small_data: bool = False
@@ -72,6 +72,11 @@ class Condition:
 # fmt: off
 CONDITIONS = (
     Condition("defaults", "", "the defaults"),
+    Condition(
+        "like_with_like", "", "on a convolutional backbone, except under paper",
+        holds=lambda run: like(run.backbone) == "cnn" and run.budget != "paper",
+        common={"strong": 0.5},
+    ),
     Condition(
         "backbone", "backbone_recipes", "on {}",
         keys=lambda run, known: [run.backbone if run.backbone in known else like(run.backbone)],

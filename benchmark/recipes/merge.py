@@ -10,7 +10,7 @@ from benchmark.recipes.family_sizes import family_sizes
 from benchmark.recipes.lineage import declared, inherited_settings, lineage
 from benchmark.recipes.scope import GRAPH, inputs_of, problems_of
 from benchmark.recipes.tuned import read_tuned
-from benchmark.recipes.values import counts_steps
+from benchmark.recipes.values import counts_steps, declared_by_user
 from benchmark.storage.records import BASELINE_FAMILY, REGRESSION
 from methods import Method
 from methods.base import Recipe
@@ -80,10 +80,12 @@ def _is_length(name: str, recipe: dict[str, Value], run: Situation) -> bool:
 def _own_values(method: type[Method], run: Situation, is_first: bool) -> list[tuple[str, Value]]:
     """What one member of a lineage sets, in order."""
     found: list[tuple[str, Value]] = []
+    users_own = declared_by_user(method.settings_type)
     for condition in (condition for condition in CONDITIONS if condition.holds(run)):
         # The common values come once, and again where the member has just changed them.
         for name, value in condition.common.items():
-            if is_first or name in dict(found):
+            is_ours = name in method.settings_type.model_fields.keys() - users_own
+            if is_ours and (is_first or name in dict(found)):
                 found.append((name, Value(value, condition, None, "every method")))
         for source, recipes in _sources(method, condition).items():
             for key in condition.keys(run, recipes) if condition.keys else [None]:

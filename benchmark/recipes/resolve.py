@@ -1,6 +1,5 @@
 """From a budget, a backbone and `--set` to a method's resolved settings."""
 
-import inspect
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -8,7 +7,7 @@ from benchmark.errors import InputError
 from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.merge import recipe_of
 from benchmark.recipes.scope import problems_of
-from benchmark.recipes.values import counts_steps, parsed, validated
+from benchmark.recipes.values import counts_steps, declared_by_user, parsed, validated
 from benchmark.storage.records import REGRESSION
 from benchmark.util.names import look_up
 from methods import Method
@@ -27,15 +26,10 @@ def shortening(budget: str, rows: int) -> float:
     return round(min(1, max(SHORTEST, rows / FULL_LENGTH_ROWS)), 1) if budget == "quick" else 1.0
 
 
-def _declared_by_user(settings: type[BareSettings]) -> set[str]:
-    bases = [base for base in settings.__mro__ if not base.__module__.startswith("methods.")]
-    return {name for base in bases for name in inspect.get_annotations(base)}
-
-
 def _limits(method: type[Method]) -> dict[str, Only]:
     """Where settings have an effect. A user's class may give a name another meaning."""
     settings, limits = method.settings_type, {}
-    own = _declared_by_user(settings)
+    own = declared_by_user(settings)
     for base in reversed(settings.__mro__):
         for name, field in getattr(base, "model_fields", {}).items():
             for mark in field.metadata:
@@ -53,7 +47,7 @@ def unused_settings(method: type[Method], *backbones: str) -> set[str]:
     if "mlp" not in backbones:
         settings = method.settings_type
         on_mlp = settings.model_fields.keys() & getattr(settings, "mlp_only", set())
-        unused |= on_mlp - _declared_by_user(settings)
+        unused |= on_mlp - declared_by_user(settings)
     return unused
 
 

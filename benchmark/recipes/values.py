@@ -1,5 +1,6 @@
 """Settings' values: read from text, validated, and told from counts of steps."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any, get_origin
 
@@ -36,3 +37,9 @@ def validated(method: type[Method], values: Recipe) -> BareSettings:
         raise InputError(
             f"{method.name}.{explain(error)}. `bench describe {method.name}` lists the settings."
         ) from None
+
+
+def declared_by_user(settings: type[BareSettings]) -> set[str]:
+    """The settings that a plugin's own classes declare, perhaps with a meaning of their own."""
+    bases = [base for base in settings.__mro__ if not base.__module__.startswith("methods.")]
+    return {name for base in bases for name in inspect.get_annotations(base)}

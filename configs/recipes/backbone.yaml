@@ -7,7 +7,7 @@ searches:
   datasets: [mnist, fashion-mnist]
   saw_test_set: false
   set:
-    supervised: {dropout: 0.3, weight_decay: 0.03, decoupled: true, strong: 0.5}
+    supervised: {dropout: 0.3, weight_decay: 0.03, decoupled: true}
 
 - when: cnn
   how: bench tune
