@@ -11,7 +11,7 @@ set:
   m2: {steps: 3500, alpha: 8, labelled_weight: 0.3}
   adgm: {steps: 3500, alpha: 8, labelled_weight: 0.3}
   improved_gan.steps: 3500
-  triple_gan: {pretrain_steps: 500, steps: 300}
+  triple_gan: {pretrain_steps: 500, steps: 300, strong: 0}
 also:
 # Plain Pseudo-Label gains too little for a check to see. This variant shares its loss, and gains.
 - methods: pseudo_label

@@ -4,3 +4,4 @@ datasets: mnist
 labels: 100
 scale: 10
 no_supervised: true
+set: {triple_gan.strong: 0}

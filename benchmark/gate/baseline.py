@@ -12,7 +12,15 @@ from pydantic import BaseModel, Field, NonNegativeFloat, PositiveInt, model_vali
 from benchmark.errors import InputError
 from benchmark.problems.tasks import Problem, problem_of
 from benchmark.stats import tolerance as stats
-from benchmark.storage.records import CLASSIFICATION, TASKS, Record, Spec, kind_of, parse
+from benchmark.storage.records import (
+    CLASSIFICATION,
+    TASKS,
+    Record,
+    Spec,
+    kind_of,
+    named_precision,
+    parse,
+)
 
 FORMAT_VERSION = 3
 FLOOR_STANDARD_ERRORS = 0.5  # a check scores the same rows, so their sampling is not its noise
@@ -126,9 +134,7 @@ class Baseline(BaseModel):
 
     @model_validator(mode="after")
     def _migrated(self) -> Self:
-        """A baseline of an earlier release, in which fp32 on a GPU stood for TF32."""
-        if (kind_of(self.device), self.precision, self.strict_fp32) == ("cuda", "fp32", False):
-            self.precision = "tf32"
+        self.precision = named_precision(self.device, self.precision, self.strict_fp32)
         return self
 
     @property

@@ -50,6 +50,11 @@ def kind_of(device: str) -> str:
     return "cuda" if device.startswith("cuda") else "cpu"
 
 
+def named_precision(device: str, stored: str, strict_fp32: bool) -> str:
+    """A stored precision by today's name. In earlier releases, fp32 on a GPU stood for TF32."""
+    return "tf32" if (kind_of(device), stored, strict_fp32) == ("cuda", "fp32", False) else stored
+
+
 class _Stored(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -164,8 +169,7 @@ class RunInfo(_Stored):
         return self.model_dump(mode="json")
 
     def _name_tf32(self) -> None:
-        if (self.device_kind, self.precision, self.strict_fp32) == ("cuda", "fp32", False):
-            self.precision = "tf32"
+        self.precision = named_precision(self.device_kind, self.precision, self.strict_fp32)
 
 
 class Declined(RunInfo):
@@ -282,9 +286,18 @@ class Record(NotedSpec):
         if "device_kind" not in self.model_fields_set and kind_of(self.device) != "cpu":
             self.device_kind = kind_of(self.device)
         self._name_tf32()
+        self._name_weak_augmentation()
         if not self.draw and not self.classes:  # built-in data has ample rows of each class
             self.draw = "balanced"
         return self
+
+    def _name_weak_augmentation(self) -> None:
+        """A convolutional classifier that had no `strong` is today's variant `strong=0`."""
+        is_classifier = {"augment", "widths"} <= self.settings.keys()
+        if self.backbone != "mlp" and is_classifier and "strong" not in self.settings:
+            self.settings = self.settings | {"strong": 0.0}
+            if self.budget != "paper":
+                self.overrides = tuple(sorted({*self.overrides, "strong"}))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
