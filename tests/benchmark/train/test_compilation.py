@@ -120,6 +120,19 @@ def test_a_step_that_fails_to_compile_is_taken_eagerly(graphs, monkeypatch, targ
     assert found.files == outcome(job()).files
 
 
+def test_a_stage_that_fell_back_stays_eager_after_a_resume(graphs, monkeypatch):
+    monkeypatch.setattr(execute, "CHECKPOINT_SECONDS", 0)
+    with monkeypatch.context() as before:
+        before.setattr(COMPILER, no_compiler)
+        *messages, whole = execute.execute(job(compile=True))
+
+    inductor._compiled.clear()
+    checkpoint = [m.content for m in messages if isinstance(m, Checkpoint)][1]
+    resumed = outcome(replace(job(compile=True), checkpoint=checkpoint))
+    assert resumed.record.resumed and resumed.files == whole.files
+    assert not graphs and not resumed.record.compiled and len(resumed.record.notes) == 1
+
+
 @needs_compiler
 @pytest.mark.slow
 def test_a_convolutional_step_in_bf16_passes_its_check():
