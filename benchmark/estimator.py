@@ -1,4 +1,9 @@
-"""Any registered method as a scikit-learn classifier or regressor."""
+"""Any registered method as a scikit-learn classifier or regressor.
+
+An estimator trains on all the rows that it is given, and leaves those without a label out of
+`score`. A DataFrame's ids, subjects and copies of the label are no features unless `keep_columns`
+names them. It trains in the calling process, and so neither compiles nor uses CUDA graphs.
+"""
 
 import logging
 from collections import Counter

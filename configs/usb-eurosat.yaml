@@ -1,3 +1,9 @@
+# This follows USB (Wang et al., 2022), and has not been run. It departs from USB in these ways:
+# - The last step is scored, where USB reports the best.
+# - The backbone is ViT-S/16 at 224 pixels. USB's ViT-S/2 at 32 is published only as a pickle.
+# - The learning rate falls in a line, where USB's follows a cosine. Biases have weight decay too.
+# - FlexMatch and FreeMatch take FixMatch's rates.
+# - EuroSAT has our test split, and no vertical flips.
 description: USB's protocol for EuroSAT, on a pretrained ViT-S (for a GPU)
 methods: [fixmatch, flexmatch, freematch]
 backbone: timm/vit_small_patch16_224.augreg_in1k
@@ -5,7 +11,7 @@ datasets: eurosat
 labels: [20, 40]
 seeds: 0-2
 budget: paper
-set:  # from USB's config/usb_cv/fixmatch; docs/fine-tuning.md lists the departures
+set:  # from USB's config/usb_cv/fixmatch
   lr: 0.00005
   backbone_lr: 0.00005
   layer_decay: 1

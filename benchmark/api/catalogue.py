@@ -20,6 +20,7 @@ def check_method(method: str, plugin: Iterable[str | Path] = ()) -> dict[str, st
 
 
 def list_methods(plugin: Iterable[str | Path] = ()) -> list[dict[str, Any]]:
+    """The methods, as `bench list --format json` prints them."""
     from benchmark.plugins.loading import load_plugins
     from benchmark.recipes.catalogue import entry
     from methods.registry import registered
@@ -64,6 +65,7 @@ def list_datasets(plugin: Iterable[str | Path] = ()) -> list[dict[str, Any]]:
 
 
 def list_suites() -> list[dict[str, Any]]:
+    """The name and description of each suite that ships with semibench."""
     return [
         {"name": name, "description": load_suite(path).description}
         for name, path in shipped_suites().items()

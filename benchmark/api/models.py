@@ -23,9 +23,9 @@ def select(
 ) -> Any:
     """Cross-validates a shortlist on your data, and writes the best model to `out`.
 
-    `data` is a path, a DataFrame or a `Data`, and the options are the flags of `bench select`.
-    The result has `predict(x)`, `winner`, `render()` and `to_pandas()`.
-    `metric` is `accuracy` or `balanced_accuracy`, which is the default where a class is rare.
+    `data` is a path, a DataFrame or a `Data`. `metric` is `accuracy` or `balanced_accuracy`, which
+    is the default where a class is rare. The result has `predict(x)`, `predict_proba(x)`,
+    `classify(x)`, `model`, `winner`, `beats_labels_alone`, `out` and `summary()`.
     """
     request = load_suite(**options | {"datasets": [data]})
     from benchmark.selection import evidence, selector

@@ -1,6 +1,9 @@
 """A CPU that stands in for a GPU, so that the real CUDA path can run on any machine.
 
 It keeps CUDA's rules for devices and for graphs. Its arithmetic and random state are the CPU's.
+
+It cannot show cuBLAS, cuDNN, Triton, TF32, streams, memory use or speed. It does not know which
+operations lack a CUDA kernel, or see into the `backward` of a user's autograd function.
 """
 
 import sys

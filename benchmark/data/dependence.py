@@ -1,6 +1,9 @@
 """Rows that are not independent: copies, the rows of one subject, and rows in order of time.
 
 Here `y` has each row's class, or -1 without a label. Measured targets are all of class 0.
+
+Every class keeps a label to train on, so a class's only subject is never scored. Folds in order of
+time divide the latest labels, and each trains on the rows before it, less a gap.
 """
 
 from collections.abc import Iterable

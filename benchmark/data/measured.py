@@ -1,4 +1,7 @@
-"""The tables whose target is a measurement."""
+"""The tables whose target is a measurement.
+
+The packaged tables' columns are centred, so their units are not those of the UCI repository.
+"""
 
 import zlib
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""Which held-out pairs test anything."""
+"""Which held-out pairs test anything.
+
+A pair that follows from the training pairs is not scored. If most do, all the pairs of some rows
+are held out instead.
+"""
 
 import numpy as np
 

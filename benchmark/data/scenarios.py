@@ -1,6 +1,13 @@
 """The draws of the realistic scenarios: long tails, unknown classes and fewer unlabelled rows.
 
 They read the hidden labels, to build the setting. A method is handed the inputs alone.
+
+Under an imbalance R, the k-th of K classes, counting from 0, gets labels in proportion to
+R^(-k / (K - 1)). The classes keep their order, unless they are unbalanced already and so go from
+the largest to the smallest. The unlabelled rows are as many as their law allows.
+
+Under a mismatch, the labels, the test set and the number of unlabelled rows are the same at every
+share. Oliver and others (2018) swap whole classes instead.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""The Ray engine: each run is a task that streams its checkpoints and record back to the driver."""
+"""The Ray engine: each run is a task that streams its checkpoints and record back to the driver.
+
+Modules beside a plugin travel with it, and its other imports must be installed on each node. Ray
+runs its workers at a low priority, so other work on a node slows them.
+"""
 
 import contextlib
 import logging

@@ -2,6 +2,9 @@
 
 Workers are plain subprocesses, so a script that calls the API needs no `__main__` guard, and a
 worker that dies takes only its own run with it.
+
+Runs that share a GPU take turns on it, which hides only start-up and work on the host, unless
+NVIDIA's MPS is running. Timings and a GPU in exclusive mode need `--jobs 1`.
 """
 
 import contextlib

@@ -1,4 +1,8 @@
-"""`bench check --update`: repeats are added until the loss of each cell's gain would be caught."""
+"""`bench check --update`: repeats are added until the loss of each cell's gain would be caught.
+
+Catching it takes a gain of about three sd of the repeats. A cell with less is blind. A stopped or
+refused update reuses its finished runs while the code is the same.
+"""
 
 import hashlib
 from collections.abc import Collection

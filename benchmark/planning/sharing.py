@@ -1,7 +1,8 @@
 """Which runs of a command share compiled code, and whether they repay compiling it.
 
-Both follow from the request alone, so that the same command gives the same results. docs/speed.md
-has the costs behind the limits.
+Both follow from the request alone, so that the same command gives the same results. Runs share code
+if they differ only in seed, fold, label budget, length or real-valued settings. The costs behind
+the limits are in results/reference/measurements.md.
 """
 
 import json

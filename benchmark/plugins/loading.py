@@ -1,4 +1,8 @@
-"""Methods, backbones, augmentations and datasets from users' files and installed packages."""
+"""Methods, backbones, augmentations and datasets from users' files and installed packages.
+
+An installed module wins over one of the same name beside a plugin. A method that the calling
+program imports or defines is not loaded again after an edit, and trains in that process.
+"""
 
 import importlib
 import logging

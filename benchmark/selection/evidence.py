@@ -1,4 +1,7 @@
-"""What out-of-fold predictions say: which models to keep, and whether unlabelled rows help."""
+"""What out-of-fold predictions say: which models to keep, and whether unlabelled rows help.
+
+Candidates are compared by their Brier scores or squared errors, in standard errors of the gap.
+"""
 
 import math
 from collections.abc import Collection, Mapping

@@ -1,6 +1,9 @@
 """How a model's outputs become answers, and which metrics score those.
 
 Outputs have the shape (repeats, rows, classes), where a measured target has one column.
+
+A label is doubtful if the held-out model answers another class, and finds one at least twice as
+likely. A value is doubtful if its residual is far larger than the median one.
 """
 
 import math

@@ -180,6 +180,28 @@ class Selection(Selected):
     budget: str
 
     def summary(self) -> dict[str, Any]:
+        """The content of `selection.json`.
+
+        - `winner`, `members`: The methods that the model averages, joined by ` + ` and as a list.
+        - `beats_labels_alone`, `comparison`: Whether the unlabelled rows are shown to help. The
+          comparison has the best semi-supervised `method`, its closest `rival`, the `gain` with its
+          90% interval, and any rivals that failed and so are `untested`.
+        - `metric`, `scores`: The metric that ranked the candidates, and each one's score in it.
+        - `stopped_early`, `lost`: The candidates that the race dropped, and those that failed.
+        - `expected_accuracy`, `expected_balanced_accuracy`, `expected_rmse`: The model's scores on
+          new rows, each with `mean`, `low` and `high`.
+        - `test_accuracy`, `test_balanced_accuracy`, `test_rmse`: Its scores on any test set.
+        - `expected_recall`, `expected_precision`: Its scores on each class, in per cent.
+        - `commonest_class`, `rmse_of_the_mean`: The scores of always giving the same answer.
+        - `other_rule`: The scores to expect under the other `--metric`.
+        - `class_shares`, `shares_estimated`: The classes' shares that the probabilities follow, and
+          whether those are from the unlabelled rows.
+        - `surest_rows`: The accuracy against the share of rows that are answered.
+        - `doubtful`, `unscored_classes`: The labels to check, and the classes that no fold held
+          out.
+        - `dataset`, `encoder`, `labels`, `unlabelled`, `held_out`, `folds`, `repeats`, `budget`,
+          `leak_notes`: What ran. A `--refit` adds `refitted_labels`.
+        """
         found = self.comparison
         if self.classes:
             of_the_problem = self.classes.summary(self.of_no_model)

@@ -1,1 +1,1 @@
-"""How fast the methods and the runner are. docs/speed.md has the figures."""
+"""How fast the methods and the runner are. results/reference/measurements.md has figures."""

@@ -1,4 +1,8 @@
-"""All that is kept under `--out`. A record is written last, atomically, and never overwritten."""
+"""All that is kept under `--out`. A record is written last, atomically, and never overwritten.
+
+A run's key is a digest of its `Spec`. A field that a later release adds enters it only when it is
+not at its default. A repeat of a run gets `-2`, `-3` and so on after its folder's name.
+"""
 
 import contextlib
 import hashlib

@@ -51,7 +51,8 @@ class Suite(  # pydantic lists the fields of the last base first
     fields.RecipeFields,
     fields.RunFields,
 ):
-    """A request: the flags of `bench run`, and the keys below. Build one with `load_suite`."""
+    """A validated request, with a field for each flag of `bench run`. Build one with
+    `load_suite`."""
 
     description: str = ""
     backbone_labels: dict[str, PositiveInt] = {}

@@ -1,4 +1,9 @@
-"""A run part of the way through, as safetensors: loading one runs no code."""
+"""A run part of the way through, as safetensors: loading one runs no code.
+
+`state.*` is the method's `state_dict()`, `random.*` is torch's random state, `header` is JSON text,
+and `checksum` is a CRC-32 of the rest. A stage that is not static resumes from its start. State in
+a closure, a list or another library's random generator is neither saved nor noticed.
+"""
 
 import json
 import zlib

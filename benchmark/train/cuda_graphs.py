@@ -1,4 +1,8 @@
-"""A static step as one CUDA graph. No graph trains before it has matched eager steps."""
+"""A static step as one CUDA graph. No graph trains before it has matched eager steps.
+
+A CUDA error sticks to its process. So after a failed capture the run goes on in a fresh process,
+and a method that trains in the caller's own process never uses graphs.
+"""
 
 import torch
 

@@ -1,4 +1,8 @@
-"""What a loaded model can do besides predicting, if its method is generative."""
+"""What a loaded model can do besides predicting, if its method is generative.
+
+A method refuses what it has no network for. On an encoder's vectors there are only `encode` and
+`log_likelihood`.
+"""
 
 import logging
 import math

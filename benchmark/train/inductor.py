@@ -1,4 +1,8 @@
-"""torch's compiler, Inductor: whether it is at hand, its options, and where its code is kept."""
+"""torch's compiler, Inductor: whether it is at hand, its options, and where its code is kept.
+
+The cache is `TORCHINDUCTOR_CACHE_DIR`, or else `semibench/compiled` in the user's cache folder. It
+is safe to delete between commands.
+"""
 
 import logging
 import os

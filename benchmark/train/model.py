@@ -51,12 +51,16 @@ class StoredModel(BaseModel):
     files: dict[str, str]
     """Each member's weights, in the same folder."""
     blend: Blend | None
-    """How classifiers' probabilities are combined. Regressors have none."""
+    """How classifiers' probabilities are combined, where a sharpness is an inverse temperature.
+    Regressors have none."""
     decision_weights: list[float] | None = None
     """The answer is the class whose probability times its weight is largest."""
     source: Source | None = None
+    """The data that the model learnt from."""
     conformal: Conformal | None = None
+    """The held-out scores behind `--coverage`."""
     limits: Limits | None = None
+    """The range of each feature, beyond which a row is `unfamiliar`."""
 
     @model_validator(mode="after")
     def _sound(self) -> Self:
@@ -162,7 +166,7 @@ class Model(Generating):
         return np.asarray((p * (self.decision_weights or 1)).argmax(1))
 
     def predict_proba(self, x: Any, **options: Any) -> np.ndarray:
-        """A column for each of `classes`."""
+        """Each row's probabilities, with a column for each of `classes`."""
         self._require_classes("predict_proba", "Call predict")
         return self._predict(x, options).probabilities
 

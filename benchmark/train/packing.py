@@ -1,4 +1,9 @@
-"""A trained method as plain data, and back. One that would predict otherwise is refused."""
+"""A trained method as plain data, and back. One that would predict otherwise is refused.
+
+Weights of an earlier revision of a built-in method are migrated, and those of a plugin are refused.
+A plugin's weights also hold `probe`, its predictions for fixed random inputs, which today's code
+must repeat.
+"""
 
 import logging
 from collections.abc import Iterable

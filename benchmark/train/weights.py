@@ -1,4 +1,13 @@
-"""`weights.safetensors`: a trained model, with all that is needed to build it again."""
+"""`weights.safetensors`: a trained model, with all that is needed to build it again.
+
+The tensors are `model.*`, `task.mean`, `task.sd` and, with the setting `by_column`, `columns.*`.
+The JSON header is under `semibench`. Its `intake` has the class names, the preprocessing and any
+encoder. `appearance` has the columns' ranges and spellings, and `class_priors` a generator's p(y).
+Both serve sampling, and may be absent.
+
+Format 2 adds the method's `revision` and the `checksum`, a CRC-32 of the header and tensors. Format
+3 adds an encoder's precision, prompt and version of pooling.
+"""
 
 import contextlib
 import json

@@ -1,5 +1,5 @@
 # How the methods' defaults were found. The values themselves are in each method's file.
-# docs/tuning.md has the format of these files.
+# benchmark/recipes/tuned.py has the format of these files.
 searches:
 - of: the starting points
   how: by hand

@@ -1,1 +1,1 @@
-"""Writes the docs' tables and plots from the reference records: python -m docs.generate"""
+"""Writes the docs' tables, lists and plots from records and docstrings: python -m docs.generate"""

@@ -1,6 +1,7 @@
 """The reference records as cells, to be looked up by what was run."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -21,6 +22,8 @@ from benchmark.util.shipped import REFERENCE
 ROOT = Path(__file__).parents[2]
 
 GAIN = "Errors removed, against labels alone"
+WEAK = ("strong",)
+"""The settings that a run with only weak augmentation of its labelled images has changed."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,11 @@ class Result:
     @property
     def name(self) -> str:
         return f"`{self.row.method}`"
+
+    @property
+    def title(self) -> str:
+        """Its name, and whether it is the variant with weak augmentation."""
+        return self.name + ", `strong=0`" * ("strong" in self.run.overrides)
 
     @property
     def gain(self) -> str:
@@ -69,16 +77,20 @@ def board() -> Leaderboard:
     return benchmark.leaderboard(records(), load_declined(REFERENCE))
 
 
-@cache
-def everything() -> list[Result]:
-    """Every scored cell. Classifiers have their plain error, which is what papers give."""
+def compared(runs: Iterable[Record]) -> list[Result]:
+    """The scored cells of these runs. Classifiers have their plain error, as in the papers."""
     return [
         Result(row, cell)
-        for sheet in compared_sheets(records(), (), METRICS["error"])
+        for sheet in compared_sheets(runs, (), METRICS["error"])
         for column in sheet.columns
         for row, cell in sheet.present(column).items()
         if cell.values
     ]
+
+
+@cache
+def everything() -> list[Result]:
+    return compared(records())
 
 
 def find(
@@ -109,6 +121,25 @@ def find(
     if not found or len(by_method) < len(found):
         raise LookupError(f"no single column of {dataset}, {labels}, {backbone}, {scenario}")
     return by_method
+
+
+def with_variants(
+    dataset: str, labels: int, backbone: str | None, scale: float = 1
+) -> list[Result]:
+    """The runs of a column's recipes, and then those with only weak augmentation, if it has any."""
+    found: list[Result] = []
+    for changed in ((), WEAK):
+        with suppress(LookupError):
+            found += find(dataset, labels, backbone, changed=changed, scale=scale).values()
+    return found
+
+
+def one_each(results: Iterable[Result]) -> list[Result]:
+    """Each method's first result, which among `with_variants` is its recipe's if that has run."""
+    first: dict[str, Result] = {}
+    for result in results:
+        first.setdefault(result.row.method, result)
+    return list(first.values())
 
 
 def published_on_mnist(method: str, labels: int) -> str:

@@ -1,6 +1,6 @@
-"""The text files that the records decide.
+"""The text files that the records and the docstrings decide.
 
-In a page, the table under a line such as `<!-- generated: survey_mlp -->` is written by the
+In a page, the table or list under a line such as `<!-- generated: survey_mlp -->` is written by the
 function of that name.
 """
 
@@ -11,12 +11,13 @@ from pathlib import Path
 from benchmark.report.document import Report
 from benchmark.storage.reading import load_declined
 from benchmark.util.shipped import REFERENCE
-from docs.generate import front, reproduction, results_page, tasks, tuning_history, vectors
+from docs.generate import front, images, influence, reference, reproduction, tasks, vectors
 from docs.generate.lookup import ROOT, board, records
 
-PAGES = front, reproduction, results_page, tasks, tuning_history, vectors
+PAGES = front, images, influence, reference, reproduction, tasks, vectors
+RESULT_PAGES = "images.md", "vectors.md", "tasks.md"
 TABLES = {make.__name__: make for page in PAGES for make in page.TABLES}
-MARKED_TABLE = re.compile(r"^(<!-- generated: (\w+) -->\n)(?:\|.*\n)*", re.MULTILINE)
+MARKED_TABLE = re.compile(r"^(<!-- generated: (\w+) -->\n)(?:(?:\|| *- ).*\n)*", re.MULTILINE)
 
 
 def with_tables(page: str) -> str:
@@ -27,6 +28,7 @@ def with_tables(page: str) -> str:
 def texts() -> dict[Path, str]:
     """Each file as it should be."""
     pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    pages += [REFERENCE / name for name in RESULT_PAGES]
     return {
         **{page: with_tables(page.read_text("utf-8")) for page in pages},
         REFERENCE / "leaderboard.md": board().render("md"),

@@ -11,6 +11,7 @@ from benchmark.report.render.figures import Plot
 from benchmark.report.render.plots import critical_difference, pictures
 from benchmark.stats.ranks import Ranking
 from benchmark.util.shipped import REFERENCE
+from docs.generate.front import winners_figure
 from docs.generate.lookup import board, mean
 from docs.generate.vectors import UCI_TABLES, on_tables
 
@@ -36,7 +37,7 @@ def _ranks_on_tables() -> Plot:
 def _small_png(plot: Plot) -> bytes:
     """A palette takes a third of the bytes."""
     file = io.BytesIO()
-    drawn = Image.open(io.BytesIO(plot.render("png", titled=True)))
+    drawn = Image.open(io.BytesIO(plot.render("png", titled=bool(plot.title))))
     drawn.convert("RGB").quantize().save(file, "png", optimize=True)
     return file.getvalue()
 
@@ -48,4 +49,5 @@ def plots() -> dict[Path, bytes]:
         for name, pattern in FROM_THE_REPORT.items()
     }
     chosen["critical-difference"] = _ranks_on_tables()
+    chosen["winners"] = Plot("winners", "", "", winners_figure)
     return {REFERENCE / f"{name}.png": _small_png(plot) for name, plot in chosen.items()}

@@ -1,4 +1,4 @@
-"""The tables of the pages on regression, clustering, graphs and the scenarios."""
+"""The tables of the results on regression, clustering, graphs and the scenarios."""
 
 from itertools import product
 from statistics import median

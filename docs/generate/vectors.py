@@ -1,4 +1,4 @@
-"""The tables of the pages on tables, encoders and fine-tuning."""
+"""The tables of the results on tabular data, encoders and fine-tuning."""
 
 from benchmark.storage.records import NO_UNLABELLED
 from docs.generate.lookup import GAIN, Result, best_first, find, mean, table

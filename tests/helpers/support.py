@@ -21,11 +21,13 @@ METHODS = [name for name in EVERY_METHOD if "classification" in problems_of(regi
 ONE = torch.tensor(1.0)
 
 
-def doc_example(naming, page="own-method.md"):
-    """The one block of Python on a page of the docs that has this text."""
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    (block,) = [b for b in re.findall(r"```python\n(.*?)```", text, re.DOTALL) if naming in b]
-    return block
+def doc_example(naming):
+    """The one example that has this text: a plugin of the docs, or a block of own-method.md."""
+    page = (ROOT / "docs/own-method.md").read_text("utf-8")
+    examples = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    examples += [file.read_text("utf-8") for file in ROOT.glob("docs/examples/plugins/*.py")]
+    (example,) = [example for example in examples if naming in example]
+    return example
 
 
 def ready(name, data=None, **options):

@@ -1,4 +1,8 @@
-"""A pretrained image model as a backbone to fine-tune."""
+"""A pretrained image model as a backbone to fine-tune.
+
+The head takes the vector that the model would give as a frozen encoder. The model's own dropout, if
+it has any, stays on in the noiseless passes of `vat` and `pseudo_label`.
+"""
 
 import copy
 import inspect

@@ -1,4 +1,8 @@
-"""Where a pretrained model's files are, and which revision they are of."""
+"""Where a pretrained model's files are, and which revision they are of.
+
+The default models are pinned to a revision. A folder is known by its full path, so a gate baseline
+that moves between machines needs a name on the hub.
+"""
 
 import hashlib
 import importlib.util

@@ -1,4 +1,9 @@
-"""A pretrained network for each kind of input, with its publisher's preprocessing and pooling."""
+"""A pretrained network for each kind of input, with its publisher's preprocessing and pooling.
+
+A text's vector is as the model's sentence-transformers files say, or else the mean over its tokens.
+An image's is the pooled output, or else the class token, or else the mean over the image. A
+recording's is the pooled output, or else the mean of the last layer's frames.
+"""
 
 import json
 import re

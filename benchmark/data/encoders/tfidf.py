@@ -1,4 +1,8 @@
-"""TF-IDF, the encoder of text that needs no download."""
+"""TF-IDF, the encoder of text that needs no download.
+
+It counts the commonest words that are in two or more training texts, labelled or not. It finds
+words by spaces and punctuation, so it is of no use for Chinese or Japanese.
+"""
 
 from collections.abc import Sequence
 from typing import Any

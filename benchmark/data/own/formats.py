@@ -1,4 +1,8 @@
-"""A table from a file of any format that is read."""
+"""A table from a file of any format that is read.
+
+Of an Excel file's sheets that have the label column, the one named for training or else the largest
+is read, and formulas give their saved values. An ARFF file must be dense and in ASCII.
+"""
 
 import bz2
 import codecs

@@ -1,4 +1,8 @@
-"""The columns that say whose a row is, or when it was taken, and so are no features."""
+"""The columns that say whose a row is, or when it was taken, and so are no features.
+
+A category such as `town` or `region_id` stays a feature, as does a `product_id` whose rows differ
+in their labels. So does a quantity such as `year`, unless `--time-column` names it.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Sequence

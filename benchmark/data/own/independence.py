@@ -1,4 +1,9 @@
-"""Which of a user's rows depend on each other, and what that means for the splits, in sentences."""
+"""Which of a user's rows depend on each other, and what that means for the splits, in sentences.
+
+Equal rows count as separate examples where new rows would repeat them too, as in a table of a few
+categories. If each class has a period to itself, the order of time is ignored, since the later rows
+would all be of one class.
+"""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,8 @@
-"""From labels as users write them to class names and indices."""
+"""From labels as users write them to class names and indices.
+
+`1.0` is the class `1`, and a test set's `Cat` or `cat.` is the training set's `cat`. A label may be
+in a list, as doccano writes it. Several in a cell are a class of their own, and spans are refused.
+"""
 
 import ast
 import logging

@@ -1,4 +1,8 @@
-"""Files that link a user's rows in pairs: a graph's edges, and a clustering's constraints."""
+"""Files that link a user's rows in pairs: a graph's edges, and a clustering's constraints.
+
+Edges are undirected and unweighted. A row whose `weight` is 0 is no edge, and repeats and loops are
+left out. Lines that start with `#` or `%` are comments.
+"""
 
 import re
 from collections.abc import Collection, Mapping, Sequence

@@ -190,7 +190,7 @@ def test_a_changed_default_that_the_suite_overrides_is_seen(made_up, monkeypatch
 
 
 def test_a_plugin_must_meet_the_contract(made_up, monkeypatch, own_plugins):
-    plugin = doc_example("class Agree(", "gate.md")
+    plugin = doc_example("class Agree(")
     Path("agree.py").write_text(plugin)
     Path("mine.yaml").write_text(SUITE.replace("supervised", "agree") + "plugin: agree.py")
     made_up |= {"agree": 10, "agree/no_unlabelled": 30}

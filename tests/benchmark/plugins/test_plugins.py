@@ -82,7 +82,7 @@ def test_the_subclass_is_m2_with_one_more_term(own_plugins):
 
 
 def test_a_fixmatch_variant_can_use_sgd(own_plugins):
-    sgd = doc_example("def build_optimiser", "interface.md")
+    sgd = doc_example("def build_optimiser")
     Path("mine.py").write_text(
         f"from methods import SGD\n{FIXMATCH}\n{textwrap.indent(sgd, '    ')}"
     )
@@ -109,10 +109,19 @@ def test_a_registered_augmentation_trains_and_gets_its_own_column(own_plugins):
     assert not benchmark.plan(**options)[0].cached
 
 
+def test_the_registered_dataset_is_read(own_plugins):
+    Path("mine.py").write_text(doc_example("register_dataset"))
+    (run,) = benchmark.plan(
+        plugin="mine.py", datasets="wine", methods="logistic", no_supervised=True
+    )
+    assert (run.spec.dataset, run.spec.labels) == ("wine", 142)
+
+
 def test_every_public_name_is_documented():
-    for package, page in ((methods, "interface"), (benchmark, "api")):
-        text = (ROOT / f"docs/{page}.md").read_text("utf-8")
-        assert [name for name in package.__all__ if not re.search(rf"`@?{name}\b", text)] == []
+    text = (ROOT / "docs/reference.md").read_text("utf-8")
+    names = [*methods.__all__, *benchmark.__all__]
+    assert [name for name in names if not re.search(rf"`{name}\b", text)] == []
+    assert re.findall(r"(?m)^ *- `[^`]+`$", text) == [], "give these a docstring"
 
 
 def test_an_edit_to_a_method_that_a_plugin_takes_from_get_retrains_it(own_plugins):

@@ -1,0 +1,154 @@
+"""The tables of the results on images."""
+
+from collections.abc import Iterable
+
+from benchmark import load_suite
+from docs.generate.lookup import (
+    GAIN,
+    WEAK,
+    Result,
+    best_first,
+    compared,
+    everything,
+    find,
+    gain_text,
+    one_each,
+    published_on_mnist,
+    table,
+    with_variants,
+)
+
+IN_DOUBT = {"adgm": " ([in doubt](measurements.md#adgms-published-error))"}
+RANKED = ("Method", "Family", "Error %", GAIN, "Steps")
+
+
+def _ranked_row(r: Result) -> list[str]:
+    return [r.title, r.row.family, r.cell.score, r.gain, f"{r.cell.steps:,}"]
+
+
+def _ranked(results: Iterable[Result]) -> str:
+    return table(RANKED, map(_ranked_row, best_first(results)), 2)
+
+
+def _earned(result: Result) -> str:
+    """The gain from unlabelled data, over the seeds on which the control ran."""
+    control = result.without_unlabelled
+    if not (control and control.gain):
+        return ""
+    seeds = len(control.values)
+    return f"{control.gain.mean:+z.1f}" + (f" ({seeds} seeds)" if seeds > 1 else "")
+
+
+def _survey(labels: int, backbone: str) -> str:
+    results = best_first(one_each(with_variants("mnist", labels, backbone)))
+    rows = [[*_ranked_row(r), _earned(r)] for r in results]
+    return table([*RANKED, "Points from unlabelled data"], rows, 2)
+
+
+def survey_mlp() -> str:
+    return _survey(100, "mlp")
+
+
+def survey_cnn() -> str:
+    return _survey(20, "cnn")
+
+
+def controls() -> str:
+    columns = (100, "mlp"), (100, "cnn"), (20, "cnn")
+    rows = [
+        [r.title, f"`{name}`", f"`{backbone}`, {labels}", r.cell.score, c.score, gain_text(c)]
+        for labels, backbone in columns
+        for r in with_variants("mnist", labels, backbone)
+        for name, c in sorted(r.cell.controls.items())
+        if r.has_every_seed(c)
+    ]
+    header = [
+        "Method", "Control", "Backbone, labels", "With the part", "Without it",
+        "Errors that it removes",
+    ]  # fmt: skip
+    return table(header, rows, 3)
+
+
+def noiseless_targets() -> str:
+    usual = find("mnist", 100, "mlp")
+    variant = find("mnist", 100, "mlp", changed=["noiseless_targets", "lr", "weight_decay"])
+    shown = [
+        (variant["pseudo_label"], "From a noiseless pass"),
+        (usual["pseudo_label"], "From the trained pass (the default)"),
+        (usual["supervised"], ""),
+    ]
+    rows = [[r.name, targets, r.cell.score, r.gain] for r, targets in shown]
+    return table(["Method", "Targets", "Error %", GAIN], rows, 2)
+
+
+def weak_augmentation() -> str:
+    names = (*load_suite("weak-augmentation").methods, "supervised")
+    weak = find("mnist", 100, "cnn", changed=WEAK)
+    runs = [run for name in names for run in weak[name].cell.ok_runs]
+    on_mlp = {name: r.cell.score for name, r in find("mnist", 100, "mlp").items()}
+    rows = [
+        [r.name, r.cell.score, r.gain, on_mlp.get(r.row.method, "")]
+        for r in best_first(compared(runs))
+    ]
+    return table(
+        ["Method", "On `cnn`", "Errors removed on `cnn`", "On `mlp`, if that is its default"], rows
+    )
+
+
+def kingma2014() -> str:
+    suite = load_suite("kingma2014")
+    budgets = [int(labels) for labels in suite.labels]
+    rows = [
+        [
+            f"`{name}`",
+            *(find("mnist", labels, "mlp")[name].cell.score for labels in budgets),
+            ", ".join(
+                published_on_mnist(name, labels) for labels in budgets if name in suite.methods
+            ),
+        ]
+        for name in (*suite.methods, "supervised")
+    ]
+    return table(["Method", *(f"{n:,} labels" for n in budgets), "Published, in that order"], rows)
+
+
+def core() -> str:
+    titles = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST"}
+    columns = [(dataset, labels) for dataset in titles for labels in (100, 1000)]
+    rows = []
+    for backbone in ("mlp", "cnn"):
+        found = [with_variants(*column, backbone) for column in columns]
+        scores = [{r.title: r.cell.score for r in results} for results in found]
+        rows += [
+            [f"`{backbone}`", r.title, *(column.get(r.title, "") for column in scores)]
+            for r in best_first(found[0])
+            if any(r.title in column for column in scores[2:])  # it ran on Fashion-MNIST too
+        ]
+    return table(["Backbone", "Method", *(f"{titles[d]}, {n:,}" for d, n in columns)], rows, 2)
+
+
+def one_label() -> str:
+    return _ranked(find("mnist", 10, "cnn").values())
+
+
+def colour() -> str:
+    found = best_first(r for r in everything() if r.run.dataset == "cifar10-jpeg")
+    return table(["Method", "Error %", GAIN], [[r.title, r.cell.score, r.gain] for r in found])
+
+
+def longer() -> str:
+    def row(result: Result) -> list[str]:
+        long, name = result.run, result.row.method
+        short = find("mnist", 100, long.backbone, changed=long.overrides)[name]
+        minutes = f"{long.cpu_seconds / 60:.0f}" + ", compiled" * long.compiled
+        theirs = published_on_mnist(name, 100) + IN_DOUBT.get(name, "")
+        quick = f"{short.cell.values[long.seed]:.2f}"
+        return [result.title, quick, result.cell.score, minutes, theirs]
+
+    rows = map(row, best_first(with_variants("mnist", 100, None, scale=10)))
+    return table(["Method", "`quick`", "`--scale 10`", "Its minutes", "Published"], rows)
+
+
+TABLES = (
+    survey_mlp, survey_cnn, controls, weak_augmentation, noiseless_targets, kingma2014, core,
+    one_label, colour, longer,
+)  # fmt: skip
