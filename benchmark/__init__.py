@@ -10,6 +10,7 @@ from benchmark.api.labelling import suggest
 from benchmark.api.models import classify, load_model, predict, select
 from benchmark.api.reports import compare, report
 from benchmark.api.running import Planned, check, measure_speed, plan, run, tune
+from benchmark.api.submissions import submit, verify
 from benchmark.data.given import Data
 from benchmark.data.registered import register_dataset
 from benchmark.errors import InputError
@@ -48,8 +49,10 @@ __all__ = [
     "report",
     "run",
     "select",
+    "submit",
     "suggest",
     "tune",
+    "verify",
 ]
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import benchmark
-from benchmark.cli import labelling, models, reports, sampling, text
+from benchmark.cli import labelling, models, reports, sampling, submissions, text
 from benchmark.cli.describe import description as description_text
 from benchmark.cli.flags import Command, Force, Format, Many, SuiteName, flag, with_flags
 from benchmark.suite.commands import UNUSED
@@ -76,6 +76,8 @@ for command in (
     models.select,
     models.predict,
     sampling.sample,
+    submissions.submit,
+    submissions.verify,
 ):
     app.command(cls=Command)(command)
 

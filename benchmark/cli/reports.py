@@ -37,7 +37,10 @@ log = logging.getLogger("benchmark")
 
 
 def report(
-    folders: Annotated[list[Path] | None, typer.Argument(help="Default: results/local.")] = None,
+    folders: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Folders of results, or submissions. Default: results/local."),
+    ] = None,
     format: ReportFormat = None,
     output: Output = None,
     metric: MetricName = None,
@@ -79,7 +82,8 @@ def compare(
         list[str], typer.Argument(help="Your method or family, and then its rivals.")
     ],
     results: Annotated[
-        list[Path] | None, flag("DIR", "Default: results/local; may be repeated.")
+        list[Path] | None,
+        flag("PATH", "A folder or a submission; may be repeated. Default: results/local."),
     ] = None,
     format: ReportFormat = None,
     output: Output = None,

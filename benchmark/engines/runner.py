@@ -23,6 +23,8 @@ from benchmark.planning.reference_lookup import (
     takes_reference,
 )
 from benchmark.planning.unused_flags import note_idle_flags
+from benchmark.plugins.history import remember_plugins
+from benchmark.plugins.loading import is_built_in
 from benchmark.report.leaderboard import Leaderboard, leaderboard
 from benchmark.storage.reading import load_declined, load_records
 from benchmark.storage.records import Record, Spec
@@ -33,7 +35,10 @@ from benchmark.train.environment import other_versions
 from benchmark.train.reuse import is_current
 from benchmark.util.files import Outputs, require_writable
 
-LEADERBOARD_OPENING = rb"dataset,labels,method,family,|## .*\n\n\| method \| backbone \||\n\Z"
+LEADERBOARD_OPENING = (
+    rb"dataset,labels,method,family,|\n\Z"
+    rb"|(Leaderboard version \w+\.\n\n)?## .*\n\n\| method \| backbone \|"
+)
 log = logging.getLogger("benchmark")
 
 
@@ -43,6 +48,8 @@ def run_suite(
     """A record per run, and their leaderboard. That of all that is in `out` is written there."""
     grid = build_grid(suite, progress)
     note_idle_flags(suite, grid)
+    users_code = {job.spec.digests.code for job in grid.jobs if not is_built_in(job.method)}
+    remember_plugins(users_code, grid.jobs[0].plugins)
     with Runner(suite, progress, checkpoints, callback) as runner:
         grid = runner.placed(grid)
         records = runner.run(grid)

@@ -212,6 +212,11 @@ def withdraw(snapshot: Snapshot) -> None:
     _unload(snapshot)
 
 
+def withdraw_holders_of(module: str | None) -> None:
+    for snapshot in [snapshot for snapshot in _IMPORTER.snapshots if module in snapshot.sources]:
+        withdraw(snapshot)
+
+
 def _unload(snapshot: Snapshot) -> None:
     for name in snapshot.sources.keys() - loaded_sources().keys():
         sys.modules.pop(name, None)

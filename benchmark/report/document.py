@@ -33,6 +33,7 @@ from benchmark.report.tables.standings import compute_table, standings
 from benchmark.report.tables.survey import survey_table
 from benchmark.report.tables.sweeps import sweep_table, sweeps
 from benchmark.storage.records import About, Declined, Record
+from benchmark.storage.submitted import mark_of, version_line
 from benchmark.util.names import look_up
 from benchmark.util.text import csv_text, header_of
 
@@ -59,6 +60,8 @@ class Report(Tabular):
     registry: Sequence[dict[str, Any]] = ()
     """Registry entries that the taxonomy shows whether or not they have records."""
     kinds: Collection[str] = USUAL_TABLES
+    version: str = ""
+    """The shipped leaderboard's version, if it has any of those rows."""
 
     def rows(self) -> list[dict[str, Any]]:
         """One flat mapping for each method, dataset and label budget."""
@@ -78,8 +81,11 @@ class Report(Tabular):
         if format == "html":
             are_named = self.kinds != USUAL_TABLES
             tables = self._tables(without=() if are_named else REDRAWN)
-            return report_page(self._sheets, self._methods, tables, are_named)
-        return present(format, self._tables(), self._methods)
+            return report_page(self._sheets, self._methods, tables, are_named, self.version)
+        text = present(format, self._tables(), self._methods)
+        if format == "latex":  # whose first line says what it needs
+            return text + f"% Leaderboard version {self.version}.\n" * bool(self.version)
+        return version_line(self.version) + text
 
     def save_plots(self, folder: str | Path) -> list[Path]:
         """Writes each plot as PNG, PDF and SVG, and each sample grid as PNG; gives the PNGs."""
@@ -186,7 +192,7 @@ class Report(Tabular):
             rows = [run.model_dump(mode="json") for run in self.records]
             others = [run for run in self.records if not run.problem.names_classes]
             scores = dict.fromkeys(name for run in others for name in run.scores)
-            header = [*RUN_COLUMNS, "task", *scores]
+            header = [*RUN_COLUMNS, "task", *scores, *["mark"] * any(map(mark_of, self.records))]
         else:
             rows = self.rows()
             header = header_of(rows)
@@ -207,6 +213,7 @@ class Report(Tabular):
             "families": family_rows(list(family_gains(self._sheets))),
             "published": [figure for figure in published() if figure in used],
             "methods": self._methods,
+            "leaderboard_version": self.version or None,
         }
         return json.dumps(content, indent=1) + "\n"
 

@@ -17,6 +17,7 @@ from benchmark.report.tables.gains import gains_table
 from benchmark.report.tables.sweeps import sweep_table, sweeps
 from benchmark.report.tables.verdicts import gain_fields, verdict_fields
 from benchmark.storage.records import Declined, Record
+from benchmark.storage.submitted import version_line, version_shown
 from benchmark.util.names import look_up
 from benchmark.util.text import csv_text, duration, header_of
 
@@ -24,6 +25,8 @@ from benchmark.util.text import csv_text, duration, header_of
 @dataclass(frozen=True)
 class Leaderboard(Tabular):
     sheets: list[Sheet]
+    version: str = ""
+    """The shipped leaderboard's version, if it has any of those rows."""
 
     def rows(self) -> list[dict[str, Any]]:
         """One flat mapping per method, dataset and label budget."""
@@ -40,7 +43,8 @@ class Leaderboard(Tabular):
         if format == "csv":
             rows = self.rows()
             return csv_text(rows, header_of(rows)) if rows else ""
-        return terminal(self._tables()) if format == "table" else markdown(self._tables())
+        as_text = terminal if format == "table" else markdown
+        return version_line(self.version) + as_text(self._tables())
 
     def _tables(self) -> list[Table]:
         places = [(sheet, column) for sheet in self.sheets for column in sheet.columns]
@@ -53,7 +57,8 @@ class Leaderboard(Tabular):
 
 
 def leaderboard(records: Iterable[Record], declined: Iterable[Declined] = ()) -> Leaderboard:
-    return Leaderboard(compared_sheets(records, declined))
+    records = list(records)
+    return Leaderboard(compared_sheets(records, declined), version_shown(records))
 
 
 def flat(sheet: Sheet, row: Row, column: Column) -> dict[str, Any]:

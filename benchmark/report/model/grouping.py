@@ -18,6 +18,7 @@ from benchmark.report.model.cells import (
 from benchmark.report.model.generators import by_likelihood, relevant_to
 from benchmark.storage.migrations import migrations_since
 from benchmark.storage.records import Declined, Record, RunInfo
+from benchmark.storage.submitted import mark_of
 
 MAX_VARIANT_SETTINGS = 3
 TUNED = "(tuned)"  # no setting has such a name
@@ -222,10 +223,12 @@ def _rows(records: list[Record]) -> list[Row]:
         keys.append(json.dumps(defaults[pair] | record.method_settings, sort_keys=True))
         twins[pair][keys[-1]] = record
     variants = {pair: _variants(found) for pair, found in twins.items()}
-    return [
-        Row(r.family, r.method, r.backbone, variants[r.method, r.backbone][key])
-        for r, key in zip(records, keys, strict=True)
-    ]
+
+    def row(r: Record, key: str) -> Row:
+        variant = ", ".join(filter(None, [variants[r.method, r.backbone][key], mark_of(r)]))
+        return Row(r.family, r.method, r.backbone, variant)
+
+    return list(map(row, records, keys))
 
 
 def _variants(twins: dict[str, Record]) -> dict[str, str]:

@@ -14,6 +14,7 @@ from benchmark.report.model.cells import Cell, Place, Row, Sheet
 from benchmark.report.model.pairs import contrast, gains, shared_seeds
 from benchmark.stats.verdicts import Gain
 from benchmark.storage.records import Record
+from benchmark.storage.submitted import mark_of
 from benchmark.util.names import look_up
 
 if TYPE_CHECKING:
@@ -66,7 +67,9 @@ def sides_named(names: Sequence[str], records: Sequence[Record]) -> list[Side]:
     """The sides, ours first. Against a method, a family stands for each of its members."""
     members: dict[str, dict[str, None]] = defaultdict(dict)
     for record in records:
-        members[record.family][record.method] = members[record.method][record.method] = None
+        members[record.method][record.method] = None
+        if not mark_of(record):  # a submission has no say in its family's verdict
+            members[record.family][record.method] = None
     hint = "Give the --results folder that has its runs."
     given = dict.fromkeys(look_up(name, sorted(members), "method", hint) for name in names)
     sides = [Side(name, sorted(members[name])) for name in given]

@@ -44,19 +44,23 @@ def _datasets(table: Table) -> list[str]:
 
 
 def report_page(
-    sheets: list[Sheet], methods: list[dict[str, Any]], tables: list[Table], are_named: bool
+    sheets: list[Sheet],
+    methods: list[dict[str, Any]],
+    tables: list[Table],
+    are_named: bool,
+    version: str,
 ) -> str:
     """A report's page. It opens with the answer, or with the tables if they `are_named`."""
     boards, references = boards_of(sheets), bibtex(methods, tables)
-    data = content(boards, methods) if boards else None
+    parts = {"data": content(boards, methods) if boards else None, "version": version}
     if are_named:
-        return _filled([Listing("tables", "Tables", tables, references)], methods, data=data)
+        return _filled([Listing("tables", "Tables", tables, references)], methods, **parts)
 
     reproductions = [table for table in tables if table.kind == "reproduction"]
     others = [table for table in tables if table.kind != "reproduction"]
     listings = [Listing("reproductions", "Reproductions", reproductions)] * bool(reproductions)
     listings.append(Listing("tables", "More tables", others, references))
-    return _filled(listings, methods, data=data, opening=boards and opening(sheets, boards))
+    return _filled(listings, methods, **parts, opening=boards and opening(sheets, boards))
 
 
 def tables_page(

@@ -7,6 +7,7 @@ from benchmark.report.metrics import WHEN_SCORED, Metric, is_unbalanced
 from benchmark.report.model.cells import UNLABELLED_ROWS, Cell, Protocol
 from benchmark.stats.contrasts import MIN_SEEDS
 from benchmark.storage.records import Record, Tuning
+from benchmark.storage.submitted import SubmittedRecord
 
 DRAWS = {
     "balanced": "a seed fixes one class-balanced draw of labels, the same for every method",
@@ -74,7 +75,13 @@ def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
         sentences.append("Training was initialised by --init-seed, not by those seeds.")
     sentences += _unbalanced(cells)
     sentences += generator_sentences(runs, {c.metric for c in cells if c.metric.of_generator})
-    return " ".join(sentences + leak_sentences(runs) + tuning_sentences(runs))
+    sentences += leak_sentences(runs) + tuning_sentences(runs) + submission_sentences(runs)
+    return " ".join(sentences)
+
+
+def submission_sentences(runs: list[Record]) -> list[str]:
+    """Where each submitted row is from, and how it was checked."""
+    return list(dict.fromkeys(run.provenance for run in runs if isinstance(run, SubmittedRecord)))
 
 
 def generator_sentences(runs: list[Record], metrics: Collection[Metric]) -> list[str]:
@@ -169,14 +176,20 @@ def _effort(tuning: Tuning) -> str:
     return f"{tuning.trials} {tuning.budget} trial{'s' * (tuning.trials > 1)}{scale}"
 
 
+def _scored_on(tuning: Tuning) -> str:
+    datasets = ", ".join(tuning.datasets)
+    if not tuning.dev_labels:
+        return f"folds of the labels of {datasets}"
+    return f"{tuning.dev_labels:,} dev labels of {datasets}, beyond the budget"
+
+
 def tuning_sentences(runs: list[Record]) -> list[str]:
     methods = defaultdict(set)
     for run in runs:
         methods[run.tuning].add(run.method)
     untuned = methods.pop(None, None)
     sentences = [
-        f"Tuning of {_named(names)}: {_effort(tuning)} each, scored on "
-        f"{tuning.dev_labels:,} dev labels of {', '.join(tuning.datasets)}, beyond the budget."
+        f"Tuning of {_named(names)}: {_effort(tuning)} each, scored on {_scored_on(tuning)}."
         for tuning, names in methods.items()
         if tuning
     ]

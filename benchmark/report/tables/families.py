@@ -28,6 +28,7 @@ from benchmark.report.tables.verdicts import (
 )
 from benchmark.stats.contrasts import Contrast
 from benchmark.stats.verdicts import Gain
+from benchmark.storage.submitted import mark_of
 
 
 class DataKind(NamedTuple):
@@ -56,10 +57,11 @@ class FamilyGain(NamedTuple):
 
 
 def _members(cells: dict[Row, Cell], backbone: str) -> dict[str, list[Cell]]:
-    """Each family's methods. One that failed on every seed still counts, as the worst."""
+    """Each family's methods, but for submitted ones. One that always failed counts as the worst."""
     forms: dict[str, dict[Row, Cell]] = defaultdict(dict)
     for row, cell in cells.items():
-        if cell.runs and row.backbone == backbone and not row.is_baseline:
+        is_member = cell.runs and not row.is_baseline and not mark_of(cell.run)
+        if is_member and row.backbone == backbone:
             forms[row.family][row] = cell
     return {name: main for name in forms if (main := list(main_cells(forms[name]).values()))}
 

@@ -6,7 +6,7 @@ from typing import Any
 from benchmark.report.model.cells import Row, footnotes
 from benchmark.report.model.matches import Match, Side, Summary
 from benchmark.report.model.table import Entry, Table, entries
-from benchmark.report.tables.captions import tuning_sentences
+from benchmark.report.tables.captions import submission_sentences, tuning_sentences
 from benchmark.report.tables.commands import more_seeds
 from benchmark.report.tables.standings import RATING, rating_entries
 from benchmark.report.tables.verdicts import (
@@ -20,6 +20,7 @@ from benchmark.report.tables.verdicts import (
     verdict_fields,
 )
 from benchmark.stats.verdicts import BETTER
+from benchmark.storage.submitted import mark_of, version_line, version_shown
 
 
 def match_fields(match: Match) -> dict[str, Any]:
@@ -60,6 +61,7 @@ def matches_table(first: Side, matches: Sequence[Match], shipped: Collection[str
         return [Entry(match.theirs.row.title), *means, *gain_entries(match.gain, cell.digits)]
 
     cells = [place.cell for match in matches for place in (match.ours, match.theirs)]
+    runs = [run for cell in cells for run in cell.all_runs]
     score = " or ".join(metric.in_units for metric in metrics)
     unit = " or ".join(dict.fromkeys(metric.gain_unit for metric in metrics))
     notes = [
@@ -68,8 +70,10 @@ def matches_table(first: Side, matches: Sequence[Match], shipped: Collection[str
         f"{unit}, paired by seed.",
         "A family has the score of its median member on each seed." * first.is_family,
         rule_note(metrics),
-        *tuning_sentences([run for cell in cells for run in cell.all_runs]),
+        *tuning_sentences(runs),
+        *submission_sentences(runs),
         f"The reference records stand in for {', '.join(shipped)}." * bool(shipped),
+        version_line(version_shown(runs)).strip(),
         *footnotes(cells),
     ]
     return Table(
@@ -86,6 +90,12 @@ def matches_table(first: Side, matches: Sequence[Match], shipped: Collection[str
     )
 
 
+def _row(side: str, summary: Summary) -> Row:
+    """A side across datasets, which counts as verified only if all its submissions are."""
+    marks = {mark_of(cell.run) for cell in summary.cells if cell.run.method == side}
+    return Row("", side, "", min(marks - {""}, default=""))
+
+
 def pooled_table(first: Side, summary: Summary, matches: Sequence[Match]) -> Table:
     """One verdict for each rival, unless that would repeat its only match."""
     of_task = [match for match in matches if match.ours.sheet.protocol.task == summary.task]
@@ -100,11 +110,14 @@ def pooled_table(first: Side, summary: Summary, matches: Sequence[Match]) -> Tab
     return Table(
         f"{first.name} against its rivals across datasets: {summary.task}",
         ["rival", "errors removed", "datasets won", "verdict"],
-        [[Entry(rival), *pooled_entries(gain)] for rival, gain in pooled.items()],
+        [
+            [Entry(_row(rival, summary).title), *pooled_entries(gain)]
+            for rival, gain in pooled.items()
+        ],
         " ".join(notes),
         wraps=True,
         kind="pooled",
-        methods=[Row("", rival, "", "") for rival in pooled],
+        methods=[_row(rival, summary) for rival in pooled],
         naming=1,
         commands=more_seeds(
             (ours.cell, theirs.cell, pooled[theirs.row.method])
@@ -131,10 +144,10 @@ def ratings_table(summary: Summary, matches: Sequence[Match]) -> Table:
     return Table(
         f"Mean rank across datasets: {summary.task}",
         ["method", "mean rank", "rating"],
-        [[Entry(name), *rating_entries(rating)] for name, rating in ordered],
+        [[Entry(_row(name, summary).title), *rating_entries(rating)] for name, rating in ordered],
         " ".join(notes),
         kind="ranks",
-        methods=[Row("", name, "", "") for name, _ in ordered],
+        methods=[_row(name, summary) for name, _ in ordered],
         naming=1,
     )
 

@@ -1,0 +1,1 @@
+"""Adding a plugin's row to the leaderboard: packing, reading and verifying a submission."""
