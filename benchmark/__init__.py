@@ -1,6 +1,6 @@
 """Fair, fast comparisons of semi-supervised methods.
 
-The names in `__all__` are the public API; see docs/api.md. Importing them does not import torch.
+The public API is `__all__`, as in docs/reference.md. Importing it does not import torch.
 """
 
 from typing import TYPE_CHECKING, Any

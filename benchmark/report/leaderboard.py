@@ -57,6 +57,7 @@ class Leaderboard(Tabular):
 
 
 def leaderboard(records: Iterable[Record], declined: Iterable[Declined] = ()) -> Leaderboard:
+    """The table that `bench run` prints, of any records."""
     records = list(records)
     return Leaderboard(compared_sheets(records, declined), version_shown(records))
 
