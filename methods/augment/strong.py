@@ -33,7 +33,7 @@ STRONG_AUGMENT_NOTE = (
 
 class StrongSettings(ClassifierSettings):
     operations: Annotated[NonNegativeInt, Only("cnn")] = 1
-    """RandAugment operations per image, on cnn and wrn."""
+    """RandAugment operations per image, on a convolutional backbone."""
     geometry: Annotated[Share, Only("cnn")] = 0.2
     """Range of its rotations, shears and shifts, as a share of the usual 30 degrees and 30%."""
     cutout: Annotated[Share, Only("cnn")] = 0.4

@@ -50,7 +50,7 @@ class ALI(GANMethod):
         departures=(
             SHORT_RUN_NOTE,
             "This is the paper's second protocol, in which D is trained with the labels, not its "
-            "SVM on frozen features. z enters D at its first dense layer, or after wrn's pooling.",
+            "SVM on frozen features. z enters D at its first dense layer, or after pooling.",
             "The default is mlp, since the paper's convnets are for colour images. The encoder is "
             "dense, and all networks are updated together from one pass.",
             *GAN_NOTES,

@@ -40,7 +40,7 @@ IMPROVED_GAN_NOTES = (
     SHORT_RUN_NOTE,
     "quick: D has other levels of noise, its real and fake terms weigh more (less on colour "
     "images), and D and G are updated together from one forward pass.",
-    "On cnn and wrn, D has batch normalisation, shared by real and generated examples. Its "
+    "A convolutional D has batch normalisation, shared by real and generated examples. Its "
     "only hidden dropout is before the last layer.",
     "Without features_before_noise, the matched features include the last hidden layer's noise.",
     *GAN_NOTES,

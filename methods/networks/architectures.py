@@ -1,16 +1,19 @@
-"""The layers of the convolutional backbones: `cnn`, and `wrn` (WRN-28-2)."""
+"""The layers of the convolutional backbones: `cnn`, `cnn6`, and `wrn` (WRN-28-2)."""
 
 import math
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from methods.data import Task
+from methods.networks.convolutions import halving
 from methods.networks.layers import halved
 
 CNN_LAYERS = ((16, 5, 2), (32, 3, 2), (32, 3, 1), (64, 3, 2))  # channels, kernel, stride
 CNN_DENSE = 128
+CNN6_CHANNELS = (48, 96, 160)
 
 
 def conv(inputs: int, outputs: int, kernel: int, stride: int = 1, padded: bool = True) -> nn.Conv2d:
@@ -34,6 +37,21 @@ def cnn(task: Task) -> tuple[list[nn.Module], int]:
     flat = channels * math.prod(halved(task.shape[1:], 3))
     dense = [nn.Flatten(), nn.Linear(flat, CNN_DENSE, bias=False), nn.BatchNorm1d(CNN_DENSE)]
     return layers + dense, CNN_DENSE
+
+
+def cnn6(task: Task) -> tuple[list[nn.Module], int]:
+    """Six convolutions, sized for time to accuracy: 34M multiply-adds for a 32x32 colour image.
+
+    As in Jordan's airbench, pooling comes before normalisation, which then has a quarter the work.
+    """
+    first = CNN6_CHANNELS[0]
+    stem = halving(task.shape[0], first, task.shape[1:], bias=False)
+    layers = [stem, nn.BatchNorm2d(first), nn.ReLU(inplace=True), *conv_block(first, first, 3)]
+    for inputs, outputs in pairwise(CNN6_CHANNELS):
+        widen, *normalise = conv_block(inputs, outputs, 3)
+        layers += [widen, nn.MaxPool2d(2, ceil_mode=True), *normalise]
+        layers += conv_block(outputs, outputs, 3)
+    return [*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten()], CNN6_CHANNELS[-1]
 
 
 class _Residual(nn.Module):

@@ -1,4 +1,4 @@
-"""The names of the backbones: three that are built in, pretrained ones, and those of users."""
+"""The names of the backbones: four that are built in, pretrained ones, and those of users."""
 
 import re
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from methods.origins import origin, record_origin, running_module
 Kind = Literal["mlp", "cnn"]
 Build = Callable[[Task], tuple[nn.Module, int]]
 
-BUILT_IN: dict[str, Kind] = {"mlp": "mlp", "cnn": "cnn", "wrn": "cnn"}
+BUILT_IN: dict[str, Kind] = {"mlp": "mlp", "cnn": "cnn", "cnn6": "cnn", "wrn": "cnn"}
 
 
 @dataclass(frozen=True)

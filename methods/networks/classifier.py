@@ -12,7 +12,7 @@ from torch.nn.modules.batchnorm import _BatchNorm
 from methods.augment.swap import ColumnSwap
 from methods.augment.weak import WeakAugment
 from methods.data import Task
-from methods.networks.architectures import cnn, wrn
+from methods.networks.architectures import cnn, cnn6, wrn
 from methods.networks.backbones import added_backbones, is_pretrained, like
 from methods.networks.layers import ACTIVATIONS, Noise, Pixels, WeightNormLinear
 from methods.networks.pretrained import pretrained
@@ -139,7 +139,7 @@ def build_classifier(task: Task, settings: ClassifierSettings, backbone: Backbon
         network, width = added.build(task)
         build = convolutional if like(backbone) == "cnn" else _around
         return build(task, settings, [network], width)
-    layers, width = {"cnn": cnn, "wrn": wrn}[backbone](task)
+    layers, width = {"cnn": cnn, "cnn6": cnn6, "wrn": wrn}[backbone](task)
     return convolutional(task, settings, layers, width)
 
 
