@@ -1,10 +1,12 @@
 """The networks that take a label: the generator G(z, y) and the discriminator D(x, y)."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
+from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 import methods
@@ -15,6 +17,7 @@ from methods.gan._networks import (
     GeneratorSettings,
     centre_latent,
 )
+from methods.networks.convolutions import ImageToFeatures
 from methods.networks.layers import Noise, Pixels, WeightNormLinear
 
 
@@ -31,6 +34,9 @@ class ConditionalSettings(GeneratorSettings, methods.EMASettings, DiscriminatorS
     projection: bool = True
     """D projects its features on a vector for the label. If false, it is the authors' D, with
     weight normalisation and the label concatenated to every layer."""
+    discriminator_channels: Annotated[NonNegativeInt, methods.Only("images", projection=True)] = 0
+    """Channels of the first of three convolutions, which see every pixel and come before D's dense
+    layers. At 0 D is dense throughout."""
     bounded_discriminator: bool = False
     """Without `projection`, D has plain ReLUs and all its scales stay at 1, which keeps its logit
     small. If false, they leak, the scales are set from data, and the last one is learned."""
@@ -95,11 +101,18 @@ class ProjectionDiscriminator(nn.Module):
 
     def __init__(self, task: methods.Task, s: ConditionalSettings) -> None:
         super().__init__()
-        self.pixels = Pixels(task, s.min_sd)
-        self.features = nn.Sequential(Noise(self.pixels.size, 0.3 * s.discriminator_noise))
-        for before, width in pairwise([self.pixels.size, *s.discriminator_widths]):
+        is_convolutional = s.discriminator_channels > 0 and task.kind != "vector"
+        leaky_relu = partial(nn.LeakyReLU, 0.2)
+        self.pixels = Pixels(task, 0.0 if is_convolutional else s.min_sd)
+        size = self.pixels.size
+        self.features = nn.Sequential(Noise(size, 0.3 * s.discriminator_noise))
+        if is_convolutional:
+            convolutions = ImageToFeatures(task.shape, s.discriminator_channels, leaky_relu)
+            self.features.append(convolutions)
+            size = convolutions.size
+        for before, width in pairwise([size, *s.discriminator_widths]):
             noise = Noise(width, 0.5 * s.discriminator_noise)
-            self.features.extend([nn.Linear(before, width), nn.LeakyReLU(0.2), noise])
+            self.features.extend([nn.Linear(before, width), leaky_relu(), noise])
         self.shared = nn.Linear(s.discriminator_widths[-1], 1)
         self.per_class = nn.Linear(s.discriminator_widths[-1], task.classes)
 

@@ -48,6 +48,9 @@ class GeneratorSettings(AdversarialSettings):
     generator_weight_norm: bool = False
     """The dense generator starts from Glorot's weights, and its output layer is weight-normalised.
     If false, that layer is plain, and starts near the mean image."""
+    generator_upsamples: Annotated[bool, methods.Only("images")] = False
+    """The convolutional generator enlarges by repeating pixels, and then convolves. If false, it
+    has transposed convolutions, whose checkerboard pattern is slow to fade."""
 
 
 class DiscriminatorSettings(methods.Settings):
@@ -77,8 +80,7 @@ class Generator(nn.Module):
         self.pixels = Pixels(task, s.min_sd)
         inputs = s.z + (task.classes if label_scale else 0)
         if task.kind == "colour":
-            channels = math.ceil(s.generator_widths[0] / 8)
-            self.network = _convolutional_generator(inputs, channels, task.shape)
+            self.network = _convolutional_generator(inputs, task.shape, s)
         else:
             self.network = _dense_generator(inputs, task, s, self.pixels)
 
@@ -120,14 +122,19 @@ def _dense_generator(
     return network.append(nn.Sigmoid()) if task.kind == "grey" else network
 
 
-def _convolutional_generator(inputs: int, channels: int, shape: tuple[int, ...]) -> nn.Sequential:
+def _convolutional_generator(
+    inputs: int, shape: tuple[int, ...], s: GeneratorSettings
+) -> nn.Sequential:
     """Three doublings, to at least the size of the image."""
+    channels = math.ceil(s.generator_widths[0] / 8)
     smallest = (4 * channels, *halved(shape[1:], 3))
     network = nn.Sequential(nn.Linear(inputs, math.prod(smallest)), nn.Unflatten(1, smallest))
     for before, after in pairwise([4 * channels, 2 * channels, channels, shape[0]]):
-        network.extend(
-            [nn.BatchNorm2d(before), nn.ReLU(), nn.ConvTranspose2d(before, after, 4, 2, 1)]
-        )
+        network.extend([nn.BatchNorm2d(before), nn.ReLU()])
+        if s.generator_upsamples:
+            network.extend([nn.Upsample(scale_factor=2), nn.Conv2d(before, after, 3, padding=1)])
+        else:
+            network.append(nn.ConvTranspose2d(before, after, 4, 2, 1))
     return network.append(nn.Sigmoid())
 
 

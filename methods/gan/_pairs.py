@@ -203,8 +203,8 @@ PROJECTION_NOTE = (
 PAIR_NOTES = (
     f"All budgets: {SHARED_PASS_NOTE}",
     PROJECTION_NOTE,
-    "D has leaky ReLUs and is dense for colour images too. G centres z, and on colour images takes "
-    "the label at its first layer only.",
+    "D has leaky ReLUs and, without discriminator_channels, is dense for colour images too. G "
+    "centres z, and on colour images takes the label at its first layer only.",
     "paper: C keeps one optimiser and batch size throughout, and the learning rate falls linearly.",
     *GAN_NOTES,
     SAMPLING_NOTE,

@@ -50,9 +50,9 @@ TRIPLE_GAME_NOTES = (
     f"quick: {SHARED_PASS_NOTE}",
     PROJECTION_NOTE,
     "quick: G centres z, and C keeps one optimiser and batch size throughout.",
-    "D is dense for colour images too, and there G takes the label at its first layer "
-    "only. The label joins G's output layer outside its weight normalisation, and the "
-    "labels of generated pairs are drawn at random, not in equal numbers.",
+    "Without discriminator_channels, D is dense for colour images too. There G takes the label at "
+    "its first layer only. The label joins G's output layer outside its weight normalisation, "
+    "and the labels of generated pairs are drawn at random, not in equal numbers.",
     *GAN_NOTES,
     SAMPLING_NOTE,
 )

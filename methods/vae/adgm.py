@@ -41,7 +41,7 @@ AUXILIARY_MODEL_NOTES = (
     "rate falls smoothly, not in steps. Training averages the ELBO over samples of a, rather than "
     "averaging q(y|a,x).",
     "Where x reaches y directly, a joins it at the classifier's first dense layer, or at the "
-    "pooled features of wrn. "
+    "pooled features of cnn6 and wrn. "
     "Predictions use fixed samples of its noise.",
     SAMPLING_NOTE,
 )

@@ -9,16 +9,17 @@ loss   = labelled_weight * mean L + mean U + alpha * mean -log q(y|x)
 from typing import Annotated, ClassVar
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 import methods
 from methods.augment.labelled import LabelledAugment
 from methods.info import SAMPLING_NOTE, SHORT_RUN_NOTE
+from methods.networks.convolutions import FeaturesToImage, ImageToFeatures
 from methods.networks.importance import draw_classes, log_p_x, log_standard_normal
 from methods.networks.initial import last_layer, normal_weights
-from methods.networks.layers import Pixels, after_first_layer, mlp
+from methods.networks.layers import ACTIVATIONS, Pixels, after_first_layer, mlp
 from methods.networks.likelihoods import Normal, active_units, likelihood_for
 from methods.networks.pictures import COLUMNS, class_rows, grid
 from methods.settings import AS_PUBLISHED, NO_NOISE, ON_CNN
@@ -69,6 +70,9 @@ class ImageELBOSettings(ELBOSettings):
     colour_alpha: Annotated[PositiveFloat, methods.Only("images")] = 50.0
     """A factor on `alpha` on colour images. Without it the ELBO outweighs the labels, and q(y|x)
     learns to group images by colour, not by class."""
+    vae_channels: Annotated[NonNegativeInt, methods.Only("images")] = 0
+    """Channels next to the image in a convolutional encoder and decoder, which model every pixel.
+    The dense layers come between them and z. At 0 the networks are dense throughout."""
 
 
 class ClassSumSettings(ELBOSettings):
@@ -135,15 +139,32 @@ class M2Networks(methods.GenerativeMethod):
         self.alpha = s.alpha * (s.colour_alpha if task.kind == "colour" else 1)
         self.classifier = methods.build_classifier(task, s, backbone)
         self.augment_labelled = LabelledAugment(task, s, backbone)
-        self.pixels = Pixels(task, s.min_sd)
+        self.is_convolutional = s.vae_channels > 0 and task.kind != "vector"
+        self.pixels = Pixels(task, 0.0 if self.is_convolutional else s.min_sd)
         self.likelihood = likelihood_for(task, self.pixels.size, s.binarise)
         # The encoder's first layer is encode_x(x) + encode_y(y), so that the costly part, in x,
         # is computed once per example and not once per class.
-        self.encode_x = nn.Linear(self.pixels.size, s.encoder[0])
+        self.encode_x = self.build_encode_x()
         self.encode_y = nn.Linear(task.classes, s.encoder[0], bias=False)
         self.encoder = after_first_layer(s.encoder, 2 * s.z, s.vae_activation)
-        self.decoder = mlp(s.z + task.classes, s.decoder, self.likelihood.outputs, s.vae_activation)
+        self.decoder = self.build_decoder(s.z + task.classes)
         self.class_prior = ClassPrior(task.classes, s)
+
+    def build_encode_x(self) -> nn.Module:
+        """The network from the pixels of x to their part of the encoder's first dense layer."""
+        s = self.settings
+        if not self.is_convolutional:
+            return nn.Linear(self.pixels.size, s.encoder[0])
+        features = ImageToFeatures(self.task.shape, s.vae_channels, ACTIVATIONS[s.vae_activation])
+        return nn.Sequential(features, nn.Linear(features.size, s.encoder[0]))
+
+    def build_decoder(self, inputs: int) -> nn.Sequential:
+        """The network from the latents and the class to the likelihood's parameters."""
+        s = self.settings
+        if not self.is_convolutional:
+            return mlp(inputs, s.decoder, self.likelihood.outputs, s.vae_activation)
+        image = FeaturesToImage(self.task.shape, s.vae_channels, ACTIVATIONS[s.vae_activation])
+        return mlp(inputs, s.decoder, image.size, s.vae_activation).append(image)
 
     def dense_networks(self) -> list[nn.Module]:
         """The method's networks, except a classifier on another backbone than `mlp`."""

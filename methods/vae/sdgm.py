@@ -14,7 +14,6 @@ from torch import Tensor
 
 import methods
 from methods.networks.importance import draw_classes, draw_latents, log_p_x, log_standard_normal
-from methods.networks.layers import mlp
 from methods.networks.likelihoods import Normal, active_units
 from methods.settings import ON_CNN
 from methods.vae._pairs import ClassPairs
@@ -59,8 +58,7 @@ class SDGM(ADGM):
         s = settings
         # Unlike in ADGM, p(a|y,z) does not see x, and the decoder sees a.
         del self.p_a_x
-        inputs = s.a + s.z + task.classes
-        self.decoder = mlp(inputs, s.decoder, self.likelihood.outputs, s.vae_activation)
+        self.decoder = self.build_decoder(s.a + s.z + task.classes)
         self.initialise()
 
     def neg_elbo(
