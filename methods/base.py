@@ -23,7 +23,7 @@ Terms = dict[str, Tensor]
 Recipe = dict[str, Any]
 """Settings that differ from the defaults."""
 
-BUDGETS = ("smoke", "quick", "paper")
+BUDGETS = ("smoke", "quick", "standard", "paper")
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Method(nn.Module):
     """The class of its settings. By default it is the annotation of `settings`."""
     backbones: ClassVar[tuple[Backbone, ...]] = ("mlp", "cnn", "wrn")
     """The backbones that it accepts; the first is its default. A method that names several
-    also accepts an added backbone that is like one of them."""
+    also accepts `cnn6`, or an added backbone, if that is like one of them."""
     supported_tasks: ClassVar[tuple[str, ...]] = ("classification",)
     """The tasks that it takes, of `classification`, `regression` and `clustering`. A subclass with
     code of its own inherits only the first."""
@@ -79,6 +79,8 @@ class Method(nn.Module):
     """Changes to the recipe for `cnn` on a pretrained backbone."""
     label_recipes: ClassVar[dict[int, Recipe]] = {}
     """Changes to `quick`, each from this many labels on."""
+    photo_recipe: ClassVar[Recipe] = {}
+    """Changes to `quick` that make `standard` for colour images on `cnn6`."""
     paper_recipes: ClassVar[dict[str, Recipe]] = {}
     """Changes to `paper` for each dataset that the authors have a recipe for. The first dataset is
     the one that `budgets` has."""

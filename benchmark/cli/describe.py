@@ -60,7 +60,7 @@ def _objective(docstring: str) -> list[str]:
 def _setting(setting: dict[str, Any]) -> str:
     """A setting's value and source, its other values, and below them its help."""
     parts = [f"{value_text(setting['quick'])} ({setting['source']})"]
-    for budget in ("smoke", "paper"):
+    for budget in ("smoke", "standard", "paper"):
         if setting[budget] != setting["quick"]:
             parts.append(f"{budget} {value_text(setting[budget])}")
     if setting["search"]:

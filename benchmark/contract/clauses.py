@@ -27,7 +27,7 @@ from benchmark.contract.trials import (
 )
 from benchmark.data.dataset import Dataset
 from benchmark.problems import regression
-from benchmark.recipes.scope import GRAPH, inputs_of, problems_of
+from benchmark.recipes.scope import GRAPH, SLOW_BACKBONES, inputs_of, problems_of
 from benchmark.train.checkpoint import Header, UntrackedState, dump_checkpoint, restore_checkpoint
 from benchmark.train.cuda_graphs import CaptureError, graph_stepper
 from benchmark.train.loop import (
@@ -69,7 +69,7 @@ class Subject:
         self.problem = problem or problems_of(self.kind)[0]
         self.dataset = as_task(name, problem=self.problem)
         self.x, self.data = self.dataset.x_test, to_train_data(name, self.dataset)
-        backbones = [backbone for backbone in self.kind.backbones if backbone != "wrn"]
+        backbones = [b for b in self.kind.backbones if b not in SLOW_BACKBONES]
         self.backbones = [b for b in backbones if like(b) == "mlp" or self.problem != GRAPH]
         self.backbone = (self.backbones or self.kind.backbones)[0]
 

@@ -14,7 +14,7 @@ from benchmark.errors import InputError
 from benchmark.parity.trees import ROOT, Request, Runs, probe_commit, probe_tree, resolve_commit
 from benchmark.planning.entries import choose_methods
 from benchmark.planning.identity import source_digest
-from benchmark.recipes.scope import problems_of
+from benchmark.recipes.scope import PHOTO_BACKBONE, SLOW_BACKBONES, problems_of, takes_backbone
 from benchmark.report.table import Table, entries, terminal
 from benchmark.storage.code_lock import LOCK_FILE, PRETRAINED, LockLine, dump_lock, read_lock
 from benchmark.storage.migrations import retired_settings
@@ -28,7 +28,7 @@ from methods.networks.backbones import is_pretrained, like
 from methods.registry import registered
 
 STEPS = 20
-SLOW_STEPS = 3  # on wrn, and at the papers' sizes
+SLOW_STEPS = 3  # on a slow backbone, and at the papers' sizes
 LOW_THRESHOLD = 0.3
 PROBED_POLICIES = ("handwriting", "house-numbers")
 RUNNER_PATHS = {"bf16": "m2", "text": "m2", "no_unlabelled": "m2", "all_labels": "supervised"}
@@ -100,10 +100,10 @@ def parity(revision: str, methods: Iterable[str], update: bool) -> Parity:
 
 
 def _requests(method: type[Method], records: list[Record]) -> list[Request]:
-    """`smoke` and `quick` on each backbone and problem, `paper`, and the records' variants."""
+    """`smoke` and `quick` on each backbone and problem, other budgets, and records' variants."""
 
     def request(budget: str, backbone: str, overrides: dict[str, Any], problem: str) -> Request:
-        slow = budget == "paper" or backbone == "wrn" or is_pretrained(backbone)
+        slow = budget == "paper" or backbone in SLOW_BACKBONES or is_pretrained(backbone)
         flag = None if backbone == method.backbones[0] else backbone
         steps = SLOW_STEPS if slow else STEPS
         return Request(method.name, budget, flag, steps, overrides, problem=problem)
@@ -116,6 +116,8 @@ def _requests(method: type[Method], records: list[Record]) -> list[Request]:
         for backbone in method.backbones
     ]
     requests.append(request("paper", own, {}, first))
+    if takes_backbone(method, PHOTO_BACKBONE):  # elsewhere `standard` is only a longer `quick`
+        requests.append(request("standard", PHOTO_BACKBONE, {}, first))
     requests += [request("quick", own, {}, problem) for problem in others]
     for record in records:
         if record.method == method.name and _is_at_hand(record.backbone):

@@ -15,12 +15,19 @@ from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.controls import controls_of, wanted_controls
 from benchmark.recipes.merge import borrowed, require_fine_tuning_rates
 from benchmark.recipes.resolve import assign, idle_settings, resolve, unused_settings
-from benchmark.recipes.scope import GRAPH, has_code, out_of_scope
+from benchmark.recipes.scope import (
+    GRAPH,
+    PHOTO_BACKBONE,
+    backbones_of,
+    has_code,
+    out_of_scope,
+    takes_backbone,
+)
 from benchmark.storage.records import ALL_LABELS, NO_UNLABELLED, About, Tuning
 from benchmark.suite.model import Suite
 from benchmark.util.names import look_up
 from methods import Method, Task
-from methods.networks.backbones import added_backbones, backbone_names, is_pretrained, like
+from methods.networks.backbones import backbone_names, is_pretrained, like
 from methods.registry import FAMILIES, registered
 
 
@@ -65,15 +72,9 @@ class MethodConfig:
         inputs = GRAPH if task.is_graph else "vectors" if task.kind == "vector" else "images"
         if reason := out_of_scope(self.method, task.goal, inputs):
             return reason
-        if not _takes(self.method, self.backbone):
-            return f"it runs on the {' or '.join(self.method.backbones)} backbone only"
+        if not takes_backbone(self.method, self.backbone):
+            return f"it runs on the {' or '.join(backbones_of(self.method))} backbone only"
         return self.method.declines(task, self.backbone)
-
-
-def _takes(method: type[Method], backbone: str) -> bool:
-    """A method with several backbones also takes a new one that is like one of them."""
-    own, is_new = method.backbones, backbone in added_backbones() or is_pretrained(backbone)
-    return backbone in own or (is_new and len(own) > 1 and like(backbone) in own)
 
 
 def choose_methods(names: Iterable[str], target: RunContext | None = None) -> list[type[Method]]:
@@ -112,9 +113,15 @@ def backbone_named(given: str) -> str:
 
 
 def backbone_of(method: type[Method], suite: Suite, target: RunContext | None) -> str:
-    """The suite's backbone, or the method's first. On vectors, that is its first for them."""
+    """The suite's backbone, the one for photos under `standard`, or the method's first.
+
+    On vectors, that is its first for them.
+    """
     if suite.backbone:
         return backbone_named(suite.backbone)
+    on_photos = suite.budget == "standard" and target and target.colour
+    if on_photos and takes_backbone(method, PHOTO_BACKBONE):
+        return PHOTO_BACKBONE
     suitable = (
         [b for b in method.backbones if like(b) == "mlp"] if target and target.vectors else []
     )
@@ -196,7 +203,7 @@ def _with_controls(
     overrides = {key: value for key, value in assigned.items() if key not in dropped}
     settings = resolved({**found, **overrides}, target)
     can_run = target and not out_of_scope(method, target.task, target.inputs)
-    if target and can_run and not target.vectors and _takes(method, backbone):
+    if target and can_run and not target.vectors and takes_backbone(method, backbone):
         require_fine_tuning_rates(method, suite.budget, backbone, target, {*found, *overrides})
     general = resolved(overrides, None) if target or found else settings
 

@@ -18,7 +18,7 @@ from benchmark.recipes.lineage import lineage
 from benchmark.recipes.merge import Value, keys_of, recipe_of
 from benchmark.recipes.ranges import search_space
 from benchmark.recipes.resolve import resolve, unused_settings
-from benchmark.recipes.scope import inputs_of, tasks_of
+from benchmark.recipes.scope import PHOTO_BACKBONE, backbones_of, inputs_of, tasks_of
 from benchmark.recipes.tuned import read_tuned
 from benchmark.storage.records import REGRESSION
 from methods import Method
@@ -41,12 +41,16 @@ KINDS_OF_DATA = {
 
 
 def entry(method: type[Method]) -> dict[str, Any]:
-    takes = {"backbones": method.backbones, "tasks": tasks_of(method), "inputs": inputs_of(method)}
+    takes = {
+        "backbones": backbones_of(method),
+        "tasks": tasks_of(method),
+        "inputs": inputs_of(method),
+    }
     return {"name": method.name, **asdict(method.info), **{k: list(v) for k, v in takes.items()}}
 
 
 def description(method: type[Method]) -> dict[str, Any]:
-    first, *others = method.backbones
+    first, *others = backbones_of(method)
     by_source: dict[tuple[str, str], Recipe] = defaultdict(dict)
 
     def values(
@@ -66,7 +70,7 @@ def description(method: type[Method]) -> dict[str, Any]:
         return found
 
     for backbone in method.backbones:
-        values(["backbone"], backbone=backbone)
+        values(["backbone", "image"], backbone=backbone)
     quick = resolve(method).model_dump(mode="json")
     on_others = {b: resolve(method, "quick", b).model_dump(mode="json") for b in others}
     recipes = {
@@ -83,6 +87,9 @@ def description(method: type[Method]) -> dict[str, Any]:
             least: values(["labels"], RunContext(labels=least), least)
             for least in sorted(keys_of(method, "labels"))
         },
+        "standard_on_photos": values(
+            ["photos"], RunContext(colour=True), budget="standard", backbone=PHOTO_BACKBONE
+        ),
         **{key: values(conditions, data) for key, (data, conditions) in KINDS_OF_DATA.items()},
     }
     return entry(method) | {

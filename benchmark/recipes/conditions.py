@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from benchmark.data.dataset import Dataset
-from benchmark.recipes.scope import GRAPH
+from benchmark.recipes.scope import GRAPH, PHOTO_BACKBONE
 from benchmark.storage.records import CLASSIFICATION, REGRESSION
 from methods.base import Recipe
 from methods.networks.backbones import is_pretrained, like
@@ -45,8 +45,12 @@ class Situation(NamedTuple):
     """The dataset whose `paper` recipe the method takes: this one, or one that it borrows from."""
 
     @property
+    def starts_from_quick(self) -> bool:
+        return self.budget in ("quick", "standard")
+
+    @property
     def quick_on_vectors(self) -> bool:
-        return self.budget == "quick" and self.data.inputs == "vectors"
+        return self.starts_from_quick and self.data.inputs == "vectors"
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,13 @@ CONDITIONS = (
         keys=lambda run, known: [run.backbone if run.backbone in known else like(run.backbone)],
     ),
     Condition(
+        "image", "", "under quick, in classifying images on {}",
+        holds=lambda run: (
+            run.starts_from_quick and (run.data.inputs, run.data.task) == ("images", CLASSIFICATION)
+        ),
+        keys=lambda run, known: [run.backbone],
+    ),
+    Condition(
         "fine_tuning", "fine_tuning_recipe", "on a pretrained backbone",
         holds=lambda run: is_pretrained(run.backbone),
     ),
@@ -98,8 +109,15 @@ CONDITIONS = (
     ),
     Condition(
         "labels", "label_recipes", "under quick, from {:,} labels on",
-        holds=lambda run: run.budget == "quick" and not run.data.graph,
+        holds=lambda run: run.starts_from_quick and not run.data.graph,
         keys=lambda run, known: sorted(least for least in known if least <= run.data.labels),
+    ),
+    Condition(
+        "photos", "photo_recipe", f"under standard, on colour images on {PHOTO_BACKBONE}",
+        holds=lambda run: (
+            run.budget == "standard" and run.data.colour and run.backbone == PHOTO_BACKBONE
+        ),
+        sets_length=True,
     ),
     Condition(
         "vector", "vector_recipe", "under quick, on tables and other vectors",
@@ -136,4 +154,4 @@ CONDITIONS = (
     ),
 )
 # fmt: on
-"""A later recipe overrides an earlier one."""
+"""A later recipe overrides an earlier one. Those for `quick` hold under `standard` too."""

@@ -8,7 +8,7 @@ from benchmark.plugins.loading import is_built_in
 from benchmark.recipes.conditions import CONDITIONS, Condition, RunContext, Situation
 from benchmark.recipes.family_sizes import family_sizes
 from benchmark.recipes.lineage import declared, inherited_settings, lineage
-from benchmark.recipes.scope import GRAPH, inputs_of, problems_of
+from benchmark.recipes.scope import GRAPH, PHOTO_BACKBONE, SLOW_BACKBONES, inputs_of, problems_of
 from benchmark.recipes.tuned import read_tuned
 from benchmark.recipes.values import counts_steps, declared_by_user
 from benchmark.storage.records import BASELINE_FAMILY, REGRESSION
@@ -19,6 +19,7 @@ from methods.networks.backbones import is_pretrained
 FALLBACK_DATASETS = ("cifar10", "svhn")
 """The datasets whose `paper` recipe other colour images borrow, in order of preference."""
 FAMILY = "its family's sizes"
+STANDARD_TIMES = 8  # from about four minutes to half an hour
 BY_NAME = {condition.name: condition for condition in CONDITIONS}
 
 
@@ -72,9 +73,21 @@ def _from_family(method: type[Method], recipe: dict[str, Value]) -> dict[str, Va
 
 
 def _is_length(name: str, recipe: dict[str, Value], run: Situation) -> bool:
-    """Whether it is a count of steps that `smoke` or `paper` has set. Only a budget changes one."""
+    """Whether it is a count of steps that a budget has set. Only a budget changes one again."""
     by_budget = name in recipe and recipe[name].condition.sets_length
     return by_budget and counts_steps(name) and run.budget != "quick"
+
+
+def lengthening(budget: str, backbone: str, recipe: dict[str, Value]) -> int:
+    """The factor on the steps of `quick`, by which `standard` does without a recipe of its own."""
+    if budget != "standard" or backbone in SLOW_BACKBONES or _sets_length(recipe):
+        return 1
+    return STANDARD_TIMES
+
+
+def _sets_length(recipe: dict[str, Value]) -> bool:
+    """Whether the budget's own recipes set any count of steps."""
+    return any(counts_steps(name) and value.condition.sets_length for name, value in recipe.items())
 
 
 def _own_values(method: type[Method], run: Situation, is_first: bool) -> list[tuple[str, Value]]:
@@ -129,6 +142,8 @@ def borrowed(
     recipe = recipe_of(method, budget, backbone, data)
     applied = {value.condition.name for value in recipe.values()}
     takes_pretrained = is_pretrained(backbone) and len(method.backbones) > 1
+    if budget == "standard" and not _sets_length(recipe):
+        return _note_on_standard(method, backbone, data, lengthening(budget, backbone, recipe))
     if budget == "quick" and takes_pretrained and "fine_tuning" not in applied:
         return (
             f"{method.name} has no recipe for a pretrained backbone, so it takes that for cnn, "
@@ -156,6 +171,22 @@ def borrowed(
         f"{method.name} has no paper recipe, so it takes that of quick, which is far shorter "
         "than other methods' paper recipes. Add one to its `budgets`."
     )
+
+
+def _note_on_standard(
+    method: type[Method], backbone: str, data: RunContext | None, times: int
+) -> str:
+    """The note on a method that takes the recipe of `quick` under `standard`."""
+    lacks = f"{method.name} has no standard recipe for this data on {backbone}, so it takes"
+    if times == 1:
+        note = f"{lacks} the steps of quick, which are long on this backbone."
+    else:
+        note = f"{lacks} that of quick with {times} times the steps."
+    if is_pretrained(backbone):
+        note += " That may take hours on a CPU. --scale shortens it."
+    if data and data.colour and backbone == PHOTO_BACKBONE and not is_built_in(method):
+        note += " For others, set them in its `photo_recipe`."
+    return note
 
 
 def require_fine_tuning_rates(

@@ -5,8 +5,8 @@ from typing import Any
 
 from benchmark.errors import InputError
 from benchmark.recipes.conditions import RunContext
-from benchmark.recipes.merge import recipe_of
-from benchmark.recipes.scope import problems_of
+from benchmark.recipes.merge import lengthening, recipe_of
+from benchmark.recipes.scope import SLOW_BACKBONES, problems_of
 from benchmark.recipes.values import counts_steps, declared_by_user, parsed, validated
 from benchmark.storage.records import REGRESSION
 from benchmark.util.names import look_up
@@ -105,6 +105,7 @@ def resolve(
     """A run's settings. Later wins: defaults, `recipe_of`, `overrides`, `shortened` and `scale`.
 
     `shared` fixes the network, as `--backbone` does. `shortened` is a further scale for small data.
+    Under `standard`, counts of steps that are not overridden also get their `lengthening`.
     """
     kind, overrides = method.settings_type, overrides or {}
     backbone = backbone or method.backbones[0]
@@ -127,6 +128,9 @@ def resolve(
     for name in steps.keys() - spared:
         steps[name] = max(steps[name] * shortened, min(steps[name], FEWEST_STEPS))
 
-    if budget == "smoke" and (backbone == "wrn" or is_pretrained(backbone)):
+    for name in steps.keys() - overrides.keys():
+        steps[name] *= lengthening(budget, backbone, recipe)
+
+    if budget == "smoke" and (backbone in SLOW_BACKBONES or is_pretrained(backbone)):
         scale *= SLOW_SMOKE_SCALE
     return settings.model_copy(update={k: max(1, round(v * scale)) for k, v in steps.items()})

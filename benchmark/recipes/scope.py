@@ -1,12 +1,17 @@
-"""Which tasks and inputs a method takes."""
+"""Which tasks, inputs and backbones a method takes."""
 
 import inspect
 from itertools import takewhile
 
 from methods import Method
+from methods.networks.backbones import added_backbones, is_pretrained, like
 
 GRAPH = "graph"
 USUAL_INPUTS = ("images", "vectors")
+PHOTO_BACKBONE = "cnn6"
+"""The backbone that `standard` gives to colour images."""
+SLOW_BACKBONES = (PHOTO_BACKBONE, "wrn")
+"""The built-in backbones on which the steps of `quick` take half an hour or more."""
 
 
 def has_code(base: type) -> bool:
@@ -38,6 +43,19 @@ def problems_of(method: type[Method]) -> list[str]:
     """A method's tasks on rows that stand alone, and `graph` if it classifies the nodes of one."""
     on_rows = tasks_of(method) if set(inputs_of(method)) & set(USUAL_INPUTS) else ()
     return [*on_rows, *([GRAPH] if GRAPH in inputs_of(method) else [])]
+
+
+def takes_backbone(method: type[Method], backbone: str) -> bool:
+    """A method with several backbones also takes a further one that is like one of them."""
+    own = method.backbones
+    is_further = backbone in (PHOTO_BACKBONE, *added_backbones()) or is_pretrained(backbone)
+    return backbone in own or (is_further and len(own) > 1 and like(backbone) in own)
+
+
+def backbones_of(method: type[Method]) -> list[str]:
+    """A method's own backbones, with the default first, and the one for photos if it takes that."""
+    names = dict.fromkeys([*method.backbones, PHOTO_BACKBONE])
+    return [name for name in names if takes_backbone(method, name)]
 
 
 def out_of_scope(method: type[Method], task: str, inputs: str) -> str | None:

@@ -64,12 +64,16 @@ class RunFields(Section):
 class RecipeFields(Section):
     """Networks and settings."""
 
-    budget: Annotated[Literal["smoke", "quick", "paper"], Lower] = flag(
-        "quick", "NAME", "smoke, quick or paper."
+    budget: Annotated[Literal["smoke", "quick", "standard", "paper"], Lower] = flag(
+        "quick",
+        "NAME",
+        "smoke, quick, standard (half an hour; photos go on cnn6) or paper.",
     )
     scale: Annotated[float, Field(gt=0, le=1e6)] = flag(1.0, "X", "Multiply every count of steps.")
     backbone: Annotated[str | None, BeforeValidator(parsing.parse_backbone)] = flag(
-        None, "NAME", "Put all classifiers on mlp, cnn, wrn, a plugin's or a pretrained model."
+        None,
+        "NAME",
+        "Put classifiers on mlp, cnn, cnn6, wrn, a plugin's or a pretrained model.",
     )
     encoder: Annotated[str, NotEmpty] | None = flag(
         None, "NAME", "For text, images or sound: a Hugging Face model, its folder, or tfidf."

@@ -28,7 +28,7 @@ FAMILY_TITLES = {
     "classical": "Classical",
 }
 """The heading of each family, in the registry's order. Importing that would import torch."""
-BACKBONE_ORDER = ("mlp", "cnn", "wrn")
+BACKBONE_ORDER = ("mlp", "cnn", "cnn6", "wrn")
 UNLABELLED_ROWS = "unlabelled"
 """What stands for the split under --score unlabelled."""
 SCENARIO_TITLES = {

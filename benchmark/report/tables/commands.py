@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from benchmark.report.model.across import kind_of_data
-from benchmark.report.model.cells import SCENARIO_TITLES, Cell, Place
+from benchmark.report.model.cells import BACKBONE_ORDER, SCENARIO_TITLES, Cell, Place
 from benchmark.report.model.filters import names_in
 from benchmark.report.model.pairs import shared_seeds
 from benchmark.stats.verdicts import SEEDS, Gain
@@ -144,7 +144,7 @@ def _data_flags(run: Record) -> list[str]:
 
 def _remark(run: Record, methods: Sequence[str], lacking: Sequence[str] = ()) -> str:
     """A comment on what a record does not hold, and the user must add."""
-    is_ours = run.backbone in ("mlp", "cnn", "wrn") or run.backbone_revision
+    is_ours = run.backbone in BACKBONE_ORDER or run.backbone_revision
     with_plugin = not is_ours or not read_lock(LOCK_FILE).keys() >= set(methods)
     lacking = [*lacking, *["the path and flags of your data"] * bool(run.classes)]
     lacking += ["your --plugin"] * with_plugin
@@ -172,6 +172,8 @@ def mismatch(
     if len(theirs := backbones.get(rival, [backbone])) == 1 and theirs != [backbone]:
         methods, backbone = [ours.row.method, rival], theirs[0]
     is_default = all(backbones.get(method, [""])[0] == backbone for method in methods)
+    if ours.cell.run.budget == "standard" and kind_of_data(ours.cell.run) == "images":
+        is_default = False  # colour images would move to cnn6
     command = _rival_command(ours.cell, methods, None if is_default else backbone, folder)
     return {"why": why, "command": command}
 
