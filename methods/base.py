@@ -52,15 +52,17 @@ class Stage:
 
 
 class Method(nn.Module):
-    """Owns its networks and optimisers; the runner owns the loop, evaluation and storage.
+    """The base of every method. It owns its networks and optimisers, and the runner owns the loop.
 
-    `__init__` builds the model, which is what gets saved. State that only training needs,
-    such as optimisers, is attached in `stages`. A method with one optimiser writes only `loss`.
-    Annotate `settings` with its class: that sets `settings_type`, and mypy checks each read.
+    `__init__` builds the model, which is what gets saved. State that only training needs, such as
+    optimisers, is attached in `stages`. A method with one optimiser writes only `loss`. Annotate
+    `settings` with its class: that sets `settings_type`, and mypy checks each read.
     """
 
     name: ClassVar[str]
+    """The name by which `--methods` takes it."""
     info: ClassVar[Info]
+    """Its title, family, idea and citation."""
     settings_type: ClassVar[type[BareSettings]] = Settings
     """The class of its settings. By default it is the annotation of `settings`."""
     backbones: ClassVar[tuple[Backbone, ...]] = ("mlp", "cnn", "wrn")
@@ -72,7 +74,7 @@ class Method(nn.Module):
     supported_inputs: ClassVar[tuple[str, ...]] = ("images", "vectors")
     """The inputs that it takes, of `images`, `vectors` and `graph`."""
     budgets: ClassVar[dict[str, Recipe]] = {"smoke": {"steps": 50}}
-    """Recipes for `smoke` and `paper`. docs/interface.md has the order in which all apply."""
+    """Recipes by budget, such as `smoke` or `paper`."""
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
     """Recipes for backbones other than the default; each falls back on the one it is like."""
     fine_tuning_recipe: ClassVar[Recipe] = {}
@@ -104,6 +106,7 @@ class Method(nn.Module):
     revision: ClassVar[int] = 1
     """The version of its weights. Raise it when old ones would load or predict wrongly."""
     uses_unlabelled: ClassVar[bool] = True
+    """Whether it is handed unlabelled examples, and their statistics."""
     tf32: ClassVar[bool] = True
     """Whether a GPU may use TF32, which blurs small differences of large numbers."""
 
@@ -137,6 +140,8 @@ class Method(nn.Module):
         return 0
 
     def stages(self, data: TrainData) -> list[Stage]:
+        """The stages of training, for a method that needs more than `loss`. Attach optimisers
+        here."""
         return [*self.calibration(data), self.minimising("train", self, data)]
 
     def minimising(self, name: str, network: nn.Module, data: TrainData) -> Stage:
@@ -169,6 +174,7 @@ class Method(nn.Module):
         return [Stage.once("calibrate", fit)]
 
     def loss(self, data: TrainData, progress: Tensor) -> Terms:
+        """The named, weighted terms of one step, whose sum is minimised."""
         raise NotImplementedError(f"{type(self).__name__} must define `loss` or `stages`")
 
     def log(self, name: str, value: Tensor | float) -> None:

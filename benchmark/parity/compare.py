@@ -1,4 +1,10 @@
-"""Which recipes give the same results, bit for bit, at a commit and in the working tree."""
+"""Which recipes give the same results, bit for bit, at a commit and in the working tree.
+
+The recipes are `smoke` and `quick` on a method's backbones, `standard` on `cnn6`, `paper` on the
+default one, `quick` on each further task, and those among the reference records. Each trains
+briefly on grey images, colour images and vectors, and its losses, weights, predictions, scores and
+pictures are compared.
+"""
 
 import logging
 from collections.abc import Iterable

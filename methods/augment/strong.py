@@ -32,6 +32,8 @@ STRONG_AUGMENT_NOTE = (
 
 
 class StrongSettings(ClassifierSettings):
+    """Settings of a method with strong augmentation, which `StrongAugment` reads."""
+
     operations: Annotated[NonNegativeInt, Only("cnn")] = 1
     """RandAugment operations per image, on a convolutional backbone."""
     geometry: Annotated[Share, Only("cnn")] = 0.2

@@ -32,7 +32,8 @@ class PairSettings(ConditionalSettings):
     strong: Annotated[methods.Share, methods.Only("cnn")] = 0.0
     """Share of each labelled batch that C sees strongly augmented. D's true pairs are plain."""
     pretrain_steps: NonNegativeInt = 800
-    """Updates of the classifier alone, before adversarial training."""
+    """Updates of the classifier alone, before adversarial training.
+    The generator needs thousands of adversarial steps, so lengthen `steps` rather than these."""
     gradient_penalty: NonNegativeFloat = 0.5
     """Weight of the squared norm of D's gradient in x, which keeps G's samples varied."""
     true_labelled: PositiveInt = 16

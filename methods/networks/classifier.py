@@ -48,6 +48,7 @@ class Classifier(nn.Module):
         self.trunk_width = trunk_width
 
     def features(self, x: Tensor) -> Tensor:
+        """The last hidden layer's activations."""
         return self.top(self.trunk(x))
 
     def last_hidden_layer(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -123,6 +124,7 @@ def eval_mode(network: nn.Module) -> Iterator[None]:
 
 @contextmanager
 def eval_no_grad(network: nn.Module) -> Iterator[None]:
+    """A context like `eval_mode`, without gradients too."""
     with eval_mode(network), torch.no_grad():
         yield
 
