@@ -219,7 +219,7 @@ def _with_controls(
     # A control that would switch nothing off here is left out.
     controls: list[dict[str, Any]] = []
     for name, changes in controls_of(method).items():
-        if name not in wanted:
+        if name not in wanted and f"{method.name}.{name}" not in wanted:
             continue
         used = {key: value for key, value in changes.items() if key not in unused}
         changed = resolved({**found, **overrides, **used}, target)

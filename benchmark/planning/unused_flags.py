@@ -10,6 +10,7 @@ from benchmark.problems.tasks import problem_of
 from benchmark.recipes.resolve import assign
 from benchmark.suite.fields import flag_of
 from benchmark.suite.model import Suite
+from benchmark.util.names import plain
 from methods.networks.backbones import like
 
 log = logging.getLogger("benchmark")
@@ -38,6 +39,10 @@ def _idle_in_one_request(suite: Suite, grid: Grid) -> Iterator[tuple[str, str]]:
     jobs = grid.jobs
     if suite.ablate and not any(job.spec.control for job in jobs):
         yield "--ablate", "here, as none of these methods has a control"
+    trained = {plain(job.spec.method) for job in jobs}
+    for control in suite.controls:
+        if (owner := control.rpartition(".")[0]) and plain(owner) not in trained:
+            yield f"--controls {control}", f"here, as {owner} is not in this run"
     baseline = problem_of(suite.task).baseline
     if suite.no_supervised and any(job.spec.method == baseline for job in jobs):
         yield "--no-supervised", f"on {baseline} where --methods includes it"

@@ -7,6 +7,7 @@ from benchmark.suite.model import Suite
 from benchmark.util.names import look_up
 from methods import Method
 from methods.base import Recipe
+from methods.registry import registered
 
 
 def controls_of(method: type[Method]) -> dict[str, Recipe]:
@@ -23,10 +24,22 @@ def controls_of(method: type[Method]) -> dict[str, Recipe]:
 
 
 def wanted_controls(methods: list[type[Method]], suite: Suite) -> set[str]:
-    """The names that the suite asks for. Each must belong to one of the methods at least."""
+    """The names that the suite asks for. Each must belong to one of the methods at least.
+
+    `METHOD.NAME` stands for that method's control alone.
+    """
     if not (suite.ablate or suite.controls):
         return set()
     declared = sorted({name for method in methods for name in controls_of(method)})
     if suite.controls:
-        return {look_up(name, [*declared, ALL_LABELS], "control") for name in suite.controls}
+        return {_control_named(given, [*declared, ALL_LABELS]) for given in suite.controls}
     return set(declared) - {ALL_LABELS}  # it switches nothing off, and so is asked for by name
+
+
+def _control_named(given: str, declared: list[str]) -> str:
+    prefix, dot, name = given.rpartition(".")
+    if not dot:
+        return look_up(name, declared, "control")
+    owner = look_up(prefix, registered(), "method")
+    hint = f"`bench describe {owner}` lists the controls."
+    return f"{owner}.{look_up(name, controls_of(registered()[owner]), f'{owner} control', hint)}"

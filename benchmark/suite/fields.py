@@ -55,7 +55,9 @@ class RunFields(Section):
     )
     no_supervised: bool = switch("Do not add the baseline.")
     ablate: bool = switch("Also train each method's controls.")
-    controls: Annotated[tuple[str, ...], Items] = flag((), "NAME,...", "Train only these controls.")
+    controls: Annotated[tuple[str, ...], Items] = flag(
+        (), "NAME,...", "Train only these controls. METHOD.NAME is one method's alone."
+    )
     plugin: Annotated[tuple[Path, ...], BeforeValidator(parsing.parse_paths)] = flag(
         (), "FILE...", "Your own methods, backbones, augmentations or datasets."
     )
