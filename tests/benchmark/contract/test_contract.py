@@ -15,7 +15,7 @@ from benchmark.contract.trials import as_task, to_train_data, trial_split
 from benchmark.data.handover import make_train_data
 from benchmark.recipes.catalogue import description
 from benchmark.recipes.resolve import resolve, unused_settings
-from benchmark.recipes.scope import problems_of
+from benchmark.recipes.scope import SLOW_BACKBONES, problems_of
 from benchmark.train.loop import TrainState, predict_rows, train
 from methods.registry import registered
 from methods.settings import BareSettings
@@ -100,11 +100,12 @@ def test_hidden_and_test_labels_never_reach_a_method(name, problem, by_column):
 
 
 @pytest.mark.parametrize("name", [n for n, m in registered().items() if "wrn" in m.backbones])
-def test_runs_on_wrn(name):
+@pytest.mark.parametrize("backbone", SLOW_BACKBONES)
+def test_runs_on_the_slow_backbones(name, backbone):
     dataset = blobs((3, 4, 4))
     sizes = registered()[name].settings_type.model_fields
     small = {key: 4 for key in sizes if key.endswith("batch")}
-    method = fit(name, training_data(name, dataset, 3), backbone="wrn", scale=0.01, **small)
+    method = fit(name, training_data(name, dataset, 3), backbone=backbone, scale=0.01, **small)
     assert predict_rows(method, dataset.x_test[:2]).shape == (2, method.task.classes)
 
 
@@ -156,7 +157,7 @@ def test_every_setting_is_read(name, monkeypatch):
         return object.__getattribute__(settings, attribute)
 
     unread = set(kind.settings_type.model_fields) - unused_settings(kind, *kind.backbones)
-    unread -= {"by_column", "every_label"}  # read by the runner, as it hands over the data
+    unread -= {"by_column", "every_label", "strong"}  # the runner's, as it hands over the data
     backbones = [backbone for backbone in kind.backbones if backbone != "wrn"]
     for budget, backbone, shape in product(
         ("smoke", "quick", "paper"), backbones, [(1, 4, 4), (3, 4, 4), (5,)]

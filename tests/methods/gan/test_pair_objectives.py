@@ -55,11 +55,12 @@ class Step:
         assert_terms({name: self.terms[name] for name in expected}, expected)
 
 
-@pytest.mark.parametrize("projection", [True, False])
-def test_triple_gan(projection):
-    m, t = Step(
-        "triple_gan", projection=projection, adversarial=0.7, entropy=0.3, balance=0.4
-    ).run()
+CONVOLUTIONAL = {"discriminator_channels": 2}
+
+
+@pytest.mark.parametrize("form", [{}, {"projection": False}, CONVOLUTIONAL])
+def test_triple_gan(form):
+    m, t = Step("triple_gan", **form, adversarial=0.7, entropy=0.3, balance=0.4).run()
     true, by_c, by_g = t.d(m.discriminator)
     t.check(
         cross_entropy=nll(t.c(t.x), t.y),
@@ -80,9 +81,11 @@ def test_triple_gan(projection):
 PAIR_GANS = ["triple_gan", "enhanced_tgan", "triangle_gan", "r3_cgan", "structured_gan"]
 
 
-@pytest.mark.parametrize("name", PAIR_GANS)
-def test_the_gradient_penalty_example_by_example(name):
-    m, t = Step(name, gradient_penalty=3).run()
+@pytest.mark.parametrize(
+    ("name", "form"), [*((name, {}) for name in PAIR_GANS), ("triple_gan", CONVOLUTIONAL)]
+)
+def test_the_gradient_penalty_example_by_example(name, form):
+    m, t = Step(name, **form, gradient_penalty=3).run()
     pairs = [*zip(t.u, t.pseudo_label, strict=True), *zip(t.x_g.detach(), t.y_g, strict=True)]
     discriminators = [m.discriminator, *filter(None, [getattr(m, "second_discriminator", None)])]
     squared_norms = [

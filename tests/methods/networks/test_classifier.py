@@ -6,6 +6,7 @@ import pytest
 import torch
 from support import blobs, build, training_data
 from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
 
 from benchmark.recipes.resolve import resolve
 from benchmark.train.loop import TrainState, train
@@ -20,6 +21,28 @@ def test_wrn_is_wrn_28_2():
     network = build_classifier(task, ClassifierSettings(), "wrn")
     assert sum(isinstance(m, nn.Conv2d) for m in network.modules()) == 28
     assert sum(p.numel() for p in network.parameters()) == 1_467_610
+
+
+def test_cnn6_has_34_million_multiply_adds_for_a_small_photo():
+    task = training_data("m2", blobs((3, 32, 32), 10), 10).task
+    network = build_classifier(task, ClassifierSettings(), "cnn6").eval()
+    with FlopCounterMode(display=False) as counter:
+        network(torch.rand(1, 3, 32, 32))
+    at_each_side = {
+        16: 4 * 4 * 3 * 48 + 9 * 48 * (48 + 96), 8: 9 * 96 * (96 + 160), 4: 9 * 160 * 160,
+        1: 160 * 10,
+    }  # fmt: skip
+    by_hand = sum(side**2 * count for side, count in at_each_side.items())
+    assert counter.get_total_flops() / 2 == by_hand == pytest.approx(34e6, rel=0.02)
+
+
+@pytest.mark.parametrize("shape", [(1, 6, 6), (3, 1, 1), (2, 1, 9), (5, 7, 12)])
+def test_cnn6_sees_every_pixel_of_any_image(shape):
+    task = training_data("m2", blobs(shape), 6).task
+    network = build_classifier(task, ClassifierSettings(augment=False), "cnn6")
+    x = torch.rand(2, *shape, requires_grad=True)
+    network(x)[0, 0].backward()
+    assert x.grad.all()
 
 
 @pytest.mark.parametrize("backbone", ["mlp", "cnn", "wrn"])

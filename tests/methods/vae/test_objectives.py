@@ -125,6 +125,20 @@ def test_bounds_and_their_gradients(name, form, shape, by_column, options, draws
     torch.testing.assert_close(ours, theirs, rtol=1e-2, atol=1e-3)
 
 
+@pytest.mark.parametrize(("name", "form"), [("m2", {}), ("adgm", RAMPING)])
+@pytest.mark.parametrize("shape", [(1, 5, 5), (3, 6, 9)])
+def test_bounds_with_convolutional_networks(name, form, shape, draws):
+    data = training_data(name, blobs(shape, 5), 10)
+    method, data = ready(name, data, vae_channels=2, **form)
+    batches = FixedBatches(data, 3, 4)
+    draws.clear()
+    terms = method.eval().loss(batches, HALF)
+    x = torch.cat([batches.x, batches.u])
+    assert_terms(terms, slow_terms(method, x, batches.y, *draws[::-1]))
+    first, last = method.encode_x[0].layers[0], method.decoder[-1].layers[-1]
+    assert reach(terms, {"q": first, "p": last})["unlabelled_bound"] == {"q", "p"}
+
+
 def test_adgm_averages_several_draws(draws):
     method, data = ready("adgm", train_draws=2, **RAMPING)
     batches = FixedBatches(data, 2, 2)
