@@ -24,6 +24,7 @@ SOURCE = re.compile(PLUGIN + r"(\w{1,99}/){0,9}\w[\w .+()-]{0,99}\.py")
 MAX_BYTES = 20 * 10**6  # packed or not; some 2,000 records
 MAX_FILES = 200
 MAX_NOTE = 500
+MAX_NUMBER = 1e100  # so that no statistic overflows
 
 
 class Manifest(BaseModel):
@@ -118,8 +119,15 @@ def _unzipped(content: bytes) -> dict[str, bytes]:
         raise ValueError("it is not a whole, unencrypted zip archive") from None
 
 
+def _number(text: str) -> float:
+    if abs(number := float(text)) > MAX_NUMBER:
+        raise ValueError(f"a record has a number beyond {MAX_NUMBER}")
+    return number
+
+
 def _record(line: bytes) -> Record:
-    fields = json.loads(line)
+    fields = json.loads(line, parse_int=_number, parse_float=_number)
+    json.dumps(fields, ensure_ascii=False).encode()  # which refuses half a character
     if isinstance(fields, dict) and isinstance(fields.get("confusion"), str):
         raise ValueError("a confusion matrix is packed, which hides its size")
     return parse_json(Record, line).model_copy(update={"folder": None})

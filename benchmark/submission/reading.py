@@ -68,7 +68,7 @@ def _marked(submission: Submission, retraining: Retraining | None) -> list[Submi
         f"{submission.method} was submitted for the suite {manifest.suite} of leaderboard version "
         f"{manifest.leaderboard_version}.",
         retraining.finding if retraining else "No seed of it has been retrained.",
-        f"Its submitter says of its tuning: “{manifest.tuning}”"
+        f"Its submitter says of its tuning: “{manifest.tuning.removesuffix('.')}”."
         if manifest.tuning
         else "Its submitter does not say how its defaults were chosen.",
     ]

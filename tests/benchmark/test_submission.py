@@ -255,6 +255,8 @@ FORGERIES = {
     "other rows": {"each": {"confusion": [[99, 0], [0, 1]]}},
     "a packed matrix": {"each": {"confusion": "eJyLjjaMjQUABGMBog=="}},
     "no count of steps": {"each": {"settings": {"steps": "many"}}},
+    "an overflow": {"each": {"cpu_seconds": 1e308}},
+    "half a character": {"each": {"about": {"title": "\ud800"}}},
     "the dev split": {"each": {"split": "dev"}},
 }
 
