@@ -44,7 +44,7 @@ def report(
     paths = [Path(given).expanduser() for given in folders or (LOCAL,)]
     records = _records_in(paths)
     if any(map(Path.is_file, paths)):
-        have, rivals = {r.folder for r in records}, rivals_of(list(filter(mark_of, records)))
+        have, rivals = {r.folder for r in records}, rivals_of([r for r in records if mark_of(r)])
         records += [
             rival for found in rivals.values() for rival in found if rival.folder not in have
         ]

@@ -105,7 +105,7 @@ class Coverage:
         """The commands that train the missing runs. Datasets that lack the same ones share one."""
         seeds = defaultdict(set)
         for job, request, _ in self.missing:
-            seeds[_flags(request, job.spec), *request.named_datasets].add(job.spec.seed)
+            seeds[_flags(request, job.spec), request.named_datasets[0]].add(job.spec.seed)
         datasets = defaultdict(list)
         for (flags, dataset), lacking in seeds.items():
             datasets[flags, value_text(sorted(lacking))].append(dataset)
@@ -184,8 +184,10 @@ def _why_not(spec: Spec, records: Sequence[Record]) -> str:
     def place(run: Spec) -> tuple[object, ...]:
         return arena(run)[0], run.seed
 
-    alike = [differences(run) for run in reversed(records) if place(run) == place(spec)]
-    return f"it ran with {'; '.join(min(alike, key=len))}" if alike else "not run"
+    newest_first = sorted(records, key=lambda run: run.finished, reverse=True)
+    alike = [differences(run) for run in newest_first if place(run) == place(spec)]
+    nearest = min(alike, key=len, default=None)
+    return f"it ran with {'; '.join(nearest)}" if nearest else "not run"
 
 
 def _flags(request: Suite, spec: Spec) -> tuple[str, ...]:

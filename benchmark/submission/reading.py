@@ -72,7 +72,7 @@ def _marked(submission: Submission, retraining: Retraining | None) -> list[Submi
         if manifest.tuning
         else "Its submitter does not say how its defaults were chosen.",
     ]
-    added = {
+    added: dict[str, object] = {
         "mark": "verified" if retraining and retraining.agrees else "submitted",
         "provenance": " ".join(provenance),
         # BibTeX is a program to LaTeX, so only the plain citation is kept.
@@ -80,4 +80,4 @@ def _marked(submission: Submission, retraining: Retraining | None) -> list[Submi
         "notes": [],
         "leak_notes": (),
     }
-    return [SubmittedRecord(**dict(record) | added) for record in submission.records]
+    return [SubmittedRecord.model_validate(dict(record) | added) for record in submission.records]
