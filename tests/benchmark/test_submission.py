@@ -168,9 +168,9 @@ def test_an_edit_or_a_setting_from_the_command_line_is_another_method(here, benc
     status, _, message = bench(*SUBMIT, "--plugin", "mine.py")
     assert status == 2 and "6 of the 6" in message and "version" in message
     (command,) = {line for line in message.splitlines() if "--labels 50" in line}
-    follow(bench, f"{command} --seeds 0 --set mine.lr=0.5")
+    follow(bench, f"{command} --set mine.lr=0.5")
     message = bench(*SUBMIT)[2]
-    assert "6 of the 6" in message and "seed 0: it ran with --set" in message
+    assert "6 of the 6" in message and "0,1,2: it ran with --set" in message
 
 
 def test_a_tuned_recipe_is_completed_disclosed_and_verified(here, bench):
