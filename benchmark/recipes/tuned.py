@@ -4,6 +4,7 @@ A file holds the searches of one condition, oldest first. A later search overrid
 values, and leaves it in the history, since it started from them.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -45,8 +46,11 @@ class TunedRecipes(BaseModel):
     saw_test_set: bool | Literal["unknown"]
     """Whether a score on a test set influenced the search. If so, `note` says how."""
     note: str = ""
+    borrow: dict[str, tuple[str, ...]] = {}
+    """For a method, those that take the values that it has so far in the file, where they have
+    such a setting. A later search of the lender does not reach them."""
     set: dict[str, Recipe] = {}
-    """Each method's values."""
+    """Each method's values. Once the file is read, they include those that it borrows."""
     methods: tuple[str, ...] = ()
     """Further methods that it is about, whose values are elsewhere. `all` stands for every one."""
     of: str = ""
@@ -82,20 +86,20 @@ def read_tuned(folder: Path = FOLDER) -> dict[str, list[TunedRecipes]]:
             raise InputError(f"{path} must hold one list, under `searches:`.")
         for number, entry in enumerate(content["searches"], 1):
             try:
-                found[path.stem].append(_validated(entry, conditions[path.stem]))
+                found[path.stem].append(_validated(entry, conditions[path.stem], found[path.stem]))
             except (InputError, ValidationError) as error:
                 cause = f"{explain(error)}." if isinstance(error, ValidationError) else error
                 raise InputError(f"{path}, search {number}: {cause} Correct the file.") from None
     return found
 
 
-def _validated(entry: Any, condition: Condition) -> TunedRecipes:
+def _validated(entry: Any, condition: Condition, earlier: list[TunedRecipes]) -> TunedRecipes:
     search = TunedRecipes.model_validate(entry)
     if (search.when is None) != (condition.keys is None):
         raise InputError(f"`when` is {'needed' if condition.keys else 'of no use'} here.")
     if isinstance(search.when, int) != (condition.name == "labels"):
         raise InputError("`when` is a count in labels.yaml, and a name elsewhere.")
-    if keys := {"backbone": BUILT_IN, "budget": BUDGETS}.get(condition.name):
+    if keys := {"backbone": BUILT_IN, "image": BUILT_IN, "budget": BUDGETS}.get(condition.name):
         search = search.model_copy(update={"when": look_up(str(search.when), keys, condition.name)})
     if search.saw_test_set is True and not search.note:
         raise InputError("it saw a test set, so it needs a `note` that says how.")
@@ -105,7 +109,25 @@ def _validated(entry: Any, condition: Condition) -> TunedRecipes:
     methods = tuple(look_up(name, [*built_in, "all"], "method", hint) for name in search.methods)
     recipes = {look_up(name, built_in, "method", hint): r for name, r in search.set.items()}
     typed = {name: _typed(recipe, built_in[name]) for name, recipe in recipes.items()}
-    return search.model_copy(update={"methods": methods, "set": typed})
+
+    borrowed: dict[str, Recipe] = {}
+    for lender, borrowers in search.borrow.items():
+        lent = values_of(look_up(lender, built_in, "method", hint), earlier).get(search.when)
+        if not lent:
+            raise InputError(f"{lender} has no values to lend in the searches before this one.")
+        for name in (look_up(name, built_in, "method", hint) for name in borrowers):
+            has = built_in[name].settings_type.model_fields
+            borrowed[name] = {key: lent[key] for key in lent if key in has} | typed.pop(name, {})
+    return search.model_copy(update={"methods": methods, "set": borrowed | typed})
+
+
+def values_of(method: str, searches: Iterable[TunedRecipes]) -> dict[Any, Recipe]:
+    """The values that a method has after these searches, by the condition's key."""
+    values: dict[Any, Recipe] = {}
+    for search in searches:
+        if method in search.set:
+            values[search.when] = values.get(search.when, {}) | search.set[method]
+    return values
 
 
 def _typed(recipe: Recipe, method: type[Method]) -> Recipe:

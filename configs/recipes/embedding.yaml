@@ -31,6 +31,14 @@ searches:
 - how: borrowed
   saw_test_set: false
   note: >-
-    It has M2's values.
+    Each has its nearest tuned relative's values, untried. The methods that learn from random noise
+    take Pseudo-Label's, since VAT's is mostly adversarial.
+  borrow:
+    m2: [adgm, sdgm, disentangled_vae, ccvae]
+    improved_gan: [catgan, ali, bigan, augmented_bigan, goodbad_gan, ct_gan, localized_gan]
+    pseudo_label: [pi_model, temporal_ensembling, mean_teacher, dual_student, fast_swa, ict,
+      mixmatch, deep_co_training, entropy_min, noisy_student, deep_label_propagation]
+    fixmatch: [uda, meta_pseudo_labels, remixmatch, flexmatch, adamatch, simmatch, freematch,
+      softmatch]
   set:
-    adgm: {steps: 700, alpha: 60.0, swap_noise: 0.2, input_noise: 0.8, z: 8}
+    ccvae: {z_class: 8}

@@ -58,13 +58,8 @@ searches:
 
 - how: borrowed
   saw_test_set: false
-  note: >-
-    They have FixMatch's values.
-  set:
-    abc: {steps: 1000, unlabelled_batch: 96, threshold: 0.753, swap_noise: 0.0525,
-      input_noise: 0.321, hidden_noise: 0.14, weight_decay: 0.0187, lr: 0.00334, weight: 0.789}
-    iomatch: {steps: 1000, unlabelled_batch: 96, threshold: 0.753, swap_noise: 0.0525,
-      input_noise: 0.321, hidden_noise: 0.14, weight_decay: 0.0187, lr: 0.00334, weight: 0.789}
+  borrow:
+    fixmatch: [abc, iomatch]
 
 - how: unknown
   saw_test_set: unknown
@@ -81,3 +76,64 @@ searches:
   note: >-
     It was tuned because its usual weight decay proved poor on the test set of pendigits.
   methods: [supervised]
+
+- how: borrowed
+  saw_test_set: false
+  note: >-
+    Each has its nearest tuned relative's values. Further stages and networks are cut down to match,
+    and a weight on another scale is not taken over.
+  borrow:
+    m2: [disentangled_vae, ccvae]
+    adgm: [sdgm]
+    improved_gan: [catgan, ali, bigan, augmented_bigan, goodbad_gan, ct_gan, localized_gan]
+    triple_gan: [triangle_gan, structured_gan, enhanced_tgan, margin_gan]
+    vat: [ladder, pi_model, temporal_ensembling, mean_teacher, dual_student, fast_swa, ict,
+      mixmatch, deep_co_training]
+    pseudo_label: [entropy_min, noisy_student, deep_label_propagation]
+    scarf: [simclr_v2]
+    fixmatch: [uda, meta_pseudo_labels, remixmatch, flexmatch, adamatch, simmatch, freematch,
+      softmatch]
+  set:
+    ccvae: {widths: [256, 128], z_class: 4, draws: 16}
+    infinite_vae: {steps: 500, base_steps: 300, sweeps: 10, sweep_rows: 5000, z: 4, initial: 14,
+      capacity: 16, gate_temperature: 3.0}
+    catgan: {input_dropout: 0.0}
+    bigan: {lr: 0.01}  # of a linear model
+    goodbad_gan: {density_steps: 300}
+    localized_gan: {z: 8}  # a chart has fewer dimensions than the data
+    # Its cost is a mean over the inputs, which are some tens and not hundreds of pixels.
+    ladder: {input_weight: 100.0}
+    # A squared error is a mean over the classes, of which a table often has two.
+    pi_model: {weight: 10.0}
+    mean_teacher: {weight: 10.0}
+    mixmatch: {weight: 10.0}
+    deep_co_training: {epsilon: 0.1}  # of each feature, where VAT's is a length
+    noisy_student: {teacher_steps: 300}
+    deep_label_propagation: {pretrain_steps: 200, rounds: 5, graph_rows: 5000}
+    simclr_v2: {distil_steps: 500, swap_noise: 0.15}  # its views' noise is its classifier's
+    # These lower their threshold themselves.
+    flexmatch: {threshold: 0.95}
+    adamatch: {threshold: 0.95}
+
+- how: untuned
+  saw_test_set: false
+  note: >-
+    It has no network and no noise, and keeps its defaults.
+  methods: [gmm_em]
+
+- how: by hand
+  trials: 2 to 4
+  datasets: [adult, pendigits, spambase]
+  labels: [100]
+  seeds: [1000, 1001]
+  dev_labels: 4374
+  saw_test_set: false
+  note: >-
+    Each was far behind the baseline on one dev split, and one setting was changed.
+  set:
+    # With two classes, the inverse cross-entropy teaches the opposite label on lifelike rows.
+    margin_gan: {fake_weight: 0.1}
+    # Under a heavier penalty few classes pass the threshold, and those take over.
+    self_training: {c: 1.0}
+    # Every round adopts as many rows of a rare class as of a common one.
+    co_training: {steps: 5}

@@ -60,13 +60,12 @@ def test_the_columns_of_a_baseline_are_fitted_to_the_labelled_rows_alone():
 
 
 def test_a_length_for_tables_is_not_shortened():
-    def steps(name, shortened):
-        return resolve(
-            registered()[name], shortened=shortened, target=RunContext("t", 9, vectors=True)
-        ).steps
+    def steps(vectors, shortened):
+        target = RunContext("t", 9, vectors=vectors)
+        return resolve(registered()["ladder"], shortened=shortened, target=target).steps
 
-    assert steps("vat", 0.1) == steps("vat", 1) > 500
-    assert steps("ladder", 0.1) == steps("ladder", 1) / 10
+    assert steps(True, 0.1) == steps(True, 1) > 500
+    assert steps(False, 0.1) == steps(False, 1) / 10
 
 
 @pytest.mark.parametrize(
