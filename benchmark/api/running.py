@@ -10,7 +10,9 @@ from benchmark.gate import check as gate
 from benchmark.storage.records import Point, Record, Spec
 from benchmark.storage.store import Store
 from benchmark.suite.commands import refusing_unused
-from benchmark.suite.model import Suite, load_suite, suite_path
+from benchmark.suite.model import Suite, load_suite, parts_of, suite_path
+
+TUNED_OUTPUT = "tuned.yaml"
 
 
 @dataclass(frozen=True)
@@ -78,14 +80,24 @@ def tune(
     /,
     *,
     trials: int = 12,
-    output: str | Path = "tuned.yaml",
+    output: str | Path = TUNED_OUTPUT,
+    update: bool = False,
     progress: bool = False,
     **options: Any,
 ) -> Any:
     """Gives each method `trials` trials on the dev split, and writes a suite with the best.
 
-    The options are the flags of `bench tune`. The result has `passed` and `render()`.
+    The options are the flags of `bench tune`. The result has `passed` and `render()`. With
+    `update`, the best go into the shipped recipes, and no suite is written.
     """
+    if update:
+        if str(output) != TUNED_OUTPUT:
+            raise InputError("--update writes to configs/recipes. Leave out --output.")
+        requests = [load_suite(part, **options) for part in parts_of(load_suite(suite))]
+        from benchmark.tuning.tuner import update_recipes
+
+        return update_recipes(requests, trials, progress)
+
     output = Path(output).expanduser()
     if isinstance(suite, str | Path) and suite_path(suite).resolve() == output.resolve():
         raise InputError(f"--output would replace the suite {suite}. Give another.")

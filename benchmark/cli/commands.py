@@ -60,10 +60,14 @@ def tune(
     suite: SuiteName = None,
     trials: Annotated[int, flag("N", "For each method, its recipe included. Default: 12.")] = 12,
     output: Annotated[str, flag("FILE", "The suite to write. Default: tuned.yaml.")] = "tuned.yaml",
+    update: Annotated[
+        bool, flag("", "In a clone: write the outcome to configs/recipes, not a suite.", "--update")
+    ] = False,
     **options: Any,
 ) -> None:
     """Give each method the same number of trials on the dev split, and write a suite."""
-    result = benchmark.tune(suite, trials=trials, output=output, progress=True, **options)
+    options |= {"trials": trials, "output": output, "update": update}
+    result = benchmark.tune(suite, progress=True, **options)
     print(result.render(), end="")
     if not result.passed:
         raise typer.Exit(1)

@@ -5,8 +5,9 @@ which have had no part in choosing them.
 """
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from statistics import geometric_mean
+from statistics import geometric_mean, harmonic_mean
 
 from benchmark.tuning.study import Study, Trial
 
@@ -14,6 +15,7 @@ SHORT = 1 / 3  # of the steps, in the search
 PROMOTED = 1 / 4  # of the trials, to full length
 LEADERS = 2
 FURTHER_SEEDS = 2
+ERROR_MARGIN, RMSE_MARGIN = 0.05, 0.025  # half of the gaps that reports call equivalent
 
 Errors = dict[Trial, list[float]]
 """Each trial's error on each seed. A trial with a failed or diverged run is left out."""
@@ -28,10 +30,26 @@ def search_scale(trials: int) -> float:
     return SHORT if trials * SHORT + finalist_count(trials) + 1 < trials else 1.0
 
 
+def further_seeds(seeds: Collection[int]) -> list[int]:
+    return [max(seeds) + 1 + n for n in range(FURTHER_SEEDS)]
+
+
+def margin_for(error: float, rows: Collection[int], has_classes: bool) -> float:
+    """The share of the recipe's error that a trial must remove, given each dataset's scored rows.
+
+    Further seeds score the same rows again, so few rows need more: luck removes about sqrt(n) of n
+    mistakes. A squared error has a term for each row, and its root moves half as much.
+    """
+    worth = len(rows) * harmonic_mean(rows)  # every dataset counts alike, so the smallest decides
+    n = worth * error / 100 if has_classes else worth
+    luck = (math.sqrt(n) + 1) / n
+    return min(max(ERROR_MARGIN, luck) if has_classes else max(RMSE_MARGIN, luck / 2), 1)
+
+
 @dataclass
 class Halving:
     study: Study
-    margin: float
+    margin: float = ERROR_MARGIN
     """The share of the recipe's errors that a trial must remove to replace it."""
     full_length: Errors = field(default_factory=dict)
     confirmed: Errors = field(default_factory=dict)

@@ -13,9 +13,11 @@ from benchmark.tuning.halving import FURTHER_SEEDS, Halving
 class TuningResult:
     searches: list[Halving]
     output: Path | None
-    """The suite that was written, or None after a dry run."""
+    """The file that was written, or None after a dry run."""
     runs: int
     """The most runs that it can take."""
+    is_suite: bool = True
+    """Whether that file is a suite, and not one of configs/recipes."""
 
     @property
     def passed(self) -> bool:
@@ -23,6 +25,8 @@ class TuningResult:
         return self.output is None or all(search.chosen for search in self.searches)
 
     def render(self) -> str:
+        if not self.searches:
+            return "Each of these methods has had this search.\n"
         return terminal([self._found() if self.output else self._spaces()])
 
     def _spaces(self) -> Table:
@@ -34,23 +38,29 @@ class TuningResult:
             )
             for study in (search.study for search in self.searches)
         ]
-        title = f"Up to {self.runs} runs on the dev split"
+        title = f"Up to {self.runs} runs, none of them on the test set"
         return Table(title, ["method", "backbone", "search ranges"], rows, prose=True)
 
     def _found(self) -> Table:
-        margins = " or ".join(dict.fromkeys(f"{100 * s.margin:g}%" for s in self.searches))
         caption = (
-            "Dev error in per cent at full length, balanced over the classes where those are "
+            "Held-out error in per cent at full length, balanced over the classes where those are "
             "unbalanced. In regression it is the RMSE, in per cent of the targets' sd. A trial "
             f"that leads the recipe is scored again on {FURTHER_SEEDS} further seeds, and is "
-            f"chosen if it removes {margins} of the errors on each. A lost trial failed "
-            "or diverged. Compare the methods on the test set:"
+            "chosen if it removes the margin's share of the errors on each. Few scored rows widen "
+            "the margin. A lost trial failed or diverged. "
         )
-        header = ["method", "backbone", "trials", "recipe", "best trial", "seeds", "chosen"]
-        suite = f"./{self.output}" if str(self.output).startswith("-") else str(self.output)
-        command = shlex.join(["bench", "run", suite])
+        header = [
+            "method", "backbone", "trials", "recipe", "best trial", "seeds", "margin", "chosen",
+        ]  # fmt: skip
+        commands: tuple[str, ...] = ()
+        if self.is_suite:
+            suite = f"./{self.output}" if str(self.output).startswith("-") else str(self.output)
+            caption += "Compare the methods on the test set:"
+            commands = (shlex.join(["bench", "run", suite]),)
+        else:
+            caption += f"The outcome is in {self.output}. Retrain a changed recipe's records."
         rows = list(map(_row, self.searches))
-        return Table("Tuning", header, rows, caption, keys=2, wraps=True, commands=(command,))
+        return Table("Tuning", header, rows, caption, keys=2, wraps=True, commands=commands)
 
 
 def _row(search: Halving) -> list[Entry]:
@@ -65,5 +75,6 @@ def _row(search: Halving) -> list[Entry]:
         recipe,
         best if len(study.trials) > 1 else "",
         "further" if search.confirmed else "first",
+        f"{100 * search.margin:.3g}%",
         "none" if chosen is None else "recipe" if chosen is search.recipe else "trial",
     )

@@ -1,13 +1,16 @@
 """Training a round of trials, and reading each one's error from its records."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from statistics import geometric_mean
 from typing import Any
 
+import numpy as np
+
 from benchmark.engines.runner import Runner
 from benchmark.planning.grid import Grid, build_grid
+from benchmark.planning.job import Job
 from benchmark.planning.sharing import with_sharing
 from benchmark.report.metrics import balanced_accuracy, is_unbalanced
 from benchmark.storage.records import RARE, Record, Spec
@@ -23,6 +26,10 @@ def pair_of(spec: Spec) -> Pair:
     return spec.method, spec.backbone
 
 
+def _cell_of(spec: Spec) -> tuple[str, int, str]:
+    return spec.dataset, spec.labels, str(spec.scenario)
+
+
 @dataclass(frozen=True)
 class TrialScorer:
     runner: Runner
@@ -34,38 +41,56 @@ class TrialScorer:
 
     def errors(self, asked: dict[Pair, list[Trial]], **changes: Any) -> dict[Pair, Errors]:
         """Trains the trials, with these changes to the suite."""
-        suite = load_suite(self.runner.suite, **changes)
-        datasets = {job.spec.dataset: job.dataset for job in self.recipes.jobs}
+        jobs = self._jobs(asked, changes)
+        records = self.runner.run(self.runner.placed(Grid(jobs, []))) if jobs else []
 
-        # A baseline is planned only beside a method, so one with no trial is planned and dropped.
-        settings = {pair: [t.settings for t in trials] or [{}] for pair, trials in asked.items()}
-        grid = build_grid(suite, self.runner.progress, [*datasets.values()], settings)
-        jobs = [replace(j, scores_generator=False) for j in grid.jobs if asked[pair_of(j.spec)]]
-        jobs = with_sharing(jobs, self.recipes.jobs * self.alike)
-        records = self.runner.run(self.runner.placed(replace(grid, jobs=jobs))) if jobs else []
-
-        scores: dict[tuple[Trial, int], list[float]] = defaultdict(list)
+        # A cell has one run a seed, or one for each fold.
+        runs: dict[Any, list[tuple[Job, Record]]] = defaultdict(list)
         for job, record in zip(jobs, records, strict=True):
-            if record.status == "ok":
-                scores[asked[pair_of(job.spec)][job.variant], record.seed].append(_error(record))
-
-        first_seed = self.runner.suite.seeds[0]
-        cells = Counter(pair_of(j.spec) for j in self.recipes.jobs if j.spec.seed == first_seed)
-        return {
-            pair: {
-                trial: [geometric_mean(scores[trial, seed]) for seed in suite.seeds]
-                for trial in trials
-                if all(len(scores[trial, seed]) >= cells[pair] for seed in suite.seeds)
-            }
-            for pair, trials in asked.items()
+            trial = asked[pair_of(job.spec)][job.variant]
+            runs[trial, job.spec.seed, _cell_of(job.spec)].append((job, record))
+        scores = {
+            key: _error(folds)
+            for key, folds in runs.items()
+            if all(record.status == "ok" for _, record in folds)
         }
 
+        seeds, errors = changes.get("seeds", self.runner.suite.seeds), {}
+        for pair, trials in asked.items():
+            cells = {_cell_of(job.spec) for job in self.recipes.jobs if pair_of(job.spec) == pair}
+            errors[pair] = {
+                trial: [geometric_mean(scores[trial, s, c] for c in sorted(cells)) for s in seeds]
+                for trial in trials
+                if all((trial, seed, cell) in scores for seed in seeds for cell in cells)
+            }
+        return errors
 
-def _error(record: Record) -> float:
-    """A run's error in per cent. One of zero counts as half a row, so that it has a logarithm."""
-    if not record.problem.has_classes:  # the RMSE over the targets' sd
-        return max(100 * math.sqrt(1 - record.scores["r2"]), 1e-9)
-    error = record.error or 0
-    if is_unbalanced(record, RARE):  # lest a trial gain by the commonest class
-        error = 100 - (balanced_accuracy(record) or 0)
-    return error or 50 / record.n_scored
+    def _jobs(self, asked: dict[Pair, list[Trial]], changes: dict[str, Any]) -> list[Job]:
+        # A baseline is planned only beside a method, so one with no trial is planned and dropped.
+        pairs = {pair_of(job.spec) for job in self.recipes.jobs}
+        settings = {pair: [t.settings for t in asked.get(pair, [])] or [{}] for pair in pairs}
+        jobs = []
+        for part, recipes in self.recipes.parts:
+            datasets = {job.spec.dataset: job.dataset for job in recipes.jobs}
+            suite = load_suite(part, **changes)
+            jobs += build_grid(suite, self.runner.progress, [*datasets.values()], settings).jobs
+        jobs = [replace(j, scores_generator=False) for j in jobs if asked.get(pair_of(j.spec))]
+        return with_sharing(jobs, self.recipes.jobs * self.alike)
+
+
+def _error(folds: list[tuple[Job, Record]]) -> float:
+    """The error in per cent on all the folds' rows. Zero counts as half a row, for a logarithm."""
+    records = [record for _, record in folds]
+    rows, losses = [r.n_scored for r in records], np.array([r.loss or 0 for r in records])
+    if not records[0].problem.has_classes:  # the RMSE over the targets' sd
+        targets = np.concatenate([job.dataset.y_train[job.split.scored] for job, _ in folds])
+        rmse = math.sqrt(np.average(losses**2, weights=rows))
+        return max(100 * rmse / (float(targets.std()) or 1), 1e-9)
+
+    error = float(np.average(losses, weights=rows))
+    if records[0].problem.names_classes:
+        confusion = np.sum([record.confusion or [] for record in records], 0).tolist()
+        pooled = records[0].model_copy(update={"confusion": confusion})
+        if is_unbalanced(pooled, RARE):  # lest a trial gain by the commonest class
+            error = 100 - (balanced_accuracy(pooled) or 0)
+    return error or 50 / sum(rows)

@@ -1,19 +1,30 @@
 """Rounds of trials for every method of a suite, on the dev split."""
 
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import geometric_mean
 
 from benchmark.engines.runner import Runner
 from benchmark.errors import InputError
-from benchmark.planning.grid import MAX_RUNS, build_grid
+from benchmark.planning.grid import MAX_RUNS, Grid
 from benchmark.planning.job import Job
 from benchmark.planning.unused_flags import note_idle_flags
 from benchmark.planning.variants import tuned_code
 from benchmark.recipes.ranges import search_space
 from benchmark.recipes.resolve import idle_settings
 from benchmark.suite.model import Suite, Tuned, load_suite
-from benchmark.tuning.halving import FURTHER_SEEDS, LEADERS, Halving, finalist_count, search_scale
+from benchmark.tuning import recipe_writer
+from benchmark.tuning.halving import (
+    FURTHER_SEEDS,
+    LEADERS,
+    Halving,
+    finalist_count,
+    further_seeds,
+    margin_for,
+    search_scale,
+)
+from benchmark.tuning.held_out import dev_labels, plan_recipes, scored_rows
 from benchmark.tuning.result import TuningResult
 from benchmark.tuning.scoring import Pair, TrialScorer, pair_of
 from benchmark.tuning.study import Study, round_sizes
@@ -23,18 +34,18 @@ from benchmark.util.files import Outputs
 FIRST_SEED = 1000
 OUT = Path("results/tuning")
 MAX_TRIALS = 1000
-ERROR_MARGIN, RMSE_MARGIN = 0.05, 0.025  # half of the gaps that reports call equivalent
+FOR_EVERY_PART = ("methods", "seeds", "scale", "no_supervised")
+"""The keys that a search's further requests, under `also`, take from its first."""
 log = logging.getLogger("benchmark")
 
 
 def tune(request: Suite, trials: int, output: Path, progress: bool) -> TuningResult:
+    """Searches each method's settings, and writes a suite with them."""
     suite = _on_the_dev_split(request, trials)
-    recipes = build_grid(suite, progress)
+    recipes = plan_recipes([suite], progress)
     note_idle_flags(suite, recipes)
     searches = _searches(recipes.jobs, suite)
     runs = _most_runs(recipes.jobs, searches, trials)
-    if runs > MAX_RUNS:
-        raise InputError(f"that is over {MAX_RUNS:,} runs. Give fewer --trials.")
     if suite.dry_run:
         return TuningResult(list(searches.values()), None, runs)
     datasets = dict.fromkeys(job.spec.dataset for job in recipes.jobs)
@@ -46,43 +57,95 @@ def tune(request: Suite, trials: int, output: Path, progress: bool) -> TuningRes
             require_same_data(output, tuned_suite(request, [], datasets, output))
 
     check_output()
-    with Runner(suite, progress) as runner:
-        _search(searches, trials, suite, TrialScorer(runner, recipes, trials))
+    _search(searches, trials, suite, recipes, progress)
 
-    found = [_tuned(search, recipes.jobs) for search in searches.values() if search.chosen]
+    found = [_tuned(s, _of(pair, recipes.jobs)) for pair, s in searches.items() if s.chosen]
     check_output()  # another command may have written it meanwhile
     save_data(request, output)
     outputs.write(output, tuned_suite(request, found, datasets, output).encode())
     return TuningResult(list(searches.values()), output, runs)
 
 
-def _search(searches: dict[Pair, Halving], trials: int, suite: Suite, scorer: TrialScorer) -> None:
-    # Every trial takes a short run.
-    scale = float(f"{suite.scale * search_scale(trials):.3g}") if search_scale(trials) < 1 else None
-    for size in round_sizes(trials):
-        asked = {pair: search.study.ask(size) for pair, search in searches.items()}
-        for pair, errors in scorer.errors(asked, scale=scale).items():
-            searches[pair].study.tell({t: geometric_mean(errors[t]) for t in errors})
+def update_recipes(requests: Sequence[Suite], trials: int, progress: bool) -> TuningResult:
+    """Searches the methods that have not had this search, and writes to configs/recipes."""
+    for request in requests:
+        recipe_writer.require_plain(request)
+    suite = _on_the_dev_split(requests[0], trials)
+    shared = {key: getattr(suite, key) for key in FOR_EVERY_PART}
+    others = [_on_the_dev_split(load_suite(other, **shared), trials) for other in requests[1:]]
+    recipes = plan_recipes([suite, *others], progress)
+    note_idle_flags(suite, recipes)
+    condition = recipe_writer.condition_of(recipes.jobs)
+    path = recipe_writer.path_of(condition)
 
-    # The best of them, and the recipe, run at full length.
-    finalists = {pair: search.finalists() for pair, search in searches.items()}
-    for pair, errors in scorer.errors(finalists).items():
-        searches[pair].full_length = errors
+    # A second search would start from the first one's values, and so give a method more effort.
+    searches, entries, done = {}, {}, []
+    for pair, search in _searches(recipes.jobs, suite).items():
+        recipe_writer.require_last_word(condition, search.study, own := _of(pair, recipes.jobs))
+        entries[pair] = recipe_writer.described(condition, own, trials)
+        if recipe_writer.is_written(condition, entries[pair], search.study.method):
+            done.append(f"{search.study.method} ({search.study.backbone})")
+        else:
+            searches[pair] = search
+    if done:
+        log.warning("%s has this search already for %s.", path, ", ".join(done))
+    runs = _most_runs(recipes.jobs, searches, trials)
+    if suite.dry_run:
+        return TuningResult(list(searches.values()), None, runs)
 
-    # The leaders meet the recipe again on seeds that did not choose them.
-    leaders = {pair: search.leaders() for pair, search in searches.items()}
-    further = [max(suite.seeds) + 1 + n for n in range(FURTHER_SEEDS)]
-    for pair, errors in scorer.errors(leaders, seeds=further).items():
-        searches[pair].confirmed = errors
+    _search(searches, trials, suite, recipes, progress)
+    for pair, search in searches.items():
+        if search.chosen:
+            recipe_writer.write(
+                condition, entries[pair], search.study.method, search.chosen.settings
+            )
+    return TuningResult(list(searches.values()), path, runs, is_suite=False)
+
+
+def _of(pair: Pair, jobs: list[Job]) -> list[Job]:
+    return [job for job in jobs if pair_of(job.spec) == pair]
+
+
+def _search(
+    searches: dict[Pair, Halving], trials: int, suite: Suite, recipes: Grid, progress: bool
+) -> None:
+    with Runner(suite, progress) as runner:
+        scorer = TrialScorer(runner, recipes, trials)
+
+        # Every trial takes a short run.
+        share = search_scale(trials)
+        scale = float(f"{suite.scale * share:.3g}") if share < 1 else None
+        for size in round_sizes(trials):
+            asked = {pair: search.study.ask(size) for pair, search in searches.items()}
+            for pair, errors in scorer.errors(asked, scale=scale).items():
+                searches[pair].study.tell({t: geometric_mean(errors[t]) for t in errors})
+
+        # The best of them, and the recipe, run at full length.
+        finalists = {pair: search.finalists() for pair, search in searches.items()}
+        for pair, errors in scorer.errors(finalists).items():
+            searches[pair].full_length = errors
+
+        # The leaders meet the recipe again on seeds that did not choose them.
+        leaders = {pair: search.leaders() for pair, search in searches.items()}
+        for pair, errors in scorer.errors(leaders, seeds=further_seeds(suite.seeds)).items():
+            searches[pair].confirmed = errors
+
+    # The fewer the rows that scored them, the further a leader must be ahead.
+    for pair, search in searches.items():
+        own, error = _of(pair, recipes.jobs), search.last_errors[0] or 100
+        rows = [*scored_rows(own).values()]
+        search.margin = margin_for(error, rows, own[0].spec.problem.has_classes)
 
 
 def _most_runs(recipes: list[Job], searches: dict[Pair, Halving], trials: int) -> int:
     runs = 0
-    for spec in (job.spec for job in recipes):
+    for spec in (job.spec for job in recipes if pair_of(job.spec) in searches):
         tried = trials if searches[pair_of(spec)].study.space else 1
         runs += tried + (finalist_count(tried) + 1) * (search_scale(trials) < 1)
         if tried > 1 and spec.seed == recipes[0].spec.seed:
             runs += FURTHER_SEEDS * min(LEADERS + 1, tried)
+    if runs > MAX_RUNS:
+        raise InputError(f"that is over {MAX_RUNS:,} runs. Give fewer --trials.")
     return runs
 
 
@@ -93,7 +156,7 @@ def _on_the_dev_split(request: Suite, trials: int) -> Suite:
     if "split" in given and request.split == "test":
         raise InputError("bench tune never sees the test set. Leave out --split.")
     if request.folds:
-        raise InputError("bench tune scores on the dev split. Leave out --folds.")
+        raise InputError("bench tune chooses between folds and the dev split. Leave out --folds.")
     if request.sweep:
         raise InputError("bench tune chooses the values itself. Give --sweep to bench run.")
     if request.reference:
@@ -127,23 +190,21 @@ def _searches(jobs: list[Job], suite: Suite) -> dict[Pair, Halving]:
         space = search_space(job.method, spec.backbone, spec.settings, fixed)
         if not space:
             log.warning("%s has no setting with a Search range, so it has one trial.", spec.method)
-        margin = ERROR_MARGIN if spec.problem.has_classes else RMSE_MARGIN
-        searches[pair] = Halving(Study(*pair, spec.settings, space, suite.seeds[0]), margin)
+        searches[pair] = Halving(Study(*pair, spec.settings, space, suite.seeds[0]))
     return searches
 
 
 def _tuned(search: Halving, jobs: list[Job]) -> Tuned:
     assert search.chosen
     study = search.study
-    own = {j.spec.dataset: j for j in jobs if pair_of(j.spec) == (study.method, study.backbone)}
     return Tuned(
         method=study.method,
         backbone=study.backbone,
         trials=len(study.trials),
         budget=jobs[0].spec.budget,
         scale=jobs[0].spec.scale,
-        datasets=tuple(own),
-        dev_labels=sum(len(job.split.scored) for job in own.values()),
+        datasets=tuple(dict.fromkeys(job.spec.dataset for job in jobs)),
+        dev_labels=dev_labels(jobs),
         settings=search.chosen.settings,
-        plugin_digest=tuned_code(next(iter(own.values())).method, study.backbone),
+        plugin_digest=tuned_code(jobs[0].method, study.backbone),
     )

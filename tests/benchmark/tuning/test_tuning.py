@@ -106,7 +106,8 @@ def test_a_tuned_suite_notes_an_edit_of_its_plugin(own_plugins, caplog):
 
 def test_several_datasets_at_once_or_each_alone_is_one_row():
     options = BRIEF | {"no_supervised": True, "labels": 30, "trials": 4, "set": "gmm_em.ridge=0.2"}
-    (search,) = benchmark.tune(**options | {"datasets": ["digits", saved(frame())]}).searches
+    saved(frame(sizes=(140, 140, 140)))
+    (search,) = benchmark.tune(**options | {"datasets": ["digits", "pets.csv"]}).searches
     trials = benchmark.load_records("results/tuning")
     first, second = (
         r.error or 50 / r.n_scored for r in trials if (r.overrides, r.seed) == (("ridge",), 1000)
