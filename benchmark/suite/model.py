@@ -56,6 +56,8 @@ class Suite(  # pydantic lists the fields of the last base first
 
     description: str = ""
     backbone_labels: dict[str, PositiveInt] = {}
+    own_augmentation: str | None = None
+    """The default augmentation of your own images. A built-in dataset keeps its own."""
     tuned: tuple[Tuned, ...] = ()
     also: tuple["Suite", ...] = ()
     """Further requests that run with this one, each with its own methods and data."""
