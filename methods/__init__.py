@@ -1,6 +1,6 @@
 """Semi-supervised methods behind one interface.
 
-The names below are the public API for writing a method; see docs/interface.md.
+The names below are the public API for writing a method; see docs/reference.md.
 """
 
 from methods.augment.strong import StrongAugment, StrongSettings

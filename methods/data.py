@@ -35,8 +35,9 @@ class Task:
     goal: str = "classification"
     """The task's name. `classes` is 1 in `regression`, and counts the clusters in `clustering`."""
     y_mean: float = 0.0
+    """The labelled targets' mean in regression. A method sees them standardised."""
     y_sd: float = 1.0
-    """The labelled targets' mean and sd in regression. A method sees them standardised."""
+    """The labelled targets' sd in regression."""
     n_must_link: int = 0
     n_cannot_link: int = 0
     is_graph: bool = False
@@ -93,7 +94,8 @@ class TrainData:
     y_labelled: Tensor
     x_unlabelled: Tensor
     pairs: Pairs | None = None
-    """A clustering's constraints: those that were given, and those between the labelled seeds."""
+    """A clustering's `must_link` and `cannot_link` pairs, as indices into the `examples`. They are
+    those that were given, and those between the labelled seeds."""
     edges: Tensor | None = None
     """A graph's edges, each in both directions: (2, edges), as indices into the `examples`."""
     every_label: bool = False
@@ -117,6 +119,7 @@ class TrainData:
         return torch.cat([self.x_labelled, self.x_unlabelled[self.task.n_repeated :]])
 
     def labelled(self, size: int) -> tuple[Tensor, Tensor]:
+        """A random batch of labelled inputs, and their labels."""
         rows = self.labelled_rows(size)
         y = self.y_labelled.index_select(0, rows)
         if self._scaled:
@@ -132,6 +135,7 @@ class TrainData:
         return shuffled.repeat(math.ceil(size / count))[:size]
 
     def unlabelled(self, size: int) -> Tensor:
+        """A random batch of unlabelled inputs."""
         return self.unlabelled_at(self.unlabelled_rows(size))
 
     def unlabelled_rows(self, size: int) -> Tensor:
@@ -139,6 +143,7 @@ class TrainData:
         return torch.randint(len(self.x_unlabelled), (size,), device=self.device)
 
     def unlabelled_at(self, rows: Tensor) -> Tensor:
+        """The unlabelled inputs at these indices."""
         if self._scaled:
             return self._scaled[1].index_select(0, rows)
         return self.task.scale(self.x_unlabelled.index_select(0, rows))

@@ -45,10 +45,10 @@ def feature_matching(fake: Tensor, real: Tensor) -> Tensor:
 
 
 def sharpen(q: Tensor, temperature: float) -> Tensor:
-    """q^(1/T), normalised."""
+    """The probabilities q^(1/T), normalised."""
     return (q.log() / temperature).softmax(1)
 
 
 def masked_cross_entropy(logits: Tensor, targets: Tensor, mask: Tensor) -> Tensor:
-    """mean mask * H(target, p), for hard or soft targets. Masked rows count in the denominator."""
+    """The mean of mask * H(target, p) over the whole batch, for hard or soft targets."""
     return (mask * F.cross_entropy(logits, targets, reduction="none")).mean()

@@ -70,12 +70,19 @@ class Only:
 
 
 Share = Annotated[float, Field(ge=0, le=1)]
+"""The type of a setting from 0 to 1."""
 Rate = Annotated[float, Field(ge=0, lt=1)]
+"""The type of a setting from 0 to below 1."""
 Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+"""The type of a setting that has the sizes of layers."""
 Batch = Annotated[int, Field(ge=2)]  # batch normalisation needs two examples
+"""The type of a batch size, which is at least 2."""
 Activation = Literal["relu", "silu", "softplus"]
+"""The type of the setting `activation`."""
 Norm = Literal["none", "batch", "affine", "weight"]
+"""The type of the setting `norm`."""
 Backbone = str
+"""The name of a backbone."""
 
 SHARED_MLP = (256, 128, 128)
 MIN_SD = 0.1
@@ -150,7 +157,7 @@ class Settings(OptimiserSettings):
     lr: Annotated[PositiveFloat, Search(times=3)] = 3e-3
     """Peak learning rate."""
     labelled_batch: Batch = 32
-    """Labelled examples per step."""
+    """Labelled examples per step. Raise it where there are thousands of labels."""
     every_label: bool = False
     """Draw labelled batches without replacement, so that one as large as the label budget has
     every labelled example."""

@@ -33,7 +33,8 @@ class LadderSettings(methods.Settings):
     noise: Annotated[NonNegativeFloat, methods.Search(times=2)] = 0.3
     """Sd of the noise on the input and on each normalised pre-activation."""
     input_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 4000.0
-    """lambda of the input."""
+    """lambda of the input.
+    A short run needs a far higher one, and a higher learning rate, than the paper's."""
     first_weight: Annotated[NonNegativeFloat, methods.Search(times=3)] = 20.0
     """lambda of the first hidden layer."""
     upper_weight: NonNegativeFloat = 0.1

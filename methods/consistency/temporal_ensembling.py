@@ -29,7 +29,8 @@ class TemporalEnsemblingSettings(methods.RegularisedSettings):
     unlabelled_batch: methods.Batch = 128
     weight: NonNegativeFloat = 14.9
     alpha: Annotated[methods.Rate, methods.Search(0.2, 0.8)] = 0.646
-    """The share of Z that each visit keeps."""
+    """The share of Z that each visit keeps.
+    A target is as old as its example's last visit, so a run of few epochs gains nothing."""
 
 
 @methods.register

@@ -31,6 +31,7 @@ class BiGANSettings(GeneratorSettings, DiscriminatorSettings):
     steps: PositiveInt = 10_000
     lr: PositiveFloat = 1e-2
     generator_widths: methods.Widths = (256,)
+    """Hidden layers of G and E. With two of them, the features of a short run collapse."""
     discriminator_widths: methods.Widths = (256, 128)
     discriminator_noise: NonNegativeFloat = 0.5
     d_lr: PositiveFloat = 5e-3

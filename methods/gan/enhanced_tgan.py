@@ -35,7 +35,8 @@ class EnhancedSettings(TripleGANSettings):
     agreement: Annotated[NonNegativeFloat, methods.Search(times=3)] = 3.0
     """Final weight of the divergence between the classifiers, which rises over `entropy_ramp`."""
     matching: NonNegativeFloat = 0.2
-    """Weight of the generator's class-wise feature matching."""
+    """Weight of the generator's class-wise feature matching.
+    A heavier one makes its samples less varied."""
     semantic: NonNegativeFloat = 0.1
     """Weight of the generator's semantic matching."""
 

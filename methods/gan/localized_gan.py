@@ -45,7 +45,9 @@ class LocalizedSettings(FeatureMatchingSettings):
     z: PositiveInt = 64
     """Size of the latent: the dimensions of a chart."""
     spread: PositiveFloat = 1.5
-    """Sd of the latent in generated examples."""
+    """Sd of the latent in generated examples.
+    With a smaller one and a lighter `orthonormality` they become copies of their examples late in a
+    run, so tune at full length. At 2 they lose their examples."""
     locality: NonNegativeFloat = 30.0
     """Weight of the distance between an example and the origin of its chart."""
     orthonormality: NonNegativeFloat = 1.0

@@ -37,7 +37,8 @@ class TriangleSettings(PairSettings):
     unlabelled_batch: methods.Batch = 80
     consistency: NonNegativeFloat = 30.0
     adversarial: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.25
-    """Weight of the classifier's adversarial terms."""
+    """Weight of the classifier's adversarial terms.
+    With few labels a heavy one harms the classifier once pretraining ends."""
 
 
 @methods.register

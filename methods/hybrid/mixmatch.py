@@ -25,6 +25,7 @@ class MixMatchSettings(methods.RegularisedSettings, methods.EMASettings):
     dropout: methods.Rate = 0.0
     unlabelled_batch: methods.Batch = 48
     weight: NonNegativeFloat = 50.0
+    """Final weight of the unlabelled term. With few labels a heavy one can merge classes."""
     ramp_end: methods.Share = 0.5
     views: PositiveInt = 2
     """Augmented views of each unlabelled example."""

@@ -43,6 +43,8 @@ class EMA(nn.Module):
 
 
 class EMASettings(ClassifierSettings):
+    """Settings of a method that predicts with an EMA of its weights."""
+
     average: Share = 0.02
     """Horizon of the EMA of weights that predicts, as a share of the steps. Its decay is
     1 - 1 / (average * steps)."""

@@ -40,7 +40,8 @@ class MatchSettings(StrongSettings, EMASettings):
 
 class FixMatchSettings(MatchSettings):
     threshold: Annotated[Rate, Search(0.7, 0.99)] = 0.98
-    """tau, the confidence below which a pseudo-label is ignored."""
+    """tau, the confidence below which a pseudo-label is ignored.
+    A lower one helps on MNIST, but on Fashion-MNIST it lets wrong pseudo-labels accumulate."""
 
 
 class MatchMethod(EMAMethod):

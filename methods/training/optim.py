@@ -38,6 +38,8 @@ class Optimiser(nn.Module):
     """An optimiser whose groups all follow the settings' schedule.
 
     `lr` overrides the settings' learning rate. Parameters that need no gradient are left alone.
+
+    To freeze a module, call `.requires_grad_(False).eval()` on it.
     """
 
     schedule: Schedule | None = None
@@ -82,7 +84,10 @@ class Optimiser(nn.Module):
     def minimise(
         self, terms: dict[str, Tensor], progress: Tensor, keep_graph: bool = False
     ) -> dict[str, Tensor]:
-        """One update of this optimiser's parameters alone. Returns the terms, detached."""
+        """One update of this optimiser's parameters alone. Returns the terms, detached.
+
+        Give `keep_graph=True` if another optimiser will use the same forward pass.
+        """
         s = self.settings
         loss = torch.stack(list(terms.values())).sum()
         raw = torch.autograd.grad(

@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 def ramp(progress: Tensor, start: float, end: float) -> Tensor:
-    """0 before `start`, 1 from `end` on, and linear between."""
+    """A weight that is 0 before `start`, 1 from `end` on, and linear between."""
     if end <= start:
         return (progress >= start).to(progress.dtype)
     return ((progress - start) / (end - start)).clamp(0, 1)
@@ -34,7 +34,7 @@ def fixmatch_cosine(progress: Tensor) -> Tensor:
 
 
 def gaussian_ramp(progress: Tensor, end: float) -> Tensor:
-    """exp(-5 (1 - t)^2), for t from 0 to 1 at `end`."""
+    """The weight exp(-5 (1 - t)^2), for t from 0 to 1 at `end`."""
     return (-5 * (1 - ramp(progress, 0, end)).square()).exp()
 
 

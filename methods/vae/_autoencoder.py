@@ -45,7 +45,8 @@ class AutoencoderSettings(OptimiserSettings):
         PositiveFloat, methods.Search(times=2), methods.Only("images", features="vae")
     ] = 0.7
     """Weight of the VAE's KL on grey images. Elsewhere it is 1: with less, a likelihood that
-    learns its variance would make the latent encode the noise."""
+    learns its variance would make the latent encode the noise.
+    A lighter one keeps more dimensions active, which helps only with many labels."""
     m1_authors_init: Annotated[bool, methods.Only(features="vae")] = False
     """The VAE's weights start from N(0, 1 / fan-in)."""
 

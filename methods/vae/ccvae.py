@@ -49,7 +49,9 @@ class CCVAESettings(PriorSettings):
     z_class: PositiveInt = 12
     """Size of z_c, which holds what is characteristic of the class."""
     z_style: PositiveInt = 2
-    """Size of z_s, which holds the rest."""
+    """Size of z_s, which holds the rest.
+    In a short run a large z_s beside a small z_c raises the error. So under `quick` z_c holds the
+    style too, z_s goes unused, and the analogies all look alike."""
     decoder: methods.Widths = (128, 256)
     """Hidden layers of p(x|z)."""
     draws: PositiveInt = 100

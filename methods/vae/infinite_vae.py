@@ -52,7 +52,8 @@ class InfiniteSettings(methods.Settings):
     vae_widths: methods.Widths = (48,)
     """Hidden layers of each encoder; the decoders mirror them."""
     gate_temperature: Annotated[PositiveFloat, methods.Search(times=2)] = 15.0
-    """The temperature of the components' log-probabilities in the classifier's gate."""
+    """The temperature of the components' log-probabilities in the classifier's gate.
+    Raise it where there are more components than the labels can name."""
     l2: Annotated[NonNegativeFloat, methods.Search(times=10)] = 0.01
     """Penalty on the experts' weights."""
 
