@@ -9,7 +9,7 @@ from benchmark.recipes.conditions import CONDITIONS, Condition, RunContext, Situ
 from benchmark.recipes.family_sizes import family_sizes
 from benchmark.recipes.lineage import declared, inherited_settings, lineage
 from benchmark.recipes.scope import GRAPH, PHOTO_BACKBONE, SLOW_BACKBONES, inputs_of, problems_of
-from benchmark.recipes.tuned import read_tuned
+from benchmark.recipes.tuned import read_tuned, values_of
 from benchmark.recipes.values import counts_steps, declared_by_user
 from benchmark.storage.records import BASELINE_FAMILY, REGRESSION
 from methods import Method
@@ -110,10 +110,7 @@ def _own_values(method: type[Method], run: Situation, is_first: bool) -> list[tu
 def _sources(method: type[Method], condition: Condition) -> dict[str, dict[Any, Recipe]]:
     """One member's recipes by their keys: those that it declares, and then the tuned ones."""
     own = declared(method, condition.attribute)
-    tuned: dict[Any, Recipe] = {}
-    for search in read_tuned()[condition.name] if is_built_in(method) else ():
-        if method.name in search.set:
-            tuned[search.when] = tuned.get(search.when, {}) | search.set[method.name]
+    tuned = values_of(method.name, read_tuned()[condition.name]) if is_built_in(method) else {}
     return {
         f"{method.name}.{condition.attribute}": own if condition.keys else {None: own},
         f"configs/recipes/{condition.name}.yaml": tuned,
@@ -185,7 +182,7 @@ def _note_on_standard(
     if is_pretrained(backbone):
         note += " That may take hours on a CPU. --scale shortens it."
     if data and data.colour and backbone == PHOTO_BACKBONE and not is_built_in(method):
-        note += " For others, set them in its `photo_recipe`."
+        note += " Its `photo_recipe` would give it one."
     return note
 
 
