@@ -88,9 +88,8 @@ def _load(suite: Suite, note: Note, progress: bool) -> list[Dataset]:
 
             _require_one_label(source, options)
             hold_out = not (suite.folds or options.pairs_file)
-            dataset, said = load_own(
-                source, names[source], options, suite.augmentation, progress, hold_out
-            )
+            require_augmentation(policy := suite.augmentation or suite.own_augmentation)
+            dataset, said = load_own(source, names[source], options, policy, progress, hold_out)
             for sentence in said:
                 note(sentence)
         else:

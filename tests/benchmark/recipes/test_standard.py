@@ -6,11 +6,14 @@ from support import METHODS
 
 import benchmark
 import methods
+from benchmark.data.sources import SOURCES
 from benchmark.parity.compare import _requests
+from benchmark.planning.grid import build_grid
 from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.merge import borrowed
 from benchmark.recipes.resolve import resolve
 from benchmark.recipes.scope import backbones_of
+from benchmark.suite.model import load_suite
 
 PHOTOS = RunContext("photos", 4000, colour=True)
 TABLE = RunContext("table", 100, vectors=True)
@@ -102,6 +105,15 @@ def test_the_suite_keeps_its_one_control_on_other_data(photos, caplog):
     assert "--controls improved_gan.no_unlabelled" in caplog.text
     with pytest.raises(benchmark.InputError, match="bench describe m2"):
         benchmark.plan("photos", controls="m2.no_game", **photos)
+
+
+def test_the_suite_mirrors_a_users_photos_but_no_built_in_digits(photos):
+    def policy(**options):
+        request = load_suite("photos", **photos | options)
+        return build_grid(request).jobs[0].dataset.augmentation
+
+    assert (policy(), policy(augmentation="none")) == ("photos", "none")
+    assert policy(datasets="digits", labels=20) == SOURCES["digits"].augmentation != "photos"
 
 
 def test_a_stored_convolutional_vae_generates(photos):
