@@ -5,14 +5,18 @@ function of that name.
 """
 
 import re
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from benchmark.report.document import Report
+from benchmark.report.leaderboard import leaderboard
 from benchmark.storage.reading import load_declined
+from benchmark.storage.submitted import leaderboard_version
+from benchmark.submission.reading import load_submitted
 from benchmark.util.shipped import REFERENCE
 from docs.generate import front, images, influence, reference, reproduction, tasks, vectors
-from docs.generate.lookup import ROOT, board, records
+from docs.generate.lookup import ROOT, records
 
 PAGES = front, images, influence, reference, reproduction, tasks, vectors
 RESULT_PAGES = "images.md", "vectors.md", "tasks.md"
@@ -29,9 +33,13 @@ def texts() -> dict[Path, str]:
     """Each file as it should be."""
     pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     pages += [REFERENCE / name for name in RESULT_PAGES]
+
+    # The leaderboard and the full report also have the rows that others have submitted.
+    shown, declined = [*records(), *load_submitted(REFERENCE)], load_declined(REFERENCE)
+    ranked = replace(leaderboard(shown, declined), version=leaderboard_version())
     return {
         **{page: with_tables(page.read_text("utf-8")) for page in pages},
-        REFERENCE / "leaderboard.md": board().render("md"),
-        REFERENCE / "leaderboard.csv": board().render("csv"),
-        REFERENCE / "report.md": Report(records(), load_declined(REFERENCE)).render("md"),
+        REFERENCE / "leaderboard.md": ranked.render("md"),
+        REFERENCE / "leaderboard.csv": ranked.render("csv"),
+        REFERENCE / "report.md": Report(shown, declined, version=ranked.version).render("md"),
     }

@@ -17,6 +17,7 @@ import methods
 from benchmark.gate.baseline import Expectation
 from benchmark.recipes.conditions import CONDITIONS
 from benchmark.selection.summary import Selection
+from benchmark.submission.archive import Manifest
 from benchmark.train.model import Model, StoredModel
 
 RECIPES = [condition.attribute for condition in CONDITIONS if condition.attribute]
@@ -183,7 +184,12 @@ def baseline_fields() -> str:
     return _fields(Expectation)
 
 
+def submission_fields() -> str:
+    return _fields(Manifest)
+
+
 TABLES = (
     python_api, loaded_model, method_members, generative_members, recipes, task_members,
     data_members, building_blocks, record_fields, selection_fields, model_fields, baseline_fields,
+    submission_fields,
 )  # fmt: skip
