@@ -51,16 +51,20 @@ class Expectation(BaseModel):
     dataset: str
     labels: int
     errors: Annotated[list[Error], Field(min_length=2)]
-    """One for each initial seed: the mean over the splits, in per cent or as an RMSE."""
+    """The error for each initial seed, as a mean over the splits, in per cent or as an RMSE."""
     control_errors: list[Error] | None = None
-    """The same of `no_unlabelled`. It is empty without such a control, and None if not measured."""
+    """The errors of `no_unlabelled`. They are empty without such a control, and None if not
+    measured."""
     runs: Annotated[int, Field(ge=1, le=100)] = 1
     """The initial seeds that a check averages."""
     blind: bool = False
     """Whether the cell was accepted though a check might miss the loss of its gain."""
     floor_standard_errors: Error = 2
+    """The least tolerance, in standard errors of the score, since repeats can tie."""
     scored_rows: PositiveInt
     data: str
+    """The digest of the data. `splits` has that of each seed's rows, and `code` that of the
+    code."""
     splits: dict[int, str]
     code: str
     settings: dict[str, Any]

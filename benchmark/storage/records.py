@@ -138,11 +138,14 @@ class RunInfo(_Stored):
     budget: str
     scale: float = 1.0
     shortened: float = 1.0
+    """The share of its steps that `quick` took on small data."""
     split: str = "test"
     task: Annotated[str, Field(pattern=f"^({'|'.join(TASKS)})$")] = CLASSIFICATION
     about: About = About()
+    """The method's entry in the registry when it ran."""
     scenario: dict[str, str | int | float] = {}
-    """How the run departs from the standard protocol. Each scenario has columns of its own."""
+    """How the run departs from the standard protocol, by the names of the flags, such as `encoder`
+    or `imbalance`. Each scenario has columns of its own."""
     folds: int = 0
     """The number of folds under cross-validation. The split is then `cv`."""
     device_kind: str = "cpu"
@@ -191,17 +194,21 @@ class Spec(RunInfo):
     fold: int = 0
     settings: dict[str, Any]
     overrides: tuple[str, ...] = ()
+    """The names of the settings that were given with `--set`."""
     adapted: dict[str, Any] = {}
     """The general recipe's values of the settings that followed the data, or were tuned."""
     digests: Digests
+    """The digests of the data's content, the split's rows and the code."""
     backbone_revision: str = ""
     """A pretrained backbone's commit on the hub, or a digest of its folder's files."""
     control: str | None = None
     control_replaces: dict[str, Any] = {}
     """The method's own values of the settings that this control changes."""
     tuning: Tuning | None = None
+    """The effort that `bench tune` spent on the settings, if any."""
     draw: str = ""
-    """How the labels fell over the classes: `balanced`, `uneven` and others of docs/formats.md."""
+    """How the labels were drawn: `balanced`, `uneven` if a class ran out of rows, `all`, `random`,
+    `public`, `long-tailed`, `suggested`, `pairs` or `given pairs`."""
     rare_classes: tuple[NonNegativeInt, ...] = ()
     """The classes with the fewest labels, under --imbalance."""
 
@@ -235,30 +242,48 @@ class NotedSpec(Spec):
 
 
 class Record(NotedSpec):
-    """A finished run. docs/formats.md describes each field."""
+    """A finished run, as `result.json` stores it."""
 
     status: Literal["ok", "diverged", "failed"]
+    """The outcome: `ok`, `diverged` or `failed`."""
     error: Percent | None = None
+    """The per cent of the scored rows that are wrong. It is null in regression."""
     scores: dict[str, float] = {}
+    """The scores by metric: `accuracy`; in regression `rmse`, `mae` and `r2`; and in clustering
+    also `nmi` and `ari`, or `pair_accuracy` alone."""
     scored_rows: NonNegativeInt = 0
     """The number of scored rows, where there is no confusion matrix to count them by."""
     calibration_error: Percent | None = None
+    """The expected calibration error in per cent, over 15 bins of the top probability."""
     confusion: list[list[NonNegativeInt]] | None = None
+    """The counts, with a row for each true class. Over 100 classes they are stored as JSON that is
+    compressed with zlib, in base 64."""
     classes: list[str] | None = None
+    """The names of the classes of your own data."""
     hits: Annotated[str, Field(pattern=r"^([0-9a-f]{2})+$")] | None = None
+    """For your own data, a bit for each scored row that is set if the row is right. It is in
+    hexadecimal, with the first row highest."""
     bound: Bound | None = None
+    """A generator's bound on the log-likelihood of test rows."""
     samples: SampleScores | None = None
+    """The scores of a generator's samples."""
     curve: list[Point] = []
+    """About 20 points of the learning curve, whose error is on up to 1,000 scored rows."""
     failure: str | None = None
+    """The traceback of a failed run, or the term and step at which it diverged."""
     cpu_seconds: NonNegativeFloat
+    """The time of training and scoring, without start-up or reading the data."""
     wall_seconds: NonNegativeFloat
     finished: AwareDatetime
     device: str
     versions: dict[str, str] = {}
     graphs: bool = False
+    """Whether CUDA graphs were replayed."""
     compiled: bool = False
     resumed: list[int] = []
+    """The steps at which the run was resumed."""
     notes: list[str] = []
+    """Sentences on any retries and fallbacks."""
     folder: Path | None = Field(default=None, exclude=True)
     """Where the record was found or written; not stored in it."""
 
