@@ -53,7 +53,7 @@ class TriangleGAN(PairGAN):
         components=("generator", "discriminator", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
-            "quick: the adversarial terms of C weigh 25 times as much, to matter in a short run.",
+            "quick: except on cnn, the adversarial terms of C weigh 25 times as much.",
             PAIR_CONSISTENCY_NOTE,
             *PAIR_NOTES,
         ),
