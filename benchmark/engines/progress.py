@@ -2,7 +2,9 @@
 
 import logging
 import time
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
+from statistics import median
 from typing import Self
 
 from rich import progress as bars
@@ -12,6 +14,7 @@ from benchmark.storage.records import Record, Spec
 from benchmark.util.text import duration, one_line
 
 LOG_EVERY_SECONDS = 30
+FEWEST_PACES, MOST_PACES = 3, 200
 log = logging.getLogger("benchmark")
 
 
@@ -26,13 +29,19 @@ def label(spec: Spec) -> str:
 class _Running:
     bar: bars.TaskID
     since: float = 0.0
-    first: float = 0.0
     share: float = 0.0
+    paces: deque[float] = field(default_factory=lambda: deque(maxlen=MOST_PACES))
+    """The seconds that the whole run would take, at the pace of each recent stretch of steps."""
+
+    def reach(self, share: float) -> None:
+        now = time.monotonic()
+        if 0 < self.share < share:
+            self.paces.append((now - self.since) / (share - self.share))
+        self.since, self.share = now, share
 
     def whole(self) -> float | None:
-        """Seconds that the run will take in all, at the pace since its first steps."""
-        gained = self.share - self.first
-        return (time.monotonic() - self.since) / gained if gained > 0 else None
+        """Seconds at the median pace, which a pause to compile a step does not change."""
+        return median(self.paces) if len(self.paces) >= FEWEST_PACES else None
 
     def left(self) -> float | None:
         whole = self.whole()
@@ -89,9 +98,7 @@ class Progress:
             bar = self.bars.add_task(label(self.specs[index]), total=1, left="")
             self.running[index] = _Running(bar)
         run = self.running[index]
-        run.share = done / total
-        if not run.first:
-            run.since, run.first = time.monotonic(), run.share
+        run.reach(done / total)
         shares, left = sum(r.share for r in self.running.values()), _left(self._remaining())
         self.bars.update(run.bar, completed=run.share, left=_left(run.left()))
         self.bars.update(self.overall, completed=len(self.took) + shares, left=left)
