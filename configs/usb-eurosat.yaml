@@ -27,4 +27,3 @@ set:  # from USB's config/usb_cv/fixmatch
   final_lr: 0.2
   average: 0
   operations: 3
-  supervised.strong: 0

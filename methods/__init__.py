@@ -3,6 +3,7 @@
 The names below are the public API for writing a method; see docs/reference.md.
 """
 
+from methods.augment.labelled import LabelledAugment
 from methods.augment.strong import StrongAugment, StrongSettings
 from methods.augment.weak import WeakAugment, register_augmentation
 from methods.base import GenerativeMethod, Method, Stage, Terms
@@ -59,6 +60,7 @@ __all__ = [
     "EMASettings",
     "GenerativeMethod",
     "Info",
+    "LabelledAugment",
     "Method",
     "Norm",
     "Only",

@@ -74,7 +74,7 @@ class Method(nn.Module):
     supported_inputs: ClassVar[tuple[str, ...]] = ("images", "vectors")
     """The inputs that it takes, of `images`, `vectors` and `graph`."""
     budgets: ClassVar[dict[str, Recipe]] = {"smoke": {"steps": 50}}
-    """Recipes by budget, such as `smoke` or `paper`."""
+    """Recipes by budget, such as `smoke`, `standard` or `paper`."""
     backbone_recipes: ClassVar[dict[str, Recipe]] = {}
     """Recipes for backbones other than the default; each falls back on the one it is like."""
     fine_tuning_recipe: ClassVar[Recipe] = {}

@@ -28,6 +28,7 @@ from benchmark.contract.trials import (
 from benchmark.data.dataset import Dataset
 from benchmark.problems import regression
 from benchmark.recipes.scope import GRAPH, SLOW_BACKBONES, inputs_of, problems_of
+from benchmark.train.build import with_labelled_augmentation
 from benchmark.train.checkpoint import Header, UntrackedState, dump_checkpoint, restore_checkpoint
 from benchmark.train.cuda_graphs import CaptureError, graph_stepper
 from benchmark.train.loop import (
@@ -41,7 +42,7 @@ from benchmark.train.loop import (
 )
 from benchmark.train.packing import pack, unpack
 from benchmark.train.static import static_faults
-from methods import Method, Terms, TrainData
+from methods import ClassifierSettings, Method, Terms, TrainData
 from methods.networks.backbones import like
 from methods.registry import registered
 from methods.training.optim import Optimiser
@@ -186,6 +187,28 @@ def every_loss_term_has_a_gradient(t: Subject) -> None:
     require(not idle, f"the gradient is always zero for {', '.join(idle)}")
 
 
+def labelled_images_get_strong_augmentation(t: Subject) -> None:
+    """A method on `cnn` trains otherwise with it, whether the data or the method applies it."""
+    if "cnn" not in t.backbones or not issubclass(t.kind.settings_type, ClassifierSettings):
+        return
+    dataset = t.blobs()
+    data = to_train_data(t.name, dataset, labels=6)
+    if dataset.inputs != "images" or t.kind.declines(data.task, "cnn"):
+        return
+
+    def trained_with(share: float) -> np.ndarray:
+        with seeded(0, CPU):
+            method = build(t.name, data, "cnn", scale=0.02, strong=share)
+            stages = method.stages(with_labelled_augmentation(data, method))
+            list(train(method, stages, TrainState()))
+        return predict_rows(method, dataset.x_test)
+
+    require(
+        not np.array_equal(trained_with(0.0), trained_with(1.0)),
+        "the setting strong has no effect: pass the labelled batch through a LabelledAugment",
+    )
+
+
 def weights_open_again(t: Subject) -> None:
     again = unpack(*pack(t.trained, build(t.name, t.data, t.backbone).state_dict()))
     require(
@@ -246,6 +269,7 @@ CLAUSES: tuple[Callable[[Subject], None], ...] = (
     predicts_each_row_on_its_own,
     uses_unlabelled_rows_as_declared,
     every_loss_term_has_a_gradient,
+    labelled_images_get_strong_augmentation,
     weights_open_again,
     takes_any_shape_or_declines,
     static_steps_are_static,

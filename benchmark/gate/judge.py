@@ -5,6 +5,7 @@ from typing import Any
 
 from benchmark.gate.baseline import CellKey, Expectation, mean_error
 from benchmark.gate.result import CellResult, Status, number
+from benchmark.storage.code_lock import added_since
 from benchmark.storage.equivalent_code import equivalent_code
 from benchmark.storage.records import Record
 
@@ -39,7 +40,7 @@ def judge(
         status = "regressed" if change > 0 else "improved"
     detail = _movement(cell, error)
 
-    changed = _changes(cell.settings, runs[0].settings)
+    changed = _changes(added_since(cell.code) | cell.settings, runs[0].settings)
     if cell.code not in equivalent_code(runs[0]):
         changed.append("the code")
     if changed:

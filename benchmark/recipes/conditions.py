@@ -90,7 +90,7 @@ CONDITIONS = (
         holds=lambda run: (
             run.starts_from_quick and (run.data.inputs, run.data.task) == ("images", CLASSIFICATION)
         ),
-        keys=lambda run, known: [run.backbone],
+        keys=lambda run, known: list(dict.fromkeys([like(run.backbone), run.backbone])),
     ),
     Condition(
         "fine_tuning", "fine_tuning_recipe", "on a pretrained backbone",

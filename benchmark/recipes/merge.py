@@ -15,6 +15,7 @@ from benchmark.storage.records import BASELINE_FAMILY, REGRESSION
 from methods import Method
 from methods.base import Recipe
 from methods.networks.backbones import is_pretrained
+from methods.settings import OptimiserSettings
 
 FALLBACK_DATASETS = ("cifar10", "svhn")
 """The datasets whose `paper` recipe other colour images borrow, in order of preference."""
@@ -78,11 +79,16 @@ def _is_length(name: str, recipe: dict[str, Value], run: Situation) -> bool:
     return by_budget and counts_steps(name) and run.budget != "quick"
 
 
-def lengthening(budget: str, backbone: str, recipe: dict[str, Value]) -> int:
+def lengthening(method: type[Method], budget: str, backbone: str, recipe: dict[str, Value]) -> int:
     """The factor on the steps of `quick`, by which `standard` does without a recipe of its own."""
     if budget != "standard" or backbone in SLOW_BACKBONES or _sets_length(recipe):
         return 1
-    return STANDARD_TIMES
+    return STANDARD_TIMES if _takes_gradient_steps(method) else 1
+
+
+def _takes_gradient_steps(method: type[Method]) -> bool:
+    """The steps of other methods are rounds or trees, of which more may do harm."""
+    return issubclass(method.settings_type, OptimiserSettings)
 
 
 def _sets_length(recipe: dict[str, Value]) -> bool:
@@ -139,8 +145,9 @@ def borrowed(
     recipe = recipe_of(method, budget, backbone, data)
     applied = {value.condition.name for value in recipe.values()}
     takes_pretrained = is_pretrained(backbone) and len(method.backbones) > 1
-    if budget == "standard" and not _sets_length(recipe):
-        return _note_on_standard(method, backbone, data, lengthening(budget, backbone, recipe))
+    if budget == "standard" and _takes_gradient_steps(method) and not _sets_length(recipe):
+        times = lengthening(method, budget, backbone, recipe)
+        return _note_on_standard(method, backbone, data, times)
     if budget == "quick" and takes_pretrained and "fine_tuning" not in applied:
         return (
             f"{method.name} has no recipe for a pretrained backbone, so it takes that for cnn, "

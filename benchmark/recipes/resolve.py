@@ -129,7 +129,7 @@ def resolve(
         steps[name] = max(steps[name] * shortened, min(steps[name], FEWEST_STEPS))
 
     for name in steps.keys() - overrides.keys():
-        steps[name] *= lengthening(budget, backbone, recipe)
+        steps[name] *= lengthening(method, budget, backbone, recipe)
 
     if budget == "smoke" and (backbone in SLOW_BACKBONES or is_pretrained(backbone)):
         scale *= SLOW_SMOKE_SCALE

@@ -318,7 +318,7 @@ class Record(NotedSpec):
 
     def _name_weak_augmentation(self) -> None:
         """A convolutional classifier that had no `strong` is today's variant `strong=0`."""
-        is_classifier = {"augment", "widths"} <= self.settings.keys()
+        is_classifier = self.settings.keys() >= {"augment", "widths", "hidden_noise", "norm"}
         if self.backbone != "mlp" and is_classifier and "strong" not in self.settings:
             self.settings = self.settings | {"strong": 0.0}
             if self.budget != "paper":

@@ -20,6 +20,8 @@ from benchmark.util.names import look_up, plain
 
 AUGMENTATION = ("augment", "strong")
 """The settings that decide how labelled images are augmented."""
+STEPS_ALLOWED = 2
+"""A submitted run may take this many times the steps of its longest rival."""
 MAX_ABOUT = 5000  # characters
 
 Rivals = dict[tuple[object, ...], list[Record]]
@@ -87,17 +89,26 @@ def require_like_rivals(run: Spec, rivals: Rivals) -> None:
             "Train on the published files, with this version of semibench."
         )
 
-    # On mlp the network must be one that a rival has; elsewhere, the augmentation the baseline's.
+    others = [rival for rival in rivals[arena(run)] if not rival.overrides]
+    if run.total_steps > (most := STEPS_ALLOWED * max(other.total_steps for other in others)):
+        raise InputError(
+            f"{run.method} takes {run.total_steps:,} steps on {where}. Shorten its recipe to "
+            f"{most:,}, which is {STEPS_ALLOWED} times the steps of its longest rival."
+        )
+
+    # On mlp the network and columns must be a rival's; elsewhere, the augmentation the baseline's.
     if run.backbone == "mlp":
-        others = (rival.settings for rival in rivals[arena(run)] if not rival.overrides)
-        allowed = {"widths": [SHARED_WIDTHS, None, *(other.get("widths") for other in others)]}
+        allowed = {
+            "widths": [SHARED_WIDTHS, None, *(other.settings.get("widths") for other in others)],
+            "by_column": [other.settings.get("by_column", False) for other in others],
+        }
     else:
         allowed = {name: [baseline.settings.get(name)] for name in AUGMENTATION}
     for name, values in allowed.items():
         if (value := run.settings.get(name)) not in values:
             raise InputError(
                 f"{run.method} has {name}={value!r:.60} on {where}, where its rivals have "
-                f"{values[0]}. Derive its settings from ClassifierSettings, and leave {name} alone."
+                f"{values[0]}. Derive its settings from ClassifierSettings, and keep that value."
             )
 
 

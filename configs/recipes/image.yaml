@@ -1,4 +1,5 @@
-# Values for quick in classifying images, by backbone. `bench tune tune-images --update` adds here.
+# Values for quick in classifying images, by backbone. A backbone starts from those of the one that
+# it is like. `bench tune tune-images --update` adds to this file.
 searches:
 - when: cnn
   of: the steps of a variant
@@ -12,6 +13,22 @@ searches:
     structured_gan: {pretrain_steps: 800, steps: 4500}
     enhanced_tgan: {pretrain_steps: 800, steps: 4500}
     dual_student: {steps: 5000}
+    remixmatch: {steps: 4000}
+    sdgm: {steps: 4500}
+    ct_gan: {steps: 3000}
+    localized_gan: {steps: 3000}
+    augmented_bigan: {steps: 3000}
+
+- when: mlp
+  of: the steps of a variant
+  how: borrowed
+  saw_test_set: false
+  set:
+    triangle_gan: {pretrain_steps: 6000, steps: 8000}
+    structured_gan: {pretrain_steps: 6000, steps: 8000}
+    enhanced_tgan: {pretrain_steps: 6000, steps: 8000}
+    dual_student: {steps: 14000}
+    remixmatch: {steps: 14000}
 
 - when: cnn
   how: by hand

@@ -53,7 +53,7 @@ class TriangleGAN(PairGAN):
         components=("generator", "discriminator", "classifier"),
         departures=(
             SHORT_RUN_NOTE,
-            "quick: except on cnn, the adversarial terms of C weigh 25 times as much.",
+            "quick: on mlp, the adversarial terms of C weigh 25 times as much.",
             PAIR_CONSISTENCY_NOTE,
             *PAIR_NOTES,
         ),

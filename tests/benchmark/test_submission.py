@@ -208,10 +208,12 @@ def test_nothing_private_is_packed_and_no_other_file_replaced(here, bench):
         ({"settings": {"augment": True, "strong": 1.0}}, "strong=1.0"),
         ({"settings": {}}, "augment=None"),
         ({"backbone": "mlp", "settings": {"widths": [4096]}}, "widths"),
+        ({"backbone": "mlp", "settings": {"by_column": True}}, "by_column=True"),
+        ({"settings": {"augment": True, "strong": 0.5, "steps": 21}}, "21 steps"),
     ],
 )
 def test_a_run_must_be_like_its_rivals(change, named):
-    like = {"backbone": "cnn", "settings": {"augment": True, "strong": 0.5}}
+    like = {"backbone": "cnn", "settings": {"augment": True, "strong": 0.5, "steps": 10}}
     baselines = [record("supervised", **like), record("supervised")]
     rivals = {arena(baseline): [baseline] for baseline in baselines}
     require_like_rivals(record("mine", **like), rivals)

@@ -16,11 +16,11 @@ Cells = dict[Row, dict[Column, Cell]]
 
 
 def _augmentation(run: Record, is_baseline: bool) -> str:
-    """The strongest augmentation of images that a run has. A baseline's `strong` may be zero."""
+    """The strongest augmentation of images that a run has."""
     if run.backbone == "mlp" or not run.settings.get("augment"):
         return "none"
-    is_strong = "operations" in run.settings and (run.settings.get("strong") or not is_baseline)
-    return "strong" if is_strong else "weak"
+    has_strong_views = "operations" in run.settings and not is_baseline  # of unlabelled images
+    return "strong" if run.settings.get("strong") or has_strong_views else "weak"
 
 
 def _recipe(row: Row, cells: dict[Column, Cell]) -> dict[str, str]:

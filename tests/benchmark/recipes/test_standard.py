@@ -56,6 +56,24 @@ def test_without_a_recipe_it_is_quick_for_longer_and_says_so(name, backbone, dat
     assert ("8 times" in borrowed(method, "standard", backbone, data)) == (times == 8)
 
 
+@pytest.mark.parametrize("name", ["co_training", "boosting"])
+def test_rounds_and_trees_are_not_multiplied(name):
+    method = methods.get(name)
+    assert resolve(method, "standard", target=TABLE) == resolve(method, target=TABLE)
+    assert borrowed(method, "standard", "mlp", TABLE) is None
+
+
+@pytest.mark.parametrize(
+    ("variant", "parent"),
+    [("r3_cgan", "triple_gan"), ("enhanced_tgan", "triple_gan"), ("dual_student", "mean_teacher"),
+     ("remixmatch", "mixmatch"), ("sdgm", "adgm"), ("ct_gan", "improved_gan")],
+)  # fmt: skip
+@pytest.mark.parametrize("backbone", ["cnn", "cnn6", "wrn"])
+def test_a_variant_has_its_parents_steps_on_every_convolutional_backbone(variant, parent, backbone):
+    found = [resolve(methods.get(n), "quick", backbone, target=PHOTOS) for n in (variant, parent)]
+    assert steps(found[0]) == steps(found[1])
+
+
 def test_steps_that_a_user_gave_are_not_multiplied():
     m2 = methods.get("m2")
     assert resolve(m2, "standard", overrides={"steps": 70}).steps == 70

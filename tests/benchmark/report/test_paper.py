@@ -141,7 +141,7 @@ def test_the_survey_is_one_float_of_families_against_rising_budgets(reference):
     assert rows[m2 + 1][4] == "11.97 ± 1.71" and rows[m2 + 1][0].startswith("published")
     assert table.rows[m2 + 1][0].citation == "kingma2014semi"
     on_cnn = {r[0]: r[2] for r, h in zip(rows, table.headings, strict=True) if h.endswith("cnn")}
-    assert (on_cnn["supervised"], on_cnn["triple_gan"]) == ("strong", "weak")
+    assert (on_cnn["supervised"], on_cnn["triple_gan [strong=0.0]"]) == ("strong", "weak")
     assert report.render("latex").count(r"\begin{table}") == 1
 
 

@@ -4,10 +4,13 @@ from dataclasses import replace
 
 import pytest
 import torch
+from made_records import record
 from support import ONE, build, training_data
+from torch.nn import functional as F
 
 import benchmark
 import methods
+from benchmark.contract.clauses import BreachError, Subject, labelled_images_get_strong_augmentation
 from benchmark.recipes.resolve import resolve
 from benchmark.recipes.scope import problems_of
 from benchmark.train.build import with_labelled_augmentation
@@ -98,6 +101,25 @@ def test_a_plugin_has_the_share_unless_it_declares_the_setting_itself():
         method = kind(resolve(kind, "quick", "cnn"), data.task, "cnn")
         assert method.settings.strong == share
         assert (with_labelled_augmentation(data, method) is data) == (settings is Own)
+
+
+def test_the_contract_fails_a_subclass_that_drops_the_augmentation():
+    @methods.register
+    class Plain(methods.get("supervised")):
+        name = "plain"
+
+        def loss(self, data, progress):
+            x, y = data.labelled(8)
+            return {"cross_entropy": F.cross_entropy(self.classifier(x), y)}
+
+    with pytest.raises(BreachError, match="LabelledAugment"):
+        labelled_images_get_strong_augmentation(Subject("plain"))
+
+
+def test_a_record_of_a_network_of_ones_own_gains_no_setting():
+    settings = {"augment": True, "widths": [8]}
+    own = record("mine", backbone="cnn", settings=settings)
+    assert (own.settings, own.overrides) == (settings, ())
 
 
 def test_a_pixel_that_rounds_to_above_one_is_not_solarised_unasked():
