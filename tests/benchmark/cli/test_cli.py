@@ -33,7 +33,7 @@ DIGITS = ("--datasets", "digits")
         (["--labels", "ten"], "valid integer"),
         (["--seeds", "2-0"], "rising"),
         (["--seeds", "0-99999999999999999999"], "at most 10000"),
-        (["--budget", "fast"], "'smoke', 'quick' or 'paper'"),
+        (["--budget", "fast"], "'smoke', 'quick', 'standard' or 'paper'"),
         (["--scale", "0"], "greater than 0"),
         (["--jobs", "0"], "greater than 0"),
         (["--device", "tpu"], "unknown device"),

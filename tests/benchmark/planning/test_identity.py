@@ -79,7 +79,7 @@ def test_moving_a_function_changes_no_digest(edit, tmp_path):
         ("methods/losses.py", "outputs[:, 0], y", "outputs[:, 1], y", {"vat"}),  # a public name
         ("methods/__init__.py", "    labelled_term,", "    sharpen as labelled_term,", {"vat"}),
         ("methods/training/schedules.py", "7 * math.pi", "6 * math.pi", {"fixmatch"}),
-        ("methods/augment/strong.py", "0.299", "0.3", {"fixmatch"}),
+        ("methods/augment/strong.py", "0.299", "0.3", EVERY),
         ("methods/networks/likelihoods.py", "(-8.0, 8.0)", "(-9.0, 8.0)", {"m2"}),
         ("methods/augment/weak.py", "degrees=18", "degrees=0", EVERY),
         (

@@ -81,7 +81,8 @@ def test_a_recipe_of_its_own_goes_over_the_inherited_ones(data):
 
 def test_it_can_start_afresh():
     mine = subclass(M2, inherits_recipes=False)
-    assert resolve(mine, "paper") == resolve(mine, "quick", "cnn") == M2.settings_type()
+    assert resolve(mine, "paper") == M2.settings_type()
+    assert resolve(mine, "quick", "cnn") == M2.settings_type(strong=0.5)  # which all methods have
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,10 @@ from benchmark.storage.store import Store, run_key
 
 def test_the_reference_records_keep_their_keys():
     for found in benchmark.load_records(ROOT / "results/reference"):
-        assert run_key(found, Spec) in found.folder.name
+        # A record from before the setting `strong` gains it when it is read, and not in its key.
+        settings = {name: value for name, value in found.settings.items() if name != "strong"}
+        forms = found, found.model_copy(update={"settings": settings})
+        assert any(run_key(form, Spec) in found.folder.name for form in forms)
 
 
 def test_a_new_field_enters_the_key_only_when_it_is_set():

@@ -15,7 +15,8 @@ STORED = ROOT / "tests/stored"
 def test_a_version_1_record_loses_nothing():
     (record,) = benchmark.load_records(STORED / "v1")
     stored = json.loads((STORED / "v1/result.json").read_text())
-    assert record.model_dump(mode="json", exclude_unset=True) == stored | {"draw": "balanced"}
+    named = {"draw": "balanced", "precision": "fp32"}
+    assert record.model_dump(mode="json", exclude_unset=True) == stored | named
 
 
 def test_version_1_weights_predict_as_they_did():

@@ -273,7 +273,7 @@ def test_augmented_bigan():
 
 
 def test_margin_gan():
-    m, data = ready("margin_gan", weight=2, fake_weight=3, margin=4, generated_batch=64)
+    m, data = ready("margin_gan", weight=2, fake_weight=3, margin=4, generated_batch=64, strong=0)
     b, fakes = FixedBatches(data, 5, 7), outputs_of(m.generator)
     terms, rows = gan_terms(m.eval(), b), (b.x, b.u, fakes[0][1])
     d_x, d_u, d_g = (m.discriminator(x).double().sigmoid() for x in rows)

@@ -28,7 +28,7 @@ class Step:
 
     def __init__(self, name, **weights):
         sizes = {"true_labelled": 2, "generated_batch": 3, "fake_batch": 12, "generated": 0.2}
-        self.method, data = ready(name, **sizes | weights)
+        self.method, data = ready(name, strong=0, **sizes | weights)
         self.batches = b = FixedBatches(data, 5, 8)
         self.x, self.y, self.u = b.x, b.y, b.u
         self.drawn = outputs_of(self.method.generator)

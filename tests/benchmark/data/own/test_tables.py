@@ -1,13 +1,14 @@
 """Tables as people save them."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from own_data import frame, read, saved
+from own_data import folder, frame, read, saved
 
 import benchmark
 from benchmark import InputError
@@ -109,13 +110,16 @@ def test_a_rare_class_leaves_no_shortfall(budget, counts):
 
 
 def test_all_labels_are_used_by_default_and_quick_scales_down():
-    def spec(**options):
-        return benchmark.plan(datasets=saved(CLEAN), methods="sdgm", **options)[0].spec
+    def spec(data, **options):
+        return benchmark.plan(datasets=data, methods="sdgm", **options)[0].spec
 
-    full = benchmark.plan(datasets="digits", methods="sdgm")[0].spec
-    assert (spec().labels, spec(labels=12).labels, full.labels) == (72, 12, 100)
-    assert spec().settings["steps"] == full.settings["steps"] / 10
-    assert spec(set="steps=7000").settings["steps"] == 7000
+    table, full = saved(CLEAN), spec("digits")
+    assert (spec(table).labels, spec(table, labels=12).labels, full.labels) == (72, 12, 100)
+
+    # On a table its recipe for tables stands, so only images show the shortening.
+    images = folder(Path("photos"), count=20)
+    assert spec(images).settings["steps"] == full.settings["steps"] / 10
+    assert spec(images, set="steps=7000").settings["steps"] == 7000
 
 
 def changed(column, value, row=5):
