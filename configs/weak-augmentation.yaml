@@ -18,3 +18,10 @@ also:
   labels: 100
   seeds: 0-2
   set: {strong: 0}
+- methods: triple_gan
+  ablate: true
+  datasets: mnist
+  labels: 20
+  seeds: 0-2
+  set: {strong: 0}
+  no_supervised: true

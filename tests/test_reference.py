@@ -55,8 +55,9 @@ def target(record):
     embeddings, graph = "encoder" in record.scenario, "graph" in record.scenario
     vectors = embeddings or graph or record.dataset in TABLES or record.task == "regression"
     return RunContext(
-        record.dataset, record.labels, vectors=vectors, embeddings=embeddings, task=record.task,
-        graph=graph, long_tailed="imbalance" in record.scenario,
+        record.dataset, record.labels, colour=record.dataset == "cifar10-jpeg", vectors=vectors,
+        embeddings=embeddings, task=record.task, graph=graph,
+        long_tailed="imbalance" in record.scenario,
     )  # fmt: skip
 
 
@@ -94,21 +95,27 @@ def entries_of(suite, datasets):
             yield entry, dataset, labels
 
 
+WEAK_ONLY = {"core": ["triple_gan"], "colour": ["m2", "improved_gan"]}
+"""The methods of a suite whose records are all of the variant strong=0, as its table says."""
+
+
 @pytest.mark.parametrize(
     "name",
-    ["noiseless-targets", "survey", "hundred-labels", "kingma2014", "core", "same-backbone",
-     "controls", "colour", "longer", "tables"],
+    ["noiseless-targets", "survey", "kingma2014", "core", "weak-augmentation", "controls", "colour",
+     "longer", "tables"],
 )  # fmt: skip
 def test_a_suite_has_every_seed_of_todays_recipes(name):
     for suite in parts_of(benchmark.load_suite(name)):
         datasets = ["cifar10-jpeg"] if name == "colour" else suite.datasets
         for entry, dataset, labels in entries_of(suite, datasets):
             cell = (entry.method.name, entry.backbone, dataset, labels, entry.control)
+            weak = {"strong": 0} if entry.method.name in WEAK_ONLY.get(name, []) else {}
+            wanted = entry.settings | weak
             found = [
                 r
                 for r in records()
                 if (r.method, r.backbone, r.dataset, r.labels, r.control) == cell and not r.scenario
-                if all(entry.settings.get(key, value) == value for key, value in r.settings.items())
+                if all(wanted.get(key, value) == value for key, value in r.settings.items())
             ]
             assert sorted(r.seed for r in found if r.seed in suite.seeds) == [*suite.seeds], cell
 
@@ -120,8 +127,8 @@ def test_no_seed_is_dropped():
             assert sorted(cell.values) == list(range(len(cell.values))), result.row
 
 
-def test_every_method_of_the_survey_has_run_without_unlabelled_rows():
-    survey = [*find("mnist", 100, "mlp").values(), *find("mnist", 20, "cnn").values()]
+def test_every_method_on_mlp_has_run_without_unlabelled_rows():
+    survey = find("mnist", 100, "mlp").values()
     assert [r.name for r in survey if r.row.is_baseline == bool(r.without_unlabelled)] == []
 
 

@@ -17,17 +17,20 @@ def _row(method: str) -> list[str]:
     ]
     start = [f"`{method}`", published_on_mnist(method, LABELS)]
     if not runs:
-        return [*start, "not run", "", ""]
+        return [*start, "not run", "", "", ""]
 
     errors = [run.error for run in runs if run.error is not None]
     every_seed = ", ".join(f"{error:.2f}" for error in errors)
     middle = f"{median(errors):.2f}" if len(errors) >= 3 else "too few seeds"
     hours = fmean(run.cpu_seconds for run in runs) / 3600
-    return [*start, every_seed, middle, f"{hours:.1f}"]
+    (precision,) = {run.precision for run in runs}
+    return [*start, every_seed, middle, f"{hours:.1f}", precision]
 
 
 def reproductions() -> str:
-    header = ["Method", "Published", "Ours, from seed 0 on", "Median", "Core hours a seed"]
+    header = [
+        "Method", "Published", "Ours, from seed 0 on", "Median", "Core hours a seed", "Precision",
+    ]  # fmt: skip
     return table(header, map(_row, REPRODUCED))
 
 
