@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.optim.swa_utils import update_bn
 
 from benchmark.contract.trials import CPU, blobs, build, digits, fit, training_data
 from benchmark.recipes.scope import problems_of
+from methods import Classifier
 from methods.registry import registered
 from methods.training.scikit import training_inputs
 
@@ -31,9 +33,17 @@ def doc_example(naming):
 
 
 def ready(name, data=None, **options):
-    """A briefly trained method and its data, to take losses from."""
+    """A briefly trained method and its data, to take losses from.
+
+    So few steps leave batch normalisation's running statistics near their start. A classifier would
+    then give every example the same answer, and hide a loss that mixes up examples or labels.
+    """
     data = data or training_data(name)
-    return fit(name, data, **{"scale": 0.1} | options), data
+    method = fit(name, data, **{"scale": 0.1} | options)
+    for module in method.modules():
+        if isinstance(module, Classifier):
+            update_bn([data.labelled(64)], module)
+    return method, data
 
 
 def solved(name, dataset=None, labels=50, **options):

@@ -22,6 +22,7 @@ from support import (
 )
 from torch import nn
 from torch.distributions import Categorical, kl_divergence
+from torch.optim.swa_utils import update_bn
 
 import benchmark
 from benchmark.planning.grid import build_grid
@@ -189,6 +190,7 @@ def test_goodbad_gans_optimisers():
 def test_triple_gans_turns():
     m, data = paper("triple_gan")
     b, d = FixedBatches(data, 5, 7), m.eval().discriminator
+    update_bn([b.u], m.classifier)  # or it would give every example the same answer
     drawn = outputs_of(m.generator)
     confidence, pseudo_label = m.classifier(b.u).softmax(1).max(1)
     true = d(torch.cat([b.x[:1], b.u]), torch.cat([b.y[:1], pseudo_label])).sigmoid()

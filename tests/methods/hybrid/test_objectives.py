@@ -10,12 +10,14 @@ from support import (
     ONE,
     FixedBatches,
     assert_terms,
+    fit,
     nll,
     outputs_of,
     reach,
     ready,
     results_of,
     squared_gap,
+    training_data,
 )
 
 
@@ -108,7 +110,8 @@ def test_weak_targets_come_from_their_own_weak_view(name):
 
 
 def test_the_authors_optimiser_is_torchs_nesterov_sgd_on_a_cosine():
-    method, data = ready("fixmatch", budget="paper", scale=1e-6, unlabelled_batch=4)
+    data = training_data("fixmatch")
+    method = fit("fixmatch", data, budget="paper", scale=1e-6, unlabelled_batch=4)
     ours = method.classifier.eval()
     theirs, (x, y) = copy.deepcopy(ours), data.labelled(6)
     optimiser = method.build_optimiser(ours)

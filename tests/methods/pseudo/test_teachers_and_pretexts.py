@@ -11,6 +11,7 @@ from support import (
     FixedBatches,
     assert_terms,
     build,
+    fit,
     nll,
     outputs_of,
     reach,
@@ -129,5 +130,9 @@ def test_meta_pseudo_labels():
 
 
 def test_without_view_difference_no_adversarial_example_is_seen():
-    small, large = (ready("deep_co_training", difference=0, epsilon=e)[0] for e in (1e-6, 0.5))
+    name = "deep_co_training"
+    small, large = (
+        fit(name, training_data(name), scale=0.1, difference=0, epsilon=epsilon)
+        for epsilon in (1e-6, 0.5)
+    )
     torch.testing.assert_close(small.state_dict(), large.state_dict(), rtol=0, atol=0)
