@@ -6,8 +6,6 @@ program imports or defines is not loaded again after an edit, and trains in that
 
 import importlib
 import logging
-import site
-import sysconfig
 import traceback
 from collections.abc import Iterable
 from functools import cache
@@ -16,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.errors import InputError
+from benchmark.plugins.libraries import is_library
 from benchmark.plugins.snapshots import (
     Snapshot,
     edited_since_import,
@@ -32,7 +31,6 @@ from methods.networks.backbones import added_backbones
 from methods.origins import file_of, module_of, origin
 
 GROUP = "semibench.plugins"
-LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 log = logging.getLogger("benchmark")
 
 
@@ -129,6 +127,5 @@ def importable(method: type[Method], backbone: str, augmentation: str, plugins: 
 
 def found_through_path(module: str) -> bool:
     """Whether it is imported, and is a user's own file that no plugin's snapshot holds."""
-    path = file_of(module)
     elsewhere = is_semibench(module) or module in loaded_sources()
-    return path.suffix == ".py" and not elsewhere and not any(map(path.is_relative_to, LIBRARIES))
+    return file_of(module).suffix == ".py" and not elsewhere and not is_library(module)

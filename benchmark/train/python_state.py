@@ -15,10 +15,9 @@ import numpy as np
 from torch import Tensor, nn
 from torch.utils.weak import WeakIdRef
 
-from benchmark.plugins.loading import LIBRARIES
+from benchmark.plugins.libraries import is_library
 from benchmark.plugins.snapshots import is_semibench
 from methods import Method, Stage
-from methods.origins import file_of
 
 PICKLED = np.ndarray, np.generic, np.random.Generator, np.random.RandomState, random.Random
 WITH_ATTRIBUTES = nn.Module, Namespace, SimpleNamespace
@@ -88,4 +87,4 @@ def _names(code: CodeType) -> list[str]:
 def _is_users(module: str | None) -> bool:
     if not module or is_semibench(module) or module.partition(".")[0] in sys.stdlib_module_names:
         return False
-    return not any(map(file_of(module).is_relative_to, LIBRARIES))
+    return not is_library(module)

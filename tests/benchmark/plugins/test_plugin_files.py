@@ -218,3 +218,17 @@ def test_an_edit_to_a_file_found_through_the_path_retrains(monkeypatch):
     importlib.import_module("hidden")
     assert spec(plugin).digests.code == spec(plugin).digests.code != first
     del sys.modules["hidden"]
+
+
+@pytest.mark.parametrize(("installed", "retrains"), [("hidden.py", False), ("other.py", True)])
+def test_a_library_installed_elsewhere_on_the_path_is_not_read(monkeypatch, installed, retrains):
+    """As torch is on a cluster. Following all of its code would take hours."""
+    library = {"lib/hidden.py": "WEIGHT = 1", "lib/a-1.dist-info/RECORD": f"{installed},,\n"}
+    plugin = write(files=FILES | library | {"helper.py": "from hidden import WEIGHT"})
+    monkeypatch.syspath_prepend(Path("lab/lib").resolve())
+    first = spec(plugin).digests.code
+
+    Path("lab/lib/hidden.py").write_text("WEIGHT = 20")
+    second = spec(plugin).digests.code
+    del sys.modules["hidden"]
+    assert (second != first) == retrains
