@@ -1,5 +1,5 @@
-description: Eight methods with each of their controls, and most others without unlabelled rows
-methods: [m1, m2, m1m2, adgm, improved_gan, pseudo_label, vat, fixmatch]
+description: Nine methods with each of their controls, and the others without unlabelled rows
+methods: [m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, vat, fixmatch]
 ablate: true
 datasets: mnist
 labels: 100
@@ -7,7 +7,7 @@ backbone_labels: {cnn: 20}
 seeds: 0-2
 no_supervised: true
 also:
-# Without the part that defines them. TripleGAN's controls are in the suite weak-augmentation.
+# Without the part that defines them.
 - methods: [goodbad_gan, localized_gan]
   controls: [no_complement, no_smoothness]
   datasets: mnist
@@ -22,12 +22,16 @@ also:
   backbone_labels: {cnn: 20}
   seeds: 0-2
   no_supervised: true
-# The same on one seed, for all the others on mlp and for FixMatch's relatives.
+# The same on one seed, for the rest of the survey.
 - methods: [sdgm, disentangled_vae, infinite_vae, ccvae,
             catgan, bigan, ali, augmented_bigan, ct_gan, localized_gan,
             ladder, uda, vime, label_propagation, poisson, entropy_min, scarf,
             freematch, abc, adamatch, simmatch, iomatch, softmatch,
-            self_training, self_training_trees, co_training, tsvm, gmm_em]
+            self_training, self_training_trees, co_training, tsvm, gmm_em,
+            ccgan, margin_gan, triangle_gan, structured_gan, enhanced_tgan, r3_cgan,
+            pi_model, temporal_ensembling, mean_teacher, fast_swa, dual_student,
+            deep_label_propagation, deep_co_training, noisy_student, meta_pseudo_labels,
+            s4l, simclr_v2, ict, mixmatch, remixmatch]
   controls: no_unlabelled
   datasets: mnist
   labels: 100

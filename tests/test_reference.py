@@ -95,7 +95,7 @@ def entries_of(suite, datasets):
             yield entry, dataset, labels
 
 
-WEAK_ONLY = {"core": ["triple_gan"], "colour": ["m2", "improved_gan"]}
+WEAK_ONLY = {"colour": ["m2", "improved_gan"]}
 """The methods of a suite whose records are all of the variant strong=0, as its table says."""
 
 
@@ -127,8 +127,9 @@ def test_no_seed_is_dropped():
             assert sorted(cell.values) == list(range(len(cell.values))), result.row
 
 
-def test_every_method_on_mlp_has_run_without_unlabelled_rows():
-    survey = find("mnist", 100, "mlp").values()
+@pytest.mark.parametrize("labels, backbone", [(100, "mlp"), (20, "cnn")])
+def test_every_method_of_the_survey_has_run_without_unlabelled_rows(labels, backbone):
+    survey = find("mnist", labels, backbone).values()
     assert [r.name for r in survey if r.row.is_baseline == bool(r.without_unlabelled)] == []
 
 
