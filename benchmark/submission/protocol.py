@@ -129,13 +129,12 @@ def require_sound(submission: Submission, rivals: Rivals) -> None:
 
     cells = defaultdict(list)
     for record in records:
+        which = f"seed {record.seed} of {cell_title(record)}"
+        if not _is_plain(record):
+            raise InputError(f"{which} is not a finished run of its recipe.")
         require_like_rivals(record, rivals)
-        baseline = baselines_of(record, rivals)[record.seed]
-        if not _is_plain(record) or _scored(record) != _scored(baseline):
-            raise InputError(
-                f"seed {record.seed} of {cell_title(record)} is not a finished run of its recipe, "
-                "scored on its rivals' rows."
-            )
+        if _scored(record) != _scored(baselines_of(record, rivals)[record.seed]):
+            raise InputError(f"{which} was not scored on its rivals' rows.")
         cells[arena(record)].append(record)
 
     requests = requests_of(submission.manifest.suite)

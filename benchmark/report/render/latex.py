@@ -136,7 +136,8 @@ def _pages(whole: Table, font: Font) -> Iterator[Table]:
     def width(entry: Entry) -> int:
         """A compact table has each sd as a subscript, and a paper's name spans the keys."""
         saved = 2 * (whole.compact and "±" in entry.text) - 2 * bool(entry.mark)
-        return 0 if entry.source else len(_as_printed(entry)) - saved
+        wider = sum(map(str.isupper, entry.text)) // 2  # a capital is half as wide again
+        return 0 if entry.source else len(_as_printed(entry)) + wider - saved
 
     for table in [whole] if whole.prose else whole.cut(font.width, LONGEST_NAME, width, ", "):
         if whole.compact and table.header != whole.header:
