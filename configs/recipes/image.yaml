@@ -44,3 +44,17 @@ searches:
     mixmatch: {weight: 15}
     triangle_gan: {adversarial: 0.01}
     r3_cgan: {adversarial: 0.01}
+
+- when: cnn
+  of: the labelled pairs that the discriminator sees
+  how: by hand
+  trials: 3
+  datasets: [mnist]
+  labels: [20]
+  seeds: [0, 1]
+  saw_test_set: false
+  note: >-
+    It was chosen by the variety of the samples. With 16 such pairs in a step, the generator copies
+    the labelled images.
+  set:
+    enhanced_tgan: {true_labelled: 2}
