@@ -33,7 +33,7 @@ def bench(command, **environment):
 def test_the_example_meets_the_contract_and_faults_are_named():
     Path("my_method.py").write_text(METHOD)
     done = bench("contract confident --plugin my_method.py")
-    assert done.returncode == 0 and done.stdout.count("ok ") == 9, done.stdout + done.stderr
+    assert done.returncode == 0 and done.stdout.count("ok ") == 10, done.stdout + done.stderr
     broken = METHOD.replace("* progress", "* 0 * float(progress)") + (
         "\n    def predict(self, x):\n        return super().predict(x - x.mean() / 9)\n"
     )
