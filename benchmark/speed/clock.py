@@ -4,8 +4,11 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import torch
+
+from benchmark.train import products
 
 ROUNDS = 7
 MATRIX_SIDE = {"cpu": 1024, "cuda": 8192}
@@ -44,7 +47,8 @@ def rates(
 
 
 def matrix_product(device: torch.device) -> tuple[Callable[[], object], int]:
-    """A large float32 product at the precision in force, and its FLOP."""
+    """A large float32 product at the precision in force, by the fastest kernel, and its FLOP."""
     side = MATRIX_SIDE[device.type]
     a, b, out = torch.ones(3, side, side, device=device)
-    return lambda: torch.mm(a, b, out=out), 2 * side**3
+    multiply = products.mm if products.suits_onednn(a, b) else partial(torch.mm, out=out)
+    return partial(multiply, a, b), 2 * side**3

@@ -1,4 +1,4 @@
-"""Kernels that Inductor would call as they are, written in operations that it can fuse."""
+"""Kernels that Inductor would call as they are, written in operations that run faster."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,11 +7,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from benchmark.train import products
+
 aten = torch.ops.aten
 
 
 def decompositions() -> dict[Any, Callable[..., Any]]:
+    """A decomposition that returns NotImplemented leaves its operation as it is."""
     return {
+        aten.mm.default: products.mm,
+        aten.addmm.default: products.addmm,
         aten._fused_adam_.tensor_lr: partial(_adam, False),
         aten._fused_adamw_.tensor_lr: partial(_adam, True),
         aten._weight_norm_interface.default: _weight_norm,

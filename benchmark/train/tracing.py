@@ -117,7 +117,9 @@ class _Tracer(EagerMode):
         kwargs = kwargs or {}
         if func in self.decompositions:
             with self:
-                return self.decompositions[func](*args, **kwargs)
+                decomposed = self.decompositions[func](*args, **kwargs)
+            if decomposed is not NotImplemented:
+                return decomposed
         if func.namespace == "profiler":
             return func(*args, **kwargs)
 
