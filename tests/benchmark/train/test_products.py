@@ -31,7 +31,8 @@ def forced(monkeypatch):
 def test_a_product_is_right_to_float32_in_any_layout(left, right):
     a, b, bias = LAYOUTS[left](33, 21), LAYOUTS[right](21, 17), torch.randn(17)
     exact = a.double() @ b.double()
-    assert (found := products.mm(a, b)).is_contiguous()
+    found = products.mm(a, b)
+    assert found.is_contiguous()
     torch.testing.assert_close(found, exact.float())
     torch.testing.assert_close(products.addmm(bias, a, b), (bias + exact).float())
 
