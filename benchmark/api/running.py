@@ -1,5 +1,6 @@
 """Training, tuning, checking and timing methods."""
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,7 +30,10 @@ class Planned:
 def plan(
     suite: str | Path | Suite | None = None, /, *, progress: bool = False, **options: Any
 ) -> list[Planned]:
-    """Checks a request as `run` would, and lists its runs. Writes no results."""
+    """Checks a request as `run` would, and lists its runs. Writes no results.
+
+    With `progress`, it also says on stderr roughly how long the long runs would take.
+    """
     suite = load_suite(suite, **options)
     from benchmark.planning.grid import build_grid
     from benchmark.planning.reference_lookup import (
@@ -38,6 +42,7 @@ def plan(
         takes_reference,
     )
     from benchmark.planning.unused_flags import note_idle_flags
+    from benchmark.train.cost import forecast
     from benchmark.train.reuse import is_current
 
     store, grid = Store(suite.out), build_grid(suite, progress)
@@ -49,6 +54,10 @@ def plan(
         own = record is not None and is_current(record, job.dataset)
         borrowed = not own and index in shipped
         planned.append(Planned(job.spec, job.device, own or borrowed, borrowed))
+    if progress and suite.engine != "ray":
+        to_train = [job for job, run in zip(grid.jobs, planned, strict=True) if not run.cached]
+        for line in forecast(to_train):
+            print(line, file=sys.stderr)
     return planned
 
 

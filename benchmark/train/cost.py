@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from benchmark.planning.job import Job
 from benchmark.plugins.loading import is_built_in
 from benchmark.train.build import conditions, set_up
+from benchmark.train.inductor import has_compiler
 from benchmark.train.loop import eager_stepper
 from benchmark.train.precision import in_bf16
 from benchmark.util.text import duration
@@ -33,9 +34,11 @@ def forecast(jobs: Iterable[Job]) -> list[str]:
             continue
         spec, runs = first.spec, 1 + len(others)
         in_all = f", and {duration(runs * seconds)} for its {runs} runs" if others else ""
+        is_compiled = first.compile is not False and has_compiler(first.device)
         lines.append(
             f"{spec.title} ({spec.backbone}) {spec.dataset}/{spec.supervision} takes roughly "
             f"{duration(seconds)} of one core a run{in_all}."
+            + (" Compiling may halve that." if is_compiled else "")
         )
     return lines
 

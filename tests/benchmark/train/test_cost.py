@@ -22,11 +22,20 @@ def jobs(**options):
 def test_the_forecast_adds_up_the_stages_and_the_seeds(monkeypatch):
     ticks = itertools.count()  # by this clock, a stage takes two steps in 0.36 s
     monkeypatch.setattr(cost, "time", SimpleNamespace(thread_time=lambda: 0.12 * next(ticks)))
-    planned, random_state = jobs(seeds="0-2", set=LONG), torch.get_rng_state()
+    planned, random_state = jobs(seeds="0-2", set=LONG, compile=False), torch.get_rng_state()
     assert cost.forecast(planned) == [
         "m1m2 (mlp) digits/100 takes roughly 4.5 h of one core a run, and 13.5 h for its 3 runs."
     ]
     assert torch.equal(torch.get_rng_state(), random_state)
+
+
+def test_a_dry_run_gives_the_forecast_and_says_that_it_is_of_eager_steps(bench, monkeypatch):
+    monkeypatch.setattr(cost, "core_seconds", lambda job: 7200)
+    monkeypatch.setattr(cost, "has_compiler", lambda device: True)
+    request = ("--methods=m2", "--datasets=digits", "--set=m2.steps=50000", "--device=cpu")
+    status, _, notes = bench("run", *request, "--dry-run")
+    assert status == 0
+    assert "roughly 2.0 h of one core a run. Compiling may halve that.\n" in notes
 
 
 def test_a_quick_run_is_not_timed():
