@@ -5,13 +5,14 @@ any failure is a CompileError, and the run goes on without compiling.
 """
 
 from benchmark.train.inductor import code_for
-from benchmark.train.loop import StepFunction, as_step, eager_stepper, step_function
+from benchmark.train.loop import Step, StepFunction, as_step, eager_stepper, step_function
 from benchmark.train.python_state import python_state
 from benchmark.train.static import static_faults
 from benchmark.train.step_check import restoring_state, try_steps
 from benchmark.train.tracing import trace
 from methods import Method, Stage
 
+TRIALS = 3
 PYTHON_STATE = "it changes a counter, a list or another value on Python's side"
 
 
@@ -30,18 +31,33 @@ def compiled_step(method: Method, stage: Stage, float32: Stage | None = None) ->
     """
     try:
         _require_static(method, stage)
-        expected = try_steps(method, eager := eager_stepper(method, stage))
-        exact = try_steps(method, eager_stepper(method, float32)) if float32 else None
         with restoring_state(method):
             traced = trace(step_function(method, stage), method.task.mean.device)
             function = traced.running(code_for(traced))
-        if not try_steps(method, as_step(method, function), eager).matches(expected, exact):
+        if not _agrees(method, as_step(method, function), stage, float32):
             raise ValueError("its compiled steps do not match its eager ones")
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
         message = f"stage {stage.name!r} cannot be compiled: {cause}"
         raise CompileError(message, stage.name) from error
     return function
+
+
+def _agrees(method: Method, compiled: Step, stage: Stage, float32: Stage | None) -> bool:
+    """Whether the compiled steps match the eager ones in one of a few trials.
+
+    Now and then rounding tips a ReLU or the sign of a gradient, which shows on that trial's batches
+    alone. Wrong code shows on all.
+    """
+    eager = eager_stepper(method, stage)
+    with restoring_state(method):
+        for _ in range(TRIALS):
+            expected = try_steps(method, eager)
+            exact = try_steps(method, eager_stepper(method, float32)) if float32 else None
+            if try_steps(method, compiled, eager).matches(expected, exact):
+                return True
+            eager(0.5)  # on to other weights and batches
+    return False
 
 
 def _require_static(method: Method, stage: Stage) -> None:

@@ -152,6 +152,23 @@ def test_the_check_in_bf16_still_catches_a_wrong_rate(graphs, monkeypatch, rate,
     assert found.record.status == "ok" and found.record.compiled == compiled
 
 
+@pytest.mark.parametrize(("accidents", "passes"), [(2, True), (3, False)])
+def test_a_mismatch_is_tried_again_on_other_batches(graphs, monkeypatch, accidents, passes):
+    seen = []
+
+    def matches(self, eager, float32):
+        seen.append(tuple(eager.terms.tolist()))
+        return len(seen) > accidents
+
+    monkeypatch.setattr(TrialSteps, "matches", matches)
+    found = outcome(job(compile=True, set={"steps": 3}))
+    assert found.record.compiled == passes and len(set(seen)) == 3
+
+    # The further trials leave no mark on the run.
+    monkeypatch.setattr(TrialSteps, "matches", lambda *_: passes)
+    assert found.files == outcome(job(compile=True, set={"steps": 3})).files
+
+
 def test_only_the_rounding_that_bf16_shows_is_allowed_for():
     def steps(term, change):
         return TrialSteps(torch.full((3,), term), [True], [torch.full((4,), change)])
