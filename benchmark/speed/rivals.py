@@ -20,11 +20,12 @@ from benchmark.speed.steps import step_to_time
 from benchmark.suite.model import load_suite
 from benchmark.train.build import conditions, set_up
 from benchmark.train.environment import device_name
+from benchmark.train.inductor import has_compiler
 from benchmark.train.loop import eager_stepper
 from methods import TrainData
 from methods.vae.m2 import M2Settings
 
-SECONDS = 8.0
+SECONDS = 5.0
 
 
 class Textbook(nn.Module):
@@ -57,7 +58,9 @@ class Textbook(nn.Module):
         return nll + (mean**2 + log_var.exp() - log_var - 1).sum(1) / 2 + math.log(self.k)
 
     def loss(self) -> Tensor:
-        x, y, u = self.batch()
+        return self.objective(*self.batch())
+
+    def objective(self, x: Tensor, y: Tensor, u: Tensor) -> Tensor:
         every = torch.eye(self.k, device=u.device).repeat(len(u), 1)
         bounds = self.bound(u.repeat_interleave(self.k, 0), every).view(len(u), self.k)
         log_q = self.classifier(u).log_softmax(1)
@@ -68,25 +71,32 @@ class Textbook(nn.Module):
         )
 
 
-def textbook_step(net: Textbook) -> Callable[[], None]:
-    optimiser = torch.optim.Adam(net.parameters(), net.s.lr)
+def textbook_step(net: Textbook, compiled: bool = False) -> Callable[[], None]:
+    """If `compiled`, with torch.compile and the fused Adam."""
+    optimiser = torch.optim.Adam(net.parameters(), net.s.lr, fused=compiled or None)
+    objective = torch.compile(net.objective) if compiled else net.objective
 
     def step() -> None:
         optimiser.zero_grad()
-        net.loss().backward()
+        objective(*net.batch()).backward()
         optimiser.step()
 
     return step
 
 
-def pyro_step(net: Textbook) -> Callable[[], float]:
-    """One SVI update for all three terms, with the class enumerated in parallel."""
+def pyro_step(net: Textbook, compiled: bool = False) -> Callable[[], float]:
+    """One SVI update for all three terms, with the class enumerated in parallel.
+
+    If `compiled`, with Pyro's ELBO for torch's JIT.
+    """
     import pyro
     from pyro import distributions as dist
     from pyro import poutine
 
     pyro.enable_validation(False)
     s, sample = net.s, pyro.sample
+
+    prefix = "compiled" if compiled else "eager"  # Pyro has one store for all parameters
 
     def joined(a: Tensor, y: Tensor) -> Tensor:
         return torch.cat([a.expand(*y.shape[:-1], -1), y], -1)
@@ -108,7 +118,7 @@ def pyro_step(net: Textbook) -> Callable[[], float]:
             sample(f"{tag} z", dist.Normal(mean, (log_var / 2).exp()).to_event(1))
 
     def model(x: Tensor, y: Tensor, u: Tensor) -> None:
-        pyro.module("m2", net)
+        pyro.module(prefix, net)
         generate("labelled", x, y, s.labelled_weight)
         generate("unlabelled", u, None, 1.0)
         pyro.factor("classification", -s.alpha * F.cross_entropy(net.classifier(x), y))
@@ -117,7 +127,8 @@ def pyro_step(net: Textbook) -> Callable[[], float]:
         infer("labelled", x, y, s.labelled_weight)
         infer("unlabelled", u, None, 1.0)
 
-    elbo = pyro.infer.TraceEnum_ELBO(max_plate_nesting=1)
+    estimator = pyro.infer.JitTraceEnum_ELBO if compiled else pyro.infer.TraceEnum_ELBO
+    elbo = estimator(max_plate_nesting=1, ignore_jit_warnings=True)
     svi = pyro.infer.SVI(model, guide, pyro.optim.PyroOptim(torch.optim.Adam, {"lr": s.lr}), elbo)
     return lambda: svi.step(*net.batch())
 
@@ -136,17 +147,22 @@ def main(device: str = "auto", precision: str = "fp32") -> None:
         steps: dict[str, Callable[[], object]] = {
             "semibench": partial(step, 0.5),
             "semibench --eager": partial(eager_stepper(method, stage), 0.5),
-            "textbook": textbook_step(Textbook(data, method.settings)),
         }
+        rivals: dict[str, Callable[[Textbook, bool], Callable[[], object]]]
+        rivals = {"textbook": textbook_step}
         if importlib.util.find_spec("pyro"):
-            steps["pyro"] = pyro_step(Textbook(data, method.settings))
+            rivals["pyro"] = pyro_step
         else:
             print("Pyro is left out: install semibench's `pyro` extra.", file=sys.stderr)
+        for name, rival in rivals.items():
+            steps[name] = rival(Textbook(data, method.settings), False)
+            if has_compiler(job.device):
+                steps[f"{name}, compiled"] = rival(Textbook(data, method.settings), True)
         found = rates(steps, data.device, SECONDS)
     print(f"Paper-size M2 on {job.spec.dataset}, {device_name(job.device)}")
     for name, rate in found.items():
         ratio, minutes = found["semibench"] / rate, stage.steps / rate / 60
-        print(f"{name:18}{rate:9.2f} steps/s{minutes:8.1f} min in all; ours is {ratio:.2f}x")
+        print(f"{name:20}{rate:9.2f} steps/s{minutes:8.1f} min in all; ours is {ratio:.2f}x")
 
 
 if __name__ == "__main__":
