@@ -65,7 +65,8 @@ MIGRATIONS: dict[str, list[Migration]] = {
                 "hidden_noise",
                 "dropout",
             ),
-        )
+        ),
+        Migration(added={"l2": 0.0}),
     ],
     "goodbad_gan": [Migration(_EMA), _SQUARED_MATCHING],
     "ct_gan": [Migration(_EMA), _SQUARED_MATCHING],

@@ -1,10 +1,10 @@
 """Donahue, Krähenbühl and Darrell (2017): an encoder learns to invert a generator, unsupervised.
 
 L_D = -log D(u, E(u)) - log(1 - D(G(z), z)); G and E minimise the same with the targets swapped
-a logistic regression reads E's last hidden layer, and sends it no gradient
+a logistic regression with an L2 penalty reads E's last hidden layer, and sends it no gradient
 """
 
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -38,12 +38,14 @@ class BiGANSettings(GeneratorSettings, DiscriminatorSettings):
     g_lr: PositiveFloat = 3e-4
     average: methods.Share = 0.02
     """Horizon of the EMA of the logistic regression that predicts, as a share of the steps."""
+    l2: Annotated[NonNegativeFloat, methods.Search(times=10)] = 1.0
+    """Penalty on its squared weights, beside the sum of the labels' losses."""
 
 
 @methods.register
 class BiGAN(GANMethod):
     name = "bigan"
-    revision = 2
+    revision = 3
     info = methods.Info(
         title="BiGAN",
         family="gan",
@@ -113,13 +115,17 @@ class BiGAN(GANMethod):
         # The labels train the logistic regression, and never the encoder.
         with torch.no_grad():
             features = self.encoder.features(x)
+        squared_weights = self.classifier.head.get_parameter("weight").square().sum()
         return {
             "D": {"d_real": methods.bce_real(d_real), "d_fake": methods.bce_fake(d_fake)},
             "G": {
                 "e_adversarial": methods.bce_fake(d_real),
                 "g_adversarial": methods.bce_real(d_fake),
             },
-            "C": {"cross_entropy": F.cross_entropy(self.classifier(features), y)},
+            "C": {
+                "cross_entropy": F.cross_entropy(self.classifier(features), y),
+                "l2": s.l2 / self.task.n_labelled * squared_weights / 2,
+            },
         }
 
     def preparations(self, data: methods.TrainData) -> list[methods.Stage]:

@@ -201,7 +201,7 @@ def test_localized_gan_against_exact_jacobians():
 
 
 def test_bigan_and_its_encoder_never_meet_a_label():
-    m, data = ready("bigan")
+    m, data = ready("bigan", l2=3)
     b, drawn = FixedBatches(data, 5, 7), outputs_of(m.generator)
     terms, ((z,), fake) = gan_terms(m.eval(), b), drawn[0]
     real = m.discriminator(b.u, 4 * m.encoder(b.u).sigmoid() - 2).double().sigmoid()
@@ -212,6 +212,7 @@ def test_bigan_and_its_encoder_never_meet_a_label():
         "e_adversarial": -(1 - real).log().mean(),
         "g_adversarial": -fake.log().mean(),
         "cross_entropy": nll(m.classifier(m.encoder.features(b.x)).softmax(1), b.y),
+        "l2": 1.5 * m.classifier.head.weight.double().norm() ** 2 / len(data.y_labelled),
     }
     assert_terms(terms, expected)
     found = reach(terms, {"E": m.encoder, "G": m.generator})
