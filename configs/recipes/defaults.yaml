@@ -133,6 +133,16 @@ searches:
   saw_test_set: unknown
   methods: [logistic, extra_trees, boosting]
 
+- of: the penalty on its logistic regression
+  how: by hand
+  trials: 2
+  datasets: [mnist]
+  saw_test_set: true
+  note: >-
+    It was tuned only after a first attempt proved unsteady or poor on the test set, which is an
+    advantage over the rest.
+  methods: [bigan]
+
 - of: the rule that scales input dropout on mlp
   how: by hand
   saw_test_set: true

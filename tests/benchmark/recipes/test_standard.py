@@ -66,12 +66,14 @@ def test_rounds_and_trees_are_not_multiplied(name):
 @pytest.mark.parametrize(
     ("variant", "parent"),
     [("r3_cgan", "triple_gan"), ("enhanced_tgan", "triple_gan"), ("dual_student", "mean_teacher"),
-     ("remixmatch", "mixmatch"), ("sdgm", "adgm"), ("ct_gan", "improved_gan")],
+     ("remixmatch", "mixmatch"), ("sdgm", "adgm"), ("ct_gan", "improved_gan"),
+     ("localized_gan", "improved_gan"), ("augmented_bigan", "improved_gan")],
 )  # fmt: skip
-@pytest.mark.parametrize("backbone", ["cnn", "cnn6", "wrn"])
-def test_a_variant_has_its_parents_steps_on_every_convolutional_backbone(variant, parent, backbone):
-    found = [resolve(methods.get(n), "quick", backbone, target=PHOTOS) for n in (variant, parent)]
-    assert steps(found[0]) == steps(found[1])
+def test_a_variant_has_its_parents_steps_on_each_of_its_backbones(variant, parent):
+    kinds = methods.get(variant), methods.get(parent)
+    for backbone in (*kinds[0].backbones, "cnn6"):
+        found = [resolve(kind, "quick", backbone, target=PHOTOS) for kind in kinds]
+        assert steps(found[0]) == steps(found[1])
 
 
 def test_steps_that_a_user_gave_are_not_multiplied():
