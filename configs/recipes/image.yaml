@@ -77,3 +77,16 @@ searches:
     the labelled images.
   set:
     enhanced_tgan: {true_labelled: 2}
+
+- when: cnn
+  of: the weight of the generator's margin
+  how: by hand
+  trials: 2
+  datasets: [mnist]
+  labels: [20]
+  seeds: [1000, 1001]
+  saw_test_set: false
+  note: >-
+    It was chosen by the variety of the samples. At 1 the generator repeats a few images.
+  set:
+    margin_gan: {margin: 0.1}
