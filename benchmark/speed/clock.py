@@ -47,7 +47,7 @@ def rates(
 
 
 def matrix_product(device: torch.device) -> tuple[Callable[[], object], int]:
-    """A large float32 product at the precision in force, by the fastest kernel, and its FLOP."""
+    """A large float32 product, by the kernel that a compiled step would use, and its FLOP."""
     side = MATRIX_SIDE[device.type]
     a, b, out = torch.ones(3, side, side, device=device)
     multiply = products.mm if products.suits_onednn(a, b) else partial(torch.mm, out=out)

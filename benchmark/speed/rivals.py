@@ -74,7 +74,8 @@ class Textbook(nn.Module):
 def textbook_step(net: Textbook, compiled: bool = False) -> Callable[[], None]:
     """If `compiled`, with torch.compile and the fused Adam."""
     optimiser = torch.optim.Adam(net.parameters(), net.s.lr, fused=compiled or None)
-    objective = torch.compile(net.objective) if compiled else net.objective
+    mode = "reduce-overhead" if net.data.device.type == "cuda" else None  # CUDA graphs, like ours
+    objective = torch.compile(net.objective, mode=mode) if compiled else net.objective
 
     def step() -> None:
         optimiser.zero_grad()

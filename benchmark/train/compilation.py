@@ -8,11 +8,10 @@ from benchmark.train.inductor import code_for
 from benchmark.train.loop import Step, StepFunction, as_step, eager_stepper, step_function
 from benchmark.train.python_state import python_state
 from benchmark.train.static import static_faults
-from benchmark.train.step_check import restoring_state, try_steps
+from benchmark.train.step_check import PROGRESS, restoring_state, try_steps
 from benchmark.train.tracing import trace
 from methods import Method, Stage
 
-TRIALS = 3
 PYTHON_STATE = "it changes a counter, a list or another value on Python's side"
 
 
@@ -44,20 +43,24 @@ def compiled_step(method: Method, stage: Stage, float32: Stage | None = None) ->
 
 
 def _agrees(method: Method, compiled: Step, stage: Stage, float32: Stage | None) -> bool:
-    """Whether the compiled steps match the eager ones in one of a few trials.
+    """Whether the compiled steps match the eager ones in a trial or, failing that, in two more.
 
-    Now and then rounding tips a ReLU or the sign of a gradient, which shows on that trial's batches
-    alone. Wrong code shows on all.
+    Now and then rounding tips a ReLU or the sign of a gradient, on one batch alone.
     """
     eager = eager_stepper(method, stage)
+
+    def trial() -> bool:
+        expected = try_steps(method, eager)
+        exact = try_steps(method, eager_stepper(method, float32)) if float32 else None
+        return try_steps(method, compiled, eager).matches(expected, exact)
+
+    def next_trial() -> bool:
+        for at in PROGRESS:  # past the last trial's batches
+            eager(at)
+        return trial()
+
     with restoring_state(method):
-        for _ in range(TRIALS):
-            expected = try_steps(method, eager)
-            exact = try_steps(method, eager_stepper(method, float32)) if float32 else None
-            if try_steps(method, compiled, eager).matches(expected, exact):
-                return True
-            eager(0.5)  # on to other weights and batches
-    return False
+        return trial() or (next_trial() and next_trial())
 
 
 def _require_static(method: Method, stage: Stage) -> None:

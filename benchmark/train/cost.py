@@ -38,7 +38,7 @@ def forecast(jobs: Iterable[Job]) -> list[str]:
         lines.append(
             f"{spec.title} ({spec.backbone}) {spec.dataset}/{spec.supervision} takes roughly "
             f"{duration(seconds)} of one core a run{in_all}."
-            + (" Compiling may halve that." if is_compiled else "")
+            + (" That is before compiling, which may halve it." if is_compiled else "")
         )
     return lines
 

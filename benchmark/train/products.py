@@ -4,10 +4,13 @@ torch gives them to MKL, which leaves AVX-512 unused on AMD's processors. There 
 fast. Inductor calls oneDNN for constant weights alone, hence an operation of our own.
 """
 
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
+
+from benchmark.train.environment import device_name
 
 SMALLEST = 2_000_000  # multiply-adds; below this the call costs more than it saves
 THINNEST = 8  # a product with a shorter side is bound by memory
@@ -26,14 +29,19 @@ _library.impl("product", _by_onednn, "CPU")
 _library.impl("product", torch.mm, "Meta")
 
 
+@cache
+def _onednn_is_faster() -> bool:
+    has_avx512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return has_avx512 and "AMD" in device_name("cpu") and torch.backends.mkldnn.is_available()
+
+
 def suits_onednn(a: Tensor, b: Tensor) -> bool:
     return (
         a.is_cpu
         and a.dtype == torch.float32
         and a.numel() * b.shape[1] >= SMALLEST
         and min(*a.shape, *b.shape) >= THINNEST
-        and torch.backends.mkldnn.is_available()
-        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and _onednn_is_faster()
     )
 
 

@@ -52,6 +52,8 @@ class EntropyCauses(EntropyMin):
     ) -> None:
         super().__init__(settings, task, backbone)
         if settings.crops:
+            if task.kind != "grey":
+                raise ValueError("these crops are for grey images")
             self.classifier.trunk = nn.Sequential(RandomCrop(), *self.classifier.trunk.children())
 
     def loss(self, data: methods.TrainData, progress: Tensor) -> methods.Terms:

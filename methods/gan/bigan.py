@@ -39,7 +39,7 @@ class BiGANSettings(GeneratorSettings, DiscriminatorSettings):
     average: methods.Share = 0.02
     """Horizon of the EMA of the logistic regression that predicts, as a share of the steps."""
     l2: Annotated[NonNegativeFloat, methods.Search(times=10)] = 1.0
-    """Penalty on its squared weights, beside the sum of the labels' losses."""
+    """Penalty on the logistic regression's squared weights, beside the labels' summed losses."""
 
 
 @methods.register

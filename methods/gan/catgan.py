@@ -51,7 +51,7 @@ class CatGAN(GANMethod):
             SHORT_RUN_NOTE,
             "quick: D's unlabelled terms are ramped up. On mlp, with images, D has weight "
             "normalisation in place of batch normalisation, and those terms weigh more.",
-            "D has ReLUs, and real and generated examples share its batch statistics. D and G are "
+            "D has ReLUs, and real and generated examples share any batch statistics. D and G are "
             "updated together from one pass.",
             *GAN_NOTES,
             SECONDARY_SOURCE_NOTE,

@@ -61,8 +61,9 @@ class MarginGAN(GANMethod):
         departures=(
             SHORT_RUN_NOTE,
             "C is pretrained for a fixed number of steps, where the authors stop by test accuracy.",
-            "quick: the pseudo-labels are ramped up, and C sees half of the fakes. On cnn, G's "
-            "margin term has a tenth of its weight, as G would otherwise repeat a few images.",
+            "quick: the pseudo-labels are ramped up, and C sees half of the fakes. Beside a "
+            "convolutional C, G's margin term has a tenth of its weight, as G would otherwise "
+            "repeat a few images.",
             "An EMA of C's weights predicts, and in quick C sees augmented images. The authors' "
             "MNIST code has neither.",
             "D and G are dense, C is the shared backbone, and all are updated from one pass.",

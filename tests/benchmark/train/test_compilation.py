@@ -152,17 +152,17 @@ def test_the_check_in_bf16_still_catches_a_wrong_rate(graphs, monkeypatch, rate,
     assert found.record.status == "ok" and found.record.compiled == compiled
 
 
-@pytest.mark.parametrize(("accidents", "passes"), [(2, True), (3, False)])
-def test_a_mismatch_is_tried_again_on_other_batches(graphs, monkeypatch, accidents, passes):
-    seen = []
+@pytest.mark.parametrize("trials", [(False, True, True), (False, True, False), (False, False)])
+def test_a_mismatch_needs_two_matches_on_other_batches(graphs, monkeypatch, trials):
+    seen, results, passes = [], iter(trials), trials[-1]
 
     def matches(self, eager, float32):
-        seen.append(tuple(eager.terms.tolist()))
-        return len(seen) > accidents
+        seen.extend(eager.terms.tolist())
+        return next(results)
 
     monkeypatch.setattr(TrialSteps, "matches", matches)
     found = outcome(job(compile=True, set={"steps": 3}))
-    assert found.record.compiled == passes and len(set(seen)) == 3
+    assert found.record.compiled == passes and len(set(seen)) == 3 * len(trials)
 
     # The further trials leave no mark on the run.
     monkeypatch.setattr(TrialSteps, "matches", lambda *_: passes)

@@ -35,7 +35,7 @@ def test_a_dry_run_gives_the_forecast_and_says_that_it_is_of_eager_steps(bench, 
     request = ("--methods=m2", "--datasets=digits", "--set=m2.steps=50000", "--device=cpu")
     status, _, notes = bench("run", *request, "--dry-run")
     assert status == 0
-    assert "roughly 2.0 h of one core a run. Compiling may halve that.\n" in notes
+    assert "roughly 2.0 h of one core a run. That is before compiling," in notes
 
 
 def test_a_quick_run_is_not_timed():

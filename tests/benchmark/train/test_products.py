@@ -9,6 +9,7 @@ from benchmark.train.loop import seeded, step_function
 from benchmark.train.tracing import trace
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+IS_FASTER = products._onednn_is_faster.__wrapped__
 LAYOUTS = {
     "rows": lambda m, n: torch.randn(m, n),
     "columns": lambda m, n: torch.randn(n, m).t(),
@@ -20,7 +21,7 @@ LAYOUTS = {
 
 @pytest.fixture(autouse=True)
 def forced(monkeypatch):
-    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "AVX512")
+    monkeypatch.setattr(products, "_onednn_is_faster", lambda: True)
     monkeypatch.setattr(products, "SMALLEST", 1000)
     with seeded(0, CPU):
         yield
@@ -56,6 +57,16 @@ def test_other_products_stay_with_torch():
     assert products.mm(a.bfloat16(), a.bfloat16()) is NotImplemented
     assert products.mm(a.to("meta"), a.to("meta")) is NotImplemented
     assert products.addmm(a, a, a, alpha=2.0) is NotImplemented
+
+
+@pytest.mark.parametrize(
+    ("maker", "capability", "expected"),
+    [("AMD", "AVX512", True), ("AMD", "AVX2", False), ("Intel", "AVX512", False)],
+)
+def test_onednn_is_for_amds_avx512_alone(monkeypatch, maker, capability, expected):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
+    monkeypatch.setattr(products, "device_name", lambda device: f"cpu ({maker})")
+    assert IS_FASTER() == expected
 
 
 @pytest.mark.skipif(not inductor.has_compiler("cpu"), reason="needs a C++ compiler")
