@@ -14,8 +14,8 @@ also:
   labels: 100
   seeds: 0-2
   no_supervised: true
-# Without unlabelled rows: the survey's two winners.
-- methods: [goodbad_gan, flexmatch]
+# Without unlabelled rows: the survey's two winners, and GoodBadGAN.
+- methods: [ct_gan, flexmatch, goodbad_gan]
   controls: no_unlabelled
   datasets: mnist
   labels: 100
@@ -24,7 +24,7 @@ also:
   no_supervised: true
 # The same on one seed, for the rest of the survey.
 - methods: [sdgm, disentangled_vae, infinite_vae, ccvae,
-            catgan, bigan, ali, augmented_bigan, ct_gan, localized_gan,
+            catgan, bigan, ali, augmented_bigan, localized_gan,
             ladder, uda, vime, label_propagation, poisson, entropy_min, scarf,
             freematch, abc, adamatch, simmatch, iomatch, softmatch,
             self_training, self_training_trees, co_training, tsvm, gmm_em,
