@@ -96,7 +96,7 @@ def test_the_reference_records_are_rivals(tmp_path):
     shipped = [
         r
         for r in benchmark.load_records(REFERENCE / "mnist-100")
-        if (r.method, r.backbone, r.scale) == ("improved_gan", "mlp", 1)
+        if (r.method, r.backbone, r.budget, r.scale) == ("improved_gan", "mlp", "quick", 1)
     ]
     mine = [r.model_copy(update={"method": "mine", "error": r.error + 1}) for r in shipped]
     made = benchmark.compare("mine", "improved_gan", results=stored(tmp_path, mine))

@@ -182,4 +182,5 @@ def test_the_shipped_records_show_what_is_plain(reference):
         for s in reversed(content["standings"])
         if (s["backbone"], s["variant"]) == ("mlp", "")
     }
-    assert rank["improved_gan"] < rank["sdgm"] < rank["catgan"] < rank["supervised"]
+    assert rank["ct_gan"] < rank["catgan"] < rank["ali"] < rank["supervised"]  # all ran on MNIST
+    assert rank["improved_gan"] < rank["m2"] < rank["supervised"]  # all ran on ten datasets
