@@ -28,9 +28,8 @@ class RandomCrop(nn.Module):
         rows = top + torch.arange(height, device=x.device)[:, None]
         columns = left + torch.arange(width, device=x.device)
         padded = F.pad(x, (1, PLACES - 2, 1, PLACES - 2))
-        return padded[torch.arange(count, device=x.device)[:, None, None], 0, rows, columns][
-            :, None
-        ]
+        images = torch.arange(count, device=x.device)[:, None, None]
+        return padded[images, 0, rows, columns].unsqueeze(1)
 
 
 class CausesSettings(EntropyMinSettings):

@@ -55,7 +55,8 @@ class BiGAN(GANMethod):
         departures=(
             SHORT_RUN_NOTE,
             "The paper has no few-label result, and classifies by nearest neighbour. Here a "
-            "logistic regression is trained on the encoder's features while they are learned.",
+            "logistic regression with an L2 penalty is trained on the encoder's features while "
+            "they are learned.",
             "D is a noisy weight-normalised MLP, E has layer normalisation, and all networks "
             "are updated together from one pass.",
             *GAN_NOTES,

@@ -60,6 +60,8 @@ class ICT(methods.EMAMethod):
             ANNEALED_NOTE,
             "Each pair has its own m, and the teacher's probabilities are mixed. The authors' code "
             "has one m for a batch, and mixes logits.",
+            "quick: on convolutional backbones alpha is 0.1, the authors' value for SVHN. They "
+            "have 1 for CIFAR-10.",
             "paper: the authors' network is a 13-layer convnet.",
             AUTHORS_CODE_NOTE,
             SAMPLING_NOTE,
