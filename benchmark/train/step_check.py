@@ -78,6 +78,6 @@ def try_steps(method: Method, step: Step, leader: Step | None = None) -> TrialSt
         groups.setdefault(group, []).append(change.flatten())
     return TrialSteps(
         terms=torch.cat([output.values[: len(output.terms)] for output in outputs]),
-        changed=[bool(change.any()) for change in changes.values()],
+        changed=torch.stack([change.any() for change in changes.values()]).tolist(),
         changes=[torch.cat(group) for group in groups.values()],
     )

@@ -1,5 +1,7 @@
 """Graph replay, as far as a CPU can show it. test_cuda.py has the rest."""
 
+import gc
+import weakref
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -18,8 +20,16 @@ from benchmark.train.build import conditions
 from benchmark.train.compilation import CompileError
 from benchmark.train.cuda_graphs import CaptureError, graph_stepper
 from benchmark.train.execute import execute
-from benchmark.train.loop import TrainState, predict_rows, seeded, step_function, train
+from benchmark.train.loop import (
+    TrainState,
+    eager_stepper,
+    predict_rows,
+    seeded,
+    step_function,
+    train,
+)
 from benchmark.train.messages import Uncompiled
+from benchmark.train.step_check import try_steps
 from benchmark.train.steppers import Stepper
 
 
@@ -151,12 +161,35 @@ def test_a_small_wrong_buffer_is_not_hidden_by_large_right_ones(gpu):
         method.counter.add_(1e-3)
         return stage.step(progress)
 
-    def wrong(progress):
+    def wrong(at):
         method.counter.add_(1e-3)
-        return step_function(method, replace(stage, step=step))(progress)
+        return right(at)
 
-    with pytest.raises(CaptureError, match="does not match"):
-        graph_stepper(method, replace(stage, step=step), wrong)
+    right = eager_stepper(method, replace(stage, step=step))
+    assert try_steps(method, right).matches(try_steps(method, right))
+    assert not try_steps(method, wrong).matches(try_steps(method, right))
+
+
+def test_a_graph_is_compared_with_the_compiled_step_that_it_records(gpu):
+    """Over several steps, a compiled step's rounding takes it far from the eager ones."""
+    method, stage = supervised()
+
+    def compiled(progress):
+        method.counter.add_(1)
+        return step_function(method, stage)(progress)
+
+    graph_stepper(method, stage, compiled)(0.5)
+    assert method.counter.item() == 1
+
+
+def test_a_graph_keeps_its_compiled_step_alive(gpu):
+    """A real graph would go on reading the freed memory of that step's numbers."""
+    method, stage = supervised()
+    compiled = partial(step_function(method, stage))
+    step, watched = graph_stepper(method, stage, compiled), weakref.ref(compiled)
+    del compiled
+    gc.collect()
+    assert watched() and step(0.5).terms == ("cross_entropy",)
 
 
 def test_precision_flags_still_inherit_after_a_run(request):
