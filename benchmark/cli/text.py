@@ -66,7 +66,7 @@ def speeds(stages: list[dict[str, Any]]) -> str:
             duration(s["steps"] / s["steps_per_second"]),
             round(s["peak_bytes"] / 1e6),
             f"{s['flop_per_second'] / 1e9:.1f}" if "share" in s else "",
-            f"{s['share']:.0%}" if "share" in s else "",
+            f"{s['share']:.1%}" if "share" in s else "",
             f"{s['speedup']:.2f}x" if "speedup" in s else "",
         )
         for s in timed

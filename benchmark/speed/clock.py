@@ -49,6 +49,6 @@ def rates(
 def matrix_product(device: torch.device) -> tuple[Callable[[], object], int]:
     """A large float32 product, by the kernel that a compiled step would use, and its FLOP."""
     side = MATRIX_SIDE[device.type]
-    a, b, out = torch.ones(3, side, side, device=device)
+    a, b, out = torch.randn(3, side, side, device=device)  # a GPU is faster on constants
     multiply = products.mm if products.suits_onednn(a, b) else partial(torch.mm, out=out)
     return partial(multiply, a, b), 2 * side**3

@@ -10,7 +10,7 @@ from typing import Any
 
 import psutil
 import torch
-from torch.utils.flop_counter import FlopCounterMode
+from torch.utils.flop_counter import flop_registry
 
 from benchmark.engines.local import Process
 from benchmark.planning.grid import build_grid
@@ -22,8 +22,22 @@ from benchmark.train.compilation import CompileError
 from benchmark.train.environment import device_name
 from benchmark.train.loop import Step, eager_stepper
 from benchmark.train.messages import Lost
+from benchmark.train.static import EagerMode
 from benchmark.train.steppers import Stepper, uses_graphs
 from methods import Method, Stage
+
+
+class _FlopCounter(EagerMode):
+    """torch's own counter also tracks modules, which fails on a gradient in the inputs."""
+
+    flop = 0
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        result = func(*args, **kwargs)
+        if formula := flop_registry.get(func.overloadpacket):
+            self.flop += formula(*args, **kwargs, out_val=result)
+        return result
 
 
 def measure_suite(suite: Suite, seconds: float) -> list[dict[str, Any]]:
@@ -75,7 +89,7 @@ def _stage(job: Job, method: Method, stage: Stage, seconds: float) -> dict[str, 
         eager_stepper(method, stage)(0.5).values.tolist()
         row["steps_per_second"] = 1 / (time.perf_counter() - start)
         return row | {"peak_bytes": peak_bytes(device)}
-    with FlopCounterMode(display=False) as counter:
+    with _FlopCounter() as counter:
         eager_stepper(method, stage)(0.5)
     start = core_seconds()
     step, row["compiled"], row["notes"] = step_to_time(job, method, stage)
@@ -88,7 +102,7 @@ def _stage(job: Job, method: Method, stage: Stage, seconds: float) -> dict[str, 
     found = rates(actions | {"product": product}, device, seconds)
     if "eager" in found:
         row["speedup"] = found["step"] / found["eager"]
-    ours, best = counter.get_total_flops() * found["step"], product_flop * found["product"]
+    ours, best = counter.flop * found["step"], product_flop * found["product"]
     del product
     if device.type == "cuda":
         torch.cuda.reset_peak_memory_stats(device)

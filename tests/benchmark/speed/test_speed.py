@@ -6,6 +6,7 @@ import pytest
 import torch
 from support import FixedBatches, build, training_data
 
+import benchmark
 from benchmark.speed.rivals import Textbook, pyro_step
 
 
@@ -18,6 +19,14 @@ def test_speed_counts_the_flop_of_a_step(bench):
     assert row["flop_per_second"] / row["steps_per_second"] == pytest.approx(flop)
     assert status == 0 and row["steps"] == 4000 and row["peak_bytes"] > 10**7
     assert bench("speed", "--seconds=0")[0] == 2
+
+
+def test_speed_counts_a_step_with_a_gradient_in_its_inputs():
+    rows = benchmark.measure_speed(
+        methods="triple_gan", datasets="digits", budget="smoke", seconds=0.05
+    )
+    assert [row.get("failure") for row in rows] == [None] * 3
+    assert rows[-1]["stage"] == "game" and rows[-1]["flop_per_second"] > 0
 
 
 def test_the_rivals_have_our_networks_and_objective():
