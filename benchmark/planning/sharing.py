@@ -17,8 +17,9 @@ from methods.networks.backbones import is_pretrained, like
 
 REPAYING_STEPS = 20_000  # over all the runs that share code; the smallest networks need as many
 REPAYING_CONVOLUTIONAL_STEPS = 12_000
-REPAYING_GPU_STEPS = 40_000  # of one run, as a CUDA graph already saves most of the overhead
+REPAYING_GPU_STEPS = 150_000  # a CUDA graph already saves most of the overhead
 CHECK_STEPS = 300  # the steps whose savings go on a run's own trace and checks
+GPU_CHECK_STEPS = 12_000
 USUAL_PIXELS = 28 * 28
 FACTORS = ("weight", "threshold")  # settings that are only numbers in a step, even at zero
 
@@ -32,7 +33,7 @@ def with_sharing(jobs: list[Job], among: Iterable[Job]) -> list[Job]:
 def repays_compiling(job: Job, steps: int) -> bool:
     """Whether a stage of so many steps does, over all the runs that share its code."""
     if job.device != "cpu":
-        return steps >= REPAYING_GPU_STEPS
+        return job.sharing * (steps - GPU_CHECK_STEPS) >= REPAYING_GPU_STEPS
     backbone, pixels = job.spec.backbone, math.prod(job.dataset.x_train.shape[2:])
     is_costly = like(backbone) == "cnn" and not is_pretrained(backbone) and pixels >= USUAL_PIXELS
     needed = REPAYING_CONVOLUTIONAL_STEPS if is_costly else REPAYING_STEPS

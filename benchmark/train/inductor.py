@@ -10,6 +10,7 @@ import re
 import shutil
 import sys
 import sysconfig
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -73,7 +74,8 @@ def _compile(step: TracedStep) -> Code:
     from torch import _inductor
 
     def with_options(options: dict[str, Any]) -> Code:
-        with torch.no_grad():
+        # Its warnings are advice on speed, such as to use TF32, which a run has already decided.
+        with torch.no_grad(), warnings.catch_warnings(action="ignore", category=UserWarning):
             return _inductor.standalone_compile(
                 step.graph,
                 [*step.example],

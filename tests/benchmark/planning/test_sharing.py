@@ -54,7 +54,10 @@ def test_compiling_is_repaid_over_the_whole_command():
     (quick,), (smoke,) = jobs(), jobs(budget="smoke")
     assert repays(quick, 2) and not repays(quick, 1)
     assert not repays(smoke, 10_000)
-    assert not repays(replace(quick, device="cuda:0"), 100)
+
+    on_gpu, long = (replace(job, device="cuda:0") for job in (quick, *jobs(scale=5)))
+    assert not repays(on_gpu, 100)
+    assert repays(long, 3) and not repays(long, 1)
 
 
 def test_a_tuners_round_counts_the_trials_of_the_other_rounds():

@@ -42,7 +42,9 @@ def predictions(name, stepper, scale=1.0, checkpoint=None):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_learns_with_graphs(name):
-    assert (predictions(name, graph_stepper)[0].argmax(1) == digits().y_test).mean() > 0.6
+    scale = 2 if name == "meta_pseudo_labels" else 1  # under `smoke` its student only reaches 60%
+    predicted, _ = predictions(name, graph_stepper, scale)
+    assert (predicted.argmax(1) == digits().y_test).mean() > 0.6
 
 
 @pytest.mark.parametrize("name", METHODS)
