@@ -1,30 +1,32 @@
 # The budget `standard` for colour images on cnn6, over the values of `quick` for cnn. Each method's
-# steps take about half an hour on 32x32 images, in float32, on a core that does 60 GFLOP/s.
+# steps take about half an hour on 32x32 images, in float32, on a core that does 200 GFLOP/s.
 searches:
 - how: by hand
-  trials: 1
+  trials: 4 to 7
   datasets: [cifar10-jpeg]
   labels: [4000]
-  seeds: [1000]
+  seeds: [1000, 1001]
   saw_test_set: false
   note: >-
-    The one trial had 6,000 steps for the baseline and 8,000 for FixMatch. The steps here are sized
-    for time.
+    The steps are sized for time. Only Mean Teacher's weight beat its starting value, and only its
+    two best weights were tried on the second seed.
   set:
-    supervised: {steps: 9000, lr: 0.005, weight_decay: 0.1, dropout: 0.0, labelled_batch: 48}
-    fixmatch: {steps: 3400, lr: 0.005, weight_decay: 0.1, labelled_batch: 48,
+    supervised: {steps: 36000, lr: 0.005, weight_decay: 0.1, dropout: 0.0, labelled_batch: 48}
+    fixmatch: {steps: 12000, lr: 0.005, weight_decay: 0.1, labelled_batch: 48,
       unlabelled_batch: 80, threshold: 0.9, weight: 1.0, weak_targets: true}
+    mean_teacher: {steps: 14000, lr: 0.005, weight_decay: 0.1, dropout: 0.0, labelled_batch: 48,
+      unlabelled_batch: 48, average: 0.02, weight: 100.0}
 
 - how: borrowed
   saw_test_set: false
   note: >-
     They have FixMatch's values, untried.
   set:
-    flexmatch: {steps: 3400, lr: 0.005, weight_decay: 0.1, labelled_batch: 48,
+    flexmatch: {steps: 12000, lr: 0.005, weight_decay: 0.1, labelled_batch: 48,
       unlabelled_batch: 80, threshold: 0.9, weight: 1.0, weak_targets: true}
-    freematch: {steps: 3400, lr: 0.005, weight_decay: 0.1, labelled_batch: 48,
+    freematch: {steps: 12000, lr: 0.005, weight_decay: 0.1, labelled_batch: 48,
       unlabelled_batch: 80, weight: 1.0, weak_targets: true}
-    softmatch: {steps: 3400, lr: 0.005, weight_decay: 0.1, labelled_batch: 48,
+    softmatch: {steps: 12000, lr: 0.005, weight_decay: 0.1, labelled_batch: 48,
       unlabelled_batch: 80, weight: 1.0, weak_targets: true}
 
 - how: untuned
@@ -33,21 +35,19 @@ searches:
     The classifiers have the baseline's optimiser and labelled batch, and the steps are sized for
     time. Pseudo-Label has the threshold of Oliver and others (2018).
   set:
-    pseudo_label: {steps: 5400, lr: 0.005, weight_decay: 0.1, dropout: 0.0, labelled_batch: 48,
+    pseudo_label: {steps: 20000, lr: 0.005, weight_decay: 0.1, dropout: 0.0, labelled_batch: 48,
       unlabelled_batch: 48, threshold: 0.95}
-    mean_teacher: {steps: 4300, lr: 0.005, weight_decay: 0.1, dropout: 0.0, labelled_batch: 48,
-      unlabelled_batch: 48, average: 0.02}
-    m2: {steps: 4100, lr: 0.003, weight_decay: 0.1, dropout: 0.0, labelled_batch: 48,
+    m2: {steps: 12000, lr: 0.003, weight_decay: 0.1, dropout: 0.0, labelled_batch: 48,
       unlabelled_batch: 48, vae_channels: 32, z: 64, encoder: [256], decoder: [256],
       labelled_weight: 1.0}
-    adgm: {steps: 4100, lr: 0.003, weight_decay: 0.1, dropout: 0.0, labelled_batch: 48,
+    adgm: {steps: 12000, lr: 0.003, weight_decay: 0.1, dropout: 0.0, labelled_batch: 48,
       unlabelled_batch: 48, vae_channels: 32, z: 64, encoder: [256], decoder: [256],
       labelled_weight: 1.0}
-    improved_gan: {steps: 3700, lr: 0.003, weight_decay: 0.1, input_noise: 0.0, hidden_noise: 0.0,
+    improved_gan: {steps: 12000, lr: 0.003, weight_decay: 0.1, input_noise: 0.0, hidden_noise: 0.0,
       labelled_batch: 48, unlabelled_batch: 32, fake_batch: 32, z: 64, generator_widths: [256],
       generator_upsamples: true, unlabelled_weight: 0.3, colour_weight: 1.0,
       absolute_matching: true, average: 0.02}
-    triple_gan: {pretrain_steps: 800, steps: 3000, lr: 0.005, weight_decay: 0.1, dropout: 0.0,
+    triple_gan: {pretrain_steps: 2500, steps: 9500, lr: 0.005, weight_decay: 0.1, dropout: 0.0,
       labelled_batch: 48, unlabelled_batch: 48, fake_batch: 32, z: 64, generator_widths: [256],
-      generator_upsamples: true, discriminator_channels: 32, d_lr: 0.001, gradient_penalty: 0.1,
-      entropy: 0.3, balance: 0.3, pretrain_balance: 0.3}
+      generator_upsamples: true, discriminator_channels: 32,
+      d_lr: 0.001, gradient_penalty: 0.1, entropy: 0.3, balance: 0.3, pretrain_balance: 0.3}
