@@ -74,8 +74,8 @@ def _compile(step: TracedStep) -> Code:
     from torch import _inductor
 
     def with_options(options: dict[str, Any]) -> Code:
-        # Its warnings are advice on speed, such as to use TF32, which a run has already decided.
-        with torch.no_grad(), warnings.catch_warnings(action="ignore", category=UserWarning):
+        # Inductor warns of its own code, and advises TF32 to a run that has already decided.
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
             return _inductor.standalone_compile(
                 step.graph,
                 [*step.example],
