@@ -4,4 +4,3 @@ datasets: mnist
 labels: 100
 scale: 10
 no_supervised: true
-set: {triple_gan.strong: 0}

@@ -75,7 +75,9 @@ def _equalised(x: Tensor) -> Tensor:
     levels = (255 * x.flatten(2)).round().long().clamp(0, 255)
     counts = x.new_zeros(*x.shape[:2], 256).scatter_add_(2, levels, torch.ones_like(x).flatten(2))
     darker = counts.cumsum(2) - counts
-    step = darker.gather(2, levels.amax(2, keepdim=True)) // 255
+    # On a GPU, Inductor checks the index in a kernel's idle lanes too, where a maximum is negative.
+    brightest = levels.amax(2, keepdim=True).clamp(min=0)
+    step = darker.gather(2, brightest) // 255
     table = ((darker + step // 2) // step.clamp(min=1)).clamp(max=255) / 255
     return torch.where(step > 0, table.gather(2, levels), x.flatten(2)).view_as(x)
 
