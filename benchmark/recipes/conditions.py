@@ -82,6 +82,11 @@ CONDITIONS = (
         common={"strong": 0.5},
     ),
     Condition(
+        "colour", "", "on colour images",
+        holds=lambda run: run.data.colour,
+        common={"generator_unit_norm": True},
+    ),
+    Condition(
         "backbone", "backbone_recipes", "on {}",
         keys=lambda run, known: [run.backbone if run.backbone in known else like(run.backbone)],
     ),

@@ -117,7 +117,8 @@ ADDED_SETTINGS = {
     "ClassSumSettings": "authors_init shared_noise",
     "ImageELBOSettings": "vae_channels",
     "AutoencoderSettings": "m1_authors_init",
-    "GeneratorSettings": "generator_scale generator_weight_norm generator_upsamples",
+    "GeneratorSettings": "generator_scale generator_weight_norm generator_upsamples "
+    "generator_unit_norm",
     "FeatureMatchingSettings": "shared_pass",
     "ImprovedGANSettings": "features_before_noise",
     "GoodBadSettings": "generator_lr generator_beta1",

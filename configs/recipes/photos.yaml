@@ -49,5 +49,5 @@ searches:
       absolute_matching: true, average: 0.02}
     triple_gan: {pretrain_steps: 2500, steps: 9500, lr: 0.005, weight_decay: 0.1, dropout: 0.0,
       labelled_batch: 48, unlabelled_batch: 48, fake_batch: 32, z: 64, generator_widths: [256],
-      generator_upsamples: true, discriminator_channels: 32,
+      generator_upsamples: true, generator_unit_norm: false, discriminator_channels: 32,
       d_lr: 0.001, gradient_penalty: 0.1, entropy: 0.3, balance: 0.3, pretrain_balance: 0.3}

@@ -51,6 +51,9 @@ class GeneratorSettings(AdversarialSettings):
     generator_upsamples: Annotated[bool, methods.Only("images")] = False
     """The convolutional generator enlarges by repeating pixels, and then convolves. If false, it
     has transposed convolutions, whose checkerboard pattern is slow to fade."""
+    generator_unit_norm: Annotated[bool, methods.Only("images")] = False
+    """The convolutional generator normalises each unit of its dense layer, as ImprovedGAN's authors
+    do. If false, it normalises each channel, and can settle on one image for every z."""
 
 
 class DiscriminatorSettings(methods.Settings):
@@ -128,14 +131,24 @@ def _convolutional_generator(
     """Three doublings, to at least the size of the image."""
     channels = math.ceil(s.generator_widths[0] / 8)
     smallest = (4 * channels, *halved(shape[1:], 3))
-    network = nn.Sequential(nn.Linear(inputs, math.prod(smallest)), nn.Unflatten(1, smallest))
+    units = math.prod(smallest)
+
+    # The dense layer, as the smallest image.
+    network = nn.Sequential(nn.Linear(inputs, units))
+    if s.generator_unit_norm:
+        network.extend([nn.BatchNorm1d(units, affine=False), nn.Unflatten(1, smallest)])
+    else:
+        network.extend([nn.Unflatten(1, smallest), nn.BatchNorm2d(smallest[0])])
+
     for before, after in pairwise([4 * channels, 2 * channels, channels, shape[0]]):
-        network.extend([nn.BatchNorm2d(before), nn.ReLU()])
+        network.append(nn.ReLU())
         if s.generator_upsamples:
             network.extend([nn.Upsample(scale_factor=2), nn.Conv2d(before, after, 3, padding=1)])
         else:
             network.append(nn.ConvTranspose2d(before, after, 4, 2, 1))
-    return network.append(nn.Sigmoid())
+        network.append(nn.BatchNorm2d(after))
+    network[-1] = nn.Sigmoid()  # the pixels are not normalised
+    return network
 
 
 def centre_latent(z: Tensor) -> Tensor:

@@ -10,8 +10,12 @@ from support import blobs, build, fit, training_data
 from torch import nn
 from torch.nn import functional as F
 
+from benchmark.recipes.conditions import RunContext
+from benchmark.recipes.resolve import resolve
 from benchmark.train.drawing import log_likelihood
+from methods.gan._networks import Generator
 from methods.networks.convolutions import FeaturesToImage, ImageToFeatures
+from methods.registry import registered
 
 SHAPES = [(3, 16, 16), (1, 1, 9), (2, 7, 5)]
 
@@ -58,3 +62,14 @@ def test_only_a_generator_that_upsamples_makes_a_flat_image_of_flat_features(ups
     nn.init.ones_(generator.network[0].bias)
     centre = generator.sample(1)[0, :, 12:20, 12:20]  # which the padding does not reach
     assert bool(centre.std((1, 2)).max() < 1e-6) == upsamples
+
+
+@pytest.mark.parametrize("budget", ["smoke", "quick", "standard", "paper"])
+def test_a_colour_generator_does_not_start_from_one_image(budget):
+    """Feature matching would keep it there."""
+    data = training_data("improved_gan", blobs((3, 32, 32)), 6)
+    on_photos = RunContext("cifar10", 4000, colour=True)
+    settings = resolve(registered()["improved_gan"], budget, "cnn", 1.0, {}, target=on_photos)
+    with torch.no_grad():
+        features = Generator(data.task, settings).network[:3](torch.rand(200, settings.z))
+    assert features.std(0).min() > 0.95
