@@ -11,7 +11,7 @@ from benchmark.report.model.table import Table, entries
 from benchmark.report.render.notebook import Tabular
 from benchmark.report.render.text import markdown, terminal
 from benchmark.report.tables.answer import answer
-from benchmark.report.tables.captions import statement
+from benchmark.report.tables.captions import TIME, statement
 from benchmark.report.tables.controls import controls_table
 from benchmark.report.tables.gains import gains_table
 from benchmark.report.tables.sweeps import sweep_table, sweeps
@@ -134,6 +134,8 @@ def _scores(sheet: Sheet, column: Column) -> Table:
         *footnotes(cells.values()),
         *(f"{row.title}: {cell.declined}." for row, cell in cells.items() if cell.declined),
     ]
+    if any(run.device_kind != "cpu" for cell in cells.values() for run in cell.ok_runs):
+        notes.append(TIME)
     scores = [metric.header for metric in (sheet.metric, *sheet.further_metrics)]
     header = ["method", "backbone", *scores, "seeds", "steps", "time"]
     return Table(f"{column.title}: {sheet.title}", header, rows, " ".join(notes), 2, wraps=True)

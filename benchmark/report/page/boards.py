@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from benchmark.report.model.cells import Cell, Column, Row, Sheet, footnotes
 from benchmark.report.model.comparisons import best_baseline
 from benchmark.report.tables.answer import advice, outcome, own_verdicts
-from benchmark.report.tables.captions import marks_note, statement
+from benchmark.report.tables.captions import TIME, marks_note, statement
 from benchmark.report.tables.gains import gains_note
 from benchmark.report.tables.verdicts import removes, verdict_text
 from benchmark.stats.verdicts import BETTER
@@ -109,7 +109,7 @@ class Board:
             f"Mean {metric.in_units} ± sample sd (number of seeds); "
             f"{'higher' if metric.sign > 0 else 'lower'} is better.",
             marks_note(cells) * any(cell.mark for cell in cells),
-            "Time is core time on a CPU, and wall-clock time on a GPU.",
+            TIME,
             *footnotes(cells),
         ]
         compared = [self.scored[row] for row in self.verdicts]

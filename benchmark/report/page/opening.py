@@ -8,15 +8,16 @@ from benchmark.report.model.cells import Cell, Sheet
 from benchmark.report.model.comparisons import best_baseline
 from benchmark.report.model.table import Entry, Table
 from benchmark.report.page.boards import Board, time_text
+from benchmark.report.tables.captions import TIME
 from benchmark.report.tables.families import FamilyGain, families_table, family_gains
 from benchmark.report.tables.verdicts import removed_text
 from benchmark.stats.verdicts import BETTER, Gain
 
 FEW_BOARDS = 4  # up to which the answer has a sentence for each
 COST = (
-    "Time is the median for a run, in core time on a CPU and wall-clock time on a GPU. The family "
-    "that is named removes most errors of those that are shown to beat the baseline. To test it "
-    "against another family, use bench compare FAMILY FAMILY."
+    f"{TIME} A family has that of its median run. The family that is named removes most errors of "
+    "those that are shown to beat the baseline. To test it against another family, use bench "
+    "compare FAMILY FAMILY."
 )
 
 

@@ -33,6 +33,10 @@ SCENARIOS = {
         "other classes are scored."
     ),
 }
+TIME = (
+    "Time is core time on a CPU. On a GPU it is wall-clock time, which includes waiting for the "
+    "other runs on the card."
+)
 MAX_NAMED = 6
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from benchmark.report.model.across import across_data, rated
 from benchmark.report.model.cells import Cell, Row, Sheet
 from benchmark.report.model.table import Entry, Table, entries
+from benchmark.report.tables.captions import TIME
 from benchmark.report.tables.results import ROW_HEADER
 from benchmark.report.tables.verdicts import with_interval
 from benchmark.stats.estimate import LEVEL
@@ -90,8 +91,7 @@ def compute_table(sheets: Sequence[Sheet]) -> Table:
         rows,
         f"Methods are ranked by {metrics}, among those on the same backbone whose every seed "
         f"finished; the number of datasets is in brackets. Where a method ran only tuned, those "
-        f"runs stand for it. {RATING} Time is core time on a CPU, "
-        "and wall-clock time on a GPU.",
+        f"runs stand for it. {RATING} {TIME}",
         keys=3,
         grouped=True,
         kind="compute",

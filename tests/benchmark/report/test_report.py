@@ -302,3 +302,10 @@ def test_plots_show_the_label_budget_with_most_methods():
         plot.title.partition(":")[0] for plot in pictures(benchmark.leaderboard(records).sheets)
     ]
     assert names == ["mnist", *["mnist, 100 labels"] * 3]
+
+
+@pytest.mark.parametrize(("device", "seconds"), [("cpu", "7 s"), ("cuda (H100)", "40 s")])
+def test_a_time_on_a_gpu_is_the_clocks_and_says_so(device, seconds):
+    runs = [record(device=device, cpu_seconds=7.0, wall_seconds=40.0)]
+    text = " ".join(str(benchmark.leaderboard(runs)).split())
+    assert seconds in text and ("other runs on the card" in text) == (device != "cpu")

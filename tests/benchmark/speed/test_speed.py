@@ -7,7 +7,7 @@ import torch
 from support import FixedBatches, build, training_data
 
 import benchmark
-from benchmark.speed.rivals import Textbook, pyro_step
+from benchmark.speed.rivals import Textbook, pyro_step, textbook_step
 
 
 def test_speed_counts_the_flop_of_a_step(bench):
@@ -47,3 +47,17 @@ def test_the_rivals_have_our_networks_and_objective():
         textbook = mean(rival.loss)
     assert textbook == pytest.approx(expected, rel=0.05)
     assert mean(pyro_step(rival)) == pytest.approx(textbook, rel=0.01)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("step_of", [textbook_step, pyro_step])
+def test_a_compiled_rival_trains_every_network(step_of):
+    data = training_data("m2")
+    settings = build("m2", data, budget="paper", widths=[20], z=4, unlabelled_batch=30).settings
+    rival = Textbook(data, settings.model_copy(update={"lr": 0.01}))
+    before, loss = [p.detach().clone() for p in rival.parameters()], rival.loss().item()
+    step = step_of(rival, compiled=True)
+    for _ in range(50):
+        step()
+    assert rival.loss().item() < 0.8 * loss
+    assert not any(map(torch.equal, before, rival.parameters()))
