@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from benchmark import load_suite
+from benchmark.report.model.cells import Cell
 from docs.generate.lookup import (
     GAIN,
     WEAK,
@@ -130,25 +131,44 @@ def one_label() -> str:
     return _ranked(find("mnist", 10, "cnn").values())
 
 
+def _on_cifar10(budget: str) -> list[Result]:
+    cell = "cifar10-jpeg", budget
+    return best_first(r for r in everything() if (r.run.dataset, r.run.budget) == cell)
+
+
+def photos() -> str:
+    return _ranked(_on_cifar10("standard"))
+
+
 def colour() -> str:
-    found = best_first(r for r in everything() if r.run.dataset == "cifar10-jpeg")
-    return table(["Method", "Error %", GAIN], [[r.title, r.cell.score, r.gain] for r in found])
+    rows = [[r.title, r.cell.score, r.gain] for r in _on_cifar10("quick")]
+    return table(["Method", "Error %", GAIN], rows)
 
 
 def longer() -> str:
-    def row(result: Result) -> list[str]:
-        long, name = result.run, result.row.method
-        short = find("mnist", 100, long.backbone, changed=long.overrides)[name]
-        minutes = f"{long.cpu_seconds / 60:.0f}" + ", compiled" * long.compiled
-        theirs = published_on_mnist(name, 100) + IN_DOUBT.get(name, "")
-        quick = f"{short.cell.values[long.seed]:.2f}"
-        return [result.title, quick, result.cell.score, minutes, theirs]
+    def errors(cell: Cell, seeds: list[int]) -> str:
+        return ", ".join(f"{cell.values[seed]:.2f}" for seed in seeds)
 
-    rows = map(row, best_first(with_variants("mnist", 100, None, scale=10)))
-    return table(["Method", "`quick`", "`--scale 10`", "Its minutes", "Published"], rows)
+    def row(long: Result) -> list[str]:
+        name, seeds = long.row.method, sorted(long.cell.values)
+        quick = find("mnist", 100, long.run.backbone)[name]
+        controls = [f"`{key}`: {errors(cell, seeds)}" for key, cell in long.cell.controls.items()]
+        verdicts = map(gain_text, long.cell.controls.values())
+        return [
+            long.name, f"{long.run.scale:g}", errors(quick.cell, seeds), errors(long.cell, seeds),
+            "".join(controls), "".join(verdicts),
+            published_on_mnist(name, 100) + IN_DOUBT.get(name, ""),
+        ]  # fmt: skip
+
+    found = [r for r in everything() if r.run.dataset == "mnist" and r.run.scale > 1]
+    header = [
+        "Method", "`--scale`", "`quick`", "The longer run", "Its control",
+        "Errors that the part removes", "Published",
+    ]  # fmt: skip
+    return table(header, map(row, sorted(found, key=lambda r: (r.row.method, r.run.scale))))
 
 
 TABLES = (
     survey_mlp, survey_cnn, controls, weak_augmentation, noiseless_targets, kingma2014, core,
-    one_label, colour, longer,
+    one_label, photos, colour, longer,
 )  # fmt: skip
