@@ -95,10 +95,6 @@ def entries_of(suite, datasets):
             yield entry, dataset, labels
 
 
-WEAK_ONLY = {"colour": ["m2", "improved_gan"]}
-"""The methods of a suite whose records are all of the variant strong=0, as its table says."""
-
-
 @pytest.mark.parametrize(
     "name",
     ["noiseless-targets", "survey", "kingma2014", "core", "weak-augmentation", "controls", "colour",
@@ -109,13 +105,11 @@ def test_a_suite_has_every_seed_of_todays_recipes(name):
         datasets = ["cifar10-jpeg"] if name == "colour" else suite.datasets
         for entry, dataset, labels in entries_of(suite, datasets):
             cell = (entry.method.name, entry.backbone, dataset, labels, entry.control)
-            weak = {"strong": 0} if entry.method.name in WEAK_ONLY.get(name, []) else {}
-            wanted = entry.settings | weak
             found = [
                 r
                 for r in records()
                 if (r.method, r.backbone, r.dataset, r.labels, r.control) == cell and not r.scenario
-                if all(wanted.get(key, value) == value for key, value in r.settings.items())
+                if all(entry.settings.get(key, value) == value for key, value in r.settings.items())
             ]
             assert sorted(r.seed for r in found if r.seed in suite.seeds) == [*suite.seeds], cell
 
