@@ -90,7 +90,8 @@ def test_no_record_is_stale():
 
 def entries_of(suite, datasets):
     for dataset, labels in product(datasets, {*suite.labels, *suite.backbone_labels.values()}):
-        on = RunContext(dataset, labels, vectors=dataset in TABLES)
+        colour = dataset == "cifar10-jpeg"
+        on = RunContext(dataset, labels, colour=colour, vectors=dataset in TABLES)
         for entry in choose_entries(methods_at(suite, on, labels in suite.labels), suite, on):
             yield entry, dataset, labels
 
