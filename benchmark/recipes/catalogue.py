@@ -69,6 +69,7 @@ def description(method: type[Method]) -> dict[str, Any]:
                     by_source[_when(value), value.source][name] = value.value
         return found
 
+    values(["colour"], RunContext(colour=True))
     for backbone in method.backbones:
         values(["backbone", "image"], backbone=backbone)
     quick = resolve(method).model_dump(mode="json")

@@ -10,6 +10,7 @@ from support import blobs, build, fit, training_data
 from torch import nn
 from torch.nn import functional as F
 
+import benchmark
 from benchmark.recipes.conditions import RunContext
 from benchmark.recipes.resolve import resolve
 from benchmark.train.drawing import log_likelihood
@@ -73,3 +74,12 @@ def test_a_colour_generator_does_not_start_from_one_image(budget):
     with torch.no_grad():
         features = Generator(data.task, settings).network[:3](torch.rand(200, settings.z))
     assert features.std(0).min() > 0.95
+
+
+def test_describe_lists_what_a_generator_gets_on_colour_images():
+    def on_colour(name):
+        recipes = benchmark.describe(name)["recipes"]
+        return [recipe["set"] for recipe in recipes if recipe["when"] == "on colour images"]
+
+    assert on_colour("improved_gan") == [{"generator_unit_norm": True}]
+    assert on_colour("fixmatch") == []
