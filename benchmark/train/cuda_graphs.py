@@ -49,8 +49,7 @@ def graph_stepper(method: Method, stage: Stage, compiled: StepFunction | None = 
 
     # A compiled step has had its own check. The graph must do what it does, rounding included.
     function = compiled or step_function(method, stage)
-    unrecorded = as_step(method, function)
-    expected = try_steps(method, unrecorded)
+    expected = try_steps(method, as_step(method, function))
 
     try:
         with restoring_state(method):

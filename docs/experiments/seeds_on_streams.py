@@ -31,13 +31,12 @@ def steps_per_second(name: str) -> list[float]:
     """The steps of all seeds together, for each count of seeds."""
     suite = load_suite(methods=name, seeds=f"1-{max(COUNTS)}", no_supervised=True, device="cuda")
     with ExitStack() as stack:
-        seeds, alive = [], []  # a graph does not keep its tensors alive
+        seeds = []
         for job in build_grid(suite).jobs:
             stack.enter_context(conditions(job))
             method, data = set_up(job)
             stage = method.stages(data)[-1]
             seeds.append((torch.cuda.current_stream(), graph_stepper(method, stage)))
-            alive.append((method, data, stage))
         actions = {str(count): partial(step_all, seeds[:count]) for count in COUNTS}
         found = rates(actions, torch.device("cuda"), SECONDS)
     return [count * found[str(count)] for count in COUNTS]
