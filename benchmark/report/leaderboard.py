@@ -7,11 +7,12 @@ from typing import Any
 from benchmark.report.metrics import Metric
 from benchmark.report.model.cells import Cell, Column, Row, Sheet, footnotes
 from benchmark.report.model.comparisons import compared_sheets
+from benchmark.report.model.order import best_first
 from benchmark.report.model.table import Table, entries
 from benchmark.report.render.notebook import Tabular
 from benchmark.report.render.text import markdown, terminal
 from benchmark.report.tables.answer import answer
-from benchmark.report.tables.captions import TIME, statement
+from benchmark.report.tables.captions import TIME, order_sentences, statement
 from benchmark.report.tables.controls import controls_table
 from benchmark.report.tables.gains import gains_table
 from benchmark.report.tables.sweeps import sweep_table, sweeps
@@ -34,7 +35,7 @@ class Leaderboard(Tabular):
             flat(sheet, row, column)
             for sheet in self.sheets
             for column in sheet.columns
-            for row, _ in _best_first(sheet, column)
+            for row in best_first(sheet.present(column))
         ]
 
     def render(self, format: str = "table") -> str:
@@ -106,16 +107,12 @@ def _mean_text(cell: Cell) -> str:
     return "" if cell.mean is None else cell.metric.text(cell.mean) + flattered
 
 
-def _best_first(sheet: Sheet, column: Column) -> list[tuple[Row, Cell]]:
-    return sorted(sheet.present(column).items(), key=lambda item: -item[1].merit)
-
-
 def _gains(sheet: Sheet, column: Column) -> Table:
     return answer(sheet, column) or gains_table(sheet, [column], column.title)
 
 
 def _scores(sheet: Sheet, column: Column) -> Table:
-    cells = dict(_best_first(sheet, column))
+    cells = best_first(sheet.present(column))
     rows = [
         entries(
             row.title,
@@ -130,6 +127,7 @@ def _scores(sheet: Sheet, column: Column) -> Table:
     ]
     notes = [
         f"Mean {sheet.metric.in_units} ± sample sd.",
+        *order_sentences(cells.values()),
         statement(sheet.protocol, cells.values()),
         *footnotes(cells.values()),
         *(f"{row.title}: {cell.declined}." for row, cell in cells.items() if cell.declined),

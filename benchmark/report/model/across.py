@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from benchmark.report.model.cells import Cell, Row, Sheet
+from benchmark.report.model.order import share_won
 from benchmark.report.model.pairs import shared_seeds
 from benchmark.stats.contrasts import MIN_SEEDS, Contrast, pooled
 from benchmark.storage.records import Record
@@ -72,19 +73,13 @@ def _on_common_seeds(members: Sequence[Cell]) -> tuple[list[Cell], list[int]]:
     return having(seeds), seeds
 
 
-def _merit(cell: Cell, seeds: Iterable[int]) -> float:
-    """Its mean on these seeds, signed so that higher is better. A failed run is the worst."""
-    sign = cell.metric.sign
-    return fmean(sign * cell.values[seed] if seed in cell.values else -np.inf for seed in seeds)
-
-
 def median_member(members: Sequence[Cell]) -> Cell:
     """A family as one cell, which has the median of its members' scores on each seed."""
     members, seeds = _on_common_seeds(members)
     cell = Cell(members[0].metric, members=members)
     cell.values = {}
     for seed in seeds:
-        ranked = sorted(members, key=lambda member: _merit(member, [seed]))
+        ranked = sorted(members, key=lambda member: member.merit_on([seed]))
         middle = ranked[(len(ranked) - 1) // 2], ranked[len(ranked) // 2]
         cell.runs[seed] = middle[0].runs[seed]
         if seed in middle[0].values:
@@ -98,7 +93,7 @@ def held_out_best(members: Sequence[Cell]) -> Cell:
     cell = Cell(members[0].metric)
     for seed in seeds if len(seeds) > 1 or len(members) == 1 else ():
         others = [other for other in seeds if other != seed] or seeds
-        cell.runs[seed] = max(members, key=lambda member: _merit(member, others)).runs[seed]
+        cell.runs[seed] = max(members, key=lambda member: member.merit_on(others)).runs[seed]
     return cell
 
 
@@ -120,9 +115,8 @@ def rated(contests: Sequence[tuple[str, Mapping[K, Cell]]]) -> dict[K, "Rating"]
     won, met = np.zeros((2, len(datasets), len(names), len(names)))
     for dataset, cells in contests:
         for (first, a), (second, b) in combinations(cells.items(), 2):
-            if (seeds := shared_seeds(a, b)) and not (a.failed_seeds or b.failed_seeds):
-                ours, theirs = (float(f"{_merit(cell, seeds):.11g}") for cell in (a, b))
-                share = (np.sign(ours - theirs) + 1) / 2
+            if shared_seeds(a, b) and not (a.failed_seeds or b.failed_seeds):
+                share = share_won(a, b)
                 pair = [names[first], names[second]]
                 won[datasets[dataset], pair, pair[::-1]] += share, 1 - share
                 met[datasets[dataset], pair, pair[::-1]] += 1

@@ -4,7 +4,7 @@ import math
 import re
 import statistics
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -159,8 +159,15 @@ class Cell:
 
     @cached_property
     def merit(self) -> float:
-        """Its mean, signed so that higher is better, and rounded so that equal means tie."""
-        return -math.inf if self.mean is None else float(f"{self.metric.sign * self.mean:.11g}")
+        return self.merit_on(self.values) if self.values else -math.inf
+
+    def merit_on(self, seeds: Iterable[int]) -> float:
+        """Its mean on these seeds, signed so that higher is better, and rounded so that equal
+        means tie. A failed run is the worst.
+        """
+        sign, values = self.metric.sign, self.values
+        mean = statistics.fmean([sign * values[s] if s in values else -math.inf for s in seeds])
+        return float(f"{mean:.11g}")
 
     @cached_property
     def splits(self) -> dict[int, str]:

@@ -9,6 +9,7 @@ import numpy as np
 from benchmark.report.metrics import Metric
 from benchmark.report.model.cells import Cell, Column, Row, Sheet
 from benchmark.report.model.grouping import make_sheets
+from benchmark.report.model.order import ranks
 from benchmark.report.model.pairs import contrast, gains, shared_seeds
 from benchmark.stats.contrasts import MIN_SEEDS, Contrast
 from benchmark.stats.verdicts import BETTER, FALSE_DISCOVERIES, WORSE, corrected, p_of_a_gap
@@ -34,7 +35,7 @@ def compared_sheets(
 def best_baseline(cells: dict[Row, Cell]) -> Cell | None:
     """The one to beat, of the baselines on a backbone and their variants."""
     baselines = [cell for row, cell in cells.items() if row.is_baseline]
-    return max(baselines, key=lambda cell: cell.merit, default=None)
+    return next(iter(ranks(baselines)), None)
 
 
 def against_baseline(cell: Cell, cells: dict[Row, Cell]) -> Contrast | None:
@@ -64,11 +65,11 @@ def _add_control_gains(cells: Iterable[Cell]) -> None:
 def _add_marks(cells: list[Cell]) -> None:
     if len(cells) < 2:
         return
-    cells = sorted(cells, key=lambda cell: -cell.merit)
-    merits, leaders = [cell.merit for cell in cells], _leaders(cells)
-    for cell in cells:
-        cell.rank = merits.index(cell.merit) + (merits.count(cell.merit) + 1) / 2
-        cell.mark = "best" if cell.merit == merits[0] else "tied" if cell in leaders else None
+    places = ranks(cells)
+    first, leaders = min(places.values()), _leaders(list(places))
+    for cell, place in places.items():
+        cell.rank = place
+        cell.mark = "best" if place == first else "tied" if cell in leaders else None
 
 
 def _leaders(best_first: list[Cell]) -> list[Cell]:

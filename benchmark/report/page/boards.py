@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from benchmark.report.model.cells import Cell, Column, Row, Sheet, footnotes
 from benchmark.report.model.comparisons import best_baseline
+from benchmark.report.model.order import best_first
 from benchmark.report.tables.answer import advice, outcome, own_verdicts
 from benchmark.report.tables.captions import TIME, marks_note, statement
 from benchmark.report.tables.gains import gains_note
@@ -30,8 +31,7 @@ class Board:
     def cells(self) -> dict[Row, Cell]:
         """Its cells from the best on, and then those without a score."""
         present = self.sheet.present(self.column).items()
-        found = [(row, cell) for row, cell in present if row.backbone == self.backbone]
-        return dict(sorted(found, key=lambda item: -item[1].merit))
+        return best_first({row: cell for row, cell in present if row.backbone == self.backbone})
 
     @cached_property
     def scored(self) -> dict[Row, Cell]:

@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 from benchmark.problems.tasks import PROBLEMS
 from benchmark.report.model.cells import Cell, Column, Row, Sheet
 from benchmark.report.model.curves import curve_axis, mean_curve
+from benchmark.report.model.order import best_first
 from benchmark.report.model.severity import AXES, Severities, plotted_metric, severities
 from benchmark.report.render.figures import (
     Plot,
@@ -246,7 +247,7 @@ def _ranking(sheet: Sheet, column: Column) -> Figure:
     scored = _scored(sheet, column)
     families = list(dict.fromkeys(row.family for row in scored))
     backbones: dict[str, list[Row]] = defaultdict(list)
-    for row in sorted(scored, key=lambda row: -sheet.metric.sign * (scored[row].mean or 0)):
+    for row in best_first(scored):
         backbones[row.backbone].append(row)
     depth = min(max(map(len, backbones.values())), MAX_RANKED)
     figure = new_figure(4.2 * len(backbones) + 1.3, 1.7 + 0.17 * depth)

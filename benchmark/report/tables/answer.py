@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmark.report.model.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.order import best_first
 from benchmark.report.model.table import Entry, Table
 from benchmark.report.tables.gains import compared_in, gains_note, gains_table
 from benchmark.report.tables.verdicts import removes, verdict_text
@@ -56,7 +57,8 @@ def answer(sheet: Sheet, column: Column) -> Table | None:
 
 def _best(cells: dict[Row, Cell], verdicts: dict[Row, str]) -> Row:
     winners = [row for row in verdicts if row in cells and verdicts[row] == BETTER]
-    return max(winners or cells, key=lambda row: (not cells[row].one_class, cells[row].merit))
+    ordered = best_first({row: cells[row] for row in winners or cells})
+    return min(ordered, key=lambda row: cells[row].one_class)
 
 
 def outcome(cells: dict[Row, Cell], verdicts: dict[Row, str]) -> str:

@@ -37,6 +37,10 @@ TIME = (
     "Time is core time on a CPU. On a GPU it is wall-clock time, which includes waiting for the "
     "other runs on the card."
 )
+UNEQUAL_SEEDS = (
+    "Not all methods ran the same seeds. Two are ordered by their means on the seeds that they "
+    "share, so the order may not be that of the means shown."
+)
 MAX_NAMED = 6
 
 
@@ -144,7 +148,17 @@ def marks_note(cells: Collection[Cell]) -> str:
         "as far down as paired tests show no difference among them."
     )
     few = any(cell.mark and len(cell.values) < MIN_SEEDS for cell in cells)
-    return note + f" Fewer than {MIN_SEEDS} seeds are too few to tell any two apart." * few
+    note += f" Fewer than {MIN_SEEDS} seeds are too few to tell any two apart." * few
+    return " ".join([note, *order_sentences(cells)])
+
+
+def order_sentences(cells: Collection[Cell]) -> list[str]:
+    """Why the order may not be that of the means, if methods in one column differ in seeds."""
+    seeds = defaultdict(set)
+    for cell in (cell for cell in cells if cell.values):
+        run = cell.run
+        seeds[run.dataset, run.labels, str(run.scenario)].add(frozenset(cell.values))
+    return [UNEQUAL_SEEDS] * any(len(found) > 1 for found in seeds.values())
 
 
 def leak_sentences(runs: list[Record]) -> list[str]:

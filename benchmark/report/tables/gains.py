@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from benchmark.report.model.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.order import best_first
 from benchmark.report.model.table import Entry, Table
 from benchmark.report.tables.commands import more_seeds
 from benchmark.report.tables.verdicts import GAIN_HEADER, gain_entries, removes, rule_note
@@ -14,7 +15,7 @@ def compared_in(sheet: Sheet, column: Column) -> list[tuple[Row, Cell]]:
     return [
         (row, cell)
         for cells in sheet.by_backbone(column).values()
-        for row, cell in sorted(cells.items(), key=lambda item: -item[1].merit)
+        for row, cell in best_first(cells).items()
         if cell.rival
     ]
 

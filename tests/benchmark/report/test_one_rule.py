@@ -6,6 +6,7 @@ import shlex
 import numpy as np
 import pytest
 from made_records import record, seeds, stored
+from scipy.stats import rankdata
 
 import benchmark
 from benchmark.problems.classification import hits, scores
@@ -21,6 +22,10 @@ INTERVALS = ("gain_low", "gain_high", "removed_low", "removed_high")
 
 def rows(records):
     return {row["method"]: row for row in benchmark.leaderboard(records).rows()}
+
+
+def caption(records):
+    return " ".join(str(benchmark.leaderboard(records)).split())
 
 
 def content(made):
@@ -197,3 +202,28 @@ def test_the_command_for_tuned_reference_records_names_their_suite():
     text = benchmark.report(REFERENCE / "adult-100", tables="gains").render()
     (command,) = [line for line in text.splitlines() if line.startswith("bench run")]
     assert command.startswith("bench run tables ") and "--out" not in command
+
+
+def test_an_easy_seed_that_a_rival_lacks_wins_no_place():
+    # m2 is behind adgm, and logistic behind supervised, on every seed that they share.
+    runs = [
+        *seeds("supervised", [20, 22, 21]),
+        *seeds("logistic", [21, 23, 22, 5, 5, 5], family="baseline"),
+        *seeds("adgm", [8, 9, 10]),
+        *seeds("m2", [9, 10, 11, 1, 1, 1]),
+    ]
+    found = rows(runs)
+    assert list(found) == ["adgm", "m2", "supervised", "logistic"]
+    assert [row["rank"] for row in found.values()] == [1, 2, 3, 4]
+    assert found["adgm"]["mark"] == "best"
+    assert found["adgm"]["gain_mean"] == pytest.approx(21 - 9)
+    assert "ordered by their means on the seeds" in caption(runs)
+    assert "ordered by their means" not in caption(runs[:3] + runs[9:12])
+
+
+def test_on_equal_seeds_the_ranks_are_those_of_the_means():
+    random = np.random.default_rng(0)
+    for _ in range(20):
+        errors = random.integers(1, 4, (6, 3)).astype(float)  # few values, so that some tie
+        found = rows([run for n, row in enumerate(errors) for run in seeds(f"m{n}", list(row))])
+        assert [found[f"m{n}"]["rank"] for n in range(6)] == list(rankdata(errors.sum(1)))

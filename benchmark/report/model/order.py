@@ -1,0 +1,42 @@
+"""Which cell is ahead of which.
+
+Some draws of labels are harder than others, so two cells are ordered on the seeds that they share.
+Where all have the same seeds, that is the order of their means.
+"""
+
+from collections.abc import Collection, Mapping
+from itertools import combinations
+from typing import TypeVar
+
+from benchmark.report.model.cells import Cell
+from benchmark.report.model.pairs import shared_seeds
+
+K = TypeVar("K")
+
+
+def share_won(ours: Cell, theirs: Cell) -> float:
+    """1 if ours is ahead, 0 if it is behind, and a half for a tie."""
+    seeds = shared_seeds(ours, theirs)
+    a, b = (cell.merit_on(seeds) if seeds else cell.merit for cell in (ours, theirs))
+    return 0.5 if a == b else float(a > b)
+
+
+def ranks(cells: Collection[Cell]) -> dict[Cell, float]:
+    """Each cell's place by how many of the others it is ahead of, from the best on.
+
+    Cells that tie share the mean of their places.
+    """
+    wins = dict.fromkeys(cells, 0.0)
+    for ours, theirs in combinations(cells, 2):
+        share = share_won(ours, theirs)
+        wins[ours] += share
+        wins[theirs] += 1 - share
+    ordered = sorted(cells, key=lambda cell: -wins[cell])
+    scores = [wins[cell] for cell in ordered]
+    return {c: scores.index(wins[c]) + (scores.count(wins[c]) + 1) / 2 for c in ordered}
+
+
+def best_first(cells: Mapping[K, Cell]) -> dict[K, Cell]:
+    """The cells from the best on, and then those without a score."""
+    places = ranks(cells.values())
+    return dict(sorted(cells.items(), key=lambda item: places[item[1]]))
