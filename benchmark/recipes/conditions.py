@@ -10,6 +10,8 @@ from benchmark.storage.records import CLASSIFICATION, REGRESSION
 from methods.base import Recipe
 from methods.networks.backbones import is_pretrained, like
 
+FEW = 50  # labels
+
 
 class RunContext(NamedTuple):
     """What a run trains on, as far as its recipe depends on that."""
@@ -47,6 +49,11 @@ class Situation(NamedTuple):
     @property
     def starts_from_quick(self) -> bool:
         return self.budget in ("quick", "standard")
+
+    @property
+    def quick_on_images(self) -> bool:
+        classifies_images = (self.data.inputs, self.data.task) == ("images", CLASSIFICATION)
+        return self.starts_from_quick and classifies_images
 
     @property
     def quick_on_vectors(self) -> bool:
@@ -92,10 +99,14 @@ CONDITIONS = (
     ),
     Condition(
         "image", "", "under quick, in classifying images on {}",
-        holds=lambda run: (
-            run.starts_from_quick and (run.data.inputs, run.data.task) == ("images", CLASSIFICATION)
-        ),
+        holds=lambda run: run.quick_on_images,
         keys=lambda run, known: list(dict.fromkeys([like(run.backbone), run.backbone])),
+    ),
+    Condition(
+        "few_labels", "", f"under quick, in classifying images on mlp with up to {FEW} labels",
+        holds=lambda run: (
+            run.quick_on_images and run.backbone == "mlp" and 0 < run.data.labels <= FEW
+        ),
     ),
     Condition(
         "fine_tuning", "fine_tuning_recipe", "on a pretrained backbone",

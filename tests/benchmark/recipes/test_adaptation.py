@@ -83,6 +83,24 @@ def test_label_recipes_add_up(monkeypatch):
     assert values == [{}, {"z": 2, "a": 7}, {"z": 3, "a": 7}]
 
 
+def test_the_recipe_for_few_labels_is_for_images_on_mlp_alone():
+    def applies(backbone, data, budget="quick"):
+        recipe = recipe_of(registered()["pseudo_label"], budget, backbone, data)
+        return any(value.condition.name == "few_labels" for value in recipe.values())
+
+    assert applies("mlp", RunContext("mnist", 20)) and applies("mlp", RunContext("mnist", 50))
+    assert not applies("mlp", RunContext("mnist", 51)) and not applies("mlp", None)
+    assert not applies("cnn", RunContext("mnist", 20))
+    assert not applies("mlp", RunContext("t", 20, vectors=True))
+    assert not applies("mlp", RunContext("mnist", 20), "paper")
+
+
+def test_a_description_lists_the_recipes_for_few_labels_and_for_convolutional_backbones():
+    listed = [recipe["set"] for recipe in benchmark.describe("pseudo_label")["recipes"]]
+    assert {"strong": 0.5} in listed
+    assert any(recipe.get("norm") == "none" and "input_noise" in recipe for recipe in listed)
+
+
 def test_each_value_has_its_source():
     on = RunContext("t", 100, vectors=True, long_tailed=True)
     recipe = recipe_of(registered()["supervised"], "quick", "mlp", on)
