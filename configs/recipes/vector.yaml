@@ -137,3 +137,26 @@ searches:
     self_training: {c: 1.0}
     # Every round adopts as many rows of a rare class as of a common one.
     co_training: {steps: 5}
+
+- how: bench tune
+  trials: 6
+  datasets: [adult, pendigits, spambase]
+  labels: [100]
+  seeds: [1000, 1001, 1002, 1003]
+  scale: 1.0
+  dev_labels: 4374
+  saw_test_set: false
+  set:
+    flexmatch: {weight_decay: 0.0495, lr: 0.00761, input_noise: 0.347, swap_noise: 0.0239,
+      hidden_noise: 0.155, weight: 2.367, threshold: 0.894}
+    gmm_em: {components: 36, per_class: 4, weight: 0.0162, ridge: 0.0955}
+    simmatch: {weight_decay: 0.00454, lr: 0.00394, input_noise: 0.195, swap_noise: 0.0835,
+      hidden_noise: 0.235, weight: 0.891, threshold: 0.7, instance: 1.17, temperature: 0.2}
+    triangle_gan: {lr: 0.00169, d_lr: 0.00164, g_lr: 0.000865, input_noise: 0.114, swap_noise: 0.139,
+      hidden_noise: 0.11, generated: 0.195, consistency: 23.0, adversarial: 0.125}
+  methods: [abc, adamatch, ali, augmented_bigan, bigan, catgan, ccvae, co_training, ct_gan,
+    deep_co_training, deep_label_propagation, disentangled_vae, dual_student, enhanced_tgan,
+    entropy_min, fast_swa, freematch, goodbad_gan, ict, infinite_vae, iomatch, ladder, localized_gan,
+    margin_gan, mean_teacher, meta_pseudo_labels, mixmatch, noisy_student, pi_model, remixmatch,
+    sdgm, self_training, simclr_v2, softmatch, structured_gan, temporal_ensembling, tsvm,
+    uda]
