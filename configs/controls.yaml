@@ -7,6 +7,14 @@ backbone_labels: {cnn: 20}
 seeds: 0-2
 no_supervised: true
 also:
+# On ten seeds, the parts of the core methods that three seeds cannot judge.
+- methods: [adgm, triple_gan, pseudo_label, vat]
+  controls: [adgm.no_auxiliary, triple_gan.no_game, pseudo_label.no_unlabelled, vat.random_direction]
+  datasets: mnist
+  labels: 100
+  backbone_labels: {cnn: 20}
+  seeds: 0-9
+  no_supervised: true
 # Without the part that defines them.
 - methods: [goodbad_gan, localized_gan]
   controls: [no_complement, no_smoothness]

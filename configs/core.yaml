@@ -1,5 +1,12 @@
-description: The core methods and FixMatch on MNIST and Fashion-MNIST with 100 and 1,000 labels
-methods: [supervised, m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, fixmatch]
+description: Ten methods and the baselines on MNIST and Fashion-MNIST, with 20 to 1,000 labels
+methods: [baseline, m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, vat, fixmatch,
+          poisson]
 datasets: [mnist, fashion-mnist]
-labels: [100, 1000]
+labels: [20, 100, 1000]
 seeds: 0-2
+also:
+- methods: [baseline, m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, vat, fixmatch,
+            poisson]
+  datasets: mnist
+  labels: 100
+  seeds: 0-9

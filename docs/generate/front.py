@@ -5,7 +5,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from benchmark.report.render.figures import new_figure
-from docs.generate.lookup import Result, best_first, find, mean, table
+from docs.generate.lookup import SURVEY_SEEDS, Result, best_first, find, mean, table
 from docs.generate.tasks import on_graphs
 from docs.generate.vectors import encoded, on_tables
 
@@ -37,9 +37,12 @@ def _winner(data: str, labels: str, ranked: list[list[Result]], metric: str = "e
 
 
 def _winners() -> list[Winner]:
+    def surveyed(labels: int, backbone: str) -> dict[str, Result]:
+        return find("mnist", labels, backbone, seeds=SURVEY_SEEDS)
+
     return [
-        _winner("MNIST, on an MLP", "100", _one_dataset(find("mnist", 100, "mlp"))),
-        _winner("MNIST, on a CNN", "20", _one_dataset(find("mnist", 20, "cnn"))),
+        _winner("MNIST, on an MLP", "100", _one_dataset(surveyed(100, "mlp"))),
+        _winner("MNIST, on a CNN", "20", _one_dataset(surveyed(20, "cnn"))),
         _winner("Six tabular datasets", "100", on_tables(), "balanced_error"),
         _winner("Text, 77 classes", "154", _one_dataset(encoded("banking77"))),
         _winner("Text, 4 classes", "40", _one_dataset(encoded("ag-news-test"))),

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 from benchmark import load_suite
 from benchmark.report.model.cells import Cell
+from benchmark.stats.contrasts import MIN_SEEDS
 from docs.generate.lookup import (
     GAIN,
+    SURVEY_SEEDS,
     WEAK,
     Result,
     best_first,
@@ -41,7 +43,7 @@ def _earned(result: Result) -> str:
 
 
 def _survey(labels: int, backbone: str) -> str:
-    results = best_first(one_each(with_variants("mnist", labels, backbone)))
+    results = best_first(one_each(with_variants("mnist", labels, backbone, SURVEY_SEEDS)))
     rows = [[*_ranked_row(r), _earned(r)] for r in results]
     return table([*RANKED, "Points from unlabelled data"], rows, 2)
 
@@ -55,23 +57,29 @@ def survey_cnn() -> str:
 
 
 def controls() -> str:
-    columns = (100, "mlp"), (100, "cnn"), (20, "cnn")
+    def row(r: Result, name: str, control: Cell) -> list[str]:
+        with_it = Cell(r.cell.metric, {seed: r.cell.runs[seed] for seed in control.values})
+        return [
+            r.title, f"`{name}`", f"`{r.run.backbone}`, {r.run.labels}", str(len(control.values)),
+            with_it.score, control.score, gain_text(control),
+        ]  # fmt: skip
+
     rows = [
-        [r.title, f"`{name}`", f"`{backbone}`, {labels}", r.cell.score, c.score, gain_text(c)]
-        for labels, backbone in columns
+        row(r, name, control)
+        for labels, backbone in ((100, "mlp"), (100, "cnn"), (20, "cnn"))
         for r in with_variants("mnist", labels, backbone)
-        for name, c in sorted(r.cell.controls.items())
-        if r.has_every_seed(c)
+        for name, control in sorted(r.cell.controls.items())
+        if len(control.values) >= MIN_SEEDS
     ]
     header = [
-        "Method", "Control", "Backbone, labels", "With the part", "Without it",
+        "Method", "Control", "Backbone, labels", "Seeds", "With the part", "Without it",
         "Errors that it removes",
     ]  # fmt: skip
     return table(header, rows, 3)
 
 
 def noiseless_targets() -> str:
-    usual = find("mnist", 100, "mlp")
+    usual = find("mnist", 100, "mlp", seeds=SURVEY_SEEDS)
     variant = find("mnist", 100, "mlp", changed=["noiseless_targets", "lr", "weight_decay"])
     shown = [
         (variant["pseudo_label"], "From a noiseless pass"),
@@ -86,7 +94,8 @@ def weak_augmentation() -> str:
     names = (*load_suite("weak-augmentation").methods, "supervised")
     weak = find("mnist", 100, "cnn", changed=WEAK)
     runs = [run for name in names for run in weak[name].cell.ok_runs]
-    on_mlp = {name: r.cell.score for name, r in find("mnist", 100, "mlp").items()}
+    dense = find("mnist", 100, "mlp", seeds=SURVEY_SEEDS)
+    on_mlp = {name: r.cell.score for name, r in dense.items()}
     rows = [
         [r.name, r.cell.score, r.gain, on_mlp.get(r.row.method, "")]
         for r in best_first(compared(runs))
@@ -99,10 +108,11 @@ def weak_augmentation() -> str:
 def kingma2014() -> str:
     suite = load_suite("kingma2014")
     budgets = [int(labels) for labels in suite.labels]
+    columns = [find("mnist", labels, "mlp", seeds=len(suite.seeds)) for labels in budgets]
     rows = [
         [
             f"`{name}`",
-            *(find("mnist", labels, "mlp")[name].cell.score for labels in budgets),
+            *(column[name].cell.score for column in columns),
             ", ".join(
                 published_on_mnist(name, labels) for labels in budgets if name in suite.methods
             ),
@@ -112,19 +122,32 @@ def kingma2014() -> str:
     return table(["Method", *(f"{n:,} labels" for n in budgets), "Published, in that order"], rows)
 
 
+def _core_methods(column: dict[str, Result]) -> list[Result]:
+    names = load_suite("core").methods
+    return best_first(r for name, r in column.items() if name in names or r.row.is_baseline)
+
+
 def core() -> str:
+    suite = load_suite("core")
     titles = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST"}
-    columns = [(dataset, labels) for dataset in titles for labels in (100, 1000)]
+    columns = [(dataset, int(labels)) for dataset in titles for labels in suite.labels]
     rows = []
     for backbone in ("mlp", "cnn"):
-        found = [with_variants(*column, backbone) for column in columns]
-        scores = [{r.title: r.cell.score for r in results} for results in found]
+        found = [find(*column, backbone, seeds=len(suite.seeds)) for column in columns]
         rows += [
-            [f"`{backbone}`", r.title, *(column.get(r.title, "") for column in scores)]
-            for r in best_first(found[0])
-            if any(r.title in column for column in scores[2:])  # it ran on Fashion-MNIST too
+            [f"`{backbone}`", r.name, *(column[r.row.method].cell.score for column in found)]
+            for r in _core_methods(found[columns.index(("mnist", 100))])
         ]
     return table(["Backbone", "Method", *(f"{titles[d]}, {n:,}" for d, n in columns)], rows, 2)
+
+
+def core_on_ten_seeds() -> str:
+    rows = [
+        [f"`{backbone}`", r.name, r.cell.score, f"{max(r.cell.values.values()):.2f}", r.gain]
+        for backbone in ("mlp", "cnn")
+        for r in _core_methods(find("mnist", 100, backbone))
+    ]
+    return table(["Backbone", "Method", "Error %", "Worst seed", GAIN], rows, 2)
 
 
 def one_label() -> str:
@@ -170,5 +193,5 @@ def longer() -> str:
 
 TABLES = (
     survey_mlp, survey_cnn, controls, weak_augmentation, noiseless_targets, kingma2014, core,
-    one_label, photos, colour, longer,
+    core_on_ten_seeds, one_label, photos, colour, longer,
 )  # fmt: skip

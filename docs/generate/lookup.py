@@ -21,6 +21,8 @@ from benchmark.util.shipped import REFERENCE
 
 ROOT = Path(__file__).parents[2]
 
+SURVEY_SEEDS = len(benchmark.load_suite("survey").seeds)
+"""The seeds that every method has on MNIST. A table that ranks them all leaves out any others."""
 GAIN = "Errors removed, against labels alone"
 WEAK = ("strong",)
 """The settings that a run with only weak augmentation of its labelled images has changed."""
@@ -89,8 +91,9 @@ def compared(runs: Iterable[Record]) -> list[Result]:
 
 
 @cache
-def everything() -> list[Result]:
-    return compared(records())
+def everything(seeds: int | None = None) -> list[Result]:
+    """The results on every seed that was run, or on the first few."""
+    return compared(run for run in records() if seeds is None or run.seed < seeds)
 
 
 def find(
@@ -100,6 +103,7 @@ def find(
     *,
     changed: Iterable[str] | None = (),
     scale: float = 1,
+    seeds: int | None = None,
     **scenario: Any,
 ) -> dict[str, Result]:
     """The `quick` runs, by method. They have overridden the `changed` settings alone, or any if
@@ -116,7 +120,7 @@ def find(
             and all(value in (None, run.scenario[key]) for key, value in scenario.items())
         )
 
-    found = [result for result in everything() if matches(result.run)]
+    found = [result for result in everything(seeds) if matches(result.run)]
     by_method = {result.row.method: result for result in found}
     if not found or len(by_method) < len(found):
         raise LookupError(f"no single column of {dataset}, {labels}, {backbone}, {scenario}")
@@ -124,13 +128,13 @@ def find(
 
 
 def with_variants(
-    dataset: str, labels: int, backbone: str | None, scale: float = 1
+    dataset: str, labels: int, backbone: str | None, seeds: int | None = None
 ) -> list[Result]:
     """The runs of a column's recipes, and then those with only weak augmentation, if it has any."""
     found: list[Result] = []
     for changed in ((), WEAK):
         with suppress(LookupError):
-            found += find(dataset, labels, backbone, changed=changed, scale=scale).values()
+            found += find(dataset, labels, backbone, changed=changed, seeds=seeds).values()
     return found
 
 

@@ -1,6 +1,9 @@
 """The tables of the results on tabular data, encoders and fine-tuning."""
 
+from benchmark import load_suite
+from benchmark.stats.verdicts import BETTER, WORSE
 from benchmark.storage.records import NO_UNLABELLED
+from benchmark.suite.model import parts_of
 from docs.generate.lookup import GAIN, Result, best_first, find, mean, table
 
 UCI_TABLES = ("adult", "pendigits", "spambase", "letter", "magic", "satimage")
@@ -38,6 +41,22 @@ def tables() -> str:
     return table(header, map(row, on_tables()))
 
 
+def survey_tables() -> str:
+    def entry(result: Result) -> str:
+        verdict = result.cell.gain.verdict if result.cell.gain else ""
+        return f"{result.cell.mean:.1f}" + f", {verdict}" * (verdict in (BETTER, WORSE))
+
+    survey = parts_of(load_suite("tables"))[-1]
+    columns = [find(name, 100, seeds=len(survey.seeds)) for name in survey.named_datasets]
+    means = {name: mean(column[name].cell for column in columns) for name in columns[0]}
+    rows = [
+        [f"`{name}`", columns[0][name].row.family, *(entry(c[name]) for c in columns), f"{m:.1f}"]
+        for name, m in sorted(means.items(), key=lambda item: item[1])
+    ]
+    header = ["Method", "Family", *(f"`{name}`" for name in survey.named_datasets), "Mean"]
+    return table(header, rows, 2)
+
+
 def encoders() -> str:
     columns = [encoded(dataset) for dataset in ENCODED]
     names = sorted(columns[0], key=lambda name: mean(column[name].cell for column in columns))
@@ -62,4 +81,4 @@ def fine_tuning() -> str:
     return table(["Method", "Error %", GAIN, "Steps"], rows)
 
 
-TABLES = (tables, encoders, fine_tuning)
+TABLES = (tables, survey_tables, encoders, fine_tuning)
