@@ -11,6 +11,7 @@ from typing import Any
 import benchmark
 from benchmark.report.leaderboard import Leaderboard
 from benchmark.report.metrics import METRICS
+from benchmark.report.model import order
 from benchmark.report.model.cells import Cell, Row
 from benchmark.report.model.comparisons import compared_sheets
 from benchmark.report.tables.published import published
@@ -160,7 +161,7 @@ def mean(cells: Iterable[Cell], metric: str = "error") -> float:
 
 
 def best_first(results: Iterable[Result]) -> list[Result]:
-    return sorted(results, key=lambda result: -result.cell.merit)
+    return list(order.best_first({result: result.cell for result in results}))
 
 
 def gain_text(cell: Cell) -> str:

@@ -14,26 +14,36 @@ from benchmark.report.model.pairs import shared_seeds
 K = TypeVar("K")
 
 
+def _merits(*cells: Cell) -> list[float]:
+    """Their merits on the seeds that they all share or, if there is none, on their own."""
+    seeds = shared_seeds(*cells)
+    return [cell.merit_on(seeds) if seeds else cell.merit for cell in cells]
+
+
 def share_won(ours: Cell, theirs: Cell) -> float:
     """1 if ours is ahead, 0 if it is behind, and a half for a tie."""
-    seeds = shared_seeds(ours, theirs)
-    a, b = (cell.merit_on(seeds) if seeds else cell.merit for cell in (ours, theirs))
+    a, b = _merits(ours, theirs)
     return 0.5 if a == b else float(a > b)
 
 
 def ranks(cells: Collection[Cell]) -> dict[Cell, float]:
     """Each cell's place by how many of the others it is ahead of, from the best on.
 
-    Cells that tie share the mean of their places.
+    Cells that are ahead of equally many are ordered on the seeds that they all share. Those that
+    still tie share the mean of their places.
     """
     wins = dict.fromkeys(cells, 0.0)
     for ours, theirs in combinations(cells, 2):
         share = share_won(ours, theirs)
         wins[ours] += share
         wins[theirs] += 1 - share
-    ordered = sorted(cells, key=lambda cell: -wins[cell])
-    scores = [wins[cell] for cell in ordered]
-    return {c: scores.index(wins[c]) + (scores.count(wins[c]) + 1) / 2 for c in ordered}
+    standing = {}
+    for count in set(wins.values()):
+        level = [cell for cell in cells if wins[cell] == count]
+        standing |= {c: (count, merit) for c, merit in zip(level, _merits(*level), strict=True)}
+    ordered = sorted(cells, key=standing.__getitem__, reverse=True)
+    scores = [standing[cell] for cell in ordered]
+    return {c: scores.index(standing[c]) + (scores.count(standing[c]) + 1) / 2 for c in ordered}
 
 
 def best_first(cells: Mapping[K, Cell]) -> dict[K, Cell]:

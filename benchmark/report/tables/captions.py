@@ -38,8 +38,8 @@ TIME = (
     "other runs on the card."
 )
 UNEQUAL_SEEDS = (
-    "Not all methods ran the same seeds. Two are ordered by their means on the seeds that they "
-    "share, so the order may not be that of the means shown."
+    "Not all methods ran the same seeds. Each is ranked by how many others it is ahead of on the "
+    "seeds that the two share, so the best may not have the best of the means shown."
 )
 MAX_NAMED = 6
 

@@ -217,8 +217,19 @@ def test_an_easy_seed_that_a_rival_lacks_wins_no_place():
     assert [row["rank"] for row in found.values()] == [1, 2, 3, 4]
     assert found["adgm"]["mark"] == "best"
     assert found["adgm"]["gain_mean"] == pytest.approx(21 - 9)
-    assert "ordered by their means on the seeds" in caption(runs)
-    assert "ordered by their means" not in caption(runs[:3] + runs[9:12])
+    assert "Not all methods ran the same seeds" in caption(runs)
+    assert "Not all methods ran" not in caption(runs[:3] + runs[9:12])
+
+
+def test_methods_that_beat_each_other_in_a_circle_are_ordered_on_the_seeds_of_all():
+    errors = {"m0": [7, 7, 7, 10, 10, 10], "m1": [6, 6, 6], "m2": [5, 5, 5, 30, 30, 30]}
+    found = rows([run for name, values in errors.items() for run in seeds(name, values)])
+    assert {name: row["rank"] for name, row in found.items()} == {"m2": 1, "m1": 2, "m0": 3}
+
+
+def test_methods_without_a_shared_seed_are_ordered_by_their_means():
+    assert list(rows([record("m2", 9, 0), record("adgm", 10, 1)])) == ["m2", "adgm"]
+    assert list(rows([record("m2", 10, 0), record("adgm", 9, 1)])) == ["adgm", "m2"]
 
 
 def test_on_equal_seeds_the_ranks_are_those_of_the_means():
