@@ -93,7 +93,8 @@ def entries_of(suite, datasets):
         colour = dataset == "cifar10-jpeg"
         on = RunContext(dataset, labels, colour=colour, vectors=dataset in TABLES)
         for entry in choose_entries(methods_at(suite, on, labels in suite.labels), suite, on):
-            yield entry, dataset, labels
+            if entry.backbone == "mlp" or not on.vectors:  # the others decline a table
+                yield entry, dataset, labels
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,8 @@ def _shares(table: Table) -> list[float | None]:
         return [LONGEST_NAME / USUAL.width / sum(long) if folds else None for folds in long]
 
     # Each has room for its longest word, and the rest goes where there is most text.
-    longest = [max(len(w) for text in column for w in re.split("[ _]", text)) for column in texts]
+    split = [[word for text in column for word in re.split("[ _]", text)] for column in texts]
+    longest = [max(len(word) + word.count("±") for word in column) for column in split]  # ± is wide
     words = [min(length, LONGEST_NAME) + 2.5 for length in longest]
     words[0] += len(CITATION) + 2.5 if table.naming else 0  # titles have many capitals
     beyond = [

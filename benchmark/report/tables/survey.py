@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from statistics import mode
 from string import ascii_lowercase
 
 from benchmark.report.model.across import across_data
@@ -103,7 +104,7 @@ def survey_table(sheets: Sequence[Sheet]) -> Table:
     placed = {c: s for s in sheets for c in s.columns if any(c in row for row in cells.values())}
     columns = dict(sorted(placed.items(), key=lambda item: item[0].place))
     every = [cell for row in cells.values() for cell in row.values()]
-    one_count = {cell.count for cell in every} == {str(len(every[0].values))}
+    usual = mode([len(cell.values) for cell in every if cell.values] or [0])
 
     # A dataset goes by its bare name, with a number if it is here in several forms.
     data = {column.data: column.dataset for column in columns}
@@ -122,9 +123,8 @@ def survey_table(sheets: Sequence[Sheet]) -> Table:
         if cell is None:
             return Entry(NOT_RUN)
         tuned = TUNED * bool(cell.run.tuning and "tuned" not in row.variant)
-        return Entry(
-            (cell.score if one_count else cell.counted_score) + tuned, cell.mean, cell.mark
-        )
+        text = cell.score if cell.count == str(usual) else cell.counted_score
+        return Entry(text + tuned, cell.mean, cell.mark)
 
     published, caveats = _published(cells, columns), dict[str, str]()
     rows: list[list[Entry]] = []
@@ -137,8 +137,8 @@ def survey_table(sheets: Sequence[Sheet]) -> Table:
         methods += [row] * (len(rows) - len(methods))
 
     metrics = list(dict.fromkeys(sheet.metric for sheet in columns.values()))
-    count = len(every[0].values)
-    seeds = f"of {count} seed{'s' * (count > 1)}" if one_count else "(seeds in brackets)"
+    others = any(cell.count != str(usual) for cell in every)
+    seeds = f"of {usual} seed{'s' * (usual != 1)}" + ", or of the number in brackets" * others
     notes = [
         f"Mean {' or '.join(metric.in_units for metric in metrics)} ± sample sd {seeds}.",
         marks_note(every),

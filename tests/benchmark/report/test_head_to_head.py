@@ -101,7 +101,7 @@ def test_the_reference_records_are_rivals(tmp_path):
     mine = [r.model_copy(update={"method": "mine", "error": r.error + 1}) for r in shipped]
     made = benchmark.compare("mine", "improved_gan", results=stored(tmp_path, mine))
     (row,) = json.loads(made.render("json"))["differences"]
-    assert (row["gain_mean"], row["gain_n"]) == (pytest.approx(-1), 3)
+    assert (row["gain_mean"], row["gain_n"]) == (pytest.approx(-1), 10)
     assert "reference records stand in for improved_gan" in made.render("md")
     with pytest.raises(InputError, match="two or more"):
         benchmark.compare("mine", results=tmp_path)

@@ -93,7 +93,7 @@ def test_perfect_scores_are_plotted(errors, tmp_path):
 
 def test_no_table_is_mostly_missing_and_the_main_one_is_first(reference):
     tables = reference._tables()
-    assert tables[0].title.startswith("Results: mnist, 100 labels")
+    assert tables[0].title.startswith("Results: letter, 100 labels")  # it has the most methods
     for table in tables:
         entries = [entry.text for row in table.rows for entry in row[table.keys :]]
         assert entries.count("missing") <= 0.25 * len(entries)
@@ -138,6 +138,8 @@ def test_the_survey_is_one_float_of_families_against_rising_budgets(reference):
     m2 = next(index for index, row in enumerate(rows) if row[0] == "m2")
     errors = [r.error for r in asked if (r.method, r.backbone, r.labels) == ("m2", "mlp", 600)]
     assert table.rows[m2][5].value == pytest.approx(sum(errors) / len(errors))
+    assert rows[m2][4].endswith(" (10)") and "(" not in rows[m2][5]
+    assert "of 3 seeds, or of the number in brackets" in table.caption
     assert rows[m2 + 1][4] == "11.97 ± 1.71" and rows[m2 + 1][0].startswith("published")
     assert table.rows[m2 + 1][0].citation == "kingma2014semi"
     on_cnn = {r[0]: r[2] for r, h in zip(rows, table.headings, strict=True) if h.endswith("cnn")}
@@ -182,5 +184,6 @@ def test_the_shipped_records_show_what_is_plain(reference):
         for s in reversed(content["standings"])
         if (s["backbone"], s["variant"]) == ("mlp", "")
     }
-    assert rank["ct_gan"] < rank["catgan"] < rank["ali"] < rank["supervised"]  # all ran on MNIST
+    for middling in ("catgan", "ali"):  # these ran on MNIST and three tables
+        assert rank["ct_gan"] < rank[middling] < rank["supervised"]
     assert rank["improved_gan"] < rank["m2"] < rank["supervised"]  # all ran on ten datasets
