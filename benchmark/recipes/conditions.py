@@ -11,6 +11,7 @@ from methods.base import Recipe
 from methods.networks.backbones import is_pretrained, like
 
 FEW = 50  # labels
+TINY = 16  # pixels a side
 
 
 class RunContext(NamedTuple):
@@ -24,6 +25,8 @@ class RunContext(NamedTuple):
     task: str = CLASSIFICATION
     graph: bool = False
     long_tailed: bool = False
+    tiny: bool = False
+    """Whether it has images that are narrower than `TINY`."""
 
     @property
     def inputs(self) -> str:
@@ -34,7 +37,8 @@ class RunContext(NamedTuple):
         vectors = dataset.x_train.ndim == 2
         colour = not vectors and dataset.x_train.shape[1] > 1
         encoded, graph = bool(dataset.encoder), dataset.edges is not None
-        return cls(dataset.name, labels, colour, vectors, encoded, dataset.task, graph)
+        tiny = not vectors and min(dataset.x_train.shape[2:]) < TINY
+        return cls(dataset.name, labels, colour, vectors, encoded, dataset.task, graph, tiny=tiny)
 
 
 class Situation(NamedTuple):
@@ -103,9 +107,11 @@ CONDITIONS = (
         keys=lambda run, known: list(dict.fromkeys([like(run.backbone), run.backbone])),
     ),
     Condition(
-        "few_labels", "", f"under quick, in classifying images on mlp with up to {FEW} labels",
+        "few_labels", "",
+        f"under quick, on mlp with up to {FEW} labelled images of {TINY} pixels a side or more",
         holds=lambda run: (
-            run.quick_on_images and run.backbone == "mlp" and 0 < run.data.labels <= FEW
+            run.quick_on_images and not run.data.tiny
+            and run.backbone == "mlp" and 0 < run.data.labels <= FEW
         ),
     ),
     Condition(

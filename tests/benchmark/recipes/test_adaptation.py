@@ -91,6 +91,10 @@ def test_the_recipe_for_few_labels_is_for_images_on_mlp_alone():
     assert applies("mlp", RunContext("mnist", 20)) and applies("mlp", RunContext("mnist", 50))
     assert not applies("mlp", RunContext("mnist", 51)) and not applies("mlp", None)
     assert not applies("cnn", RunContext("mnist", 20))
+    (on_digits,) = benchmark.plan(
+        datasets="digits", methods="pseudo_label", labels=20, no_supervised=True
+    )
+    assert on_digits.spec.settings["norm"] == "batch"
     assert not applies("mlp", RunContext("t", 20, vectors=True))
     assert not applies("mlp", RunContext("mnist", 20), "paper")
 
