@@ -60,10 +60,12 @@ def test_a_borrowed_recipe_is_noted_in_the_record():
 
 
 @pytest.mark.parametrize(
-    ("shape", "colour"), [((1, 4, 4), False), ((3, 4, 4), True), ((3,), False)]
+    ("shape", "colour", "tiny"),
+    [((1, 4, 4), False, True), ((3, 16, 16), True, False), ((3,), False, False)],
 )
-def test_a_target_knows_its_kind_of_data(shape, colour):
-    assert RunContext.of(blobs(shape), 6) == RunContext("blobs", 6, colour, len(shape) == 1, False)
+def test_a_target_knows_its_kind_of_data(shape, colour, tiny):
+    expected = RunContext("blobs", 6, colour, len(shape) == 1, False, tiny=tiny)
+    assert RunContext.of(blobs(shape), 6) == expected
 
 
 @pytest.mark.parametrize("name", METHODS)
