@@ -37,7 +37,7 @@ def ranks(cells: Collection[Cell]) -> dict[Cell, float]:
         share = share_won(ours, theirs)
         wins[ours] += share
         wins[theirs] += 1 - share
-    standing = {}
+    standing: dict[Cell, tuple[float, float]] = {}
     for count in set(wins.values()):
         level = [cell for cell in cells if wins[cell] == count]
         standing |= {c: (count, merit) for c, merit in zip(level, _merits(*level), strict=True)}
