@@ -184,6 +184,13 @@ def test_the_shipped_records_show_what_is_plain(reference):
         for s in reversed(content["standings"])
         if (s["backbone"], s["variant"]) == ("mlp", "")
     }
+    on_mnist = {
+        cell["method"]: cell["rank"]
+        for cell in reversed(content["cells"])
+        if (cell["dataset"], cell["labels"], cell["backbone"]) == ("mnist", 100, "mlp")
+        if (cell["variant"], cell["budget"], cell["scale"]) == ("", "quick", 1)
+    }
+    assert on_mnist["ct_gan"] < on_mnist["catgan"] < on_mnist["ali"] < on_mnist["supervised"]
     for middling in ("catgan", "ali"):  # these ran on MNIST and three tables
         assert rank["ct_gan"] < rank[middling] < rank["supervised"]
     assert rank["improved_gan"] < rank["m2"] < rank["supervised"]  # all ran on ten datasets
