@@ -12,7 +12,7 @@ from textwrap import dedent
 from typing import Any
 
 from benchmark.plugins.loading import is_built_in
-from benchmark.recipes.conditions import CONDITIONS, FEW, RunContext
+from benchmark.recipes.conditions import CONDITIONS, FEW_LABELS, RunContext
 from benchmark.recipes.controls import controls_of
 from benchmark.recipes.lineage import lineage
 from benchmark.recipes.merge import Value, keys_of, recipe_of
@@ -74,7 +74,7 @@ def description(method: type[Method]) -> dict[str, Any]:
     values(["colour"], RunContext(colour=True))
     for backbone in method.backbones:
         values(["backbone", "image"], backbone=backbone)
-        values(["few_labels"], RunContext(labels=FEW), backbone=backbone)
+        values(["few_labels"], RunContext(labels=FEW_LABELS), backbone=backbone)
     quick = resolve(method).model_dump(mode="json")
     on_others = {b: resolve(method, "quick", b).model_dump(mode="json") for b in others}
     recipes = {

@@ -10,8 +10,8 @@ from benchmark.storage.records import CLASSIFICATION, REGRESSION
 from methods.base import Recipe
 from methods.networks.backbones import is_pretrained, like
 
-FEW = 50  # labels
-TINY = 16  # pixels a side
+FEW_LABELS = 50
+TINY_SIDE = 16  # pixels
 
 
 class RunContext(NamedTuple):
@@ -26,7 +26,7 @@ class RunContext(NamedTuple):
     graph: bool = False
     long_tailed: bool = False
     tiny: bool = False
-    """Whether it has images that are narrower than `TINY`."""
+    """Whether it has images that are narrower than `TINY_SIDE`."""
 
     @property
     def inputs(self) -> str:
@@ -37,7 +37,7 @@ class RunContext(NamedTuple):
         vectors = dataset.x_train.ndim == 2
         colour = not vectors and dataset.x_train.shape[1] > 1
         encoded, graph = bool(dataset.encoder), dataset.edges is not None
-        tiny = not vectors and min(dataset.x_train.shape[2:]) < TINY
+        tiny = not vectors and min(dataset.x_train.shape[2:]) < TINY_SIDE
         return cls(dataset.name, labels, colour, vectors, encoded, dataset.task, graph, tiny=tiny)
 
 
@@ -108,10 +108,11 @@ CONDITIONS = (
     ),
     Condition(
         "few_labels", "",
-        f"under quick, on mlp with up to {FEW} labelled images of {TINY} pixels a side or more",
+        f"under quick, on mlp with up to {FEW_LABELS} labelled images of {TINY_SIDE} pixels a side "
+        "or more",
         holds=lambda run: (
             run.quick_on_images and not run.data.tiny
-            and run.backbone == "mlp" and 0 < run.data.labels <= FEW
+            and run.backbone == "mlp" and 0 < run.data.labels <= FEW_LABELS
         ),
     ),
     Condition(

@@ -94,7 +94,7 @@ searches:
     fixmatch: [uda, meta_pseudo_labels, remixmatch, flexmatch, adamatch, simmatch, freematch,
       softmatch]
   set:
-    ccvae: {widths: [256, 128], z_class: 4, draws: 16}
+    ccvae: {widths: [256, 128], draws: 16}
     infinite_vae: {steps: 500, base_steps: 300, sweeps: 10, sweep_rows: 5000, z: 4, initial: 14,
       capacity: 16, gate_temperature: 3.0}
     catgan: {input_dropout: 0.0}
@@ -106,7 +106,6 @@ searches:
     # A squared error is a mean over the classes, of which a table often has two.
     pi_model: {weight: 10.0}
     mean_teacher: {weight: 10.0}
-    mixmatch: {weight: 10.0}
     deep_co_training: {epsilon: 0.1}  # of each feature, where VAT's is a length
     noisy_student: {teacher_steps: 300}
     deep_label_propagation: {pretrain_steps: 200, rounds: 5, graph_rows: 5000}
@@ -153,10 +152,32 @@ searches:
     simmatch: {weight_decay: 0.00454, lr: 0.00394, input_noise: 0.195, swap_noise: 0.0835,
       hidden_noise: 0.235, weight: 0.891, threshold: 0.7, instance: 1.17, temperature: 0.2}
     triangle_gan: {lr: 0.00169, d_lr: 0.00164, g_lr: 0.000865, input_noise: 0.114, swap_noise: 0.139,
-      hidden_noise: 0.11, generated: 0.195, consistency: 23.0, adversarial: 0.125}
+      hidden_noise: 0.11, generated: 0.195, adversarial: 0.125}
   methods: [abc, adamatch, ali, augmented_bigan, bigan, catgan, ccvae, co_training, ct_gan,
     deep_co_training, deep_label_propagation, disentangled_vae, dual_student, enhanced_tgan,
     entropy_min, fast_swa, freematch, goodbad_gan, ict, infinite_vae, iomatch, ladder, localized_gan,
     margin_gan, mean_teacher, meta_pseudo_labels, mixmatch, noisy_student, pi_model, remixmatch,
     sdgm, self_training, simclr_v2, softmatch, structured_gan, temporal_ensembling, tsvm,
     uda]
+
+- how: by hand
+  trials: 1 to 2
+  datasets: [adult, pendigits, spambase, protein as two classes, 25 synthetic classes]
+  labels: [100]
+  seeds: [1000, 1001]
+  saw_test_set: true
+  note: >-
+    Each was changed after a poor test error on letter or magic, which is an advantage over the
+    rest. The values were chosen on other tables.
+  set:
+    # A squared error is a mean over the classes, so a weight that suits ten is too heavy for two.
+    mixmatch: {weight: 3.0}
+    dual_student: {stabilisation: 10.0, labelled_batch: 32}
+    structured_gan: {consistency: 10.0}
+    triangle_gan: {consistency: 10.0}
+    # L_dif also lowers the entropy. Where it outweighs the labels, one of many classes takes over.
+    deep_co_training: {difference: 0.5, labelled_batch: 32}
+    # A linear softmax needs more than a few dimensions to keep tens of classes apart.
+    ccvae: {z_class: 12, labelled_batch: 32}
+    # SCARF's rate leaves the teacher unsure of its own labels.
+    simclr_v2: {lr: 0.003}

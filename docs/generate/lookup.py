@@ -92,9 +92,13 @@ def compared(runs: Iterable[Record]) -> list[Result]:
 
 
 @cache
-def everything(seeds: int | None = None) -> list[Result]:
-    """The results on every seed that was run, or on the first few."""
-    return compared(run for run in records() if seeds is None or run.seed < seeds)
+def everything() -> list[Result]:
+    return compared(records())
+
+
+@cache
+def on_first(seeds: int) -> list[Result]:
+    return compared(run for run in records() if run.seed < seeds)
 
 
 def find(
@@ -121,7 +125,8 @@ def find(
             and all(value in (None, run.scenario[key]) for key, value in scenario.items())
         )
 
-    found = [result for result in everything(seeds) if matches(result.run)]
+    results = on_first(seeds) if seeds else everything()
+    found = [result for result in results if matches(result.run)]
     by_method = {result.row.method: result for result in found}
     if not found or len(by_method) < len(found):
         raise LookupError(f"no single column of {dataset}, {labels}, {backbone}, {scenario}")
