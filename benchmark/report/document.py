@@ -13,9 +13,10 @@ from benchmark.report.leaderboard import flat
 from benchmark.report.metrics import METRICS, Metric, metric_for
 from benchmark.report.model.across import sheets_like_the_first
 from benchmark.report.model.blocks import blocks
-from benchmark.report.model.cells import Protocol, Sheet, metric_name
+from benchmark.report.model.cells import Protocol
 from benchmark.report.model.comparisons import compared_sheets
 from benchmark.report.model.filters import names_in
+from benchmark.report.model.sheets import Sheet, metric_name
 from benchmark.report.model.table import Entry, Table, entries
 from benchmark.report.page.views import REDRAWN, report_page
 from benchmark.report.render.bibliography import bibtex

@@ -10,9 +10,9 @@ from typing import Any
 
 from benchmark.errors import InputError
 from benchmark.report.metrics import Metric
-from benchmark.report.model.cells import Place, Sheet, metric_name
 from benchmark.report.model.grouping import make_sheets
 from benchmark.report.model.matches import Match, Side, Summary, matches_of, places_of, summaries
+from benchmark.report.model.sheets import Place, Sheet, metric_name
 from benchmark.report.model.table import Table
 from benchmark.report.render.formats import present, save_pictures
 from benchmark.report.render.notebook import Tabular

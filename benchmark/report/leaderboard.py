@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmark.report.metrics import Metric
-from benchmark.report.model.cells import Cell, Column, Row, Sheet, footnotes
+from benchmark.report.model.cells import Cell, Column, Row, footnotes
 from benchmark.report.model.comparisons import compared_sheets
 from benchmark.report.model.order import best_first
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import Table, entries
 from benchmark.report.render.notebook import Tabular
 from benchmark.report.render.text import markdown, terminal

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from benchmark.report.model.cells import Cell, Row, Sheet
+from benchmark.report.model.cells import Cell, Row
 from benchmark.report.model.order import share_won
 from benchmark.report.model.pairs import shared_seeds
+from benchmark.report.model.sheets import Sheet
 from benchmark.stats.contrasts import MIN_SEEDS, Contrast, pooled
 from benchmark.storage.records import Record
 

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from benchmark.report.model.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.cells import Cell, Column, Row
+from benchmark.report.model.sheets import Sheet
 
 MAX_COLUMNS = 6
 FEW_GAPS = 4

@@ -7,10 +7,11 @@ from itertools import combinations, takewhile
 import numpy as np
 
 from benchmark.report.metrics import Metric
-from benchmark.report.model.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.cells import Cell, Column, Row
 from benchmark.report.model.grouping import make_sheets
 from benchmark.report.model.order import ranks
 from benchmark.report.model.pairs import contrast, gains, shared_seeds
+from benchmark.report.model.sheets import Sheet
 from benchmark.stats.contrasts import MIN_SEEDS, Contrast
 from benchmark.stats.verdicts import BETTER, FALSE_DISCOVERIES, WORSE, corrected, p_of_a_gap
 from benchmark.storage.records import Declined, Record

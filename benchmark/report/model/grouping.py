@@ -13,9 +13,9 @@ from benchmark.report.model.cells import (
     Column,
     Protocol,
     Row,
-    Sheet,
 )
 from benchmark.report.model.generators import by_likelihood, relevant_to
+from benchmark.report.model.sheets import Sheet
 from benchmark.storage.migrations import migrations_since
 from benchmark.storage.records import Declined, Record, RunInfo
 from benchmark.storage.submitted import mark_of

@@ -10,8 +10,9 @@ import numpy as np
 
 from benchmark.errors import InputError
 from benchmark.report.model.across import main_cells, median_member, pooled_by_dataset, rated
-from benchmark.report.model.cells import Cell, Place, Row, Sheet
+from benchmark.report.model.cells import Cell, Row
 from benchmark.report.model.pairs import contrast, gains, shared_seeds
+from benchmark.report.model.sheets import Place, Sheet
 from benchmark.stats.verdicts import Gain
 from benchmark.storage.records import Record
 from benchmark.storage.submitted import mark_of

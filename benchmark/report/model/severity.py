@@ -4,7 +4,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from benchmark.report.metrics import METRICS, Metric
-from benchmark.report.model.cells import Column, Sheet
+from benchmark.report.model.cells import Column
+from benchmark.report.model.sheets import Sheet
 from benchmark.storage.records import REALISTIC
 
 AXES = {

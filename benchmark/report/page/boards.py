@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlencode
 
-from benchmark.report.model.cells import Cell, Column, Row, Sheet, footnotes
+from benchmark.report.model.cells import Cell, Column, Row, footnotes
 from benchmark.report.model.comparisons import best_baseline
 from benchmark.report.model.order import best_first
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.tables.answer import advice, outcome, own_verdicts
 from benchmark.report.tables.captions import TIME, marks_note, statement
 from benchmark.report.tables.gains import gains_note

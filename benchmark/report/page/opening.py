@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from benchmark.report.model.cells import Cell, Sheet
+from benchmark.report.model.cells import Cell
 from benchmark.report.model.comparisons import best_baseline
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import Entry, Table
 from benchmark.report.page.boards import Board, time_text
 from benchmark.report.tables.captions import TIME

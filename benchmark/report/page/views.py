@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib import resources
 from typing import Any, NamedTuple
 
-from benchmark.report.model.cells import Sheet
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import Table
 from benchmark.report.page.boards import boards_of
 from benchmark.report.page.content import content

@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from benchmark.report.metrics import METRICS
-from benchmark.report.model.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.cells import Cell, Column, Row
 from benchmark.report.model.generators import GRIDS, grid_of
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.render.figures import Plot, Samples, label, new_figure, plain_ticks, tidy
 from benchmark.report.tables.generators import DISTANCE, generators_in, paired_means
 from benchmark.storage.records import Record

@@ -12,10 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from benchmark.problems.tasks import PROBLEMS
-from benchmark.report.model.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.cells import Cell, Column, Row
 from benchmark.report.model.curves import curve_axis, mean_curve
 from benchmark.report.model.order import best_first
 from benchmark.report.model.severity import AXES, Severities, plotted_metric, severities
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.render.figures import (
     Plot,
     Samples,

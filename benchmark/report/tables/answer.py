@@ -3,8 +3,9 @@
 from dataclasses import replace
 from pathlib import Path
 
-from benchmark.report.model.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.cells import Cell, Column, Row
 from benchmark.report.model.order import best_first
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import Entry, Table
 from benchmark.report.tables.gains import compared_in, gains_note, gains_table
 from benchmark.report.tables.verdicts import removes, verdict_text

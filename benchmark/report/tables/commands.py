@@ -11,9 +11,10 @@ from typing import Any
 import yaml
 
 from benchmark.report.model.across import kind_of_data
-from benchmark.report.model.cells import BACKBONE_ORDER, SCENARIO_TITLES, Cell, Place
+from benchmark.report.model.cells import BACKBONE_ORDER, SCENARIO_TITLES, Cell
 from benchmark.report.model.filters import names_in
 from benchmark.report.model.pairs import shared_seeds
+from benchmark.report.model.sheets import Place
 from benchmark.stats.verdicts import SEEDS, Gain
 from benchmark.storage.code_lock import LOCK_FILE, read_lock
 from benchmark.storage.records import CLASSIFICATION, PUBLIC_GRAPH, Record, Tuning

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from benchmark.report.model.cells import Cell, Column, Row, Sheet, footnotes
+from benchmark.report.model.cells import Cell, Column, Row, footnotes
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import Entry, Table, entries
 from benchmark.report.tables.commands import more_seeds
 from benchmark.report.tables.verdicts import (

@@ -14,9 +14,10 @@ from benchmark.report.model.across import (
     pooled_by_dataset,
     sheets_like_the_first,
 )
-from benchmark.report.model.cells import FAMILY_TITLES, Cell, Column, Row, Sheet
+from benchmark.report.model.cells import FAMILY_TITLES, Cell, Column, Row
 from benchmark.report.model.comparisons import against_baseline, best_baseline
 from benchmark.report.model.pairs import gains
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import Entry, Table, entries
 from benchmark.report.tables.answer import lacking_skill
 from benchmark.report.tables.verdicts import (

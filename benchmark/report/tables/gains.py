@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from benchmark.report.model.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.cells import Cell, Column, Row
 from benchmark.report.model.order import best_first
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import Entry, Table
 from benchmark.report.tables.commands import more_seeds
 from benchmark.report.tables.verdicts import GAIN_HEADER, gain_entries, removes, rule_note

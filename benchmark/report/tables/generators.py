@@ -5,8 +5,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from benchmark.report.metrics import METRICS, Metric, metric_for
-from benchmark.report.model.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.cells import Cell, Column, Row
 from benchmark.report.model.generators import is_generative
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import NOT_RUN, Entry, Table, entries
 from benchmark.report.tables.captions import generator_sentences
 from benchmark.stats.verdicts import FALSE_DISCOVERIES

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import cache
 
 from benchmark.report.metrics import METRICS
-from benchmark.report.model.cells import Cell, Column, Row, Sheet
+from benchmark.report.model.cells import Cell, Column, Row
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import Entry, Table, entries
 from benchmark.storage.records import BASELINE, PUBLIC_GRAPH
 from benchmark.util.shipped import CONFIGS

@@ -3,7 +3,8 @@
 from typing import Any
 
 from benchmark.report.model.blocks import Block
-from benchmark.report.model.cells import Row, Sheet, footnotes
+from benchmark.report.model.cells import Row, footnotes
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import Entry, Table, entries
 from benchmark.report.tables.captions import marks_note, statement
 from benchmark.storage.records import About

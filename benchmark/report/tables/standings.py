@@ -6,7 +6,8 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from benchmark.report.model.across import across_data, rated
-from benchmark.report.model.cells import Cell, Row, Sheet
+from benchmark.report.model.cells import Cell, Row
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import Entry, Table, entries
 from benchmark.report.tables.captions import TIME
 from benchmark.report.tables.results import ROW_HEADER

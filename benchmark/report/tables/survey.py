@@ -6,7 +6,8 @@ from statistics import mode
 from string import ascii_lowercase
 
 from benchmark.report.model.across import across_data
-from benchmark.report.model.cells import FAMILY_TITLES, Cell, Column, Row, Sheet, footnotes
+from benchmark.report.model.cells import FAMILY_TITLES, Cell, Column, Row, footnotes
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import NOT_RUN, Entry, Table, entries
 from benchmark.report.tables.captions import marks_note, statement
 from benchmark.report.tables.published import Figure, figures_for, is_of_backbone

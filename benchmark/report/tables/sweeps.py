@@ -4,8 +4,9 @@ import json
 from collections import defaultdict
 from typing import Any, NamedTuple
 
-from benchmark.report.model.cells import Cell, Column, Row, Sheet, footnotes
+from benchmark.report.model.cells import Cell, Column, Row, footnotes
 from benchmark.report.model.comparisons import best_baseline
+from benchmark.report.model.sheets import Sheet
 from benchmark.report.model.table import Entry, Table, entries
 from benchmark.report.tables.captions import statement
 from benchmark.report.tables.commands import value_text
