@@ -72,8 +72,9 @@ def test_every_board_and_method_can_be_drawn(browser, reference):
             dispatchEvent(new Event("hashchange"));
             const id = address === board.address ? "leaderboard" : "method";
             const view = document.getElementById(id);
+            const markup = view.innerHTML.replace(/base64,[^"]*/g, "");  // a picture may spell NaN
             return view.hidden || !view.textContent.includes(board.rows[0].score)
-              || /NaN|undefined|Infinity|\\[object/.test(view.innerHTML) || !"""
+              || /NaN|undefined|Infinity|\\[object/.test(markup) || !"""
         + FITS
         + "}))"
     )
@@ -83,7 +84,9 @@ def test_every_board_and_method_can_be_drawn(browser, reference):
 def test_the_keyboard_chooses_a_board_and_goes_to_a_method_and_back(browser, reference):
     browser.open(reference, MNIST)
     means = [float(text.split()[0]) for text in browser.texts("td.score")]
-    assert means == sorted(means) and len(means) > 20
+    # Rows that ran other seeds are ordered on those that they share, and not by their means.
+    on_ten = [float(text.split()[0]) for text in browser.texts("td.score") if "(10)" in text]
+    assert on_ten == sorted(on_ten) and len(means) > 20 and len(on_ten) > 5
 
     browser.press("Tab", "Tab", "ArrowDown")
     labels = browser.value("document.activeElement.value")
