@@ -1,6 +1,7 @@
 """A column's cells as text, whatever kind of file they came from."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,9 @@ def as_text(values: pd.Series) -> Text:
 def as_names(text: Text, lower: bool = False) -> pd.Categorical:
     """A missing cell is the empty name. `1.0`, as a column with gaps is saved, is `1`."""
     encoded = pc.dictionary_encode(text.fill_null(""))
-    normal = pc.utf8_normalize(encoded.dictionary, "NFC")
+    # Before version 26, Arrow's own NFC takes accented letters apart.
+    composed = [unicodedata.normalize("NFC", value) for value in encoded.dictionary.to_pylist()]
+    normal = pa.array(composed, pa.large_string())
     spellings = (pc.utf8_lower(normal) if lower else normal).to_pylist()
     names = np.array([WHOLE.sub(r"\1", spelling) for spelling in spellings], object)
     distinct, merged = np.unique(names, return_inverse=True)

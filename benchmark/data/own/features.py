@@ -1,6 +1,7 @@
 """From a table's columns to features: standardised numbers and one-hot categories."""
 
 import logging
+import unicodedata
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -96,17 +97,22 @@ def encode(table: InputTable, columns: ParsedColumns, rules: Rules) -> np.ndarra
                 x[:, start].clip(-MAX_DEVIATIONS, MAX_DEVIATIONS, out=x[:, start])
         else:
             assert isinstance(column, pd.Categorical)
-            places = {value: place for place, value in enumerate(rule.values)}
+            places = _places(rule)
             codes = np.array([places.get(name, -1) for name in column.categories])[column.codes]
             x[np.flatnonzero(codes >= 0), start + codes[codes >= 0]] = 1
     return x
+
+
+def _places(rule: Categories) -> dict[str, int]:
+    """Each category's feature. A stored model may have its accented letters taken apart."""
+    return {unicodedata.normalize("NFC", value): place for place, value in enumerate(rule.values)}
 
 
 def apply(table: InputTable, rules: Rules, options: ReadOptions) -> np.ndarray:
     """The features of new rows. Columns are found by name, and others are ignored."""
     names = [rule.name for rule in rules]
     table = replace(table, cells=table.select(names, "The run was trained with it; add it"))
-    known = {rule.name: rule.values for rule in rules if isinstance(rule, Categories)}
+    known = {rule.name: list(_places(rule)) for rule in rules if isinstance(rule, Categories)}
     trained = {rule.name: rule.notation for rule in rules if isinstance(rule, Numbers)}
     columns = parse(table, names, known, options, trained)
     for name, column in columns.items():

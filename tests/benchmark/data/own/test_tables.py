@@ -12,7 +12,10 @@ from own_data import folder, frame, read, saved
 
 import benchmark
 from benchmark import InputError
-from benchmark.data.own import delimited, formats
+from benchmark.data.intake import Categories
+from benchmark.data.own import delimited, features, formats
+from benchmark.data.own.options import ReadOptions
+from benchmark.data.own.tables import InputTable
 from benchmark.data.splits import make_split
 
 CLEAN = frame(unlabelled=30).to_csv(index=False)
@@ -47,6 +50,13 @@ def test_a_table_as_it_is_saved_equals_the_clean_one(way):
 def test_parquet_equals_csv():
     frame(unlabelled=30).replace("", None).sample(frac=1).sort_index().to_parquet("pets.parquet")
     assert read("pets.parquet")[0].digest == read(saved(CLEAN))[0].digest
+
+
+def test_a_stored_category_with_a_separate_accent_keeps_its_feature(caplog):
+    stored = Categories(name="town", values=["a\u030are", "bath"])
+    table = InputTable("new.csv", pd.DataFrame({"town": ["\u00c5re", "A\u030are", "Bath"]}))
+    assert features.apply(table, [stored], ReadOptions()).tolist() == [[1, 0], [1, 0], [0, 1]]
+    assert not caplog.text
 
 
 def test_features_are_fitted_on_training_rows_alone():
