@@ -153,7 +153,7 @@ def test_columns_that_parquet_lacks():
             "mixed": [1, "two", 3.5] * 30,
             "band": pd.cut(X[:, 1], 3),
             "rare": pd.arrays.SparseArray(X[:, 2]),
-            "vector": list(torch.tensor(X, requires_grad=True)),
+            "vector": np.fromiter(torch.tensor(X, requires_grad=True), object),
         }
     )
     dataset = read((table, RNG.permutation(Y)), categorical_columns="mixed,band")

@@ -132,7 +132,7 @@ def test_the_generator_learns_varied_digits_of_each_class():
     judge = LogisticRegression(max_iter=500).fit(x.flatten(1), digits().y_train)
     y = torch.arange(1000) % 10
     samples = method.generator.sample(len(y), y).detach()
-    assert judge.score(samples.flatten(1), y) > 0.7
+    assert judge.score(samples.flatten(1).numpy(), y.numpy()) > 0.7
     real_variance = within_class_variance(x, torch.tensor(digits().y_train), 10)
     assert within_class_variance(samples, y, 10) > 0.4 * real_variance
 
