@@ -1,9 +1,10 @@
 """Which cell is ahead of which.
 
 Some draws of labels are harder than others, so two cells are ordered on the seeds that they share.
-Where all have the same seeds, that is the order of their means.
+Cells with the same seeds are always in the order of their means.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 from itertools import combinations
 from typing import TypeVar
@@ -26,6 +27,13 @@ def share_won(ours: Cell, theirs: Cell) -> float:
     return 0.5 if a == b else float(a > b)
 
 
+def _with_the_same_seeds(cells: Collection[Cell]) -> list[list[Cell]]:
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[tuple(cell.splits.items())].append(cell)
+    return list(groups.values())
+
+
 def ranks(cells: Collection[Cell]) -> dict[Cell, float]:
     """Each cell's place by how many of the others it is ahead of, from the best on.
 
@@ -41,6 +49,12 @@ def ranks(cells: Collection[Cell]) -> dict[Cell, float]:
     for count in set(wins.values()):
         level = [cell for cell in cells if wins[cell] == count]
         standing |= {c: (count, merit) for c, merit in zip(level, _merits(*level), strict=True)}
+
+    # Cells with the same seeds take their places by their means, whatever a third one's seeds say.
+    for alike in _with_the_same_seeds(cells):
+        places, merits = sorted(standing[c] for c in alike), sorted(c.merit for c in alike)
+        standing |= {c: places[merits.index(c.merit)] for c in alike}
+
     ordered = sorted(cells, key=standing.__getitem__, reverse=True)
     scores = [standing[cell] for cell in ordered]
     return {c: scores.index(standing[c]) + (scores.count(standing[c]) + 1) / 2 for c in ordered}

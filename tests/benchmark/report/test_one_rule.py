@@ -221,10 +221,15 @@ def test_an_easy_seed_that_a_rival_lacks_wins_no_place():
     assert "Not all methods ran" not in caption(runs[:3] + runs[9:12])
 
 
-def test_methods_that_beat_each_other_in_a_circle_are_ordered_on_the_seeds_of_all():
+def test_methods_that_beat_each_other_in_a_circle_keep_the_order_of_those_with_the_same_seeds():
     errors = {"m0": [7, 7, 7, 10, 10, 10], "m1": [6, 6, 6], "m2": [5, 5, 5, 30, 30, 30]}
     found = rows([run for name, values in errors.items() for run in seeds(name, values)])
-    assert {name: row["rank"] for name, row in found.items()} == {"m2": 1, "m1": 2, "m0": 3}
+    assert {name: row["rank"] for name, row in found.items()} == {"m0": 1, "m1": 2, "m2": 3}
+
+
+def test_a_rival_with_fewer_seeds_does_not_reverse_two_methods_that_have_the_same():
+    runs = [*seeds("m2", [4, 9]), *seeds("vat", [7, 4]), *seeds("m1", [5]), *seeds("adgm", [6])]
+    assert list(rows(runs)) == ["vat", "m1", "adgm", "m2"]
 
 
 def test_methods_without_a_shared_seed_are_ordered_by_their_means():
