@@ -2,7 +2,7 @@
 # it is like. `bench tune tune-images --update` adds to this file.
 searches:
 - when: cnn
-  of: the steps of a variant
+  of: the steps of a variant on cnn
   how: borrowed
   saw_test_set: false
   note: >-
@@ -20,7 +20,7 @@ searches:
     augmented_bigan: {steps: 3000}
 
 - when: mlp
-  of: the steps of a variant
+  of: the steps of a variant on mlp
   how: borrowed
   saw_test_set: false
   set:

@@ -152,7 +152,7 @@ searches:
     simmatch: {weight_decay: 0.00454, lr: 0.00394, input_noise: 0.195, swap_noise: 0.0835,
       hidden_noise: 0.235, weight: 0.891, threshold: 0.7, instance: 1.17, temperature: 0.2}
     triangle_gan: {lr: 0.00169, d_lr: 0.00164, g_lr: 0.000865, input_noise: 0.114, swap_noise: 0.139,
-      hidden_noise: 0.11, generated: 0.195, adversarial: 0.125}
+      hidden_noise: 0.11, generated: 0.195, consistency: 23.0, adversarial: 0.125}
   methods: [abc, adamatch, ali, augmented_bigan, bigan, catgan, ccvae, co_training, ct_gan,
     deep_co_training, deep_label_propagation, disentangled_vae, dual_student, enhanced_tgan,
     entropy_min, fast_swa, freematch, goodbad_gan, ict, infinite_vae, iomatch, ladder, localized_gan,

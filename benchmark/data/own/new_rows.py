@@ -1,6 +1,7 @@
 """New rows, from a file, a folder or memory, in the form that a finished run takes."""
 
 import logging
+import unicodedata
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -217,7 +218,8 @@ def _table(path: Path, names: list[str], intake: Intake, options: ReadOptions) -
 def _require_labels(table: InputTable, column: str, classes: list[str]) -> None:
     """Texts that each have a comma look like texts beside their labels."""
     given = [name for name in label_names(table.cells[column]) if name not in ("", "-1")]
-    if 2 * len(strangers := [name for name in given if name not in classes]) > len(given):
+    known = {unicodedata.normalize("NFC", name) for name in classes}  # as labels are read
+    if 2 * len(strangers := [name for name in given if name not in known]) > len(given):
         raise InputError(
             f"{table.source} has {strangers[0]!r:.60} where the training table has its labels. "
             "If that is part of a text, put each text in quotation marks."

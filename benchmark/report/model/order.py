@@ -38,7 +38,8 @@ def ranks(cells: Collection[Cell]) -> dict[Cell, float]:
     """Each cell's place by how many of the others it is ahead of, from the best on.
 
     Cells that are ahead of equally many are ordered on the seeds that they all share. Those that
-    still tie share the mean of their places.
+    still tie share the mean of their places. Cells with the same seeds then exchange places, so
+    as to be in the order of their means.
     """
     wins = dict.fromkeys(cells, 0.0)
     for ours, theirs in combinations(cells, 2):
@@ -50,7 +51,6 @@ def ranks(cells: Collection[Cell]) -> dict[Cell, float]:
         level = [cell for cell in cells if wins[cell] == count]
         standing |= {c: (count, merit) for c, merit in zip(level, _merits(*level), strict=True)}
 
-    # Cells with the same seeds take their places by their means, whatever a third one's seeds say.
     for alike in _with_the_same_seeds(cells):
         places, merits = sorted(standing[c] for c in alike), sorted(c.merit for c in alike)
         standing |= {c: places[merits.index(c.merit)] for c in alike}

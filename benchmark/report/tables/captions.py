@@ -38,8 +38,9 @@ TIME = (
     "other runs on the card."
 )
 UNEQUAL_SEEDS = (
-    "Not all methods ran the same seeds. Each is ranked by how many others it is ahead of on the "
-    "seeds that the two share, so the best may not have the best of the means shown."
+    "Not all methods ran the same seeds. Those that did are in the order of their means, and the "
+    "rest are compared on the seeds that each pair shares. So the best may not have the best of "
+    "the means shown."
 )
 MAX_NAMED = 6
 

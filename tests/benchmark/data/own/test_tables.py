@@ -13,7 +13,7 @@ from own_data import folder, frame, read, saved
 import benchmark
 from benchmark import InputError
 from benchmark.data.intake import Categories
-from benchmark.data.own import delimited, features, formats
+from benchmark.data.own import delimited, features, formats, new_rows
 from benchmark.data.own.options import ReadOptions
 from benchmark.data.own.tables import InputTable
 from benchmark.data.splits import make_split
@@ -57,6 +57,13 @@ def test_a_stored_category_with_a_separate_accent_keeps_its_feature(caplog):
     table = InputTable("new.csv", pd.DataFrame({"town": ["\u00c5re", "A\u030are", "Bath"]}))
     assert features.apply(table, [stored], ReadOptions()).tolist() == [[1, 0], [1, 0], [0, 1]]
     assert not caplog.text
+
+
+def test_a_stored_class_with_a_separate_accent_is_known_as_a_label():
+    table = InputTable("new.csv", pd.DataFrame({"label": ["n\u00e9gatif"]}))
+    new_rows._require_labels(table, "label", ["ne\u0301gatif", "positif"])
+    with pytest.raises(InputError, match="where the training table has its labels"):
+        new_rows._require_labels(table, "label", ["negatif", "positif"])
 
 
 def test_features_are_fitted_on_training_rows_alone():
