@@ -84,7 +84,7 @@ class Subject:
 
     def brief(self, data: TrainData | None = None, **options: Any) -> np.ndarray:
         data = data or self.data
-        method = fit(self.name, data, backbone=self.backbone, scale=BRIEF, **options)
+        method = fit(self.name, data, backbone=self.backbone, **{"scale": BRIEF} | options)
         return self.predictions(method, data)
 
     def predictions(self, method: Method, data: TrainData | None = None) -> np.ndarray:
@@ -158,8 +158,9 @@ def uses_unlabelled_rows_as_declared(t: Subject) -> None:
         # The statistics stay, so that pixel selection alone cannot pass for using the rows.
         other = replace(other, task=t.data.task)
         change = np.abs(t.brief(other) - t.usual).max()
-        if change <= 1e-4 and (opened := unmasked(t.name)):  # so short a run may mask them all
-            change = np.abs(t.brief(other, **opened) - t.brief(**opened)).max()
+        if change <= 1e-4:  # so short a run may mask them all, or hardly move under SGD
+            longer: dict[str, Any] = {"scale": 1.0, **unmasked(t.name)}
+            change = np.abs(t.brief(other, **longer) - t.brief(**longer)).max()
         require(change > 1e-4, "other unlabelled rows leave its predictions as they were")
     else:
         require(np.array_equal(t.brief(other), t.usual), "unlabelled rows change its predictions")

@@ -52,6 +52,8 @@ def load_plugins(paths: Iterable[str | Path]) -> Snapshot:
     files = []
     for given in [paths] if isinstance(paths, str | Path) else paths:
         path = Path(given).expanduser().resolve()
+        if not path.exists():
+            raise InputError(f"the plugin {given} does not exist. Give the path of a .py file.")
         if not path.is_file() or path.suffix != ".py":
             raise InputError(
                 f"the plugin {given} is not a Python file. Give the path of a .py file."

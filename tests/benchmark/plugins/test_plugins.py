@@ -13,7 +13,13 @@ from support import ROOT, digits, doc_example
 
 import benchmark
 import methods
-from benchmark.contract.clauses import Subject, repeats_and_resumes_exactly, static_steps_are_static
+from benchmark.contract.clauses import (
+    Subject,
+    learns,
+    repeats_and_resumes_exactly,
+    static_steps_are_static,
+    uses_unlabelled_rows_as_declared,
+)
 from benchmark.plugins.loading import load_plugins
 
 METHOD = doc_example("class Confident(")
@@ -91,6 +97,24 @@ def test_a_fixmatch_variant_can_use_sgd(own_plugins):
     assert isinstance(trial.trained.optimiser, methods.SGD)
     repeats_and_resumes_exactly(trial)
     static_steps_are_static(trial)
+
+
+def test_the_example_learns_from_unlabelled_rows_with_sgd(own_plugins):
+    method = METHOD.replace(
+        "    weight: float = 0.1", "    weight: float = 0.1\n    lr: float = 0.1"
+    )
+    sgd = textwrap.indent(doc_example("def build_optimiser"), "    ")
+    Path("mine.py").write_text(f"from methods import SGD\n{method}\n{sgd}")
+    load_plugins("mine.py")
+    trial = Subject("confident")
+    assert isinstance(trial.trained.optimiser, methods.SGD)
+    learns(trial)
+    uses_unlabelled_rows_as_declared(trial)
+
+
+def test_a_missing_plugin_is_called_missing():
+    with pytest.raises(benchmark.InputError, match="the plugin absent.py does not exist"):
+        load_plugins("absent.py")
 
 
 def test_a_registered_augmentation_trains_and_gets_its_own_column(own_plugins):
