@@ -9,12 +9,13 @@ from pathlib import Path
 from benchmark.errors import InputError
 from benchmark.storage.packs import PACK_FILE, RESULT_FILE, read_pack
 from benchmark.storage.records import DECLINED_FILE, Declined, Record, parse, parse_json
+from benchmark.util.shipped import results_folder
 
 log = logging.getLogger("benchmark")
 
 
 def _find(name: str, folders: tuple[str | Path, ...]) -> list[Path]:
-    roots = [Path(folder).expanduser() for folder in folders]
+    roots = [results_folder(folder) for folder in folders]
     for root in roots:
         if not root.is_dir():
             raise InputError(f"{root} is not a folder. Give one that `bench run --out` wrote to.")

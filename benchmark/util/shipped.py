@@ -11,4 +11,11 @@ def _folder(in_a_wheel: str, in_a_clone: str) -> Path:
 
 
 CONFIGS = _folder("configs", "configs")
-REFERENCE = _folder("reference_records", "results/reference")
+REFERENCE_NAME = "results/reference"
+REFERENCE = _folder("reference_records", REFERENCE_NAME)
+
+
+def results_folder(given: str | Path) -> Path:
+    """The folder that a user means. Outside a clone, results/reference is the shipped one."""
+    folder = Path(given).expanduser()
+    return REFERENCE if folder == Path(REFERENCE_NAME) and not folder.exists() else folder

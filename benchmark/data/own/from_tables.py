@@ -49,8 +49,8 @@ def read_training_table(path: File, options: ReadOptions) -> tuple[InputTable, L
     if options.pairs_file and not (options.label_column or table.matches(table.default_label)):
         label = ""
         table.remarks.append(
-            "no column is taken for labels, so all are features. If one has the classes, name it "
-            "in --label-column, and it only scores."
+            "no column is taken for labels. If one has the classes, name it in "
+            "--label-column, and it only scores."
         )
     else:
         label = table.column(options.label_column or default, cure)

@@ -29,6 +29,7 @@ USUAL = {
     "task": CLASSIFICATION,
 }
 SHARED_WIDTHS = [256, 128, 128]  # those that --backbone fixes
+AUGMENTATIONS = ["none", "handwriting", "garments", "house-numbers", "photos"]  # the built-in ones
 TUNED_SUITE = "tuned.yaml"  # as `bench tune` names it by default
 
 
@@ -126,9 +127,14 @@ def _set_flags(runs: Iterable[Record]) -> list[str]:
     return [word for setting in sorted(given) for word in ("--set", setting)]
 
 
+def _is_own_data(run: Record) -> bool:
+    """Only a user's data has named classes, or pairs from a file and no classes at all."""
+    return bool(run.classes) or run.draw == "given pairs"
+
+
 def _data_flags(run: Record) -> list[str]:
     """The flags that give a run's column and protocol."""
-    words = ["--datasets", "PATH" if run.classes else run.dataset]
+    words = ["--datasets", "PATH" if _is_own_data(run) else run.dataset]
     if run.labels and run.scenario.get("graph") != PUBLIC_GRAPH:
         words += ["--labels", str(run.labels)]
     changed = {name: getattr(run, name) for name in USUAL if getattr(run, name) != USUAL[name]}
@@ -146,8 +152,9 @@ def _data_flags(run: Record) -> list[str]:
 def _remark(run: Record, methods: Sequence[str], lacking: Sequence[str] = ()) -> str:
     """A comment on what a record does not hold, and the user must add."""
     is_ours = run.backbone in BACKBONE_ORDER or run.backbone_revision
+    is_ours = is_ours and run.scenario.get("augmentation", "none") in AUGMENTATIONS
     with_plugin = not is_ours or not read_lock(LOCK_FILE).keys() >= set(methods)
-    lacking = [*lacking, *["the path and flags of your data"] * bool(run.classes)]
+    lacking = [*lacking, *["the path and flags of your data"] * _is_own_data(run)]
     lacking += ["your --plugin"] * with_plugin
     return f"    # with {' and '.join(lacking)}" if lacking else ""
 

@@ -11,8 +11,9 @@ from scipy.stats import rankdata
 import benchmark
 from benchmark.problems.classification import hits, scores
 from benchmark.report.model.cells import FAMILY_TITLES
-from benchmark.report.tables.commands import SHARED_WIDTHS
-from benchmark.util.shipped import REFERENCE
+from benchmark.report.tables.commands import AUGMENTATIONS, SHARED_WIDTHS
+from benchmark.util.shipped import REFERENCE, results_folder
+from methods.augment.weak import POLICIES
 from methods.registry import FAMILIES
 from methods.settings import SHARED_MLP
 
@@ -38,6 +39,7 @@ def failed(method, seed, **fields):
 
 def test_what_reports_repeat_to_avoid_importing_torch_is_as_in_methods():
     assert tuple(FAMILY_TITLES) == FAMILIES and list(SHARED_MLP) == SHARED_WIDTHS
+    assert list(POLICIES) == AUGMENTATIONS
 
 
 def test_a_pair_has_one_interval_in_every_command_whoever_else_ran(tmp_path):
@@ -196,6 +198,28 @@ def test_the_command_for_more_seeds_adds_to_the_same_cells(tmp_path, flags):
         assert ("--no-supervised" in command) == ("controls" in options)
         planned += specs(**options)
     assert all(spec in planned for spec in ran) and len({spec.seed for spec in planned}) == 5
+
+
+@pytest.mark.parametrize(
+    "fields, lacking",
+    [
+        ({"draw": "given pairs"}, "# with the path and flags of your data"),
+        ({"scenario": {"augmentation": "fade"}}, "# with your --plugin"),
+        ({"scenario": {"augmentation": "photos"}}, "--seeds 0-4"),
+    ],
+)
+def test_the_command_for_more_seeds_names_what_no_record_holds(tmp_path, fields, lacking):
+    runs = [record("m2", 8, **fields), record("supervised", 20, **fields)]
+    text = benchmark.report(stored(tmp_path, runs)).render()
+    (command,) = [line for line in text.splitlines() if line.startswith("bench run")]
+    assert lacking in command and ("#" in command) == ("#" in lacking)
+
+
+def test_the_shipped_records_have_their_name_outside_a_clone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert results_folder("results/reference") == REFERENCE
+    stored(tmp_path / "results/reference", [record()])
+    assert len(benchmark.load_records("results/reference")) == 1
 
 
 def test_the_command_for_tuned_reference_records_names_their_suite():
