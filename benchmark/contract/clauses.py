@@ -82,9 +82,11 @@ class Subject:
     def usual(self) -> np.ndarray:
         return self.brief()
 
-    def brief(self, data: TrainData | None = None, **options: Any) -> np.ndarray:
+    def brief(
+        self, data: TrainData | None = None, scale: float = BRIEF, **options: Any
+    ) -> np.ndarray:
         data = data or self.data
-        method = fit(self.name, data, backbone=self.backbone, **{"scale": BRIEF} | options)
+        method = fit(self.name, data, backbone=self.backbone, scale=scale, **options)
         return self.predictions(method, data)
 
     def predictions(self, method: Method, data: TrainData | None = None) -> np.ndarray:

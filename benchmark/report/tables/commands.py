@@ -151,9 +151,11 @@ def _data_flags(run: Record) -> list[str]:
 
 def _remark(run: Record, methods: Sequence[str], lacking: Sequence[str] = ()) -> str:
     """A comment on what a record does not hold, and the user must add."""
-    is_ours = run.backbone in BACKBONE_ORDER or run.backbone_revision
-    is_ours = is_ours and run.scenario.get("augmentation", "none") in AUGMENTATIONS
-    with_plugin = not is_ours or not read_lock(LOCK_FILE).keys() >= set(methods)
+    with_plugin = not (
+        (run.backbone in BACKBONE_ORDER or run.backbone_revision)
+        and run.scenario.get("augmentation", "none") in AUGMENTATIONS
+        and read_lock(LOCK_FILE).keys() >= set(methods)
+    )
     lacking = [*lacking, *["the path and flags of your data"] * _is_own_data(run)]
     lacking += ["your --plugin"] * with_plugin
     return f"    # with {' and '.join(lacking)}" if lacking else ""

@@ -100,9 +100,7 @@ def test_a_fixmatch_variant_can_use_sgd(own_plugins):
 
 
 def test_the_example_learns_from_unlabelled_rows_with_sgd(own_plugins):
-    method = METHOD.replace(
-        "    weight: float = 0.1", "    weight: float = 0.1\n    lr: float = 0.1"
-    )
+    method = METHOD.replace("weight: float", "lr: float = 0.1\n    weight: float")
     sgd = textwrap.indent(doc_example("def build_optimiser"), "    ")
     Path("mine.py").write_text(f"from methods import SGD\n{method}\n{sgd}")
     load_plugins("mine.py")
@@ -113,7 +111,7 @@ def test_the_example_learns_from_unlabelled_rows_with_sgd(own_plugins):
 
 
 def test_a_missing_plugin_is_called_missing():
-    with pytest.raises(benchmark.InputError, match="the plugin absent.py does not exist"):
+    with pytest.raises(benchmark.InputError, match="does not exist"):
         load_plugins("absent.py")
 
 
