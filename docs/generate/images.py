@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from benchmark import load_suite
 from benchmark.report.model.cells import Cell
 from benchmark.stats.contrasts import MIN_SEEDS
+from benchmark.storage.records import NO_UNLABELLED
 from docs.generate.lookup import (
     GAIN,
     SURVEY_SEEDS,
@@ -160,7 +161,16 @@ def _on_cifar10(budget: str) -> list[Result]:
 
 
 def photos() -> str:
-    return _ranked(_on_cifar10("standard"))
+    return _ranked(r for r in _on_cifar10("standard") if r.run.device_kind == "cuda")
+
+
+def photos_on_a_cpu() -> str:
+    def row(r: Result) -> list[str]:
+        control = r.cell.controls[NO_UNLABELLED]
+        return [r.name, r.cell.score, control.score, gain_text(control)]
+
+    header = ["Method", "Error %", "Without unlabelled images", "Errors that they remove"]
+    return table(header, (row(r) for r in _on_cifar10("standard") if r.run.device_kind == "cpu"))
 
 
 def colour() -> str:
@@ -193,5 +203,5 @@ def longer() -> str:
 
 TABLES = (
     survey_mlp, survey_cnn, controls, weak_augmentation, noiseless_targets, kingma2014, core,
-    core_on_ten_seeds, one_label, photos, colour, longer,
+    core_on_ten_seeds, one_label, photos, photos_on_a_cpu, colour, longer,
 )  # fmt: skip
