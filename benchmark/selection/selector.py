@@ -15,6 +15,7 @@ from benchmark.planning.job import Job
 from benchmark.planning.unused_flags import note_idle_flags
 from benchmark.plugins.loading import load_plugins
 from benchmark.problems.abstention import Conformal, Limits
+from benchmark.selection.class_report import ClassReport
 from benchmark.selection.evidence import Evidence
 from benchmark.selection.folder import ROOT, SelectionFolder
 from benchmark.selection.folds import (
@@ -31,7 +32,7 @@ from benchmark.selection.result import Refit, given_classes
 from benchmark.selection.row_files import held_out_csv, names_of, predictions_csv, records_of
 from benchmark.selection.rules import ACCURACY, BALANCED_ACCURACY, DecisionRule, HeldOut, rule_for
 from benchmark.selection.shortlist import FOLDS, shortlist, with_labels
-from benchmark.selection.summary import ClassReport, Selection
+from benchmark.selection.summary import Selection
 from benchmark.stats.rows import clusterings
 from benchmark.storage.store import Store
 from benchmark.suite.model import Suite, load_suite

@@ -104,6 +104,16 @@ def test_a_rival_that_failed_leaves_the_answer_open(monkeypatch):
     assert "Cannot tell" in found.render("md")
 
 
+def test_a_method_with_the_baselines_answers_is_called_level_with_it(monkeypatch):
+    def all_alike(runner, jobs, rows, phase):
+        outputs = np.eye(3)[jobs[0].dataset.y_train[rows] % 2][None]
+        return {job.spec.title: outputs for job in jobs}
+
+    monkeypatch.setattr(folds.FoldRunner, "held_out", all_alike)
+    found = benchmark.select(saved(frame(unlabelled=60)), methods="poisson", **BRIEF)
+    assert "Not shown. The best method that uses them, poisson, is level with" in found.render("md")
+
+
 def test_a_rare_class_is_answered_by_the_rule_that_was_scored(monkeypatch):
     monkeypatch.setattr(shortlist, "baselines", lambda dataset: ["logistic"])
     random = np.random.RandomState(0)
