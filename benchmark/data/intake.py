@@ -146,10 +146,6 @@ class Intake(_Stored):
         return self.model_dump_json(include=always) + "".join(map(ascii, others))
 
 
-def install(extra: str) -> str:
-    return f"pip install -e '.[{extra}]' in semibench's clone"
-
-
 def require_within(source: object, count: int, limit: int, what: str, cure: str = SAMPLE) -> None:
     if count > limit:
         raise InputError(f"{source} has more than the limit of {limit:,} {what}. {cure}.")

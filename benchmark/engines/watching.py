@@ -14,9 +14,7 @@ Callback = Callable[[Spec, Point], None]
 
 def require_tensorboard() -> None:
     if importlib.util.find_spec("tensorboard") is None:
-        raise InputError(
-            "--log tensorboard needs it. In the clone: pip install -e '.[tensorboard]'."
-        )
+        raise InputError("--log tensorboard needs it. Install it with pip install tensorboard.")
 
 
 class Watcher:

@@ -8,7 +8,6 @@ import hashlib
 import importlib.util
 from pathlib import Path
 
-from benchmark.data.intake import install
 from benchmark.errors import InputError
 from benchmark.util.files import offline
 
@@ -19,7 +18,7 @@ UNWANTED = ["onnx/*", "openvino/*"]
 def require_extra(module: str, name: str, alternative: str = "", what: str = "encoder") -> None:
     if importlib.util.find_spec(module) is None:
         raise InputError(
-            f"the {what} {name} needs {module}. Install it with {install('encoders')}{alternative}."
+            f"the {what} {name} needs {module}. Install it with pip install {module}{alternative}."
         )
 
 

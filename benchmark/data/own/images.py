@@ -17,7 +17,7 @@ from rich.console import Console
 from rich.progress import track
 
 from benchmark.data.given import File
-from benchmark.data.intake import MAX_BYTES, Range, install, require_within
+from benchmark.data.intake import MAX_BYTES, Range, require_within
 from benchmark.data.own import bands, ranges
 from benchmark.errors import InputError
 from benchmark.util.files import write_atomically
@@ -100,7 +100,7 @@ def _opened(path: Path) -> Iterator[Image.Image | np.ndarray]:
     ) as error:  # fmt: skip
         if "imagecodecs" in str(error).replace(str(path), ""):  # tifffile names it too
             raise InputError(
-                f"the image {path} needs imagecodecs. Install it with {install('imagecodecs')}."
+                f"the image {path} needs imagecodecs. Install it with pip install imagecodecs."
             ) from None
         raise InputError(f"cannot read the image {path}: {error}. Replace or remove it.") from None
 

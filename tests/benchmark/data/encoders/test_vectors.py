@@ -323,7 +323,7 @@ def test_an_encoder_that_does_not_fit_is_refused(model, kind, cause):
 
 def test_a_missing_extra_names_its_command(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r"install .*\[encoders\].*--encoder tfidf"):
+    with pytest.raises(InputError, match="pip install transformers, or give --encoder tfidf"):
         choose_encoder(None, "text")
 
 
@@ -334,10 +334,10 @@ def test_timm_and_soundfile_are_demanded_only_by_the_models_that_need_them(monke
     monkeypatch.setattr("importlib.util.find_spec", lambda n, *a: None if n in lacking else find(n))
     assert vectors(text, "text", ["cash"]).shape == (1, 16)
     assert vectors(images, "images", np.zeros((1, 3, 8, 8), np.uint8)).shape == (1, 16)
-    with pytest.raises(InputError, match=r"soundfile.*\[encoders\]"):
+    with pytest.raises(InputError, match="pip install soundfile"):
         vectors(sound, "sound", [b"RIFF"])
     edit_config(pretrained_cfg={})
-    with pytest.raises(InputError, match=r"timm.*\[encoders\]"):
+    with pytest.raises(InputError, match="pip install timm"):
         vectors(text, "text", ["cash"])
 
 

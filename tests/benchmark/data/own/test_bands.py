@@ -158,4 +158,4 @@ for name in ("deep.png", "lzw.tif", "zlib.tif"):
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     png, lzw, plain = done.stdout.splitlines()
-    assert ".[imagecodecs]" in png and ".[imagecodecs]" in lzw and plain == "(8, 8)"
+    assert "install imagecodecs" in png and "install imagecodecs" in lzw and plain == "(8, 8)"
