@@ -338,6 +338,11 @@ class Record(NotedSpec):
         return self
 
     @property
+    def is_own_data(self) -> bool:
+        """Only a user's data has named classes, or pairs from a file and no classes at all."""
+        return bool(self.classes) or self.draw == "given pairs"
+
+    @property
     def n_scored(self) -> int:
         """How many rows or pairs its scores are of."""
         return self.scored_rows or sum(map(sum, self.confusion or []))

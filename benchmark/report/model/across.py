@@ -29,7 +29,7 @@ def kind_of_data(run: Record) -> str:
         return "graphs"
     if encoder := run.scenario.get("encoder"):
         return f"embeddings by {str(encoder).rpartition('/')[2]}"
-    source = None if run.classes else SOURCES.get(run.dataset)
+    source = None if run.is_own_data else SOURCES.get(run.dataset)
     if run.backbone != "mlp" or (source and source.augmentation != "none"):
         return "images"
     return "tables" if source else "own data"

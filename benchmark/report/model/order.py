@@ -13,6 +13,8 @@ from benchmark.report.model.cells import Cell
 from benchmark.report.model.pairs import shared_seeds
 
 K = TypeVar("K")
+Standings = dict[Cell, tuple[float, float]]
+"""How many others each cell is ahead of, and then its merit among those ahead of as many."""
 
 
 def _merits(*cells: Cell) -> list[float]:
@@ -27,34 +29,37 @@ def share_won(ours: Cell, theirs: Cell) -> float:
     return 0.5 if a == b else float(a > b)
 
 
-def _with_the_same_seeds(cells: Collection[Cell]) -> list[list[Cell]]:
-    groups = defaultdict(list)
-    for cell in cells:
-        groups[tuple(cell.splits.items())].append(cell)
-    return list(groups.values())
-
-
-def ranks(cells: Collection[Cell]) -> dict[Cell, float]:
-    """Each cell's place by how many of the others it is ahead of, from the best on.
-
-    Cells that are ahead of equally many are ordered on the seeds that they all share. Those that
-    still tie share the mean of their places. Cells with the same seeds then exchange places, so
-    as to be in the order of their means.
-    """
+def _standings(cells: Collection[Cell]) -> Standings:
     wins = dict.fromkeys(cells, 0.0)
     for ours, theirs in combinations(cells, 2):
         share = share_won(ours, theirs)
         wins[ours] += share
         wins[theirs] += 1 - share
-    standing: dict[Cell, tuple[float, float]] = {}
+    standing: Standings = {}
     for count in set(wins.values()):
         level = [cell for cell in cells if wins[cell] == count]
         standing |= {c: (count, merit) for c, merit in zip(level, _merits(*level), strict=True)}
+    return standing
 
-    for alike in _with_the_same_seeds(cells):
+
+def _exchanged(standing: Standings) -> Standings:
+    """Cells with the same seeds exchange their standings, to be in the order of their means.
+
+    A rival with fewer seeds can otherwise give the worse of two such cells more wins.
+    """
+    by_seeds = defaultdict(list)
+    for cell in standing:
+        by_seeds[tuple(cell.splits.items())].append(cell)
+    exchanged: Standings = {}
+    for alike in by_seeds.values():
         places, merits = sorted(standing[c] for c in alike), sorted(c.merit for c in alike)
-        standing |= {c: places[merits.index(c.merit)] for c in alike}
+        exchanged |= {c: places[merits.index(c.merit)] for c in alike}
+    return exchanged
 
+
+def ranks(cells: Collection[Cell]) -> dict[Cell, float]:
+    """Each cell's place, from the best on. Cells that tie share the mean of their places."""
+    standing = _exchanged(_standings(cells))
     ordered = sorted(cells, key=standing.__getitem__, reverse=True)
     scores = [standing[cell] for cell in ordered]
     return {c: scores.index(standing[c]) + (scores.count(standing[c]) + 1) / 2 for c in ordered}

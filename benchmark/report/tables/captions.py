@@ -57,7 +57,7 @@ def _scored_rows(protocol: Protocol, runs: list[Record]) -> str:
         return "pairs that were kept from training, must-links and cannot-links counting equally"
     if protocol.split == "test":
         return "the test set"
-    if runs and all("graph" in run.scenario and not run.classes for run in runs):
+    if runs and all("graph" in run.scenario and not run.is_own_data for run in runs):
         return "the validation nodes"
     return "a held-out 10% of the training rows"
 
@@ -75,7 +75,7 @@ def statement(protocol: Protocol, cells: Collection[Cell]) -> str:
     sentences += [text for name, text in SCENARIOS.items() if any(name in r.scenario for r in runs)]
     if protocol.problem.takes_pairs and "pairs" not in protocol.split:
         sentences.append("Accuracy is under the best one-to-one matching of clusters to classes.")
-    if not protocol.problem.has_classes and any(run.classes and not run.folds for run in runs):
+    if not protocol.problem.has_classes and any(run.is_own_data and not run.folds for run in runs):
         sentences.append(
             "The intervals leave out the luck of the scored rows. bench select counts it, and "
             "makes a model."

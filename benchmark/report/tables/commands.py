@@ -127,14 +127,9 @@ def _set_flags(runs: Iterable[Record]) -> list[str]:
     return [word for setting in sorted(given) for word in ("--set", setting)]
 
 
-def _is_own_data(run: Record) -> bool:
-    """Only a user's data has named classes, or pairs from a file and no classes at all."""
-    return bool(run.classes) or run.draw == "given pairs"
-
-
 def _data_flags(run: Record) -> list[str]:
     """The flags that give a run's column and protocol."""
-    words = ["--datasets", "PATH" if _is_own_data(run) else run.dataset]
+    words = ["--datasets", "PATH" if run.is_own_data else run.dataset]
     if run.labels and run.scenario.get("graph") != PUBLIC_GRAPH:
         words += ["--labels", str(run.labels)]
     changed = {name: getattr(run, name) for name in USUAL if getattr(run, name) != USUAL[name]}
@@ -156,7 +151,7 @@ def _remark(run: Record, methods: Sequence[str], lacking: Sequence[str] = ()) ->
         and run.scenario.get("augmentation", "none") in AUGMENTATIONS
         and read_lock(LOCK_FILE).keys() >= set(methods)
     )
-    lacking = [*lacking, *["the path and flags of your data"] * _is_own_data(run)]
+    lacking = [*lacking, *["the path and flags of your data"] * run.is_own_data]
     lacking += ["your --plugin"] * with_plugin
     return f"    # with {' and '.join(lacking)}" if lacking else ""
 
