@@ -42,3 +42,14 @@ searches:
       softmatch]
   set:
     ccvae: {z_class: 8}
+
+- how: bench tune
+  trials: 6
+  datasets: [banking77, spoken-digits]
+  labels: [20, 154]
+  seeds: [1000, 1001, 1002, 1003]
+  scale: 1.0
+  dev_labels: 1273
+  saw_test_set: false
+  methods: [adgm, boosting, extra_trees, fixmatch, improved_gan, label_propagation, logistic,
+    m1, m1m2, m2, poisson, pseudo_label, supervised, triple_gan, vat]
