@@ -18,7 +18,7 @@ searches:
   set:
     fixmatch: {steps: 300, labelled_batch: 8, unlabelled_batch: 16, weight: 1.0,
       backbone_lr: 0.0002, lr: 0.003, weak_targets: true, geometry: 0.5, average: 0.1,
-      threshold: 0.8}
+      threshold: 0.8, weight_decay: 0.03}
 
 - how: borrowed
   saw_test_set: false
