@@ -26,7 +26,7 @@ from methods import Adam, Settings
 from methods.networks.architectures import conv_block
 from methods.networks.layers import halved
 
-VERSION = 1  # raise it when a judge would be trained otherwise
+VERSION = 2  # raise it when a judge would be trained otherwise
 FEATURES = 64
 BATCH = 64
 EPOCHS = 10
@@ -62,6 +62,9 @@ class Judge(nn.Module):
         else:
             layers = [nn.Linear(inputs, hidden := 4 * FEATURES), nn.ReLU()]
             mean, sd = some.mean(0, float), np.where(np.ptp(some, axis=0), some.std(0, float), 1)
+            if dataset.encoder:  # one scale for all its features, of which some may be dead
+                size = dataset.encoder.size
+                sd[-size:] = math.sqrt(some[:, -size:].var(0, float).mean()) or 1
         self.register_buffer("mean", torch.tensor(mean, dtype=torch.float32))
         self.register_buffer("sd", torch.tensor(sd, dtype=torch.float32))
         self.body = nn.Sequential(*layers, nn.Linear(hidden, FEATURES), nn.ReLU())

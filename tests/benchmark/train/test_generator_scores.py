@@ -12,6 +12,7 @@ from support import blobs, digits
 
 from benchmark import Data, load_suite
 from benchmark.data.dataset import UNLABELLED
+from benchmark.data.intake import Encoder
 from benchmark.planning.grid import build_grid
 from benchmark.problems.generation import frechet_distance, precision_and_recall
 from benchmark.train import judge
@@ -76,6 +77,15 @@ def test_a_judge_is_trained_once_and_alike_whatever_befalls_its_file(fits, monke
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(file.resolve()))  # in which no folder can be made
     assert (judge.judge_of(dataset).checksum, len(fits)) == (first.checksum, 4)
+
+
+def test_an_encoders_dead_feature_does_not_decide_the_distance():
+    dataset = blobs((5,))
+    x = dataset.x_train * np.float32([1, 1, 1, 1, 1e-33])
+    encoder = Encoder(name="made", kind="text", size=5)
+    examine = judge.judge_of(replace(dataset, x_train=x, encoder=encoder), brief=True).examine
+    samples = x + np.float32([0, 0, 0, 0, 1e-3])
+    assert frechet_distance(examine(x)[0], examine(samples)[0]) < 1e-3
 
 
 def test_two_workers_share_one_judge(fits):
