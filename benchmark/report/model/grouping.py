@@ -161,23 +161,45 @@ def _marked_if_tuned(records: list[Record], columns: list[Column]) -> list[Recor
     return list(map(marked, records))
 
 
+def _general_recipes(records: list[Record]) -> list[dict[str, Any]]:
+    """Each record's settings as they would be if none had followed the data.
+
+    A release may change the general recipe and leave an adapted one as it was. So adapted runs all
+    take one form of it: that of the last run that had it unchanged, or else of the last run.
+    """
+
+    def request(run: Record) -> tuple[str, str, str]:
+        given = [(name, run.method_settings.get(name)) for name in run.overrides]
+        return run.method, run.backbone, json.dumps(given)
+
+    in_order = sorted(records, key=lambda run: (not run.adapted, run.finished))
+    last = {request(run): run.method_settings | run.adapted for run in in_order}
+    return [
+        {name: last[request(run)].get(name, value) for name, value in run.method_settings.items()}
+        if run.adapted
+        else run.method_settings
+        for run in records
+    ]
+
+
 def _with_general_recipes(records: list[Record], columns: list[Column]) -> list[Record]:
     """The records with their general recipes, unless that would pool unlike runs in a cell.
 
     So a recipe that follows the data is one row.
     """
+    generals = _general_recipes(records)
     places = [
-        (r.method, r.backbone, column, json.dumps(r.method_settings | r.adapted, sort_keys=True))
-        for r, column in zip(records, columns, strict=True)
+        (r.method, r.backbone, column, json.dumps(general, sort_keys=True))
+        for r, column, general in zip(records, columns, generals, strict=True)
     ]
     recipes = defaultdict(set)
     for record, place in zip(records, places, strict=True):
         recipes[place].add(json.dumps(record.method_settings, sort_keys=True))
     return [
-        r.model_copy(update={"settings": r.method_settings | r.adapted, "control_replaces": {}})
+        r.model_copy(update={"settings": general, "control_replaces": {}})
         if r.adapted and len(recipes[place]) == 1
         else r
-        for r, place in zip(records, places, strict=True)
+        for r, general, place in zip(records, generals, places, strict=True)
     ]
 
 

@@ -67,6 +67,13 @@ def test_a_recipe_that_follows_the_labels_is_one_row():
     assert shown([record(error=10), many]) == [("mnist", "", 10, 1), ("mnist", "", 3, 1)]
 
 
+def test_a_new_general_recipe_does_not_split_the_runs_that_it_leaves_as_they_were():
+    before = record(error=3, labels=1000, settings={"lr": 0.5}, adapted={"lr": 0.2})
+    after = record(error=5, labels=1000, seed=1, settings={"lr": 0.5}, adapted={"lr": 0.1})
+    assert shown([before, after]) == [("mnist", "", 4, 2)]
+    assert shown([before, record(error=10)]) == [("mnist", "", 10, 1), ("mnist", "", 3, 1)]
+
+
 def test_an_adapted_recipe_is_never_pooled_with_the_general_one():
     adapted = record(error=3, seed=1, settings={"lr": 0.5}, adapted={"lr": 0.1})
     rows = shown([record(error=10), adapted])
