@@ -164,8 +164,8 @@ def _marked_if_tuned(records: list[Record], columns: list[Column]) -> list[Recor
 def _general_recipes(records: list[Record]) -> list[dict[str, Any]]:
     """Each record's settings as they would be if none had followed the data.
 
-    A release may change the general recipe and leave an adapted one as it was. So adapted runs all
-    take one form of it: that of the last run that had it unchanged, or else of the last run.
+    A release may change a setting's general value and leave its adapted one as it was. So every run
+    takes the same general value: that of the last unadapted run, or else of the last run.
     """
 
     def request(run: Record) -> tuple[str, str, str]:
@@ -175,9 +175,8 @@ def _general_recipes(records: list[Record]) -> list[dict[str, Any]]:
     in_order = sorted(records, key=lambda run: (not run.adapted, run.finished))
     last = {request(run): run.method_settings | run.adapted for run in in_order}
     return [
-        {name: last[request(run)].get(name, value) for name, value in run.method_settings.items()}
-        if run.adapted
-        else run.method_settings
+        run.method_settings
+        | {name: last[request(run)].get(name, value) for name, value in run.adapted.items()}
         for run in records
     ]
 

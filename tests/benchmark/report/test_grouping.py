@@ -74,6 +74,12 @@ def test_a_new_general_recipe_does_not_split_the_runs_that_it_leaves_as_they_wer
     assert shown([before, record(error=10)]) == [("mnist", "", 10, 1), ("mnist", "", 3, 1)]
 
 
+def test_an_adapted_run_of_an_earlier_recipe_is_still_a_variant():
+    before = record(error=3, labels=1000, settings={"lr": 0.5, "decay": 0}, adapted={"lr": 0.1})
+    after = record(error=10, settings={"lr": 0.1, "decay": 1})
+    assert shown([before, after]) == [("mnist", "decay=1", 10, 1), ("mnist", "decay=0", 3, 1)]
+
+
 def test_an_adapted_recipe_is_never_pooled_with_the_general_one():
     adapted = record(error=3, seed=1, settings={"lr": 0.5}, adapted={"lr": 0.1})
     rows = shown([record(error=10), adapted])
