@@ -129,10 +129,13 @@ def test_every_method_of_the_survey_has_run_without_unlabelled_rows(labels, back
     assert [r.name for r in survey if r.row.is_baseline == bool(r.without_unlabelled)] == []
 
 
-def test_the_encoders_suite_has_every_method_on_each_dataset():
-    names = set(benchmark.load_suite("encoders").methods)
+def test_the_encoders_suite_has_every_method_and_seed_on_each_dataset():
+    suite = benchmark.load_suite("encoders")
+    on = RunContext("banking77", 154, vectors=True, embeddings=True)
+    names = {method.name for method in methods_at(suite, on, True)}
     for dataset in ENCODED:
-        assert set(encoded(dataset)) == names, dataset
+        seeds = {name: sorted(r.cell.values) for name, r in encoded(dataset).items()}
+        assert seeds == {name: [*suite.seeds] for name in names}, dataset
         vectors = {run.digests.data for r in encoded(dataset).values() for run in r.cell.ok_runs}
         assert len(vectors) == 1, dataset
 

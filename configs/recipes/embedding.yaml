@@ -1,4 +1,5 @@
 # Values for quick on an encoder's vectors, over those of vector.yaml.
+# `bench tune tune-embeddings --update` adds to this file.
 searches:
 - how: by hand
   trials: 2 to 8

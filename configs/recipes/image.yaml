@@ -90,3 +90,32 @@ searches:
     It was chosen by the variety of the samples. At 1 the generator repeats a few images.
   set:
     margin_gan: {margin: 0.1}
+
+- when: cnn
+  how: bench tune
+  trials: 6
+  datasets: [fashion-mnist, mnist]
+  labels: [20]
+  seeds: [1000, 1001, 1002]
+  scale: 1.0
+  dev_labels: 11999
+  saw_test_set: false
+  set:
+    fixmatch: {weight_decay: 0.00983, lr: 0.00669, weight: 2.52, threshold: 0.976}
+  methods: [mixmatch, supervised]
+
+- when: mlp
+  how: bench tune
+  trials: 6
+  datasets: [fashion-mnist, mnist]
+  labels: [100]
+  seeds: [1000, 1001, 1002]
+  scale: 1.0
+  dev_labels: 11999
+  saw_test_set: false
+  set:
+    m2: {weight_decay: 0.0486, lr: 0.00291, input_dropout: 0.309, kl_weight: 1.19, labelled_weight: 0.0372,
+      alpha: 2.04}
+    poisson: {components: 69, m1_lr: 0.00276, m1_kl_weight: 0.457, neighbours: 11}
+  methods: [adgm, boosting, extra_trees, improved_gan, logistic, m1, m1m2, pseudo_label, supervised,
+    vat]

@@ -41,10 +41,15 @@ def tables() -> str:
     return table(header, map(row, on_tables()))
 
 
+def _if_shown(result: Result) -> str:
+    """Its verdict against the best baseline, to follow a figure, if that is better or worse."""
+    verdict = result.cell.gain.verdict if result.cell.gain else ""
+    return f", {verdict}" * (verdict in (BETTER, WORSE))
+
+
 def survey_tables() -> str:
     def entry(result: Result) -> str:
-        verdict = result.cell.gain.verdict if result.cell.gain else ""
-        return f"{result.cell.mean:.1f}" + f", {verdict}" * (verdict in (BETTER, WORSE))
+        return f"{result.cell.mean:.1f}{_if_shown(result)}"
 
     survey = parts_of(load_suite("tables"))[-1]
     columns = [find(name, 100, seeds=len(survey.seeds)) for name in survey.named_datasets]
@@ -58,9 +63,12 @@ def survey_tables() -> str:
 
 
 def encoders() -> str:
+    def entry(result: Result) -> str:
+        return result.cell.score + _if_shown(result)
+
     columns = [encoded(dataset) for dataset in ENCODED]
     names = sorted(columns[0], key=lambda name: mean(column[name].cell for column in columns))
-    rows = [[f"`{name}`", *(column[name].cell.score for column in columns)] for name in names]
+    rows = [[f"`{name}`", *(entry(column[name]) for column in columns)] for name in names]
     rows += [
         [f"`{name}` without unlabelled rows"]
         + [column[name].control_score(NO_UNLABELLED) for column in columns]
