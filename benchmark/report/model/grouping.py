@@ -164,21 +164,28 @@ def _marked_if_tuned(records: list[Record], columns: list[Column]) -> list[Recor
 def _general_recipes(records: list[Record]) -> list[dict[str, Any]]:
     """Each record's settings as they would be if none had followed the data.
 
-    A release may change a setting's general value and leave its adapted one as it was. So every run
-    takes the same general value: that of the last unadapted run, or else of the last run.
+    A release may change the general recipe and leave a run's settings as they were. So the last of
+    equal runs says which settings were adapted, and their general values are those of the last
+    unadapted run, or else of the last run.
     """
 
     def request(run: Record) -> tuple[str, str, str]:
         given = [(name, run.method_settings.get(name)) for name in run.overrides]
         return run.method, run.backbone, json.dumps(given)
 
-    in_order = sorted(records, key=lambda run: (not run.adapted, run.finished))
-    last = {request(run): run.method_settings | run.adapted for run in in_order}
-    return [
-        run.method_settings
-        | {name: last[request(run)].get(name, value) for name, value in run.adapted.items()}
-        for run in records
-    ]
+    def recipe(run: Record) -> tuple[object, str]:
+        return request(run), json.dumps(run.method_settings, sort_keys=True)
+
+    by_time = sorted(records, key=lambda run: run.finished)
+    adapted = {recipe(run): run.adapted for run in by_time if run.adapted}
+    unadapted_last = sorted(by_time, key=lambda run: not run.adapted)
+    last = {request(run): run.method_settings | run.adapted for run in unadapted_last}
+
+    def general(run: Record) -> dict[str, Any]:
+        own = adapted[recipe(run)] if run.adapted else {}
+        return run.method_settings | {n: last[request(run)].get(n, v) for n, v in own.items()}
+
+    return list(map(general, records))
 
 
 def _with_general_recipes(records: list[Record], columns: list[Column]) -> list[Record]:

@@ -74,6 +74,13 @@ def test_a_new_general_recipe_does_not_split_the_runs_that_it_leaves_as_they_wer
     assert shown([before, record(error=10)]) == [("mnist", "", 10, 1), ("mnist", "", 3, 1)]
 
 
+def test_equal_runs_are_pooled_though_a_further_setting_has_come_to_be_adapted():
+    settings = {"lr": 0.5, "decay": 0}
+    before = record(error=3, settings=settings, adapted={"lr": 0.1})
+    after = record(error=5, seed=1, settings=settings, adapted={"lr": 0.1, "decay": 1})
+    assert shown([before, after]) == [("mnist", "", 4, 2)]
+
+
 def test_an_adapted_run_of_an_earlier_recipe_is_still_a_variant():
     before = record(error=3, labels=1000, settings={"lr": 0.5, "decay": 0}, adapted={"lr": 0.1})
     after = record(error=10, settings={"lr": 0.1, "decay": 1})
