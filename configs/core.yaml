@@ -8,5 +8,5 @@ also:
 - methods: [baseline, m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, vat, fixmatch,
             poisson]
   datasets: mnist
-  labels: 100
+  labels: [20, 100]
   seeds: 0-9

@@ -1,11 +1,12 @@
 """The tables of the results on images."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from benchmark import load_suite
 from benchmark.report.model.cells import Cell
 from benchmark.stats.contrasts import MIN_SEEDS
 from benchmark.storage.records import NO_UNLABELLED
+from benchmark.suite.model import parts_of
 from docs.generate.lookup import (
     GAIN,
     SURVEY_SEEDS,
@@ -128,27 +129,32 @@ def _core_methods(column: dict[str, Result]) -> list[Result]:
     return best_first(r for name, r in column.items() if name in names or r.row.is_baseline)
 
 
-def core() -> str:
-    suite = load_suite("core")
+def _core_seeds(dataset: str, labels: int) -> int:
+    parts = parts_of(load_suite("core"))
+    return max(len(p.seeds) for p in parts if dataset in p.named_datasets and labels in p.labels)
+
+
+def _core_grid(entry: Callable[[Result], str]) -> str:
+    """A column for each dataset and label budget. A method without any entry gets no row."""
     titles = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST"}
-    columns = [(dataset, int(labels)) for dataset in titles for labels in suite.labels]
+    columns = [(dataset, int(labels)) for dataset in titles for labels in load_suite("core").labels]
     rows = []
     for backbone in ("mlp", "cnn"):
-        found = [find(*column, backbone, seeds=len(suite.seeds)) for column in columns]
-        rows += [
-            [f"`{backbone}`", r.name, *(column[r.row.method].cell.score for column in found)]
-            for r in _core_methods(found[columns.index(("mnist", 100))])
-        ]
-    return table(["Backbone", "Method", *(f"{titles[d]}, {n:,}" for d, n in columns)], rows, 2)
+        found = [find(*column, backbone, seeds=_core_seeds(*column)) for column in columns]
+        for r in _core_methods(found[columns.index(("mnist", 100))]):
+            entries = [entry(column[r.row.method]) for column in found]
+            if any(entries):
+                rows.append([f"`{backbone}`", r.name, *entries])
+    headings = [f"{titles[d]}, {n:,} ({_core_seeds(d, n)} seeds)" for d, n in columns]
+    return table(["Backbone", "Method", *headings], rows, 2)
 
 
-def core_on_ten_seeds() -> str:
-    rows = [
-        [f"`{backbone}`", r.name, r.cell.score, f"{max(r.cell.values.values()):.2f}", r.gain]
-        for backbone in ("mlp", "cnn")
-        for r in _core_methods(find("mnist", 100, backbone))
-    ]
-    return table(["Backbone", "Method", "Error %", "Worst seed", GAIN], rows, 2)
+def core() -> str:
+    return _core_grid(lambda result: result.cell.score)
+
+
+def core_gains() -> str:
+    return _core_grid(lambda result: result.gain)
 
 
 def one_label() -> str:
@@ -203,5 +209,5 @@ def longer() -> str:
 
 TABLES = (
     survey_mlp, survey_cnn, controls, weak_augmentation, noiseless_targets, kingma2014, core,
-    core_on_ten_seeds, one_label, photos, photos_on_a_cpu, colour, longer,
+    core_gains, one_label, photos, photos_on_a_cpu, colour, longer,
 )  # fmt: skip
