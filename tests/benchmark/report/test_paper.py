@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -176,8 +177,16 @@ def test_the_shipped_records_show_what_is_plain(reference):
         if (cell["dataset"], cell["labels"], cell["backbone"]) == ("mnist", 20, "cnn") and cell["n"]
     ]
     assert sum(cell["verdict"] == "better" for cell in twenty) >= 15
-    marked = [cell["error_mean"] for cell in twenty if cell["mark"]]
-    assert max(marked) < min(cell["error_mean"] for cell in twenty if not cell["mark"]) < 5
+
+    # Some ran more seeds than others, so the marks follow the three seeds that all of them ran.
+    errors = defaultdict(list)
+    for run in reference.records:
+        here = (run.dataset, run.labels, run.backbone) == ("mnist", 20, "cnn")
+        if here and run.seed < 3 and not run.control and "strong" not in run.overrides:
+            errors[run.method].append(run.error)
+    marked = {cell["method"] for cell in twenty if cell["mark"]}
+    means = {method: np.mean(found) for method, found in errors.items()}
+    assert max(means[m] for m in marked) < min(means[m] for m in means.keys() - marked) < 5
 
     rank = {
         s["method"]: s["mean_rank"]
