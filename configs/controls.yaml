@@ -7,9 +7,11 @@ backbone_labels: {cnn: 20}
 seeds: 0-2
 no_supervised: true
 also:
-# On ten seeds, the parts of the core methods that three seeds cannot judge.
-- methods: [adgm, triple_gan, pseudo_label, vat]
-  controls: [adgm.no_auxiliary, triple_gan.no_game, pseudo_label.no_unlabelled, vat.random_direction]
+# On ten seeds, every control of the VAEs, the GANs and Pseudo-Label, and VAT's defining part.
+- methods: [m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, vat]
+  controls: [m1.no_transduction, m1.no_unlabelled, m2.no_unlabelled, m1m2.no_unlabelled,
+             adgm.no_auxiliary, adgm.no_unlabelled, improved_gan.no_unlabelled,
+             triple_gan.no_game, pseudo_label.no_unlabelled, vat.random_direction]
   datasets: mnist
   labels: 100
   backbone_labels: {cnn: 20}
