@@ -7,11 +7,13 @@ backbone_labels: {cnn: 20}
 seeds: 0-2
 no_supervised: true
 also:
-# On ten seeds, every control of the VAEs, the GANs and Pseudo-Label, and VAT's defining part.
-- methods: [m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, vat]
+# On ten seeds: every control of the VAEs, the GANs and Pseudo-Label, and the parts that define
+# VAT and FixMatch.
+- methods: [m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, vat, fixmatch]
   controls: [m1.no_transduction, m1.no_unlabelled, m2.no_unlabelled, m1m2.no_unlabelled,
              adgm.no_auxiliary, adgm.no_unlabelled, improved_gan.no_unlabelled,
-             triple_gan.no_game, pseudo_label.no_unlabelled, vat.random_direction]
+             triple_gan.no_game, triple_gan.no_unlabelled, pseudo_label.no_unlabelled,
+             vat.random_direction, vat.no_perturbation, fixmatch.no_strong_augmentation]
   datasets: mnist
   labels: 100
   backbone_labels: {cnn: 20}

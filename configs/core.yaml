@@ -7,11 +7,6 @@ seeds: 0-2
 also:
 - methods: [baseline, m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, vat, fixmatch,
             poisson]
-  datasets: mnist
+  datasets: [mnist, fashion-mnist]
   labels: [20, 100]
-  seeds: 0-9
-- methods: [baseline, m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, vat, fixmatch,
-            poisson]
-  datasets: fashion-mnist
-  labels: 100
   seeds: 0-9
