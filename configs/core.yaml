@@ -3,10 +3,4 @@ methods: [baseline, m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, 
           poisson]
 datasets: [mnist, fashion-mnist]
 labels: [20, 100, 1000]
-seeds: 0-2
-also:
-- methods: [baseline, m1, m2, m1m2, adgm, improved_gan, triple_gan, pseudo_label, vat, fixmatch,
-            poisson]
-  datasets: [mnist, fashion-mnist]
-  labels: [20, 100]
-  seeds: 0-9
+seeds: 0-9

@@ -6,7 +6,6 @@ from benchmark import load_suite
 from benchmark.report.model.cells import Cell
 from benchmark.stats.contrasts import MIN_SEEDS
 from benchmark.storage.records import NO_UNLABELLED
-from benchmark.suite.model import parts_of
 from docs.generate.lookup import (
     GAIN,
     SURVEY_SEEDS,
@@ -129,23 +128,19 @@ def _core_methods(column: dict[str, Result]) -> list[Result]:
     return best_first(r for name, r in column.items() if name in names or r.row.is_baseline)
 
 
-def _core_seeds(dataset: str, labels: int) -> int:
-    parts = parts_of(load_suite("core"))
-    return max(len(p.seeds) for p in parts if dataset in p.named_datasets and labels in p.labels)
-
-
 def _core_grid(entry: Callable[[Result], str]) -> str:
     """A column for each dataset and label budget. A method without any entry gets no row."""
     titles = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST"}
-    columns = [(dataset, int(labels)) for dataset in titles for labels in load_suite("core").labels]
+    suite = load_suite("core")
+    columns = [(dataset, int(labels)) for dataset in titles for labels in suite.labels]
     rows = []
     for backbone in ("mlp", "cnn"):
-        found = [find(*column, backbone, seeds=_core_seeds(*column)) for column in columns]
+        found = [find(*column, backbone, seeds=len(suite.seeds)) for column in columns]
         for r in _core_methods(found[columns.index(("mnist", 100))]):
             entries = [entry(column[r.row.method]) for column in found]
             if any(entries):
                 rows.append([f"`{backbone}`", r.name, *entries])
-    headings = [f"{titles[d]}, {n:,} ({_core_seeds(d, n)} seeds)" for d, n in columns]
+    headings = [f"{titles[dataset]}, {labels:,}" for dataset, labels in columns]
     return table(["Backbone", "Method", *headings], rows, 2)
 
 
