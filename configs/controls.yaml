@@ -26,14 +26,17 @@ also:
   labels: 100
   seeds: 0-2
   no_supervised: true
-# Without unlabelled rows: the survey's two winners, and GoodBadGAN.
-- methods: [ct_gan, flexmatch, goodbad_gan]
+# Without unlabelled rows: the survey's winner on cnn, and GoodBadGAN.
+- methods: [flexmatch, goodbad_gan]
   controls: no_unlabelled
   datasets: mnist
   labels: 100
   backbone_labels: {cnn: 20}
   seeds: 0-2
   no_supervised: true
+# The same on the survey's five seeds, for its winner on mlp.
+- {methods: ct_gan, controls: no_unlabelled, datasets: mnist, labels: 100, seeds: 0-4,
+   no_supervised: true}
 # The same on one seed, for the rest of the survey.
 - methods: [sdgm, disentangled_vae, infinite_vae, ccvae,
             catgan, bigan, ali, augmented_bigan, localized_gan,

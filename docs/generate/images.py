@@ -44,7 +44,8 @@ def _earned(result: Result) -> str:
 
 
 def _survey(labels: int, backbone: str) -> str:
-    results = best_first(one_each(with_variants("mnist", labels, backbone, SURVEY_SEEDS)))
+    seeds = SURVEY_SEEDS[backbone]
+    results = best_first(one_each(with_variants("mnist", labels, backbone, seeds)))
     rows = [[*_ranked_row(r), _earned(r)] for r in results]
     return table([*RANKED, "Points from unlabelled data"], rows, 2)
 
@@ -80,7 +81,7 @@ def controls() -> str:
 
 
 def noiseless_targets() -> str:
-    usual = find("mnist", 100, "mlp", seeds=SURVEY_SEEDS)
+    usual = find("mnist", 100, "mlp", seeds=len(load_suite("noiseless-targets").seeds))
     variant = find("mnist", 100, "mlp", changed=["noiseless_targets", "lr", "weight_decay"])
     shown = [
         (variant["pseudo_label"], "From a noiseless pass"),
@@ -92,10 +93,11 @@ def noiseless_targets() -> str:
 
 
 def weak_augmentation() -> str:
-    names = (*load_suite("weak-augmentation").methods, "supervised")
+    suite = load_suite("weak-augmentation")
+    names = (*suite.methods, "supervised")
     weak = find("mnist", 100, "cnn", changed=WEAK)
     runs = [run for name in names for run in weak[name].cell.ok_runs]
-    dense = find("mnist", 100, "mlp", seeds=SURVEY_SEEDS)
+    dense = find("mnist", 100, "mlp", seeds=len(suite.seeds))
     on_mlp = {name: r.cell.score for name, r in dense.items()}
     rows = [
         [r.name, r.cell.score, r.gain, on_mlp.get(r.row.method, "")]
