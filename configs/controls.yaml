@@ -19,24 +19,21 @@ also:
   backbone_labels: {cnn: 20}
   seeds: 0-9
   no_supervised: true
-# Without the part that defines them.
+# Without the part that defines them, and GoodBadGAN without unlabelled rows.
 - methods: [goodbad_gan, localized_gan]
-  controls: [no_complement, no_smoothness]
+  controls: [goodbad_gan.no_complement, goodbad_gan.no_unlabelled, localized_gan.no_smoothness]
   datasets: mnist
   labels: 100
   seeds: 0-2
   no_supervised: true
-# Without unlabelled rows: the survey's winner on cnn, and GoodBadGAN.
-- methods: [flexmatch, goodbad_gan]
+# Without unlabelled rows: the survey's two winners, on its five seeds.
+- methods: [ct_gan, flexmatch]
   controls: no_unlabelled
   datasets: mnist
   labels: 100
   backbone_labels: {cnn: 20}
-  seeds: 0-2
+  seeds: 0-4
   no_supervised: true
-# The same on the survey's five seeds, for its winner on mlp.
-- {methods: ct_gan, controls: no_unlabelled, datasets: mnist, labels: 100, seeds: 0-4,
-   no_supervised: true}
 # The same on one seed, for the rest of the survey.
 - methods: [sdgm, disentangled_vae, infinite_vae, ccvae,
             catgan, bigan, ali, augmented_bigan, localized_gan,

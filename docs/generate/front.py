@@ -38,7 +38,7 @@ def _winner(data: str, labels: str, ranked: list[list[Result]], metric: str = "e
 
 def _winners() -> list[Winner]:
     def surveyed(labels: int, backbone: str) -> dict[str, Result]:
-        return find("mnist", labels, backbone, seeds=SURVEY_SEEDS[backbone])
+        return find("mnist", labels, backbone, seeds=SURVEY_SEEDS)
 
     return [
         _winner("MNIST, on an MLP", "100", _one_dataset(surveyed(100, "mlp"))),

@@ -44,8 +44,7 @@ def _earned(result: Result) -> str:
 
 
 def _survey(labels: int, backbone: str) -> str:
-    seeds = SURVEY_SEEDS[backbone]
-    results = best_first(one_each(with_variants("mnist", labels, backbone, seeds)))
+    results = best_first(one_each(with_variants("mnist", labels, backbone, SURVEY_SEEDS)))
     rows = [[*_ranked_row(r), _earned(r)] for r in results]
     return table([*RANKED, "Points from unlabelled data"], rows, 2)
 

@@ -22,9 +22,8 @@ from benchmark.util.shipped import REFERENCE
 
 ROOT = Path(__file__).parents[2]
 
-SURVEY = benchmark.load_suite("survey")
-SURVEY_SEEDS = {"cnn": len(SURVEY.seeds), "mlp": len(SURVEY.also[0].seeds)}
-"""The seeds that all of a backbone's methods have on MNIST. A ranking leaves out any others."""
+SURVEY_SEEDS = len(benchmark.load_suite("survey").seeds)
+"""The seeds that every method has on MNIST. A table that ranks them all leaves out any others."""
 GAIN = "Errors removed, against labels alone"
 WEAK = ("strong",)
 """The settings that a run with only weak augmentation of its labelled images has changed."""
