@@ -32,7 +32,7 @@ searches:
 - how: borrowed
   saw_test_set: false
   note: >-
-    Each has its nearest tuned relative's values, untried. The methods that learn from random noise
+    Each starts from its nearest tuned relative's values. The methods that learn from random noise
     take Pseudo-Label's, since VAT's is mostly adversarial.
   borrow:
     m2: [adgm, sdgm, disentangled_vae, ccvae]
@@ -52,5 +52,20 @@ searches:
   scale: 1.0
   dev_labels: 1273
   saw_test_set: false
-  methods: [adgm, boosting, extra_trees, fixmatch, improved_gan, label_propagation, logistic,
-    m1, m1m2, m2, poisson, pseudo_label, supervised, triple_gan, vat]
+  set:
+    augmented_bigan: {weight_decay: 0.00811, lr: 0.00522, d_lr: 0.00759, g_lr: 0.00184, discriminator_noise: 0.657,
+      input_noise: 1.26, hidden_noise: 0.383, unlabelled_weight: 0.765, tangent: 0.505}
+    entropy_min: {weight_decay: 0.0502, lr: 0.00573, input_noise: 2.02, hidden_noise: 0.157,
+      weight: 0.514}
+    localized_gan: {weight_decay: 0.00234, lr: 0.00292, input_noise: 2.0, hidden_noise: 0.327,
+      unlabelled_weight: 1.36, smoothness: 0.184}
+    self_training: {components: 54, threshold: 0.815, c: 2.01}
+    triangle_gan: {lr: 0.00111, d_lr: 0.00222, g_lr: 0.00159, input_noise: 0.129, swap_noise: 0.164,
+      hidden_noise: 0.134, generated: 0.241, consistency: 23.6, adversarial: 0.137}
+  methods: [abc, adamatch, adgm, ali, bigan, boosting, catgan, ccvae, co_training, ct_gan,
+    deep_co_training, deep_label_propagation, disentangled_vae, dual_student, enhanced_tgan,
+    extra_trees, fast_swa, fixmatch, flexmatch, freematch, gmm_em, goodbad_gan, ict, improved_gan,
+    infinite_vae, iomatch, label_propagation, ladder, logistic, m1, m1m2, m2, margin_gan,
+    mean_teacher, meta_pseudo_labels, mixmatch, noisy_student, pi_model, poisson, pseudo_label,
+    remixmatch, scarf, sdgm, self_training_trees, simclr_v2, simmatch, softmatch, structured_gan,
+    supervised, temporal_ensembling, triple_gan, tsvm, uda, vat, vime]
