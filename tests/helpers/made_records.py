@@ -51,11 +51,14 @@ def stored(folder, records):
 
 
 def shipped_spreads(labels, backbone):
-    """The sd of the log error of each method on MNIST in the reference records, baseline first."""
+    """The sd of the log error of each method on MNIST in the reference records, baseline first.
+
+    They are from three seeds, whose spreads differ more between methods than those of five do.
+    """
     errors = {"supervised": []}
     for run in load_records(REFERENCE / f"mnist-{labels}"):
         usual = (run.backbone, run.budget, run.scale) == (backbone, "quick", 1) and not run.scenario
         is_rival = run.method == "supervised" or run.family != "baseline"
-        if usual and is_rival and not (run.control or run.overrides):
+        if usual and is_rival and run.seed < 3 and not (run.control or run.overrides):
             errors.setdefault(run.method, []).append(run.error)
     return np.array([np.log(values).std(ddof=1) for values in errors.values()])

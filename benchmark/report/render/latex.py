@@ -31,7 +31,8 @@ USUAL = Font(r"\footnotesize", 90, 90, 47)
 PROSE = Font(r"\scriptsize", 103, 103, 54)
 SMALL = Font(r"\scriptsize", 92, 97, 58)
 WIDE = SMALL._replace(width=120)
-SMALLEST = Font(r"\fontsize{6}{6.6}\selectfont", 130, 112, 74)
+SMALLEST = Font(r"\fontsize{6}{6.6}\selectfont", 140, 112, 74)
+"""Its 140 characters take about 450 pt, which leaves margins of an inch on A4."""
 LONGEST_NAME = 34
 MOST_WAITING = 15  # floats; LaTeX stops when it has too many to place
 COUNTED = "(number of seeds)"

@@ -139,8 +139,8 @@ def test_the_survey_is_one_float_of_families_against_rising_budgets(reference):
     m2 = next(index for index, row in enumerate(rows) if row[0] == "m2")
     errors = [r.error for r in asked if (r.method, r.backbone, r.labels) == ("m2", "mlp", 600)]
     assert table.rows[m2][5].value == pytest.approx(sum(errors) / len(errors))
-    assert rows[m2][4].endswith(" (10)") and "(" not in rows[m2][5]
-    assert "of 3 seeds, or of the number in brackets" in table.caption
+    assert "(" not in rows[m2][4] and rows[m2][5].endswith(" (3)")
+    assert "of 10 seeds, or of the number in brackets" in table.caption
     assert rows[m2 + 1][4] == "11.97 ± 1.71" and rows[m2 + 1][0].startswith("published")
     assert table.rows[m2 + 1][0].citation == "kingma2014semi"
     on_cnn = {r[0]: r[2] for r, h in zip(rows, table.headings, strict=True) if h.endswith("cnn")}
@@ -176,13 +176,13 @@ def test_the_shipped_records_show_what_is_plain(reference):
         for cell in content["cells"]
         if (cell["dataset"], cell["labels"], cell["backbone"]) == ("mnist", 20, "cnn") and cell["n"]
     ]
-    assert sum(cell["verdict"] == "better" for cell in twenty) >= 15
+    assert sum(cell["verdict"] == "better" for cell in twenty) >= 20
 
-    # Some ran more seeds than others, so the marks follow the three seeds that all of them ran.
+    # Some ran more seeds than others, so the marks follow the five seeds that all of them ran.
     errors = defaultdict(list)
     for run in reference.records:
         here = (run.dataset, run.labels, run.backbone) == ("mnist", 20, "cnn")
-        if here and run.seed < 3 and not run.control and "strong" not in run.overrides:
+        if here and run.seed < 5 and not run.control and "strong" not in run.overrides:
             errors[run.method].append(run.error)
     marked = {cell["method"] for cell in twenty if cell["mark"]}
     means = {method: np.mean(found) for method, found in errors.items()}
