@@ -75,7 +75,11 @@ class TrialScorer:
             suite = load_suite(part, **changes)
             jobs += build_grid(suite, self.runner.progress, [*datasets.values()], settings).jobs
         jobs = [replace(j, scores_generator=False) for j in jobs if asked.get(pair_of(j.spec))]
-        return with_sharing(jobs, self.recipes.jobs * self.alike)
+
+        # Short runs share their code with the whole ones that follow, which repay it together.
+        whole = self.runner.suite.scale
+        runs = round(self.alike * whole / (changes.get("scale") or whole))
+        return with_sharing(jobs, self.recipes.jobs * runs)
 
 
 def _error(folds: list[tuple[Job, Record]]) -> float:

@@ -75,6 +75,16 @@ def test_equal_trials_on_the_dev_split_and_a_suite_that_runs(bench):
     assert "gmm_em [tuned]" in text and re.search(r"7 smoke trials.* 0\.3 .* 14\d", text)
 
 
+def test_short_trials_count_on_the_code_that_the_whole_runs_repay(monkeypatch):
+    asked = set()
+    monkeypatch.setattr(
+        "benchmark.train.steppers.repays_compiling",
+        lambda job, steps: asked.add((job.spec.seed, steps, job.sharing)),
+    )
+    benchmark.tune(trials=6, methods="supervised", datasets="digits", budget="smoke")
+    assert {(steps, runs) for seed, steps, runs in asked if seed == 1000} == {(33, 18), (100, 6)}
+
+
 def test_it_resumes_and_extends():
     benchmark.tune(trials=6, no_supervised=True, **BRIEF)
     first = {run.finished for run in benchmark.load_records("results/tuning")}
