@@ -12,7 +12,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from benchmark.data.dependence import Dependence
-from benchmark.problems.calibration import Blend, reserve_for
 from benchmark.selection.rules import METRICS as METRICS
 from benchmark.selection.rules import HeldOut, Rule
 from benchmark.stats.estimate import LEVEL, Estimate
@@ -23,6 +22,7 @@ from benchmark.stats.rows import (
     clusterings,
     design_effect,
 )
+from benchmark.train.calibration import Blend, reserve_for
 
 AVERAGE = "the average of the models of the labels alone"
 

@@ -13,14 +13,6 @@ from typing import ClassVar, Self
 import numpy as np
 
 from benchmark.data.dataset import Dataset, has_label
-from benchmark.problems.abstention import class_scores
-from benchmark.problems.calibration import (
-    Blend,
-    estimate_shares,
-    fit_sharpness,
-    tempered,
-    with_shares,
-)
 from benchmark.stats.rows import (
     Clusterings,
     RowAccuracy,
@@ -30,6 +22,14 @@ from benchmark.stats.rows import (
     row_weights,
 )
 from benchmark.storage.records import RARE
+from benchmark.train.abstention import class_scores
+from benchmark.train.calibration import (
+    Blend,
+    estimate_shares,
+    fit_sharpness,
+    tempered,
+    with_shares,
+)
 
 ACCURACY, BALANCED_ACCURACY = METRICS = ("accuracy", "balanced_accuracy")
 

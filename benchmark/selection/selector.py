@@ -14,7 +14,6 @@ from benchmark.planning.grid import Grid, build_grid
 from benchmark.planning.job import Job
 from benchmark.planning.unused_flags import note_idle_flags
 from benchmark.plugins.loading import load_plugins
-from benchmark.problems.abstention import Conformal, Limits
 from benchmark.selection.class_report import ClassReport
 from benchmark.selection.evidence import Evidence
 from benchmark.selection.folder import ROOT, SelectionFolder
@@ -36,6 +35,7 @@ from benchmark.selection.summary import Selection
 from benchmark.stats.rows import clusterings
 from benchmark.storage.store import Store
 from benchmark.suite.model import Suite, load_suite
+from benchmark.train.abstention import Conformal, Limits
 from benchmark.train.build import conditions, set_up
 from benchmark.train.loop import TrainState, train
 from benchmark.train.model import Model, StoredModel

@@ -19,8 +19,8 @@ from benchmark.data.intake import MAX_BYTES, Intake
 from benchmark.data.own import appearance, restoring
 from benchmark.data.own.new_rows import new_rows
 from benchmark.errors import InputError
-from benchmark.problems.calibration import Blend
 from benchmark.train import drawing
+from benchmark.train.calibration import Blend
 from benchmark.train.loop import DivergedError
 from benchmark.util.names import look_up
 from methods import GenerativeMethod, Method, Task

@@ -16,10 +16,10 @@ from benchmark.data.intake import Categories, Intake
 from benchmark.data.own.new_rows import new_rows
 from benchmark.data.own.options import ReadOptions
 from benchmark.errors import InputError
-from benchmark.problems.abstention import Conformal, Limits, class_scores
-from benchmark.problems.calibration import Blend
 from benchmark.storage.records import WEIGHTS_FILE, parse
 from benchmark.suite.model import load_suite
+from benchmark.train.abstention import Conformal, Limits, class_scores
+from benchmark.train.calibration import Blend
 from benchmark.train.generating import Generating
 from benchmark.train.graph_model import predict_graph
 from benchmark.train.loop import predict_rows

@@ -11,8 +11,8 @@ from own_data import frame, saved, trained
 
 import benchmark
 from benchmark import InputError
-from benchmark.problems.abstention import Conformal, Limits
 from benchmark.selection import shortlist
+from benchmark.train.abstention import Conformal, Limits
 
 pytestmark = pytest.mark.usefixtures("in_this_process")
 STORED = Path(__file__).parents[2] / "stored/v2"

@@ -7,10 +7,10 @@ import pytest
 from scipy.special import softmax
 
 from benchmark.data.dependence import Dependence
-from benchmark.problems import calibration
-from benchmark.problems.calibration import Blend, estimate_shares
 from benchmark.selection.evidence import Evidence
 from benchmark.selection.rules import DecisionRule, ValueRule
+from benchmark.train import calibration
+from benchmark.train.calibration import Blend, estimate_shares
 
 HALVES = np.array([0.5, 0.5])
 

@@ -18,7 +18,7 @@ from benchmark import InputError
 from benchmark.data.intake import Appearance, Categories, Encoder, Intake
 from benchmark.data.own.features import MAX_CATEGORIES
 from benchmark.data.own.restoring import as_read_back, as_table
-from benchmark.problems.calibration import Blend
+from benchmark.train.calibration import Blend
 from benchmark.train.model import Model
 from benchmark.train.weights import WEIGHTS_FILE, dump_weights
 from methods.registry import registered
