@@ -10,16 +10,16 @@ also:
   datasets: [adult, letter, magic, pendigits, satimage, spambase]
   labels: 100
   seeds: 0-9
-# The survey, on the tables that chose no recipe.
+# The survey, on the three tables that the search did not use.
 - methods: all
   datasets: [letter, magic, satimage]
   labels: 100
   seeds: 0-4
-# Where no settings are given, the search's outcome is the method's recipe for vectors.
+# The effort behind each row. The values that were found are in recipes/vector.yaml.
 tuned:
-- {method: logistic, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374, settings: {c: 0.886}}
+- {method: logistic, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
 - {method: supervised, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
-- {method: boosting, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374, settings: {leaves: 5, rate: 0.028}}
+- {method: boosting, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
 - {method: extra_trees, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
 - {method: m1, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}
 - {method: m2, backbone: mlp, trials: 6, budget: quick, scale: 1, datasets: [adult, pendigits, spambase], dev_labels: 4374}

@@ -29,6 +29,14 @@ searches:
     Its recipe for tables was the best.
   methods: [triple_gan]
 
+- how: untuned
+  saw_test_set: false
+  note: >-
+    It starts from its defaults, and not from its values for tables.
+  set:
+    logistic: {c: 1.0}
+    boosting: {leaves: 8, rate: 0.1}
+
 - how: borrowed
   saw_test_set: false
   note: >-

@@ -13,6 +13,8 @@ searches:
     or two trials by hand, and vime's more.
   methods: [extra_trees]
   set:
+    logistic: {c: 0.886}
+    boosting: {leaves: 5, rate: 0.028}
     supervised: {steps: 1000, input_dropout: 0.0, swap_noise: 0.125, input_noise: 0.545,
       weight_decay: 0.0177, lr: 0.00811}
     m1: {m1_steps: 1000, steps: 500, m1_widths: [128], m1_z: 12, landmarks: 300, sharpness: 0.445,
@@ -45,17 +47,6 @@ searches:
       input_noise: 0.321, hidden_noise: 0.14, weight_decay: 0.0187, lr: 0.00334, weight: 0.789}
     self_training_trees: {features: 0.477, adopted: 0.847}
 
-- of: the tuned values of the suite tables
-  how: bench tune
-  trials: 6
-  datasets: [adult, pendigits, spambase]
-  labels: [100]
-  seeds: [1000, 1001]
-  scale: 1
-  dev_labels: 4374
-  saw_test_set: false
-  methods: [logistic, boosting]
-
 - how: borrowed
   saw_test_set: false
   borrow:
@@ -66,7 +57,7 @@ searches:
   set:
     tsvm: {steps: 500, landmarks: 500}
 
-- of: the tuned values of the suites mismatch and unlabelled-rows
+- of: the tuned values of the suites labelling, mismatch and unlabelled-rows
   how: bench tune
   trials: 12
   datasets: [pendigits]
@@ -74,7 +65,7 @@ searches:
   dev_labels: 750
   saw_test_set: true
   note: >-
-    It was tuned because its usual weight decay proved poor on the test set of pendigits.
+    It was chosen after the usual weight decay proved poor on the test set of pendigits.
   methods: [supervised]
 
 - how: borrowed
