@@ -1,39 +1,6 @@
 # Values for quick in classifying images, by backbone. A backbone starts from those of the one that
 # it is like. `bench tune tune-images --update` adds to this file.
 searches:
-- when: cnn
-  of: the steps of a variant on cnn
-  how: borrowed
-  saw_test_set: false
-  note: >-
-    A variant has the steps of the method that it extends.
-  set:
-    triangle_gan: {pretrain_steps: 800, steps: 4500}
-    r3_cgan: {pretrain_steps: 800, steps: 4500}
-    structured_gan: {pretrain_steps: 800, steps: 4500}
-    enhanced_tgan: {pretrain_steps: 800, steps: 4500}
-    dual_student: {steps: 5000}
-    remixmatch: {steps: 4000}
-    sdgm: {steps: 4500}
-    ct_gan: {steps: 3000}
-    localized_gan: {steps: 3000}
-    augmented_bigan: {steps: 3000}
-
-- when: mlp
-  of: the steps of a variant on mlp
-  how: borrowed
-  saw_test_set: false
-  set:
-    triangle_gan: {pretrain_steps: 6000, steps: 8000}
-    structured_gan: {pretrain_steps: 6000, steps: 8000}
-    enhanced_tgan: {pretrain_steps: 6000, steps: 8000}
-    dual_student: {steps: 14000}
-    remixmatch: {steps: 14000}
-    sdgm: {steps: 13000}
-    ct_gan: {steps: 16500}
-    localized_gan: {steps: 16500}
-    augmented_bigan: {steps: 16500}
-
 - when: mlp
   how: by hand
   trials: 9

@@ -1,1 +1,1 @@
-"""Models of the labels alone that are no network. `supervised` is the one that is."""
+"""Models that learn from the labels alone."""

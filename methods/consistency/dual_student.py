@@ -23,7 +23,7 @@ from methods.training.two_networks import FIRST_PREDICTS_NOTE, TwinMethod, TwinS
 
 
 class DualStudentSettings(TwinSettings):
-    steps: PositiveInt = 3600
+    steps: PositiveInt = 5000
     dropout: methods.Rate = 0.2
     labelled_batch: methods.Batch = 16
     unlabelled_batch: methods.Batch = 48
@@ -83,7 +83,7 @@ class DualStudent(TwinMethod):
             "ramp_end": 5 / 300, "dropout": 0.5,
         },
     }  # fmt: skip
-    backbone_recipes = {"mlp": ON_MLP | {"steps": 8000, "unlabelled_batch": 96}}
+    backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 96}}
     paper_recipes = {"cifar10": {}}
     controls = {
         "no_unlabelled": {"weight": 0.0, "stabilisation": 0.0},

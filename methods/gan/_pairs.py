@@ -190,7 +190,7 @@ PAIR_CONSISTENCY_PAPER_RECIPE: Recipe = PAIR_PAPER_RECIPE | {
     "steps": 500_000, "lr": 3e-3, "d_lr": 3e-4, "g_lr": 3e-4, "consistency": 100.0, "dropout": 0.5,
     "ramp_end": 0.08, "generated_start": 0.2, "true_labelled": 20, "augment": True,
 }  # fmt: skip
-PAIR_CONSISTENCY_MLP_RECIPE: Recipe = ON_MLP | {"pretrain_steps": 4000, "steps": 6000}
+PAIR_CONSISTENCY_MLP_RECIPE: Recipe = ON_MLP | {"pretrain_steps": 6000, "steps": 8000}
 
 SHARED_PASS_NOTE = (
     "all networks are updated together from one forward pass. D's true pairs include the "

@@ -10,7 +10,7 @@ L_D = ImprovedGAN's + tangent |p(u + t) - p(u)|^2 + jacobian |p(u + r) - p(u)|^2
 from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
 import methods
@@ -37,7 +37,6 @@ LATENT_STEP = 0.01  # sd of the finite difference that finds a tangent
 
 
 class AugmentedBiGANSettings(ImprovedGANSettings, DiscriminatorSettings):
-    steps: PositiveInt = 5300
     discriminator_widths: methods.Widths = (128,)
     discriminator_noise: NonNegativeFloat = 0.7
     bigan_batch: methods.Batch = 32
@@ -82,7 +81,7 @@ class AugmentedBiGAN(ImprovedGAN):
             "bigan_batch": 100, "d_lr": 1e-3, "g_lr": 1e-3,
         },
     }  # fmt: skip
-    backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 1700}}
+    backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE}
     controls = {
         "no_unlabelled": {"unlabelled_weight": 0.0, "tangent": 0.0, "jacobian": 0.0},
         "no_tangent": {"tangent": 0.0},

@@ -6,7 +6,7 @@ L_D = ImprovedGAN's + 1/2 mean max(0, consistency * (MSE(p', p'') + kappa MSE(f'
 
 from typing import Annotated
 
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat
 from torch import Tensor
 
 import methods
@@ -23,7 +23,6 @@ from methods.gan.improved_gan import (
 
 
 class CTGANSettings(ImprovedGANSettings):
-    steps: PositiveInt = 8800
     consistency: Annotated[NonNegativeFloat, methods.Search(times=3)] = 10.0
     """Weight of the consistency term."""
     kappa: NonNegativeFloat = 0.0
@@ -54,7 +53,7 @@ class CTGAN(ImprovedGAN):
     settings: CTGANSettings
     inherits_recipes = False
     budgets = {"smoke": {"steps": 100}, "paper": IMPROVED_GAN_PAPER_RECIPE | {"consistency": 0.1}}
-    backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 2300}}
+    backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE}
     paper_recipes = {
         "mnist": {},
         "cifar10": IMPROVED_GAN_COLOUR_RECIPE | {

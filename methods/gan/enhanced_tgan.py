@@ -9,7 +9,7 @@ agreement * JS(C(u), C'(u))
 from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
+from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -27,8 +27,6 @@ from methods.settings import ON_MLP
 
 
 class EnhancedSettings(TripleGANSettings):
-    pretrain_steps: NonNegativeInt = 500
-    steps: PositiveInt = 2200
     labelled_batch: methods.Batch = 24
     unlabelled_batch: methods.Batch = 64
     fake_batch: methods.Batch = 40
@@ -70,7 +68,7 @@ class EnhancedTGAN(TripleGAN):
     settings: EnhancedSettings
     inherits_recipes = False
     budgets = {"smoke": {"pretrain_steps": 45, "steps": 15}, "paper": TRIPLE_GAN_PAPER_RECIPE}
-    backbone_recipes = {"mlp": ON_MLP | {"pretrain_steps": 3000, "steps": 5000}}
+    backbone_recipes = {"mlp": ON_MLP | {"pretrain_steps": 6000, "steps": 8000}}
     controls = {
         "no_unlabelled": {
             "adversarial": 0.0,

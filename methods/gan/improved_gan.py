@@ -139,19 +139,16 @@ class ImprovedGAN(GANMethod):
     info = methods.Info(
         title="ImprovedGAN",
         family="gan",
-        year=2016,
         idea="Give the classifier an extra class for fakes, made by matching its features.",
         assumption="low density: fakes fill the gaps between classes",
         components=("generator", "discriminator", "classifier"),
-        citation="Salimans, Goodfellow, Zaremba, Cheung, Radford and Chen. "
-        "Improved Techniques for Training GANs. NeurIPS 2016.",
-        bibtex="""@inproceedings{salimans2016improved,
-  title = {Improved Techniques for Training {GANs}},
-  author = {Salimans, Tim and Goodfellow, Ian and Zaremba, Wojciech and Cheung, Vicki
-    and Radford, Alec and Chen, Xi},
-  booktitle = {Advances in Neural Information Processing Systems},
-  year = {2016}
-}""",
+        **methods.cite(
+            "Salimans, Tim; Goodfellow, Ian; Zaremba, Wojciech; Cheung, Vicki; Radford, Alec; "
+            "Chen, Xi",
+            "Improved Techniques for Training GANs",
+            "NeurIPS",
+            2016,
+        ),
         departures=IMPROVED_GAN_NOTES,
     )
     settings: ImprovedGANSettings

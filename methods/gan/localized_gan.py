@@ -41,7 +41,7 @@ LOCALIZED_GAN_PAPER_RECIPE: Recipe = {
 
 
 class LocalizedSettings(FeatureMatchingSettings):
-    steps: PositiveInt = 12_000
+    steps: PositiveInt = 16_500
     z: PositiveInt = 64
     """Size of the latent: the dimensions of a chart."""
     spread: PositiveFloat = 1.5
@@ -117,7 +117,7 @@ class LocalizedGAN(GANMethod):
     )
     settings: LocalizedSettings
     budgets = {"smoke": {"steps": 80}, "paper": LOCALIZED_GAN_PAPER_RECIPE}
-    backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE | {"steps": 1900}}
+    backbone_recipes = {"cnn": IMPROVED_GAN_CNN_RECIPE}
     paper_recipes = {
         "cifar10": IMPROVED_GAN_COLOUR_RECIPE | {"steps": 600_000, "average": 1e4 / 600_000},
     }

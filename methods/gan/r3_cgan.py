@@ -8,7 +8,7 @@ L_D1 = Triangle GAN's + real_fake * BCE(D1(mix(x, G(y,z)), y), 1 - g)
 from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -21,8 +21,6 @@ from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
 
 
 class R3Settings(TriangleSettings):
-    pretrain_steps: NonNegativeInt = 700
-    steps: PositiveInt = 2200
     alpha: Annotated[PositiveFloat, methods.Search(times=3)] = 0.2
     """A box's share of the area is drawn from Beta(alpha, alpha)."""
     mixing: Annotated[NonNegativeFloat, methods.Search(times=3)] = 1.0

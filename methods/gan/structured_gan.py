@@ -9,7 +9,7 @@ C is pretrained on its labelled and consistency terms; an EMA of its weights pre
 """
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -29,7 +29,6 @@ from methods.info import SHORT_RUN_NOTE
 
 
 class StructuredSettings(PairSettings):
-    steps: PositiveInt = 2500
     unlabelled_batch: methods.Batch = 80
     consistency: NonNegativeFloat = 30.0
     recover_y: NonNegativeFloat = 1.0

@@ -13,7 +13,7 @@ C is pretrained on its labelled and consistency terms; an EMA of its weights pre
 from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -33,7 +33,6 @@ from methods.info import SHORT_RUN_NOTE
 
 
 class TriangleSettings(PairSettings):
-    steps: PositiveInt = 2800
     unlabelled_batch: methods.Batch = 80
     consistency: NonNegativeFloat = 30.0
     adversarial: Annotated[NonNegativeFloat, methods.Search(times=3)] = 0.25

@@ -99,17 +99,15 @@ class TripleGAN(PairGAN):
     info = methods.Info(
         title="TripleGAN",
         family="gan",
-        year=2017,
         idea="A classifier and a conditional generator both make pairs to fool a discriminator.",
         assumption="generative and low density: model p(x,y), and predict with confidence",
         components=("generator", "discriminator", "classifier"),
-        citation="Li, Xu, Zhu and Zhang. Triple Generative Adversarial Nets. NeurIPS 2017.",
-        bibtex="""@inproceedings{li2017triple,
-  title = {Triple Generative Adversarial Nets},
-  author = {Li, Chongxuan and Xu, Kun and Zhu, Jun and Zhang, Bo},
-  booktitle = {Advances in Neural Information Processing Systems},
-  year = {2017}
-}""",
+        **methods.cite(
+            "Li, Chongxuan; Xu, Kun; Zhu, Jun; Zhang, Bo",
+            "Triple Generative Adversarial Nets",
+            "NeurIPS",
+            2017,
+        ),
         departures=(
             SHORT_RUN_NOTE,
             "quick: C is the shared cnn with augmentation. R_U is ramped up, and weighs more: "

@@ -1,1 +1,1 @@
-"""Methods that spread labels over a graph of nearest neighbours, one file per paper."""
+"""Methods that learn on a graph, given or of nearest neighbours, one file per paper."""

@@ -29,7 +29,7 @@ from methods.training.fixmatch_recipes import FIXMATCH_BUDGETS, MATCH_NOTES, wit
 
 
 class ReMixMatchSettings(AlignmentSettings):
-    steps: PositiveInt = 3400
+    steps: PositiveInt = 4000
     unlabelled_batch: methods.Batch = 32
     weight: NonNegativeFloat = 1.5
     views: PositiveInt = 1
@@ -83,7 +83,7 @@ class ReMixMatch(MultiHeadMatch):
             "temperature": 0.5, "alpha": 0.75, "ramp_end": 1 / 64, "memory": 128 / 2**20,
         },
     }  # fmt: skip
-    backbone_recipes = {"mlp": ON_MLP | {"steps": 9000, "unlabelled_batch": 64}}
+    backbone_recipes = {"mlp": ON_MLP | {"steps": 14_000, "unlabelled_batch": 64}}
     paper_recipes = {"cifar10": {}, "svhn": {}}
     controls = {
         "no_unlabelled": {"weight": 0.0, "premix": 0.0, "rotation": 0.0},

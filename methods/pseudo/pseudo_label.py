@@ -52,18 +52,15 @@ class PseudoLabel(methods.Method):
     info = methods.Info(
         title="Pseudo-Label",
         family="pseudo",
-        year=2013,
         idea="Use the most likely class of each unlabelled example as its label.",
         assumption="low density: boundaries pass between clusters",
-        citation="Lee. Pseudo-Label: The Simple and Efficient Semi-Supervised Learning Method "
-        "for Deep Neural Networks. ICML 2013 Workshop on Challenges in Representation Learning.",
-        bibtex="""@inproceedings{lee2013pseudo,
-  title = {Pseudo-Label: The Simple and Efficient Semi-Supervised Learning Method
-    for Deep Neural Networks},
-  author = {Lee, Dong-Hyun},
-  booktitle = {ICML Workshop on Challenges in Representation Learning},
-  year = {2013}
-}""",
+        **methods.cite(
+            "Lee, Dong-Hyun",
+            "Pseudo-Label: The Simple and Efficient Semi-Supervised Learning Method for Deep "
+            "Neural Networks",
+            "ICML Workshop on Challenges in Representation Learning",
+            2013,
+        ),
         departures=(
             SHORT_RUN_NOTE,
             "All budgets: Adam and a softmax, where the paper has momentum SGD and sigmoids, "

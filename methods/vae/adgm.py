@@ -91,7 +91,7 @@ class ADGM(M2Networks):
   title = {Auxiliary Deep Generative Models},
   author = {Maal{\o}e, Lars and S{\o}nderby, Casper Kaae
     and S{\o}nderby, S{\o}ren Kaae and Winther, Ole},
-  booktitle = {International Conference on Machine Learning},
+  booktitle = {ICML},
   year = {2016}
 }""",
         departures=(

@@ -15,14 +15,12 @@ from torch import Tensor
 import methods
 from methods.networks.importance import draw_classes, draw_latents, log_p_x, log_standard_normal
 from methods.networks.likelihoods import Normal, active_units
-from methods.settings import ON_CNN
 from methods.vae._pairs import ClassPairs
 from methods.vae.adgm import ADGM, AUXILIARY_MODEL_NOTES, ADGMSettings
-from methods.vae.m2 import annealed_kl_weight
+from methods.vae.m2 import M2_CNN_RECIPE, annealed_kl_weight
 
 
 class SDGMSettings(ADGMSettings):
-    steps: PositiveInt = 8800
     alpha: NonNegativeFloat = 8.0
     colour_alpha: PositiveFloat = 50.0
     labelled_weight: NonNegativeFloat = 0.3
@@ -48,7 +46,7 @@ class SDGM(ADGM):
     settings: SDGMSettings
     inherits_recipes = False
     budgets = ADGM.budgets
-    backbone_recipes = {"cnn": ON_CNN | {"steps": 4200, "unlabelled_batch": 100}}
+    backbone_recipes = {"cnn": M2_CNN_RECIPE}
     paper_recipes = {"mnist": {}}
 
     def __init__(
