@@ -57,7 +57,8 @@ def check(
 
     With `update` it trains from `repeats` initial seeds or more, and writes the baseline instead,
     unless a run fails or a cell is blind. The baseline defaults to SUITE.baseline.json, beside the
-    suite. `only` and `accept_blind` name methods. `force` lets it replace files not its own.
+    suite. `only` and `accept_blind` name methods. `force` lets it replace files not its own. The
+    result has `passed` and `render()`.
     """
     from benchmark.gate.runs import plan_cells
 

@@ -1,1 +1,1 @@
-"""From a suite to runs: the grid, recipes, plugins and each run's identity."""
+"""From a suite to runs: the grid, its datasets and each run's identity."""

@@ -8,7 +8,7 @@ searches:
   seeds: [1000]
   saw_test_set: true
   note: >-
-    It was changed to that of ImprovedGAN's authors after runs on the test split of CIFAR-10, whose
-    errors were level with the baseline's, had generated one image only.
+    It is that of ImprovedGAN's authors. The need for it showed in runs on the test split of
+    CIFAR-10, in which the generator drew one image only.
   methods: [catgan, improved_gan, ali, augmented_bigan, bigan, goodbad_gan, structured_gan,
     triangle_gan, triple_gan, ct_gan, enhanced_tgan, margin_gan, r3_cgan]

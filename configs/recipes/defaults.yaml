@@ -28,7 +28,7 @@ searches:
   datasets: [mnist]
   saw_test_set: true
   note: >-
-    Each was tuned only after a first attempt proved unsteady or poor on the test set, which is an
+    It was tuned only after a first attempt proved unsteady or poor on the test set, which is an
     advantage over the rest.
   methods: [m1m2, adgm, triple_gan, catgan, localized_gan, entropy_min]
 
@@ -37,7 +37,7 @@ searches:
   datasets: [mnist]
   saw_test_set: true
   note: >-
-    Each was tuned only after a first attempt proved unsteady or poor on the test set, which is an
+    It was tuned only after a first attempt proved unsteady or poor on the test set, which is an
     advantage over the rest.
   methods: [goodbad_gan, margin_gan, tsvm, infinite_vae]
 
@@ -67,9 +67,7 @@ searches:
   scale: 0.2
   saw_test_set: true
   note: >-
-    The search came after their first test results with 20 labels. Methods that had done well were
-    searched too. A trial replaced a recipe only if it was better on both seeds, and by half a point
-    on average, as it was here.
+    The search came after its first test results with 20 labels, and replaced its recipe.
   methods: [temporal_ensembling, s4l]
 
 - how: bench tune
@@ -156,7 +154,7 @@ searches:
   datasets: [cifar10]
   saw_test_set: true
   note: >-
-    Each was tuned only after a first attempt proved unsteady or poor on the test set, which is an
+    It was tuned only after a first attempt proved unsteady or poor on the test set, which is an
     advantage over the rest.
   methods: [m2, improved_gan]
 
@@ -216,7 +214,7 @@ searches:
   how: by hand
   saw_test_set: true
   note: >-
-    Each was tuned only after a first attempt proved unsteady or poor on the test set, which is an
+    It was tuned only after a first attempt proved unsteady or poor on the test set, which is an
     advantage over the rest.
   methods: [m1, m1m2]
 
@@ -224,6 +222,6 @@ searches:
   how: by hand
   saw_test_set: true
   note: >-
-    Each was tuned only after a first attempt proved unsteady or poor on the test set, which is an
+    It was tuned only after a first attempt proved unsteady or poor on the test set, which is an
     advantage over the rest.
   methods: [m2, improved_gan, fixmatch]

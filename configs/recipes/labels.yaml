@@ -6,7 +6,7 @@ searches:
   datasets: [mnist, fashion-mnist]
   saw_test_set: true
   note: >-
-    Each was tuned only after a first attempt proved unsteady or poor on the test set, which is an
+    It was tuned only after a first attempt proved unsteady or poor on the test set, which is an
     advantage over the rest.
   set:
     m1: {m1_z: 48, m1_kl_weight: 0.02, m1_lr: 0.0015, landmarks: 2000, sharpness: 1.0,

@@ -96,15 +96,8 @@ def weak_augmentation() -> str:
     names = (*suite.methods, "supervised")
     weak = find("mnist", 100, "cnn", changed=WEAK)
     runs = [run for name in names for run in weak[name].cell.ok_runs]
-    dense = find("mnist", 100, "mlp", seeds=len(suite.seeds))
-    on_mlp = {name: r.cell.score for name, r in dense.items()}
-    rows = [
-        [r.name, r.cell.score, r.gain, on_mlp.get(r.row.method, "")]
-        for r in best_first(compared(runs))
-    ]
-    return table(
-        ["Method", "On `cnn`", "Errors removed on `cnn`", "On `mlp`, if that is its default"], rows
-    )
+    rows = [[r.name, r.cell.score, r.gain] for r in best_first(compared(runs))]
+    return table(["Method", "Error %", GAIN], rows)
 
 
 def kingma2014() -> str:

@@ -19,7 +19,7 @@ from docs.generate import front, images, influence, reference, reproduction, tas
 from docs.generate.lookup import ROOT, records
 
 PAGES = front, images, influence, reference, reproduction, tasks, vectors
-RESULT_PAGES = "images.md", "vectors.md", "tasks.md"
+RESULT_PAGES = "images.md", "vectors.md", "tasks.md", "influence.md"
 TABLES = {make.__name__: make for page in PAGES for make in page.TABLES}
 MARKED_TABLE = re.compile(r"^(<!-- generated: (\w+) -->\n)(?:(?:\|| *- ).*\n)*", re.MULTILINE)
 

@@ -19,7 +19,8 @@ from benchmark.data.own.split_names import TRAIN
 from benchmark.data.own.tables import InputTable
 from benchmark.errors import InputError
 
-ROW, LABEL, CHECK = READ_BACK = ("row", "label", "check")
+LABEL, CHECK = "label", "check"
+READ_BACK = ("row", LABEL, CHECK)
 COLUMNS = ("order", *READ_BACK, "picked")
 
 
