@@ -69,7 +69,7 @@ searches:
   saw_test_set: false
   set:
     fixmatch: {weight_decay: 0.00983, lr: 0.00669, weight: 2.52, threshold: 0.976}
-  methods: [mixmatch, supervised]
+  methods: [ccgan, deep_co_training, ict, mixmatch, s4l, supervised]
 
 - when: mlp
   how: bench tune
@@ -84,5 +84,6 @@ searches:
     m2: {weight_decay: 0.0486, lr: 0.00291, input_dropout: 0.309, kl_weight: 1.19, labelled_weight: 0.0372,
       alpha: 2.04}
     poisson: {components: 69, m1_lr: 0.00276, m1_kl_weight: 0.457, neighbours: 11}
-  methods: [adgm, boosting, extra_trees, improved_gan, logistic, m1, m1m2, pseudo_label, supervised,
-    vat]
+  methods: [adgm, bigan, boosting, catgan, co_training, entropy_min, extra_trees, gmm_em,
+    improved_gan, logistic, m1, m1m2, pseudo_label, scarf, self_training, self_training_trees,
+    supervised, vat, vime]
