@@ -44,14 +44,12 @@ class TuningResult:
     def _found(self) -> Table:
         caption = (
             "Held-out error in per cent at full length, balanced over the classes where those are "
-            "unbalanced. In regression it is the RMSE, in per cent of the targets' sd. A trial "
-            f"that leads the recipe is scored again on {FURTHER_SEEDS} further seeds, and is "
-            "chosen if it removes the margin's share of the errors on each. Few scored rows widen "
-            "the margin. A lost trial failed or diverged. "
+            "unbalanced. In regression it is the RMSE, in per cent of the targets' sd. The "
+            "rival is the best trial. One that leads the recipe is scored again on "
+            f"{FURTHER_SEEDS} further seeds, and is chosen if it removes the margin's share of the "
+            "errors on each. Few scored rows widen the margin. A lost trial failed or diverged. "
         )
-        header = [
-            "method", "backbone", "trials", "recipe", "best trial", "seeds", "margin", "chosen",
-        ]  # fmt: skip
+        header = ["method", "backbone", "trials", "recipe", "rival", "seeds", "margin", "chosen"]
         commands: tuple[str, ...] = ()
         if self.is_suite:
             suite = f"./{self.output}" if str(self.output).startswith("-") else str(self.output)
@@ -60,7 +58,7 @@ class TuningResult:
         else:
             caption += f"The outcome is in {self.output}. Retrain a changed recipe's records."
         rows = list(map(_row, self.searches))
-        return Table("Tuning", header, rows, caption, keys=2, wraps=True, commands=commands)
+        return Table("Tuning", header, rows, caption, keys=2, commands=commands)
 
 
 def _row(search: Halving) -> list[Entry]:

@@ -15,6 +15,7 @@ from benchmark.plugins.syntax import parse_module
 from benchmark.recipes.ranges import search_space
 from benchmark.recipes.resolve import resolve
 from benchmark.tuning.halving import Halving
+from benchmark.tuning.result import TuningResult
 from benchmark.tuning.study import Study, round_sizes
 from methods import Search
 from methods.registry import registered
@@ -83,6 +84,15 @@ def test_short_trials_count_on_the_code_that_the_whole_runs_repay(monkeypatch):
     )
     benchmark.tune(trials=6, methods="supervised", datasets="digits", budget="smoke")
     assert {(steps, runs) for seed, steps, runs in asked if seed == 1000} == {(33, 18), (100, 6)}
+
+
+def test_the_outcome_fits_a_terminal_with_the_longest_name_whole():
+    name = max(registered(), key=len)
+    search = Halving(Study(name, "cnn", {}, {}, 1000))
+    search.study.ask(1)
+    search.full_length = search.confirmed = {search.recipe: [12.34, 12.34]}
+    lines = TuningResult([search], Path("tuned.yaml"), 1).render().splitlines()
+    assert max(map(len, lines)) <= 80 and any(line.startswith(f"{name} ") for line in lines)
 
 
 def test_it_resumes_and_extends():
