@@ -69,7 +69,9 @@ searches:
   saw_test_set: false
   set:
     fixmatch: {weight_decay: 0.00983, lr: 0.00669, weight: 2.52, threshold: 0.976}
-  methods: [ccgan, deep_co_training, ict, mixmatch, s4l, supervised]
+    temporal_ensembling: {weight_decay: 0.00985, lr: 0.00535, dropout: 0.212, weight: 18.9,
+      alpha: 0.501}
+  methods: [ccgan, deep_co_training, ict, margin_gan, mixmatch, pi_model, s4l, supervised]
 
 - when: mlp
   how: bench tune
@@ -81,9 +83,10 @@ searches:
   dev_labels: 11999
   saw_test_set: false
   set:
+    ali: {lr: 0.00336, input_noise: 0.333, hidden_noise: 0.617, g_lr: 0.00254, weight: 0.587}
     m2: {weight_decay: 0.0486, lr: 0.00291, input_dropout: 0.309, kl_weight: 1.19, labelled_weight: 0.0372,
       alpha: 2.04}
     poisson: {components: 69, m1_lr: 0.00276, m1_kl_weight: 0.457, neighbours: 11}
-  methods: [adgm, bigan, boosting, catgan, co_training, entropy_min, extra_trees, gmm_em,
-    improved_gan, logistic, m1, m1m2, pseudo_label, scarf, self_training, self_training_trees,
-    supervised, vat, vime]
+  methods: [adgm, bigan, boosting, catgan, ccvae, co_training, disentangled_vae, entropy_min,
+    extra_trees, gmm_em, improved_gan, localized_gan, logistic, m1, m1m2, pseudo_label, scarf,
+    sdgm, self_training, self_training_trees, supervised, tsvm, vat, vime]
