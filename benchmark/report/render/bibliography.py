@@ -29,4 +29,10 @@ def bibtex(methods: Iterable[dict[str, Any]], tables: Iterable[Table]) -> str:
     cited = {entry.citation for table in tables for row in table.rows for entry in row}
     missing = cited - set(map(citation_key, own))
     others = [entry for key, entry in published_papers().items() if key in missing]
-    return "\n\n".join(dict.fromkeys([*own, *others]))
+    return "\n\n".join({_paper(entry): entry for entry in [*own, *others]}.values())
+
+
+def _paper(entry: str) -> tuple[str, str]:
+    """Its key and its title's letters, since records may word one paper's entry differently."""
+    title = re.search(r"\btitle = (.*?\}),\n", entry, re.S)
+    return citation_key(entry), re.sub(r"\W", "", title[1] if title else entry)

@@ -9,7 +9,7 @@ from made_records import record, seeds, stored
 import benchmark
 from benchmark.data.sources import SOURCES
 from benchmark.planning.entries import choose_entries, choose_methods
-from benchmark.report.render.bibliography import citation_key, published_papers
+from benchmark.report.render.bibliography import bibtex, citation_key, published_papers
 from benchmark.report.tables.published import published
 from benchmark.suite.model import load_suite, parts_of, shipped_suites
 
@@ -36,6 +36,14 @@ def test_a_shipped_suite_stands_beside_every_figure():
 
 def test_every_citation_has_an_entry_and_every_entry_is_cited():
     assert {figure["citation"] for figure in published()} == set(published_papers())
+
+
+def test_a_paper_that_two_records_word_differently_has_one_entry():
+    entry = published_papers()["kingma2014semi"]
+    earlier = entry.replace("NeurIPS", "Advances in Neural Information Processing Systems")
+    assert earlier != entry == bibtex([{"bibtex": earlier}, {"bibtex": entry}], [])
+    another = entry.replace("Deep", "Shallow")
+    assert bibtex([{"bibtex": another}, {"bibtex": entry}], []) == f"{another}\n\n{entry}"
 
 
 def test_the_paper_of_a_method_has_that_methods_entry():
