@@ -15,7 +15,7 @@ from torch.nn import functional as F
 
 import methods
 from methods.gan._base import Losses, OptimiserGroup
-from methods.gan._pairs import PairBatch
+from methods.gan._pairs import PAIR_CONSISTENCY_MLP_RECIPE, PairBatch
 from methods.gan.triple_gan import (
     TRIPLE_GAME_NOTES,
     TRIPLE_GAN_PAPER_RECIPE,
@@ -23,7 +23,6 @@ from methods.gan.triple_gan import (
     TripleGANSettings,
 )
 from methods.info import SECONDARY_SOURCE_NOTE, SHORT_RUN_NOTE
-from methods.settings import ON_MLP
 
 
 class EnhancedSettings(TripleGANSettings):
@@ -68,7 +67,7 @@ class EnhancedTGAN(TripleGAN):
     settings: EnhancedSettings
     inherits_recipes = False
     budgets = {"smoke": {"pretrain_steps": 45, "steps": 15}, "paper": TRIPLE_GAN_PAPER_RECIPE}
-    backbone_recipes = {"mlp": ON_MLP | {"pretrain_steps": 6000, "steps": 8000}}
+    backbone_recipes = {"mlp": PAIR_CONSISTENCY_MLP_RECIPE}
     controls = {
         "no_unlabelled": {
             "adversarial": 0.0,
