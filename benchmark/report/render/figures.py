@@ -3,12 +3,13 @@
 import io
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -17,6 +18,7 @@ from matplotlib.ticker import LogLocator, NullLocator, StrMethodFormatter
 from benchmark.util.text import one_line
 
 MAX_LABEL = 40
+WIDE_RANGE = 5  # the ratio of the largest value to the smallest
 DPI = 130
 STYLE: Any = {"text.parse_math": False, "font.size": 9, "pdf.fonttype": 42}
 
@@ -66,8 +68,15 @@ def new_figure(width: float, height: float) -> Figure:
 
 
 def label(name: str) -> str:
-    name = one_line(name)
-    return name if len(name) <= MAX_LABEL else f"{name[: MAX_LABEL - 1]}…"
+    """A long name loses its middle, since variants and paths differ at their ends."""
+    name, half = one_line(name), MAX_LABEL // 2
+    return name if len(name) <= MAX_LABEL else f"{name[: half - 1]}…{name[-half:]}"
+
+
+def widen_for(figure: Figure, words: Iterable[Artist], times: int) -> None:
+    """Adds the width of the longest of these legends or labels, so that the panels keep theirs."""
+    longest = max((artist.get_window_extent().width for artist in words), default=0)
+    figure.set_figwidth(figure.get_figwidth() + times * longest / figure.dpi)
 
 
 def tidy(axes: Axes) -> None:
@@ -81,13 +90,11 @@ def plain_ticks(axis: Axis) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def logarithmic(axes: Axes, name: Literal["x", "y"]) -> None:
-    """With room for zero. Where a panel has nothing but zeros, the scale stays linear."""
-    panels = getattr(axes, f"get_shared_{name}_axes")().get_siblings(axes)
-    if any(getattr(panel.dataLim, f"{name}max") == 0 for panel in panels):
-        return
-    getattr(axes, f"set_{name}scale")("symlog", linthresh=1, linscale=0.3)
-    plain_ticks(getattr(axes, f"{name}axis"))
+def logarithmic(axes: Axes, name: Literal["x", "y"], values: Collection[float]) -> None:
+    """Gives a wide range of values a logarithmic scale. That has no zero, so a zero prevents it."""
+    if values and max(values) > WIDE_RANGE * min(values) > 0:
+        getattr(axes, f"set_{name}scale")("log")
+        plain_ticks(getattr(axes, f"{name}axis"))
 
 
 def with_spread(

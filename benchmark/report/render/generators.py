@@ -12,7 +12,7 @@ from benchmark.report.metrics import METRICS
 from benchmark.report.model.cells import Cell, Column, Row
 from benchmark.report.model.generators import GRIDS, grid_of
 from benchmark.report.model.sheets import Sheet
-from benchmark.report.render.figures import Plot, Samples, label, new_figure, plain_ticks, tidy
+from benchmark.report.render.figures import Plot, Samples, label, logarithmic, new_figure, tidy
 from benchmark.report.tables.generators import DISTANCE, generators_in, paired_means
 from benchmark.storage.records import Record
 
@@ -80,11 +80,8 @@ def _by_quality(cells: dict[Row, Cell]) -> Figure:
             tidy(axes)
         first = of_backbone[0]
         first.set_ylabel(f"{next(iter(cells.values())).metric.axis} on {label(backbone)}")
-        for name in "xy":
-            low, high = getattr(first.dataLim, f"interval{name}")
-            if high > 5 * low > 0:
-                first.set(**{f"{name}scale": "log"})
-                plain_ticks(getattr(first, f"{name}axis"))
+        logarithmic(first, "x", first.dataLim.intervalx.tolist())
+        logarithmic(first, "y", first.dataLim.intervaly.tolist())
     keys = {line.get_label(): line for axes in panels[:, 0] for line in axes.lines}
     figure.legend(keys.values(), keys, loc="outside right center", frameon=False)
     return figure

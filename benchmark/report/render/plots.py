@@ -25,13 +25,13 @@ from benchmark.report.render.figures import (
     new_figure,
     plain_ticks,
     tidy,
+    widen_for,
     with_spread,
 )
 from benchmark.report.render.generators import generator_pictures
 from benchmark.report.tables.commands import value_text
 from benchmark.report.tables.sweeps import Sweep, baseline_of, sweeps
 from benchmark.storage.records import BASELINE
-from benchmark.util.text import one_line
 
 BASELINES = {problem.baseline for problem in PROBLEMS.values()}
 MAX_SERIES = 10
@@ -114,16 +114,18 @@ def _small_multiples(
     found = panels(rows, by_family)
     across = 1 if len(found) == 1 else 2 if len(found) <= 4 else 3
     down = math.ceil(len(found) / across)
-    figure = new_figure(6.4, 3.6) if len(found) == 1 else new_figure(4.3 * across, 0.8 + 2.1 * down)
-    first = None
+    figure = new_figure(4.6, 3.6) if len(found) == 1 else new_figure(2.8 * across, 0.8 + 2.1 * down)
+    first, legends = None, []
     for place, (title, members) in enumerate(found, 1):
         axes = figure.add_subplot(down, across, place, sharex=first, sharey=first)
         first = first or axes
         for index, row in enumerate(members):
             series(axes, row, _style(row, index, with_backbone=not title))
         axes.set_title(label(title), loc="left", fontsize=9)
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=7.5)
+        beside = axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=7.5)
+        legends.append(beside)
         tidy(axes)
+    widen_for(figure, legends, across)
     figure.supxlabel(x_label, fontsize=9)
     figure.supylabel(y_label, fontsize=9)
     return figure
@@ -189,15 +191,18 @@ def _by_severity(sheet: Sheet, joined: Severities) -> Figure:
 
 
 def _curves(sheet: Sheet, column: Column) -> Figure:
+    curves = {row: mean_curve(cell) for row, cell in _scored(sheet, column).items()}
+
     def series(axes: Axes, row: Row, style: dict[str, Any]) -> None:
-        curve = mean_curve(sheet.at(row, column))
+        curve = curves[row]
         marker: dict[str, Any] = {"markersize": 2 if len(curve) > 1 else 4}
         axes.plot(list(curve), list(curve.values()), **style | marker)
 
     labels = "share of the run's steps", curve_axis(sheet.protocol)
-    figure = _small_multiples(list(_scored(sheet, column)), series, *labels)
+    figure = _small_multiples(list(curves), series, *labels)
     if sheet.protocol.problem.has_classes:
-        logarithmic(figure.axes[0], "y")
+        errors = [error for curve in curves.values() for error in curve.values()]
+        logarithmic(figure.axes[0], "y", errors)
     return figure
 
 
@@ -215,7 +220,7 @@ def _by_compute(sheet: Sheet, column: Column) -> Figure:
     if axes.get_xlim()[1] > 30 * axes.get_xlim()[0]:
         axes.xaxis.get_major_locator().set_params(subs=(1,))  # type: ignore[call-arg]
     if _spans_decades(sheet):
-        logarithmic(axes, "y")
+        logarithmic(axes, "y", [cell.mean or 0 for cell in _scored(sheet, column).values()])
     return figure
 
 
@@ -251,7 +256,7 @@ def _ranking(sheet: Sheet, column: Column) -> Figure:
     for row in best_first(scored):
         backbones[row.backbone].append(row)
     depth = min(max(map(len, backbones.values())), MAX_RANKED)
-    figure = new_figure(4.2 * len(backbones) + 1.3, 1.7 + 0.17 * depth)
+    figure = new_figure(3.1 * len(backbones) + 1.3, 1.7 + 0.17 * depth)
     all_axes = figure.subplots(1, len(backbones), sharex=True, squeeze=False)[0]
     for axes, (backbone, rows) in zip(all_axes, sorted(backbones.items()), strict=True):
         for place, row in enumerate(rows[:depth]):
@@ -265,10 +270,11 @@ def _ranking(sheet: Sheet, column: Column) -> Figure:
         axes.set_yticks(range(len(names)), names)
         axes.set(ylim=(depth - 0.4, -0.6), xlabel=sheet.metric.axis)
         cut = f", the best {depth} of {len(rows)}" if len(rows) > depth else ""
-        axes.set_title(f"on {one_line(backbone)}{cut}", loc="left", fontsize=9)
+        axes.set_title(f"on {label(backbone)}{cut}", loc="left", fontsize=9)
         tidy(axes)
-        if _spans_decades(sheet):
-            logarithmic(axes, "x")
+    if _spans_decades(sheet):
+        logarithmic(all_axes[0], "x", [v for cell in scored.values() for v in cell.values.values()])
+    widen_for(figure, (name for axes in all_axes for name in axes.get_yticklabels()), len(all_axes))
     keys = [Line2D([], [], color=f"C{i % 10}", marker="o", ls="") for i in range(len(families))]
     labels = [f" {label(family)}" for family in families]
     figure.legend(keys, labels, loc="outside right center", frameon=False)

@@ -291,9 +291,34 @@ def test_plots_mark_a_name_that_they_cut(monkeypatch):
     )
     for plot in pictures(benchmark.leaderboard([record("a" * 40), record("b" * 41)]).sheets):
         plot.render("png")
-    for name in ("a" * 40, "b" * 39 + "…"):
-        shown = [text for text in drawn if name[:30] in text]
+    for name in ("a" * 40, "b" * 19 + "…" + "b" * 20):
+        shown = [text for text in drawn if name[:15] in text]
         assert shown and all(name in text for text in shown)
+
+
+def laid_out(records):
+    """The first panel of each plot, by its kind."""
+    plots = pictures(benchmark.leaderboard(records).sheets)
+    for plot in plots:
+        plot.render("png")
+    return {plot.name.rpartition("-")[2]: plot.figure.axes[0] for plot in plots}
+
+
+@pytest.mark.parametrize("best", [0, 0.04, 2])
+def test_plots_show_the_lowest_error(best):
+    panels = laid_out([*seeds("supervised", BASE), *seeds("m2", [best] * 3)])
+    assert set(panels) == {"labels", "ranking", "curves", "compute"}
+    for kind, axes in panels.items():
+        low, high = axes.get_xlim() if kind == "ranking" else axes.get_ylim()
+        assert low <= best and high > np.mean(BASE), kind
+
+
+def test_long_names_leave_the_panels_their_room_and_stay_distinct():
+    folders = [f"/home/researcher/experiments/pretrained/encoders/vit-{size}" for size in "sb"]
+    for kind, axes in laid_out([record("w" * 40, backbone=name) for name in folders]).items():
+        assert axes.get_position().width * axes.figure.get_figwidth() > 2.5, kind
+        words = [text.get_text() for text in axes.figure.findobj(Text)]
+        assert all(any(name[-14:] in text for text in words) for name in folders), kind
 
 
 def test_plots_show_the_label_budget_with_most_methods():
