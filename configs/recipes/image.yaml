@@ -74,8 +74,8 @@ searches:
     simclr_v2: {weight_decay: 0.0379, lr: 0.000525, pretrain_lr: 0.00837, temperature: 0.321}
     temporal_ensembling: {weight_decay: 0.00985, lr: 0.00535, dropout: 0.212, weight: 18.9,
       alpha: 0.501}
-  methods: [ccgan, deep_co_training, fast_swa, ict, margin_gan, mean_teacher, mixmatch, noisy_student,
-    pi_model, remixmatch, s4l, supervised]
+  methods: [ccgan, deep_co_training, deep_label_propagation, dual_student, fast_swa, ict,
+    margin_gan, mean_teacher, mixmatch, noisy_student, pi_model, remixmatch, s4l, supervised]
 
 - when: mlp
   how: bench tune
@@ -92,6 +92,6 @@ searches:
       alpha: 2.04}
     poisson: {components: 69, m1_lr: 0.00276, m1_kl_weight: 0.457, neighbours: 11}
   methods: [adgm, bigan, boosting, catgan, ccvae, co_training, disentangled_vae, entropy_min,
-    extra_trees, gmm_em, improved_gan, label_propagation, localized_gan, logistic, m1, m1m2,
-    pseudo_label, scarf, sdgm, self_training, self_training_trees, supervised, tsvm, vat,
-    vime]
+    extra_trees, gmm_em, improved_gan, infinite_vae, label_propagation, localized_gan, logistic,
+    m1, m1m2, pseudo_label, scarf, sdgm, self_training, self_training_trees, supervised, tsvm,
+    vat, vime]
