@@ -75,8 +75,8 @@ searches:
     temporal_ensembling: {weight_decay: 0.00985, lr: 0.00535, dropout: 0.212, weight: 18.9,
       alpha: 0.501}
   methods: [abc, ccgan, deep_co_training, deep_label_propagation, dual_student, fast_swa,
-    ict, margin_gan, mean_teacher, mixmatch, noisy_student, pi_model, remixmatch, s4l, supervised,
-    uda]
+    flexmatch, freematch, ict, margin_gan, mean_teacher, mixmatch, noisy_student, pi_model,
+    remixmatch, s4l, supervised, uda]
 
 - when: mlp
   how: bench tune
@@ -92,7 +92,7 @@ searches:
     m2: {weight_decay: 0.0486, lr: 0.00291, input_dropout: 0.309, kl_weight: 1.19, labelled_weight: 0.0372,
       alpha: 2.04}
     poisson: {components: 69, m1_lr: 0.00276, m1_kl_weight: 0.457, neighbours: 11}
-  methods: [adgm, bigan, boosting, catgan, ccvae, co_training, disentangled_vae, entropy_min,
-    extra_trees, gmm_em, improved_gan, infinite_vae, label_propagation, localized_gan, logistic,
-    m1, m1m2, pseudo_label, scarf, sdgm, self_training, self_training_trees, supervised, tsvm,
-    vat, vime]
+  methods: [adgm, bigan, boosting, catgan, ccvae, co_training, ct_gan, disentangled_vae, entropy_min,
+    extra_trees, gmm_em, goodbad_gan, improved_gan, infinite_vae, label_propagation, localized_gan,
+    logistic, m1, m1m2, pseudo_label, scarf, sdgm, self_training, self_training_trees, supervised,
+    tsvm, vat, vime]
