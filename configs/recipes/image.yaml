@@ -76,7 +76,7 @@ searches:
       alpha: 0.501}
   methods: [abc, ccgan, deep_co_training, deep_label_propagation, dual_student, fast_swa,
     flexmatch, freematch, ict, margin_gan, mean_teacher, mixmatch, noisy_student, pi_model,
-    remixmatch, s4l, supervised, uda]
+    remixmatch, s4l, supervised, triple_gan, uda]
 
 - when: mlp
   how: bench tune
@@ -93,6 +93,6 @@ searches:
       alpha: 2.04}
     poisson: {components: 69, m1_lr: 0.00276, m1_kl_weight: 0.457, neighbours: 11}
   methods: [adgm, bigan, boosting, catgan, ccvae, co_training, ct_gan, disentangled_vae, entropy_min,
-    extra_trees, gmm_em, goodbad_gan, improved_gan, infinite_vae, label_propagation, localized_gan,
-    logistic, m1, m1m2, pseudo_label, scarf, sdgm, self_training, self_training_trees, supervised,
-    tsvm, vat, vime]
+    extra_trees, gmm_em, goodbad_gan, improved_gan, infinite_vae, label_propagation, ladder,
+    localized_gan, logistic, m1, m1m2, pseudo_label, scarf, sdgm, self_training, self_training_trees,
+    supervised, tsvm, vat, vime]
