@@ -74,9 +74,9 @@ searches:
     simclr_v2: {weight_decay: 0.0379, lr: 0.000525, pretrain_lr: 0.00837, temperature: 0.321}
     temporal_ensembling: {weight_decay: 0.00985, lr: 0.00535, dropout: 0.212, weight: 18.9,
       alpha: 0.501}
-  methods: [abc, ccgan, deep_co_training, deep_label_propagation, dual_student, fast_swa,
-    flexmatch, freematch, ict, margin_gan, mean_teacher, mixmatch, noisy_student, pi_model,
-    remixmatch, s4l, supervised, triple_gan, uda]
+  methods: [abc, adamatch, ccgan, deep_co_training, deep_label_propagation, dual_student,
+    fast_swa, flexmatch, freematch, ict, margin_gan, mean_teacher, mixmatch, noisy_student,
+    pi_model, remixmatch, s4l, softmatch, supervised, triple_gan, uda]
 
 - when: mlp
   how: bench tune
