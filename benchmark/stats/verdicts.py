@@ -15,6 +15,7 @@ from benchmark.stats.estimate import LEVEL, t_quantile
 
 BETTER, WORSE, EQUIVALENT, CANNOT_TELL = "better", "worse", "equivalent", "cannot tell"
 TOO_FEW, FAILED, CONFLICT = "too few seeds", "seeds were lost", "mixed evidence"
+FEW_ROWS = "too few scored rows"
 FALSE_DISCOVERIES = round(1 - LEVEL, 10)
 POWER = 0.8
 SEEDS = (5, 8, 10, 15, 20, 30, 50, 100)
@@ -107,6 +108,8 @@ def _decided(contrast: Contrast, p_gap: float, p_tie: float, level: float) -> Ga
     if contrast.over_datasets:
         reason = "" if needed else f"over {SEEDS[-1]} datasets"
         return gain._replace(datasets_needed=needed, reason=reason)
+    if not _would_tell(contrast, math.inf, level):
+        return gain._replace(reason=FEW_ROWS)
     return gain._replace(seeds_needed=needed)
 
 
@@ -141,16 +144,22 @@ def _estimates(contrast: Contrast) -> Gain:
 
 
 def _sample_needed(contrast: Contrast, level: float) -> int | None:
-    """The fewest seeds, or datasets, that would likely show the gap or that it is small."""
-    gap, folds = abs(contrast.log_ratio.value), max(contrast.folds, 1)
-    distance = max(gap, math.log(contrast.margin) - gap)
+    """The fewest seeds, or datasets, that would tell."""
     for seeds in SEEDS:
-        error = math.hypot(contrast.spread / math.sqrt(n := seeds * folds), contrast.least_error)
-        if n > contrast.repeats and distance > _standard_errors_needed(n, level) * error:
+        repeats = seeds * max(contrast.folds, 1)
+        if repeats > contrast.repeats and _would_tell(contrast, repeats, level):
             return seeds
     return None
 
 
+def _would_tell(contrast: Contrast, repeats: float, level: float) -> bool:
+    """Whether so many repeats would likely show the gap, or that it is small."""
+    gap = abs(contrast.log_ratio.value)
+    distance = max(gap, math.log(contrast.margin) - gap)
+    error = math.hypot(contrast.spread / math.sqrt(repeats), contrast.least_error)
+    return distance > _standard_errors_needed(repeats, level) * error
+
+
 @lru_cache(maxsize=1024)
-def _standard_errors_needed(n: int, level: float) -> float:
+def _standard_errors_needed(n: float, level: float) -> float:
     return t_quantile(1 - level / 2, n - 1) + t_quantile(POWER, n - 1)

@@ -144,3 +144,25 @@ def test_a_pooled_verdict_advises_a_sample_that_then_tells(datasets):
         verdict(more or datasets, seeds or 3, between) for more, seeds in advised if more or seeds
     ]
     assert len(then) > 50 and np.mean([gain.verdict == "better" for gain in then]) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "options"),
+    [
+        ([0, 0, 0], [0, 0, 0], {"row": 100 / 13, "row_variance": 110}),
+        ([18, 19, 20], [21, 20, 22], {"row": 1, "row_variance": 9}),
+        ([10, 30, 20, 15, 25], [20, 20, 30, 10, 25], {"row": 5, "folds": 5}),
+    ],
+)
+def test_seeds_are_not_advised_where_only_more_rows_would_tell(ours, theirs, options):
+    found = gain(ours, theirs, **options)
+    assert (found.verdict, found.reason) == ("cannot tell", "too few scored rows")
+    assert found.seeds_needed is None
+    assert gain(ours * 200, theirs * 200, **options).verdict == "cannot tell"
+
+
+def test_noisy_seeds_on_many_rows_are_not_blamed_on_the_rows():
+    ours, theirs = [10, 40, 19], [40, 10, 22]
+    found = gain(ours, theirs, row=0.01)
+    assert (found.verdict, found.reason, found.seeds_needed) == ("cannot tell", "", None)
+    assert gain(ours * 2000, theirs * 2000, row=0.01).verdict != "cannot tell"
