@@ -106,6 +106,7 @@ def find(
     labels: int | None = None,
     backbone: str | None = None,
     *,
+    task: str = "classification",
     changed: Iterable[str] | None = (),
     scale: float = 1,
     seeds: int | None = None,
@@ -117,7 +118,7 @@ def find(
 
     def matches(run: Record) -> bool:
         return (
-            (run.dataset, run.budget, run.scale) == (dataset, "quick", scale)
+            (run.dataset, run.task, run.budget, run.scale) == (dataset, task, "quick", scale)
             and labels in (None, run.labels)
             and backbone in (None, run.backbone)
             and (changed is None or set(run.overrides) == set(changed))

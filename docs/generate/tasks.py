@@ -1,5 +1,6 @@
 """The tables of the results on regression, clustering, graphs and the scenarios."""
 
+from collections.abc import Sequence
 from itertools import product
 from statistics import median
 
@@ -13,7 +14,7 @@ GRAPHS = ("citeseer", "cora", "pubmed")
 def regression() -> str:
     suite = load_suite("regression")
     columns = {
-        f"`{dataset}` {labels}": find(dataset, int(labels))
+        f"`{dataset}` {labels}": find(dataset, int(labels), task="regression")
         for dataset, labels in product(suite.named_datasets, suite.labels)
     }
 
@@ -32,7 +33,15 @@ def regression() -> str:
 
 
 def clustering() -> str:
-    controls = load_suite("clustering").controls
+    found = find("mnist", task="clustering", constraints=6000)
+    return _clusterings(found, load_suite("clustering").controls)
+
+
+def seeded_clustering() -> str:
+    return _clusterings(find("mnist", 100, task="clustering"), ["no_seeds"])
+
+
+def _clusterings(found: dict[str, Result], controls: Sequence[str]) -> str:
     rows = [
         [
             r.name,
@@ -41,7 +50,7 @@ def clustering() -> str:
             *map(r.control_score, controls),
             f"{r.cell.seconds:.0f} s",
         ]
-        for r in best_first(find("mnist", constraints=6000).values())
+        for r in best_first(found.values())
     ]
     header = ["Method", "Accuracy %", "NMI", "ARI", *(f"`{name}`" for name in controls), "Time"]
     return table(header, rows)
@@ -98,4 +107,13 @@ def unlabelled_rows() -> str:
     return table(["Method", "50 rows", "500", "5,000", "Control at 50"], _by_severity(columns, 0))
 
 
-TABLES = (regression, clustering, graphs, transductive, imbalance, mismatch, unlabelled_rows)
+TABLES = (
+    regression,
+    clustering,
+    seeded_clustering,
+    graphs,
+    transductive,
+    imbalance,
+    mismatch,
+    unlabelled_rows,
+)
