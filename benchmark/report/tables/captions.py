@@ -213,7 +213,10 @@ def tuning_sentences(runs: list[Record]) -> list[str]:
         if tuning
     ]
     if untuned and sentences:
-        sentences.append("Rows not marked as tuned had no such trials.")
+        sentences.append("Rows not marked as tuned have their default recipes.")
     elif untuned:
-        sentences.append("Each method has its own recipe, and those are not equally tuned.")
+        sentences.append(
+            "Each method has its own recipe. The shipped ones were tuned with labels beyond the "
+            "budget, some more than others."
+        )
     return sentences
