@@ -76,8 +76,8 @@ searches:
       alpha: 0.501}
   methods: [abc, adamatch, ccgan, deep_co_training, deep_label_propagation, dual_student,
     enhanced_tgan, fast_swa, flexmatch, freematch, ict, margin_gan, mean_teacher, mixmatch,
-    noisy_student, pi_model, r3_cgan, remixmatch, s4l, softmatch, structured_gan, supervised,
-    triangle_gan, triple_gan, uda]
+    noisy_student, pi_model, r3_cgan, remixmatch, s4l, simmatch, softmatch, structured_gan,
+    supervised, triangle_gan, triple_gan, uda]
 
 - when: mlp
   how: bench tune
