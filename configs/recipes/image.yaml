@@ -75,8 +75,8 @@ searches:
     temporal_ensembling: {weight_decay: 0.00985, lr: 0.00535, dropout: 0.212, weight: 18.9,
       alpha: 0.501}
   methods: [abc, adamatch, ccgan, deep_co_training, deep_label_propagation, dual_student,
-    enhanced_tgan, fast_swa, flexmatch, freematch, ict, margin_gan, mean_teacher, mixmatch,
-    noisy_student, pi_model, r3_cgan, remixmatch, s4l, simmatch, softmatch, structured_gan,
+    enhanced_tgan, fast_swa, flexmatch, freematch, ict, iomatch, margin_gan, mean_teacher,
+    mixmatch, noisy_student, pi_model, r3_cgan, remixmatch, s4l, simmatch, softmatch, structured_gan,
     supervised, triangle_gan, triple_gan, uda]
 
 - when: mlp
