@@ -93,7 +93,7 @@ searches:
     m2: {weight_decay: 0.0486, lr: 0.00291, input_dropout: 0.309, kl_weight: 1.19, labelled_weight: 0.0372,
       alpha: 2.04}
     poisson: {components: 69, m1_lr: 0.00276, m1_kl_weight: 0.457, neighbours: 11}
-  methods: [adgm, bigan, boosting, catgan, ccvae, co_training, ct_gan, disentangled_vae, entropy_min,
-    extra_trees, gmm_em, goodbad_gan, improved_gan, infinite_vae, label_propagation, ladder,
-    localized_gan, logistic, m1, m1m2, pseudo_label, scarf, sdgm, self_training, self_training_trees,
+  methods: [adgm, augmented_bigan, bigan, boosting, catgan, ccvae, co_training, ct_gan, disentangled_vae,
+    entropy_min, extra_trees, gmm_em, goodbad_gan, improved_gan, infinite_vae, label_propagation,
+    ladder, localized_gan, logistic, m1, m1m2, pseudo_label, scarf, sdgm, self_training, self_training_trees,
     supervised, tsvm, vat, vime]
