@@ -26,9 +26,9 @@ also:
   labels: 100
   seeds: 0-2
   no_supervised: true
-# Without unlabelled rows: the survey's two winners, on its five seeds.
+# The survey's two winners on its five seeds: without unlabelled rows, and CT-GAN without its term.
 - methods: [ct_gan, flexmatch]
-  controls: no_unlabelled
+  controls: [no_unlabelled, ct_gan.no_consistency]
   datasets: mnist
   labels: 100
   backbone_labels: {cnn: 20}
