@@ -104,7 +104,8 @@ def test_no_panel_has_more_than_ten_series(reference):
     (curves, *_) = [p for p in pictures(reference._sheets) if p.name == "mnist-curves"]
     names = [[text.get_text() for text in axes.get_legend().texts] for axes in curves.figure.axes]
     assert max(map(len, names)) <= 10 and all(" supervised" in panel for panel in names)
-    ran = {r.method for r in reference.records if (r.dataset, r.labels) == ("mnist", 100)}
+    cell = "classification", "mnist", 100
+    ran = {r.method for r in reference.records if (r.task, r.dataset, r.labels) == cell}
     assert {name.split()[0] for panel in names for name in panel} == ran and len(ran) > 40
 
 
